@@ -1,0 +1,24 @@
+"""Search, merge and share the Markdown memory that coding agents write.
+
+`__all__` is the whole public API. Its names load on first use, so the command line pays only for what it runs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from memsearch.api.memory import Memory
+    from memsearch.errors import MemsearchError
+    from memsearch.model import Entry, Result
+    from memsearch.reports import DistillReport, DreamReport, Group, SyncReport
+
+__version__ = "0.1.0"
+__all__ = ["DistillReport", "DreamReport", "Entry", "Group", "Memory", "MemsearchError", "Result", "SyncReport"]
+
+_MODULES = {"Memory": "api.memory", "MemsearchError": "errors", "Entry": "model", "Result": "model"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'memsearch' has no attribute {name!r}")
+    return getattr(import_module(f"memsearch.{_MODULES.get(name, 'reports')}"), name)

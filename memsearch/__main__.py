@@ -1,0 +1,3 @@
+from memsearch.cli import main
+
+main()

@@ -1,0 +1,78 @@
+"""What every command shares: its options, its exit codes, and printing that keeps users' text harmless."""
+
+import dataclasses
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import click
+
+from memsearch.config import home_folder
+
+EXIT_NOTHING = 1
+EXIT_ERROR = 2
+JSON_VERSION = 1
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+root_option = click.option(
+    "--root",
+    "roots",
+    multiple=True,
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False),
+    help="Use only the projects and stores under DIR. Repeatable.",
+)
+
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal. Tabs and line feeds stay."""
+    return text if text.isprintable() else re.sub(_CONTROLS, "\ufffd", text)
+
+
+def styled(text: str, **style: Any) -> str:
+    """The only way that users' text should reach `say`: cleaned first, then coloured."""
+    return click.style(printable(text), **style) if style else printable(text)
+
+
+def say(line: str = "") -> None:
+    """Print a line made of `styled` pieces. Colours are dropped in a pipe and under NO_COLOR."""
+    click.echo(line, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def note(message: object) -> None:
+    click.echo(printable(str(message)), err=True)
+
+
+def warn(warnings: Iterable[object]) -> None:
+    for warning in warnings:
+        note(f"warning: {warning}")
+
+
+def print_json(report: Mapping[str, Any]) -> None:
+    """Dataclasses anywhere in the report become objects."""
+    click.echo(json.dumps({"version": JSON_VERSION, **report}, default=fields_of))
+
+
+def fields_of(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
+def is_interactive() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def short_path(path: str) -> str:
+    """The path from the current folder or from home, whichever holds it."""
+    for folder, prefix in ((os.getcwd(), ""), (home_folder(), "~" + os.sep)):
+        if path.startswith(folder + os.sep):
+            return prefix + path[len(folder) + 1 :]
+    return path
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

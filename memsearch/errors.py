@@ -1,0 +1,24 @@
+"""What can go wrong, in words for the user: the file, the cause and the next step."""
+
+from typing import NamedTuple
+
+
+class MemsearchError(Exception):
+    """A failure that the user can act on. Any other exception is a bug, and keeps its traceback."""
+
+
+class Problem(NamedTuple):
+    """Trouble with one file or folder that does not stop the rest."""
+
+    code: str
+    path: str
+    message: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        return f"{place}: {self.message}"
+
+
+def cause(error: OSError) -> str:
+    return error.strerror or str(error)

@@ -1,0 +1,38 @@
+"""Entries as callers see them: located, labelled, and with credentials masked."""
+
+from dataclasses import dataclass
+
+KINDS = ("decision", "lesson", "pattern", "fact", "rule", "context", "handoff", "checkpoint", "note")
+SCOPES = ("global", "project", "session")
+RETIRED_STATUSES = frozenset({"superseded", "deprecated", "rolled-back", "obsolete", "archived"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """The smallest piece of memory that stands alone. `text` is lines `line` to `end_line` of `path`, from 1."""
+
+    id: str
+    path: str
+    line: int
+    end_line: int
+    title: str
+    text: str
+    kind: str
+    scope: str
+    project: str | None
+    date: str | None
+    headings: tuple[str, ...] = ()
+    fields: tuple[tuple[str, str], ...] = ()
+    tags: tuple[str, ...] = ()
+    status: str | None = None
+    agent: str | None = None
+    seen: int = 1
+    archived: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Entry):
+    """An entry that answers a query. Scores compare within one query only."""
+
+    score: float
+    copies: tuple[Entry, ...] = ()

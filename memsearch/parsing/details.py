@@ -1,0 +1,179 @@
+"""Read an entry's title, date, status, tags and the like from the lines that segmentation gave it."""
+
+import os
+import re
+from collections import Counter
+from urllib.parse import unquote
+
+from memsearch.parsing.blocks import Outline
+from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
+from memsearch.parsing.fields import Field, read_fields
+from memsearch.parsing.front_matter import FrontMatter
+from memsearch.parsing.headings import restore_breaks
+from memsearch.parsing.segments import Segment
+from memsearch.parsing.stock import is_stock
+from memsearch.text.credentials import mask
+from memsearch.text.dates import find_date
+from memsearch.text.markup import LINK, LIST_MARKER, plain, read_marks
+
+_DATE_NAMES = ("date", "logged", "created", "written-at", "modified", "updated", "last_updated", "last_verified")
+_KIND_BY_FIELD = {
+    "decision": "decision",
+    "lesson": "lesson",
+    "learning": "lesson",
+    "action": "lesson",
+    "prevention": "lesson",
+    "shape": "pattern",
+}
+_PIN = re.compile(
+    r"📌|\[pinned\]|\(pinned\)|(?<!\S)#pinned\b|<!--\s*(?:memsearch:\s*)?pin(?:ned)?\s*-->", re.IGNORECASE
+)
+_STATUS_TAG = re.compile(r"[\[(](archived|superseded|deprecated|obsolete)\b[^\])]*[\])]", re.IGNORECASE)
+_SWUST_INDEX_LINE = re.compile(r"\*\*.+\*\* \[\w+\]:.*\(([^()/]+\.md)\)")
+_LONGEST_TITLE = 80
+
+
+class EntryReader:
+    """Makes the entries of one file, in order."""
+
+    def __init__(self, path: str, lines: list[str], header: FrontMatter, page: Outline) -> None:
+        self._path, self._lines, self._header, self._page = path, lines, header.values, page
+        self._name = os.path.basename(path)
+        self._file_date = find_date(self._name) or _date_among(header.values, ("date", "written-at"))
+        self._occurrences = Counter[str]()
+
+    def read(self, segment: Segment) -> ParsedEntry | None:
+        """None for template text and placeholders."""
+        whole_file = segment.shape in ("fact", "header")
+        body_lines = self._body_lines(segment)
+        body = "\n".join(line for line, _ in body_lines).strip()
+        if segment.shape == "bullet":
+            body = LIST_MARKER.sub("", body, count=1)
+        fields = read_fields(body_lines)
+        if whole_file:
+            fields = (*(Field(*pair) for pair in self._header.items()), *fields)
+            body = self._with_description(body, segment)
+        path = (*segment.parents, segment.heading) if segment.heading else segment.parents
+        if is_stock(path[-1].text if path else "", body, () if whole_file else fields) and not self._is_named(segment):
+            return None
+
+        values = dict(reversed(fields))
+        end = self._end_with_marks(segment.end)
+        text = "\n".join(self._lines[segment.start : end])
+        own_title = self._own_title(segment, values)
+        # A fact's name is a file name, and two facts that say the same are copies whatever they are called.
+        content = fingerprint(body if (whole_file and body) or not own_title else f"{own_title}\n{body}")
+        dates = (heading.date for heading in reversed(path))
+        own_date = segment.heading.date if segment.heading else None
+        return ParsedEntry(
+            id=self._id("" if whole_file else digest(*(heading.text for heading in path), fingerprint(body))),
+            fingerprint=content,
+            line=segment.start + 1,
+            end_line=end,
+            shape=segment.shape,
+            title=own_title or _opening_words(fields[0].value if fields and segment.heading else body),
+            has_title=bool(own_title),
+            headings=tuple(heading.text for heading in segment.parents),
+            text=text,
+            body=body,
+            fields=fields,
+            tags=tuple(
+                tag for word in values.get("tags", "").split("\n")[0].split(",") if (tag := word.strip("[]#`'\" "))
+            ),
+            status=self._status(values, segment, body),
+            date=own_date or _date_among(values, _DATE_NAMES) or next(filter(None, dates), None) or self._file_date,
+            kind="fact" if segment.shape == "fact" else next(filter(None, map(_KIND_BY_FIELD.get, values)), None),
+            marks=self._marks(segment.start, end),
+            link=self._index_link(body) if segment.shape == "bullet" else None,
+            pinned=self._is_pinned(segment, values),
+            conflicted=not self._page.conflicts.isdisjoint(range(segment.start - 1, end + 1)),
+        )
+
+    def _body_lines(self, segment: Segment) -> list[tuple[str, bool]]:
+        lines = [(line, False) for line in segment.heading.overflow] if segment.heading else []
+        for number in range(segment.body_start, segment.end):
+            line = self._page.visible[number]
+            if number in self._page.code:
+                lines.append((line, True))
+            elif line or not self._lines[number]:
+                lines += [(piece, False) for piece in restore_breaks(line)]
+        return lines
+
+    def _with_description(self, body: str, segment: Segment) -> str:
+        description = self._header.get("description", "")
+        if segment.shape == "header":
+            return description or "\n".join(f"{key}: {value}" for key, value in self._header.items())
+        return body if plain(description) in plain(body) else f"{description}\n{body}".strip()
+
+    def _is_named(self, segment: Segment) -> bool:
+        return segment.shape == "fact" and bool(self._header.get("title") or self._header.get("name"))
+
+    def _own_title(self, segment: Segment, values: dict[str, str]) -> str:
+        if segment.shape in ("fact", "header"):
+            return self._header.get("title") or self._header.get("name") or ""
+        if segment.heading is None:
+            return ""
+        if segment.heading.has_id and values.get("summary"):
+            return plain(values["summary"].split("\n")[0])
+        return segment.heading.title or ("" if segment.end > segment.body_start else segment.heading.text)
+
+    def _id(self, key: str) -> str:
+        self._occurrences[key] += 1
+        return digest(self._path, key, str(self._occurrences[key]))
+
+    def _end_with_marks(self, end: int) -> int:
+        """A mark on a line of its own belongs to the entry right above it."""
+        while end < len(self._lines) and not self._page.visible[end].strip() and read_marks(self._lines[end]):
+            end += 1
+        return end
+
+    def _marks(self, start: int, end: int) -> dict[str, str]:
+        commented = (n for n in range(start, end) if self._lines[n] != self._page.visible[n])
+        return read_marks("\n".join(self._lines[number] for number in commented))
+
+    def _status(self, values: dict[str, str], segment: Segment, body: str) -> str | None:
+        own_words = segment.heading.text if segment.heading else body[:40]
+        if tag := _STATUS_TAG.search(own_words):
+            return tag[1].lower()
+        if re.fullmatch(r"~~.+~~", segment.heading.title if segment.heading else body):
+            return "superseded"
+        written = values.get("status") or self._header.get("status", "")
+        word = re.search(r"rolled[ -]back|[^\W\d]+(?:-\w+)?", written.lower())
+        return word[0].replace(" ", "-") if word else None
+
+    def _index_link(self, body: str) -> str | None:
+        if self._name.lower() != "memory.md":
+            return None
+        if listed := _SWUST_INDEX_LINE.fullmatch(body):
+            return f"facts/{listed[1]}"
+        link = LINK.match(body.lstrip("*"))
+        target = unquote(link["target"].strip("<>").partition("#")[0]) if link else ""
+        return target if target.lower().endswith(".md") and "://" not in target and "\0" not in target else None
+
+    def _is_pinned(self, segment: Segment, values: dict[str, str]) -> bool:
+        flag = values.get("pinned") or self._header.get("pinned", "")
+        if flag.lower().startswith(("true", "yes")) or re.search(r"(?i)\bpinned\b", values.get("tags", "")):
+            return True
+        if any(_PIN.search(parent.text) or parent.text.lower() == "pinned" for parent in segment.parents):
+            return True
+        # A pin comment between two entries could mean either, so it protects both.
+        start, end = segment.start, segment.end
+        while start > 0 and not self._page.visible[start - 1].strip() and start > segment.start - 2:
+            start -= 1
+        if end < len(self._lines) and not self._page.visible[end].strip():
+            end += 1
+        return values.get("status", "").lower().startswith("pinned") or bool(
+            _PIN.search("\n".join(self._lines[start:end]))
+        )
+
+
+def _date_among(values: dict[str, str], names: tuple[str, ...]) -> str | None:
+    return next(filter(None, (find_date(values[name][:60]) for name in names if name in values)), None)
+
+
+def _opening_words(text: str) -> str:
+    line = plain(next((line for line in text.split("\n") if not line.startswith("```")), "")[:1000]).lstrip("#> ")
+    if len(line) <= _LONGEST_TITLE:
+        return line
+    # Masked before the cut, because half a credential is no longer recognised as one.
+    return mask(line)[:_LONGEST_TITLE].rsplit(" ", 1)[0] + "…"

@@ -1,0 +1,74 @@
+"""One entry as its file has it, and the three ways to refer to it.
+
+Its *location* (`line`, `end_line`) holds for one version of the file. Its *fingerprint* is shared by every entry that
+says the same thing in the same words. Its *id* survives appends, line moves and a rebuild of the index.
+"""
+
+import dataclasses
+import hashlib
+import re
+import unicodedata
+
+from memsearch.model import RETIRED_STATUSES
+from memsearch.parsing.fields import Field
+from memsearch.parsing.segments import Shape
+
+# Case is kept where it carries meaning: in flags (-D), acronyms and identifiers.
+_CAPITALISED = re.compile(r"(?<![\w./-])(?:[^\W\d_a-z][a-zß-ÿа-я]+\b|^[A-Z]\b)")
+
+
+@dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
+class ParsedEntry:
+    """Nothing here is masked: use `memsearch.sync.entries.public_entry` for anything that a user will see."""
+
+    id: str
+    fingerprint: str
+    line: int
+    end_line: int
+    shape: Shape
+    title: str
+    """Its own heading less any date, a fact's title or name, or else its opening words."""
+    has_title: bool = False
+    """False when `title` is only the start of `body`."""
+    headings: tuple[str, ...] = ()
+    """The headings above it, and the lead-in line of its list."""
+    text: str
+    """Its lines exactly, joined by LF."""
+    body: str
+    """What it says: `text` less its heading, front matter, list marker and comments."""
+    fields: tuple[Field, ...] = ()
+    tags: tuple[str, ...] = ()
+    status: str | None = None
+    date: str | None = None
+    kind: str | None = None
+    """The kind that its own shape or fields declare. Its store has the last word."""
+    marks: dict[str, str] = dataclasses.field(default_factory=dict, hash=False)
+    """What memsearch noted in a `<!-- memsearch: ... -->` comment."""
+    link: str | None = None
+    """For a line of a MEMORY.md index, the relative path of the file that it lists."""
+    pinned: bool = False
+    conflicted: bool = False
+    """Whether it touches leftover merge-conflict markers."""
+
+    @property
+    def seen(self) -> int:
+        count = self.marks.get("seen", "")
+        return max(1, int(count)) if count.isdecimal() and len(count) < 7 else 1
+
+    @property
+    def retired(self) -> bool:
+        return self.status in RETIRED_STATUSES
+
+    def field(self, *names: str) -> str | None:
+        """The value of the first field that has one of these names."""
+        return next((field.value for field in self.fields if field.name in names), None)
+
+
+def fingerprint(text: str) -> str:
+    """Ignores wrapping, emphasis, sentence case and a final stop. Symbols and digits all count."""
+    words = unicodedata.normalize("NFC", text).replace("**", "").replace("`", "").replace("’", "'").split()
+    return digest(_CAPITALISED.sub(lambda word: word[0].lower(), " ".join(words).rstrip(".。")), length=16)
+
+
+def digest(*parts: str, length: int = 12) -> str:
+    return hashlib.sha256("\0".join(parts).encode("utf-8", "backslashreplace")).hexdigest()[:length]

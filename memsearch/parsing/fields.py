@@ -1,0 +1,63 @@
+"""Labelled fields, such as `**Action:** ...` or `- **Status**: ...`, in all their spellings."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+# Labels that mark a section as one record. Any other bold lead-in may be just a topic.
+RECORD_LABELS = frozenset({
+    "action", "cause", "consequences", "context", "correction", "date", "decision", "details", "error", "fix",
+    "how to apply", "impact", "issue", "learning", "lesson", "logged", "metadata", "mistake", "pattern", "prevention",
+    "problem", "rationale", "resolution", "root cause", "rule", "shape", "solution", "status", "suggested action",
+    "suggested fix", "summary", "symptom", "trade-off", "vulnerability", "why",
+})  # fmt: skip
+_PLAIN_LABELS = RECORD_LABELS | {"tags", "pinned"}
+
+_COLON_AND_CLOSE = r"[ \xa0]?(?:[:：] ?(?:\*\*|__)|(?:\*\*|__)[ \xa0]?[:：])"
+_BULLET = r"[ \t]*(?:[-*+•][ \t]+)?"
+_LEADING_LABEL = re.compile(
+    rf"{_BULLET}(?:(?:\*\*|__)(?P<bold>[^*\n]{{1,50}}?){_COLON_AND_CLOSE}|(?P<plain>[A-Z][A-Za-z -]{{1,16}}) ?:\s)"
+)
+# A formatter that refills paragraphs leaves labels in the middle of a line.
+_INNER_LABEL = re.compile(rf"(?<=\s)\*\*(?P<bold>{'|'.join(sorted(RECORD_LABELS))}){_COLON_AND_CLOSE}", re.IGNORECASE)
+
+
+class Field(NamedTuple):
+    """`name` is the label in lower case, less any qualifier in brackets."""
+
+    name: str
+    value: str
+
+
+def field_name(label: str) -> str:
+    return re.sub(r"\s*\(.*\)", "", label).strip(" :：*").lower()
+
+
+def leading_label(line: str) -> tuple[str, int] | None:
+    """The name of the field that the line opens, and where its value starts."""
+    if match := _LEADING_LABEL.match(line):
+        name = field_name(match["bold"] or match["plain"])
+        if match["bold"] or name in _PLAIN_LABELS:
+            return name, match.end()
+    return None
+
+
+def read_fields(lines: Iterable[tuple[str, bool]]) -> tuple[Field, ...]:
+    """The fields of one entry, from its lines and whether each is code. A heading inside an entry is a label too."""
+    fields: list[tuple[str, list[str]]] = [("", [])]
+    for line, is_code in lines:
+        if not is_code:
+            if heading := re.match(r"#{1,6}\s+(.+)", line):
+                fields.append((field_name(heading[1]), []))
+                continue
+            if label := leading_label(line):
+                fields.append((label[0], []))
+                line = line[label[1] :].lstrip()
+            if "**" in line:
+                line, *inner = _INNER_LABEL.split(line)
+                for name, rest in zip(inner[::2], inner[1::2], strict=True):
+                    fields[-1][1].append(line)
+                    fields.append((name.lower(), []))
+                    line = rest
+        fields[-1][1].append(line)
+    return tuple(Field(name, "\n".join(value).strip()) for name, value in fields[1:])

@@ -1,0 +1,42 @@
+"""Find `@path` references to documents. Whether one exists, and may be followed, is for the reconciler to say."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memsearch.parsing.blocks import Outline
+from memsearch.text.markup import CODE_SPAN
+
+_REFERENCE = re.compile(r"(?:^|(?<=[\s(|*：，。]))@((?:\\ |[^\s|，。（）]){1,500})")
+_DOCUMENT = re.compile(r"(.*?\.(?:md|mdc|markdown|txt))(?:#[\w-]*)?(?![\w/\\-]|\.\w)", re.IGNORECASE)
+_BARE_NAME = re.compile(r"[\w.~/\\:-]*[\w-]")
+
+
+class Import(NamedTuple):
+    """`target` is the path as written. A `certain` one looks like a document, so its absence deserves a warning."""
+
+    line: int
+    target: str
+    certain: bool
+
+
+def find_imports(page: Outline) -> Iterator[Import]:
+    for number, line in enumerate(page.visible):
+        if "@" not in line or number in page.code:
+            continue
+        prose = CODE_SPAN.sub(" ", line)
+        for reference in _REFERENCE.finditer(prose):
+            if found := _target(reference[1].replace("\\ ", " "), prose, reference.start()):
+                yield Import(number + 1, *found)
+
+
+def _target(word: str, line: str, position: int) -> tuple[str, bool] | None:
+    if document := _DOCUMENT.match(word):
+        return document[1], not re.search(r"[*{<\[$]", document[1])
+    if not line[:position].strip(" \t-*") and (spaced := _DOCUMENT.fullmatch(line[position + 1 :].strip())):
+        # Alone on its line, `@team notes/db.md` may be one path, or a handle and then a remark.
+        return spaced[1], spaced[1].count(" ") <= 2
+    name = _BARE_NAME.match(word)
+    if name and "." not in re.split(r"[/\\]", name[0])[-1]:
+        return name[0], False
+    return None

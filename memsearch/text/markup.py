@@ -1,0 +1,30 @@
+"""The few pieces of inline Markdown that matter outside the block parser, and memsearch's own comment marks."""
+
+import re
+from collections.abc import Mapping
+
+CODE_SPAN = re.compile(r"(?<![`\\])(`{1,8})(?!`)(.{1,2000}?)(?<!`)\1(?!`)")
+LIST_MARKER = re.compile(r"^[ \t]*(?:[-*+•]|\d{1,9}[.)])(?:[ \t]+|$)")
+LINK = re.compile(r"\[(?P<label>[^\[\]\n]{0,500})\]\((?P<target><[^<>\n]{1,500}>|[^()\n]{1,500})\)")
+MARK = re.compile(r"<!-- memsearch:((?: [\w-]+(?:=[^\s<>]*)?)+) -->")
+
+
+def plain(text: str) -> str:
+    """One line of text without emphasis, code ticks or link targets."""
+    if "](" in text:
+        text = LINK.sub(r"\g<label>", text)
+    return " ".join(text.replace("**", "").replace("`", "").split())
+
+
+def read_marks(text: str) -> dict[str, str]:
+    """The pairs in comments such as `<!-- memsearch: seen=3 -->`. A bare key has the value ""."""
+    if "<!-- memsearch:" not in text:
+        return {}
+    pairs = (word.partition("=") for match in MARK.finditer(CODE_SPAN.sub("", text)) for word in match[1].split())
+    return {key: value for key, _, value in pairs}
+
+
+def write_marks(marks: Mapping[str, object]) -> str:
+    """A comment that `read_marks` reads. Values are ids, counts and dates: never a user's text."""
+    words = (key if value == "" else f"{key}={value}" for key, value in marks.items())
+    return f"<!-- memsearch: {' '.join(words)} -->"

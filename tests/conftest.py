@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.helpers import isolated_environment, make_repository
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+# Models are large and not the user's memory, so tests share the usual download cache.
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A throwaway home, which is also the current folder. No test sees the real one."""
+    folder = tmp_path.resolve() / "home"
+    folder.mkdir()
+    environment = isolated_environment(folder)
+    for name in os.environ.keys() - environment.keys():
+        monkeypatch.delenv(name)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def project(home, monkeypatch):
+    """An empty repository, `~/src/kiln`, made the current folder."""
+    root = make_repository(home / "src" / "kiln")
+    monkeypatch.chdir(root)
+    return root

@@ -1,0 +1,63 @@
+"""Real files, real repositories and real processes, in one line each."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+_STEERING_VARIABLES = (
+    "XDG_", "MEMSEARCH_", "CLAUDE_", "CODEX_", "SWUST_", "BMAD_", "GEMINI_", "SERENA_", "OPENCLAW_", "GIT_", "NO_COLOR",
+)  # fmt: skip
+
+
+def isolated_environment(home):
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_STEERING_VARIABLES)}
+    return kept | {"HOME": str(home), "USERPROFILE": str(home), "GIT_CONFIG_NOSYSTEM": "1"}
+
+
+def write(path, content):
+    """Write text as UTF-8, or bytes, exactly as given."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def write_config(home, text):
+    return write(home / ".config" / "memsearch" / "config.toml", text)
+
+
+def git(root, *arguments, email="dev@example.invalid"):
+    command = ["git", "-C", root, "-c", "user.name=dev", "-c", f"user.email={email}", *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def make_repository(root, files=None):
+    root.mkdir(parents=True, exist_ok=True)
+    git(root, "init", "-q")
+    for name, content in (files or {}).items():
+        write(root / name, content)
+    return root
+
+
+def snapshot(root):
+    """Every file below the folder, with its bytes."""
+    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file() and ".git" not in path.parts}
+
+
+def command_line(*arguments):
+    return [sys.executable, "-m", "memsearch", *map(str, arguments)]
+
+
+def run(*arguments, stdin="", **options):
+    """Run memsearch as its own process."""
+    return subprocess.run(
+        command_line(*arguments), input=stdin, capture_output=True, encoding="utf-8", timeout=120, **options
+    )
+
+
+def run_json(*arguments, **options):
+    done = run(*arguments, "--json", **options)
+    assert done.returncode in (0, 1) and done.stdout, done.stderr
+    return json.loads(done.stdout)
