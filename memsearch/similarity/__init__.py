@@ -12,7 +12,7 @@
 | weights    | `Weights`: how telling each term is in a collection, be it of two entries; `cosine`         |
 | candidates | `candidate_pairs`, from an inverted index, optionally only across owners                    |
 | evidence   | `compare`, giving `Evidence`; `whole_vector` for a cheap first test; `shared_words`         |
-| conflicts  | `conflict`: why two entries cannot both be followed                                         |
+| conflicts  | `conflict`: why two entries cannot both be followed; `doubt`: why not to act alone on them  |
 | statements | `wording`: equal only for the very same statement, the one safe test for a short entry      |
 | sentences  | `sentences`; `additions`: which of them add something to a text                             |
 | terms      | `terms`, `identifiers`, `numbers`                                                           |

@@ -1,27 +1,82 @@
 """Tell a correction from a repeat. A correction copies the entry that it corrects, so likeness cannot."""
 
-import re
+from collections.abc import Iterator
 from itertools import product
 
 from memsearch.similarity.profiles import Profile
 from memsearch.similarity.sentences import sentences
-from memsearch.similarity.statements import contradiction
-from memsearch.similarity.terms import identifiers, spellings, terms
+from memsearch.similarity.stance import forbidden_advice, objection, stance
+from memsearch.similarity.statements import contradiction, has_negation, opposite_words, substitution
+from memsearch.similarity.terms import numbers, terms
 from memsearch.text.credentials import mask
 
-_MOST_SENTENCES = 40
+_MOST_SENTENCES = 60
+_SAME_STATEMENT = 0.6
+_SAME_ADVICE = 0.45
 
 
 def conflict(first: Profile, second: Profile) -> str | None:
     """Why two look-alike entries cannot both be followed, in words for a person. Credentials in it are masked."""
-    return _contradicting_sentences(first, second)
+    for one, other in _matching_sentences(_advice(first), _advice(second)):
+        if found := contradiction(one, other):
+            return found.reason
+    # A number in the story behind the advice is incidental, but a denial of that story is not.
+    for one, other in _matching_sentences(first.text, second.text):
+        if (found := contradiction(one, other)) and not found.in_value:
+            return found.reason
+    if _overlap(_advice_terms(first), _advice_terms(second)) < _SAME_ADVICE:
+        one_stance, other_stance = stance(first), stance(second)
+        for found_objection in (objection(one_stance, other_stance), objection(other_stance, one_stance)):
+            if found_objection and found_objection[0].in_code:
+                return f"one advises `{found_objection[1]}`, which the other finds fault with"
+    return _forbidden(first, second)
 
 
-def _contradicting_sentences(first: Profile, second: Profile) -> str | None:
-    ours, theirs = (dict.fromkeys(sentences(mask(profile.text))[:_MOST_SENTENCES]) for profile in (first, second))
+def doubt(first: Profile, second: Profile) -> str | None:
+    """A sign, too weak for `conflict`, that two look-alikes differ. A pass should not act alone on such a pair."""
+    advice = _advice(first), _advice(second)
+    values = numbers(advice[0]), numbers(advice[1])
+    if values[0] - values[1] and values[1] - values[0]:
+        return "their advice has different numbers"
+    if opposites := opposite_words(*advice):
+        return f"one says {opposites[0]} and the other {opposites[1]}"
+    for one, other in _matching_sentences(*advice):
+        if has_negation(one) != has_negation(other):
+            return "only one has a negation in its advice"
+        if swapped := substitution(one, other):
+            return f"one says {swapped[0]} where the other says {swapped[1]}"
+    for one, other in _matching_sentences(first.text, second.text):
+        if found := contradiction(one, other):
+            return found.reason
+    one_stance, other_stance = stance(first), stance(second)
+    if disputed := objection(one_stance, other_stance) or objection(other_stance, one_stance):
+        return f"one may find fault with the other's advice ({disputed[1]})"
+    return None
+
+
+def _forbidden(first: Profile, second: Profile) -> str | None:
+    one, other = stance(first), stance(second)
+    practice = forbidden_advice(one, other) or forbidden_advice(other, one)
+    return f"one advises what the other rules out: {practice}" if practice else None
+
+
+def _advice(profile: Profile) -> str:
+    return mask(profile.action or profile.cause)
+
+
+def _advice_terms(profile: Profile) -> set[str]:
+    return set(profile.action_terms or profile.cause_terms)
+
+
+def _overlap(one: set[str], other: set[str]) -> float:
+    return 2 * len(one & other) / (len(one) + len(other)) if one or other else 1.0
+
+
+def _matching_sentences(first: str, second: str) -> Iterator[tuple[str, str]]:
+    """Pairs of sentences that are nearly the same, leaving out those that both texts have."""
+    ours, theirs = (sentences(mask(text))[:_MOST_SENTENCES] for text in (first, second))
     own = [(sentence, set(terms(sentence))) for sentence in ours if sentence not in theirs]
     others = [(sentence, set(terms(sentence))) for sentence in theirs if sentence not in ours]
     for (one, one_terms), (other, other_terms) in product(own, others):
-        if len(one_terms ^ other_terms) <= 8 and (reason := contradiction(one, other)):
-            return reason
-    return None
+        if len(one_terms ^ other_terms) <= 2 or _overlap(one_terms, other_terms) >= _SAME_STATEMENT:
+            yield one, other

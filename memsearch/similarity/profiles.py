@@ -12,6 +12,8 @@ Role = Literal["cause", "action", "bookkeeping"]
 _ACTION_FIELDS = frozenset({
     "action", "correction", "decision", "fix", "how to apply", "lesson", "prevention", "resolution", "rule", "shape",
     "solution", "suggested action", "suggested fix",
+    "ação", "acción", "aktion", "lösung", "maßnahme", "regel", "règle", "prevenção", "prévention",
+    "行动", "措施", "对策", "预防", "规则", "アクション", "対策", "対応", "予防策", "조치", "실행", "예방", "해결", "규칙",
 })  # fmt: skip
 _BOOKKEEPING_FIELDS = frozenset({
     "area", "confidence", "date", "logged", "metadata", "pinned", "priority", "projects", "source", "sources", "status",
@@ -74,5 +76,5 @@ def _fields(text: str) -> list[Field]:
     found = read_fields(lines)
     if len(found) == 2 and not found[0].value and found[1].name not in _ACTION_FIELDS:
         return [Field("", text)]
-    known = RECORD_LABELS | _BOOKKEEPING_FIELDS
+    known = RECORD_LABELS | _ACTION_FIELDS | _BOOKKEEPING_FIELDS
     return [field if field.name in known else Field("", f"{field.name}: {field.value}") for field in found]

@@ -4,10 +4,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import product
+from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from memsearch.similarity.terms import STOP_WORDS, UNSPACED, stem
+from memsearch.similarity.terms import STOP_WORDS, UNSPACED, identifiers, stem
 
 _TOKEN = re.compile(
     rf"\[[ xX]\](?!\()|[{UNSPACED}]|(?<![\w-])--?[^\W\d][\w-]*"
@@ -49,7 +52,7 @@ _OPPOSITES = frozenset(
     avant/après antes/depois vor/nach works/fails
     """.split()
 )
-_NEGATIVE_PREFIXES = ("un", "in", "im", "non", "non-", "dis", "a")
+_NEGATIVE_PREFIXES = ("un", "in", "im", "non", "non-", "dis", "ir")
 # What stands on either side of these words cannot change places.
 _DIRECTED = frozenset(
     {"instead", "than", "over", "not", "to", "into", "from", "before", "after", "with", "then", "on", "→", ">", "<"}
@@ -59,6 +62,12 @@ _NUMBERED = frozenset(
     {"phase", "step", "stage", "gate", "sprint", "pr", "issue", "#", "part", "round", "task", "day", "week", "wave"}
 )
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?:\d\d(?::\d\d)?")
+_LONGEST_SUBSTITUTION = 4
+
+
+class Contradiction(NamedTuple):
+    reason: str
+    in_value: bool = False
 
 
 def tokens(text: str) -> list[str]:
@@ -85,36 +94,62 @@ def wording(text: str) -> tuple[str, ...]:
     return (*(token for token in spelt if token not in _FILLER), "?" * text.count("?"))
 
 
-def contradiction(first: str, second: str) -> str | None:
-    """Why two statements that otherwise match cannot both hold."""
-    one, other = _stems(first), _stems(second)
+def contradiction(first: str, second: str) -> Contradiction | None:
+    """How two statements that otherwise match differ, if both cannot hold."""
+    spelt_one, spelt_other = _content(first), _content(second)
+    one, other = list(map(_root, spelt_one)), list(map(_root, spelt_other))
     if one == other:
         return None
     if _differ_in_negation(first, second):
-        return "one negates the other"
-    only_one, only_other = list((Counter(one) - Counter(other))), list((Counter(other) - Counter(one)))
-    if not only_one and not only_other:
-        return "they name the same things in the opposite order" if _operands_swapped(one, other) else None
-    if len(one) != len(other) or len(one) < 2:
+        return Contradiction("one negates the other")
+    if Counter(one) == Counter(other):
+        return Contradiction("they put the same things in opposite order") if _operands_swapped(one, other) else None
+    changed = [place for place, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]]
+    # Two changes in a short statement, as in "8080 for web" and "9090 for api", make it another fact.
+    if len(one) != len(other) or len(one) < 2 or len(changed) > 1 + (len(one) > 6):
         return None
-    spelt_one, spelt_other = ([token for token in tokens(text) if token not in _FILLER] for text in (first, second))
-    changed = [position for position in range(len(one)) if one[position] != other[position]]
-    if len(changed) > 2 or len(changed) * 2 > len(one):
-        return None
-    kinds = {_kind_of_change(one[place], other[place], one[place - 1] if place else "") for place in changed}
-    if None in kinds or len(set(changed)) > len(kinds) + (len(one) > 6):
-        return None
-    return f"{kinds.pop()}: {spelt_one[changed[0]]} / {spelt_other[changed[0]]}"
+    shown = f"{spelt_one[changed[0]]} / {spelt_other[changed[0]]}"
+    if len(changed) == 1 and _are_opposites(one[changed[0]], other[changed[0]]):
+        return Contradiction(f"they say opposite things: {shown}")
+    if all(_is_value(spelt, place) for spelt in (spelt_one, spelt_other) for place in changed):
+        return Contradiction(f"they give different values: {shown}", in_value=True)
+    return None
 
 
-def is_negated(text: str) -> bool:
-    return bool(_negations(text) % 2)
-
-
-def _stems(text: str) -> list[str]:
-    return [
-        stem(token) if token.isalpha() and token.islower() else token for token in tokens(text) if token not in _FILLER
+def substitution(first: str, second: str) -> tuple[str, str] | None:
+    """Words that stand in each other's place in two near copies: a synonym, or just as well a correction."""
+    one, other = _content(first), _content(second)
+    changes = SequenceMatcher(None, list(map(_root, one)), list(map(_root, other)), autojunk=False).get_opcodes()
+    replaced = [(one[a:b], other[c:d]) for kind, a, b, c, d in changes if kind == "replace"]
+    meaningful = [
+        (" ".join(left), " ".join(right))
+        for left, right in replaced
+        if set(left) - STOP_WORDS and set(right) - STOP_WORDS and max(len(left), len(right)) <= _LONGEST_SUBSTITUTION
     ]
+    if sum(kind != "equal" for kind, *_ in changes) <= 2:
+        return next(iter(meaningful), None)
+    names = identifiers(first) ^ identifiers(second)
+    return next((pair for pair in meaningful if all(names.intersection(side.split()) for side in pair)), None)
+
+
+def opposite_words(first: str, second: str) -> tuple[str, str] | None:
+    """A word that only the first text has, and its opposite that only the second has."""
+    one, other = ({_root(token.lower()): token for token in tokens(text)} for text in (first, second))
+    pairs = product((root for root in one if root not in other), [root for root in other if root not in one])
+    return next(((one[left], other[right]) for left, right in pairs if _are_opposites(left, right)), None)
+
+
+def has_negation(text: str) -> bool:
+    """Whether it denies something. "Avoid" and "without" are left out, since they mostly give a purpose."""
+    return bool(_negations(re.sub(r"(?i)\b(?:avoid|without)\b", "", text)))
+
+
+def _content(text: str) -> list[str]:
+    return [token for token in tokens(text) if token not in _FILLER]
+
+
+def _root(token: str) -> str:
+    return stem(token) if token.isalpha() and token.islower() else token
 
 
 def _negations(text: str) -> int:
@@ -122,7 +157,7 @@ def _negations(text: str) -> int:
 
 
 def _differ_in_negation(first: str, second: str) -> bool:
-    if bool(_negations(first)) == bool(_negations(second)) and is_negated(first) == is_negated(second):
+    if _negations(first) == _negations(second):
         return False
     claim = list(_claim(first))
     return bool(claim) and claim == list(_claim(second))
@@ -147,18 +182,15 @@ def _operands_swapped(one: list[str], other: list[str]) -> bool:
     return bool(inner & directed) or (len(left) == 3 and left[1] == right[1] and left[1] not in STOP_WORDS)
 
 
-def _kind_of_change(one: str, other: str, preceding: str) -> str | None:
-    if frozenset((one, other)) in _OPPOSITES or any(
-        longer == prefix + shorter and len(shorter) > 2
-        for shorter, longer in ((one, other), (other, one))
-        for prefix in _NEGATIVE_PREFIXES
-    ):
-        return "they say opposite things"
-    if preceding in map(stem, _NUMBERED) or _DATE_OR_TIME.fullmatch(one):
-        return None
-    return "they give different values" if _is_value(one) and _is_value(other) else None
+def _are_opposites(one: str, other: str) -> bool:
+    shorter, longer = sorted((one.lower(), other.lower()), key=len)
+    negated = len(shorter) > 2 and longer.endswith(shorter) and longer.removesuffix(shorter) in _NEGATIVE_PREFIXES
+    return negated or frozenset((shorter, longer)) in _OPPOSITES
 
 
-def _is_value(token: str) -> bool:
-    """A number, a version, a flag, a symbol, or a name such as C++."""
+def _is_value(statement: list[str], place: int) -> bool:
+    """Whether the token there is a number, a version, a flag, a symbol, or a name such as C++."""
+    token = statement[place]
+    if (place and statement[place - 1].lower() in _NUMBERED) or _DATE_OR_TIME.fullmatch(token):
+        return False
     return bool(re.fullmatch(r"[-+v]?\d[\w.,:%]*|-\w|\W+|\w+[+#]+|\[.\]", token))
