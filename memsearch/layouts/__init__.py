@@ -1,0 +1,1 @@
+"""Where each tool keeps its memory, and which files are there now."""

@@ -1,0 +1,105 @@
+"""The layouts, as data."""
+
+import os
+from typing import NamedTuple
+
+from memsearch.config import Config
+
+ARCHIVE_FOLDER = ".memsearch-archive"
+DOCUMENT_SUFFIXES = (".md", ".mdc", ".markdown", ".txt")
+
+
+class Layout(NamedTuple):
+    """One tool's convention for where memory lives and what an entry is."""
+
+    name: str
+    folder: str = ""
+    """Relative to a project's folder, with `/`. A last part of `*` means one store in each subfolder."""
+    names: tuple[str, ...] = ()
+    """Files of exactly these names, in the folder itself."""
+    suffixes: tuple[str, ...] = (".md",)
+    """Files with these endings, at any depth."""
+    globs: tuple[str, ...] = ()
+    """Files that match these, in place of `suffixes`."""
+    kind: str = "note"
+    scope: str | None = None
+    """Overrides the scope that the store's place would give it."""
+    split: str = "auto"
+    editable: bool = False
+    per_file: bool = False
+    """Each file is its own store, read by the agent that it is named after."""
+    root_only: bool = False
+    """The name is too common to mean memory below a project's root."""
+    archive: str = ARCHIVE_FOLDER
+    """Where absorbed entries go, from the store's folder. It must be somewhere that the tool does not load."""
+
+
+def files(name: str, folder: str, *names: str) -> Layout:
+    """Named instruction files. People own these, so no pass edits them."""
+    return Layout(name, folder, names, suffixes=(), kind="rule")
+
+
+AGENT_MEMORY = Layout("agent-memory", ".agent-memory", editable=True, per_file=True)
+BMAD = Layout("bmad", ".agents/memory", editable=True)
+CLAUDE_MEMORY = Layout("claude-memory", ".claude/memory", editable=True)
+CLAUDE_AGENT_MEMORY = Layout("claude-agent-memory", ".claude/agent-memory/*", editable=True)
+CLAUDE_RULES = Layout("claude-rules", ".claude/rules", kind="rule")
+DAILY_LOG = Layout("daily-log", "memory")
+SERENA = Layout("serena", ".serena/memories", editable=True, archive=f"../{ARCHIVE_FOLDER}")
+
+PROJECT_LAYOUTS = (
+    files("instructions", "", "AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"),
+    files("instructions", ".claude", "CLAUDE.md"),
+    files("instructions", ".gemini", "GEMINI.md"),
+    CLAUDE_RULES,
+    Layout("cursor-rules", ".cursor/rules", suffixes=(".mdc", ".md"), kind="rule"),
+    files("cursor-rules", "", ".cursorrules"),
+    files("cline-rules", "", ".clinerules"),
+    Layout("cline-rules", ".clinerules", kind="rule"),
+    AGENT_MEMORY,
+    BMAD,
+    CLAUDE_MEMORY,
+    CLAUDE_AGENT_MEMORY,
+    CLAUDE_AGENT_MEMORY._replace(folder=".claude/agent-memory-local/*"),
+    Layout("root-memory", "", ("MEMORY.md",), suffixes=(), editable=True, root_only=True),
+    Layout("jules", ".jules", kind="lesson", split="section", editable=True, per_file=True),
+    Layout("learnings", ".learnings", kind="lesson", editable=True),
+    Layout("tasks-lessons", "tasks", ("lessons.md",), suffixes=(), kind="lesson", editable=True),
+    SERENA,
+    Layout("memory-bank", "memory-bank", kind="context"),
+    DAILY_LOG,
+    DAILY_LOG._replace(folder=".memsearch/memory"),
+)
+
+# These live in the home folder, at places that `layouts.home` works out.
+BRAIN = Layout("bmad-brain", names=("identity.yaml",), editable=True)
+CLAUDE_AUTO_MEMORY = Layout("claude-auto-memory", editable=True)
+CODEX_MEMORIES = Layout("codex-memories")
+GEMINI_MEMORY = Layout("gemini-memory")
+OWN_STORE = Layout("memsearch", editable=True)
+SWUST = Layout("swust", editable=True)
+SWUST_SESSION = Layout("swust-session", scope="session")
+
+
+def configured_layouts(config: Config) -> list[Layout]:
+    """The user's own. One whose folder is absolute is global memory; the others are looked for in each project."""
+    layouts = [_included(pattern) for pattern in config.include]
+    for settings in config.layouts:
+        options = {name: value for name, value in settings.items() if name != "files"}
+        layouts.append(Layout(**options | {"folder": _tidy(settings["folder"]), "globs": settings.get("files", ())}))
+    return layouts
+
+
+def _included(pattern: str) -> Layout:
+    parts = _tidy(pattern).split("/")
+    fixed = next((count for count, part in enumerate(parts) if set(part) & set("*?[")), len(parts))
+    if fixed < len(parts):
+        return Layout("included", "/".join(parts[:fixed]), globs=("/" + "/".join(parts[fixed:]),), root_only=True)
+    if parts[-1].lower().endswith(DOCUMENT_SUFFIXES):
+        return Layout("included", "/".join(parts[:-1]), (parts[-1],), suffixes=(), root_only=True)
+    return Layout("included", "/".join(parts), root_only=True)
+
+
+def _tidy(path: str) -> str:
+    tidy = os.path.normpath(os.path.expanduser(path)).replace(os.sep, "/")
+    return "" if tidy == "." else tidy

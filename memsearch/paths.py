@@ -1,0 +1,48 @@
+"""Cheap questions about the disk, on plain strings."""
+
+import json
+import os
+
+
+def is_inside(path: str, folder: str) -> bool:
+    """Whether the path is the folder or lies below it. Neither is resolved."""
+    path, folder = os.path.normcase(path), os.path.normcase(folder)
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def lineage(folder: str) -> list[str]:
+    """The folder, then each folder above it."""
+    folders = [folder]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
+
+
+def names_in(folder: str) -> list[str]:
+    """Sorted, and empty when the folder is missing or unreadable."""
+    try:
+        return sorted(os.listdir(folder))
+    except (OSError, ValueError):
+        return []
+
+
+def read_small_file(path: str) -> str:
+    """The start of another tool's pointer or settings file, or "" when there is none to read."""
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, "rb") as file:
+            return file.read(1 << 20).decode("utf-8-sig", "replace")
+    except OSError:
+        return ""
+
+
+def read_setting(path: str, *keys: str) -> object:
+    """One value from another tool's JSON file, or None when the file or the value is not there."""
+    try:
+        value = json.loads(read_small_file(path) or "{}")
+        for key in keys:
+            value = value[key]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+    return value

@@ -1,0 +1,1 @@
+"""What a project is, which ones the user registered, and whose they are."""

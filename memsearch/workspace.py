@@ -1,0 +1,197 @@
+"""What one call can see: the projects, stores and files in reach from a folder, or under the given roots."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import filterfalse
+from typing import NamedTuple
+
+from memsearch.config import home_folder, load_config
+from memsearch.errors import MemsearchError, Problem, cause
+from memsearch.layouts.brain import card_roots, find_brain
+from memsearch.layouts.catalog import PROJECT_LAYOUTS, configured_layouts
+from memsearch.layouts.home import gemini_instructions, home_stores
+from memsearch.layouts.in_project import StoreFinder
+from memsearch.layouts.listing import list_store, matches_globs
+from memsearch.layouts.stores import Source, Store
+from memsearch.layouts.swust import looks_like_swust_root, swust_stores
+from memsearch.paths import is_inside, lineage, names_in
+from memsearch.projects.identity import Project, identify, with_distinct_names
+from memsearch.projects.registry import load_registry
+
+_BUILD_FILES = frozenset(
+    {
+        "package.json",
+        "Cargo.toml",
+        "pyproject.toml",
+        "requirements.txt",
+        "go.mod",
+        "composer.json",
+        "Gemfile",
+        "pom.xml",
+    }
+)
+_TOOL_FOLDERS = frozenset(
+    layout.folder.partition("/")[0] for layout in PROJECT_LAYOUTS if layout.folder.startswith(".")
+)
+
+
+class Survey(NamedTuple):
+    """The files that the stores hold, before imports are followed. Some stores may be empty or absent."""
+
+    projects: list[Project]
+    stores: list[Store]
+    sources: list[Source]
+    problems: list[Problem]
+
+
+class Workspace:
+    """Settings and projects are read once, so make a new workspace for each call."""
+
+    def __init__(self, roots: Iterable[str | os.PathLike[str]] | None = None, folder: str | None = None) -> None:
+        self.config = load_config()
+        self.folders = self.config.folders
+        self.roots = [os.path.realpath(os.path.expanduser(root)) for root in roots or ()]
+        try:
+            self.folder = os.path.realpath(folder or os.getcwd())
+        except OSError as error:
+            raise MemsearchError(f"cannot find the current folder: {cause(error)}") from error
+        for root in self.roots:
+            if not os.path.isdir(root):
+                raise MemsearchError(f"{root}: not a folder")
+        self._registry = load_registry(self.folders)
+        self._registered = {project.root: project for project in self._registry.projects}
+        configured = [layout for layout in configured_layouts(self.config) if not os.path.isabs(layout.folder)]
+        self.finder = StoreFinder([*configured, *PROJECT_LAYOUTS, gemini_instructions()], self.folders.cache)
+
+    @cached_property
+    def current(self) -> Project | None:
+        """The project that holds the current folder. The home folder is never one."""
+        if self._here is None:
+            return None
+        return next((project for project in self.known if project.root == self._here.root), self._here)
+
+    @cached_property
+    def brain(self) -> str | None:
+        return find_brain(self._here)
+
+    @cached_property
+    def known(self) -> list[Project]:
+        """Those under the roots; or else the current one, the registered ones and those on BMAD+ cards."""
+        if self.roots:
+            roots = [found for root in self.roots for found in self._project_roots_under(root)]
+        else:
+            roots = [*self._registered, *(card_roots(self.brain) if self.brain else ())]
+            roots += [self._here.main_root, self._here.root] if self._here else []
+        projects = with_distinct_names([self.project_at(root) for root in dict.fromkeys(roots)])
+        return sorted(projects, key=lambda project: self._here is None or project.root != self._here.root)
+
+    @property
+    def is_inside_project(self) -> bool:
+        """Whether reads are narrowed to the current project and global memory, unless they ask for everything."""
+        return not self.roots and self.current is not None
+
+    def project_at(self, root: str) -> Project:
+        return self._registered.get(root) or identify(root)
+
+    def survey(self, *, everything: bool = False, afresh: bool = False) -> Survey:
+        """`afresh` walks each project for stores in new subfolders, which is too slow for a query."""
+        narrowed_to = self.current.key if self.current and self.is_inside_project and not everything else None
+        projects = [project for project in self.known if narrowed_to in (None, project.key)]
+        problems: list[Problem] = []
+        stores = [store for project in projects for store in self._project_stores(project, afresh, problems)]
+        stores += [
+            store
+            for store in self._home_stores(projects, problems)
+            if narrowed_to is None or store.project is None or store.project.key == narrowed_to
+        ]
+        sources = [source for store in stores for source in list_store(store, problems)]
+        if self.roots:
+            sources = [s for s in sources if any(is_inside(s.store.folder, root) for root in self.roots)]
+        if self.config.exclude:
+            sources = [source for source in sources if not self.is_excluded(source)]
+        if narrowed_to and len(projects) > 1:
+            sources = _unshadowed(sources, projects[0])
+        return Survey(projects, stores, _one_role_each(sources), problems)
+
+    def is_excluded(self, source: Source) -> bool:
+        return matches_globs(source.path, self.config.exclude, source.store)
+
+    @cached_property
+    def _here(self) -> Project | None:
+        return self._enclosing_project(self.folder)
+
+    def _enclosing_project(self, start: str) -> Project | None:
+        above_projects = lineage(home_folder())
+        folders = [folder for folder in lineage(start)[:-1] if folder not in above_projects]
+        for folder in folders:
+            if folder in self._registered or os.path.lexists(os.path.join(folder, ".git")):
+                return self.project_at(folder)
+        for folder in filterfalse(_is_tool_folder, folders):
+            names = names_in(folder)
+            if not _BUILD_FILES.isdisjoint(names) or self.finder.holds_memory(folder, names):
+                return identify(folder)
+        return None
+
+    def _project_roots_under(self, root: str) -> list[str]:
+        if looks_like_swust_root(root):
+            return []
+        if _is_tool_folder(root) and (enclosing := self._enclosing_project(root)):
+            return [enclosing.root]
+        return list(self.finder.project_roots(root))
+
+    def _project_stores(self, project: Project, afresh: bool, problems: list[Problem]) -> Iterator[Store]:
+        try:
+            names = sorted(os.listdir(project.root))
+        except OSError as error:
+            remedy = f"if it is gone for good, run: memsearch projects remove {project.root}"
+            problems.append(Problem("missing-project", project.root, f"{cause(error)}; {remedy}"))
+            return
+        yield from self.finder.stores_at(project.root, project, names)
+        subfolders = set(self.finder.subfolders(project, afresh=afresh))
+        if self._here and project.root == self._here.root:
+            subfolders.update(f for f in lineage(self.folder) if is_inside(f, project.root) and f != project.root)
+        for folder in sorted(subfolders):
+            yield from self.finder.stores_at(folder, project)
+
+    def _home_stores(self, projects: Sequence[Project], problems: list[Problem]) -> list[Store]:
+        stores = list(home_stores(self.config, projects, self.current, self.brain, self._registry.targets, problems))
+        if not self.roots:
+            return stores
+        stores += [
+            store for root in self.roots if looks_like_swust_root(root) for store in swust_stores(root, projects)
+        ]
+        return [store for store in stores if any(is_inside(store.folder, root) for root in self.roots)]
+
+
+def _is_tool_folder(folder: str) -> bool:
+    """Whether this is a store's own folder, such as `.claude/memory`, whose MEMORY.md makes it look like a project."""
+    return not _TOOL_FOLDERS.isdisjoint(folder.lower().split(os.sep)[-3:])
+
+
+def _unshadowed(sources: list[Source], checkout: Project) -> list[Source]:
+    """Other checkouts add only the files that this one lacks, such as git-ignored memory, never older versions."""
+
+    def is_shadowed(source: Source) -> bool:
+        project = source.project
+        if project is None or source.store.in_home or project.root == checkout.root:
+            return False
+        return os.path.lexists(os.path.join(checkout.root, os.path.relpath(source.path, project.root)))
+
+    return [source for source in sources if not is_shadowed(source)]
+
+
+def _one_role_each(sources: list[Source]) -> list[Source]:
+    """A file that one project reaches twice, by a link or by two layouts, keeps the role that its real place gives it."""
+    if len({source.path for source in sources}) == len(sources):
+        return sources
+    chosen: dict[tuple[str, str | None], Source] = {}
+    for source in sources:
+        key = source.path, source.project.key if source.project else None
+        if key not in chosen or (_is_link(chosen[key]) and not _is_link(source)):
+            chosen[key] = source
+    return list(chosen.values())
+
+
+def _is_link(source: Source) -> bool:
+    return not source.archived and source.path != os.path.join(source.store.folder, *source.relative.split("/"))
