@@ -13,7 +13,8 @@ _ACTION_FIELDS = frozenset({
     "action", "correction", "decision", "fix", "how to apply", "lesson", "prevention", "resolution", "rule", "shape",
     "solution", "suggested action", "suggested fix",
     "ação", "acción", "aktion", "lösung", "maßnahme", "regel", "règle", "prevenção", "prévention",
-    "行动", "措施", "对策", "预防", "规则", "アクション", "対策", "対応", "予防策", "조치", "실행", "예방", "해결", "규칙",
+    "行动", "措施", "对策", "预防", "规则", "アクション", "対策", "対応", "予防策",
+    "조치", "실행", "예방", "해결", "규칙",
 })  # fmt: skip
 _BOOKKEEPING_FIELDS = frozenset({
     "area", "confidence", "date", "logged", "metadata", "pinned", "priority", "projects", "source", "sources", "status",

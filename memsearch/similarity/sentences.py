@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from memsearch.similarity.terms import identifiers, numbers, terms
 from memsearch.text.markup import CODE_SPAN, LIST_MARKER
@@ -62,4 +63,4 @@ def _split(line: str) -> list[str]:
 
     searched = _ABBREVIATION.sub(blank, CODE_SPAN.sub(blank, line))
     cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(searched)), len(line)]
-    return [sentence for start, end in zip(cuts, cuts[1:], strict=False) if (sentence := line[start:end].strip())]
+    return [sentence for start, end in pairwise(cuts) if (sentence := line[start:end].strip())]

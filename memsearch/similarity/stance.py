@@ -10,18 +10,20 @@ from memsearch.similarity.terms import identifiers, terms, words
 from memsearch.text.credentials import mask
 from memsearch.text.markup import CODE_SPAN
 
-_CLAUSE_END = r"(?=[,;:] |\.$|$| (?:with|when|because|since|as|so|but|by|in|for|if|inside|to|and)\b)"
-# "To avoid X" and "prevents X" give a purpose: they neither advise X nor forbid a practice.
+_CLAUSE_END = r"[,;:] |\.$|$| (?:because|since|as|so|but|and)\b"
+_PHRASE_END = rf"{_CLAUSE_END}| (?:with|when|by|in|for|if|inside|to)\b"
+# A ban keeps its conditions: "never push to main" allows pushing. A purpose, as in "to avoid X", bans nothing.
 _TURN = re.compile(
     r"\b(?:(?P<purpose>(?:to|and|which|this) avoids?|avoiding|prevent\w*|reduc\w+|eliminat\w+|without|remov\w+)"
-    r"|instead of|rather than|(?:faster|better|safer|cheaper|simpler|more \w+) than|never|(?:do|must|should) not"
-    rf"|(?:do|should)n['’]t|(?<=, )not|avoid|replace|stop|no longer)\b(?P<object>.*?){_CLAUSE_END}",
+    r"|(?P<ban>never|(?:do|must|should) not|(?:do|should)n['’]t|no longer)"
+    r"|instead of|rather than|(?:faster|better|safer|cheaper|simpler|more \w+) than|(?<=, )not|avoid|replace|stop)\b"
+    rf"(?P<object>.*?)(?(ban)(?={_CLAUSE_END})|(?={_PHRASE_END}))",
     re.IGNORECASE,
 )
 _FAULT = re.compile(
     r"\b(?:however|insufficient|not (?:enough|sufficient|safe|the same)|unsafe|insecure|dangerous|anti-?pattern"
     r"|fragile|(?:does|did)(?: not|n't) (?:work|help)|fail(?:s|ed)|breaks|broke|leaks?|bypass\w*|wrong|incorrect\w*"
-    r"|deprecated|mistake|inadvertently|backfire\w*|attackers?|vulnerable|exploit\w*)\b",
+    r"|deprecated|forbidden|mistake|inadvertently|backfire\w*|attackers?|vulnerable|exploit\w*)\b",
     re.IGNORECASE,
 )
 

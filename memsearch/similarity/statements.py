@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from memsearch.similarity.terms import STOP_WORDS, UNSPACED, identifiers, stem
+from memsearch.similarity.terms import STOP_WORDS, UNSPACED, identifiers, stem, word_set
 
 _TOKEN = re.compile(
     rf"\[[ xX]\](?!\()|[{UNSPACED}]|(?<![\w-])--?[^\W\d][\w-]*"
@@ -19,13 +19,11 @@ _TOKEN = re.compile(
 )
 _EMPHASIS = re.compile(r"\*\*(?=[^\s/*])(.+?)(?<=[^\s/*])\*\*")
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "dont": "do not"}
-_NEGATIONS = frozenset(
-    """
+_NEGATIONS = word_set("""
     not never no none nor without avoid forbidden prohibited ❌ ✗ ✘ 🚫 ⛔
     pas jamais aucun aucune sans éviter évitez não nunca nenhum nenhuma sem evite evitar sin
     nicht nie niemals kein keine keinen keiner ohne не нет никогда нельзя
-    """.split()
-)
+""")
 # Chinese, Japanese, Korean and Thai. Japanese and Korean also inflect the verb, so the rest may differ a little.
 _UNSPACED_NEGATION = re.compile(
     r"不要|不能|不可|不得|不应|不用|禁止|避免|无需|没有|切勿|[不没沒别勿未无無]"
@@ -35,22 +33,20 @@ _UNSPACED_NEGATION = re.compile(
 _INFLECTION = re.compile("[\u3040-\u309f]|[하한합했해되된됩있지는은다니습요세라것고]")
 _FILLER = frozenset({"a", "an", "the", "please"})
 # Words that come and go with a negation without changing what is negated.
-_AUXILIARIES = frozenset(
-    """
+_AUXILIARIES = word_set("""
     always do does did must should shall can will may is are be to any ever longer allowed permitted ✅ ✓ ✔ use using
     ne toujours de sempre siempre immer ein eine einen всегда 要 必 须 应 该 请 可 以 能 会 有 需
-    """.split()
-)
+""")
 _OPPOSITES = frozenset(
     frozenset(map(stem, pair.split("/")))
-    for pair in """
+    for pair in word_set("""
     before/after true/false on/off yes/no enable/disable allow/deny allow/block allow/forbid accept/reject min/max
     minimum/maximum include/exclude increase/decrease add/remove keep/delete keep/remove start/stop open/close
     first/last public/private sync/async required/optional faster/slower fast/slow more/less above/below with/without
     ascending/descending pass/fail succeed/fail tabs/spaces inside/outside upper/lower uppercase/lowercase old/new
     always/sometimes left/right high/low show/hide up/down prefer/avoid single/double absolute/relative 前/后
     avant/après antes/depois vor/nach works/fails
-    """.split()
+    """)
 )
 _NEGATIVE_PREFIXES = ("un", "in", "im", "non", "non-", "dis", "ir")
 # What stands on either side of these words cannot change places.
@@ -62,6 +58,7 @@ _NUMBERED = frozenset(
     {"phase", "step", "stage", "gate", "sprint", "pr", "issue", "#", "part", "round", "task", "day", "week", "wave"}
 )
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?:\d\d(?::\d\d)?")
+_UNIT = re.compile(r"(?i)m?s|[kmgt]i?b|(?:(?:milli)?second|sec|min|minute|hour|day|week|month|year|byte)s?")
 _LONGEST_SUBSTITUTION = 4
 
 
@@ -193,4 +190,6 @@ def _is_value(statement: list[str], place: int) -> bool:
     token = statement[place]
     if (place and statement[place - 1].lower() in _NUMBERED) or _DATE_OR_TIME.fullmatch(token):
         return False
+    if place and statement[place - 1][0].isdigit() and _UNIT.fullmatch(token):
+        return True
     return bool(re.fullmatch(r"[-+v]?\d[\w.,:%]*|-\w|\W+|\w+[+#]+|\[.\]", token))

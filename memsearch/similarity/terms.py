@@ -9,8 +9,12 @@ from memsearch.text.markup import CODE_SPAN
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 
-STOP_WORDS = frozenset(
-    """
+
+def word_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+STOP_WORDS = word_set("""
     a about across after again against all also although always am an and any are around as at be because been before
     being both but by can cannot could did do does doing don during each eg either else especially etc even ever every
     for from further had has have having he her here him his how however i ie if in inside instead into is isn it its
@@ -22,8 +26,7 @@ STOP_WORDS = frozenset(
     au aux avec ce ces dans de des du elle en est et il la le les ne ou par pas pour que qui se sont sur un une
     ao com da das dos em na não nos os para por um uma el los las del con es
     auf bei das dem den der die ein eine für im ist mit nicht sind und von zu
-    """.split()
-)
+""")
 
 _WORD = re.compile(rf"[{UNSPACED}]+|[^\W{UNSPACED}]+(?:[.-][^\W{UNSPACED}]+)*(?:\+\+|#(?!\w))?")
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]")
