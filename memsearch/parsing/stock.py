@@ -11,6 +11,8 @@ from memsearch.text.markup import plain
 _STOCK_DIGESTS = frozenset({
     "04a8bae7acd6", "2c7916c1ed3b", "2dad7b03d9d3", "32ad70d1b144", "450bab77bef0", "51f2b0279d00", "670854c18389",
     "68d766280e38", "8d7d43ecfe3a", "96a4e444d7e8", "b205a023b425", "bc99015f333d", "d00ab2eb5263",
+    # The headers that `protocol.formats` writes.
+    "078103207401", "9e4188ee6699", "dc6da2d77dba", "592cdfc77e20", "c4fbaefac8ea", "7472767a29f8",
 })  # fmt: skip
 # SWUST Code puts one line of advice, in italics, under each of these.
 _SWUST_HEADINGS = frozenset(
@@ -18,7 +20,8 @@ _SWUST_HEADINGS = frozenset(
 )
 _TEMPLATE_HEADINGS = _SWUST_HEADINGS | {
     "architecture notes", "current focus", "decisions", "decisions made", "files modified", "known issues",
-    "learnings", "lessons", "next steps", "open questions", "purpose", "recent changes", "what changed",
+    "learnings", "lessons", "next steps", "notes", "open questions", "project identity", "purpose", "recent changes",
+    "what changed",
 }  # fmt: skip
 _PLACEHOLDER = re.compile(r"\[[^\[\]]*\]|<[^<>@/]*>|\{\{[^{}]*\}\}|\(to be [^)]*\)")
 _NOTHING_YET = re.compile(r"[(_*]*(?:none|none yet|n/a|tbd)\.?[)_*]*", re.IGNORECASE)
