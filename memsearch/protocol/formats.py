@@ -1,0 +1,159 @@
+"""Entries and new files, in the format that each owning tool reads.
+
+Callers pass text as the user gave it, and it is escaped here. An entry has no final newline; a file's text has one.
+"""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from urllib.parse import quote
+
+from memsearch.parsing.fields import RECORD_LABELS
+from memsearch.text.escaping import clean, inert, list_item, one_line, yaml_scalar
+from memsearch.text.markup import LINK, LIST_MARKER
+
+BMAD_FIELDS = {
+    "decision": ("Context", "Decision", "Rationale", "Consequences", "Status"),
+    "lesson": ("Context", "Impact", "Lesson"),
+    "pattern": ("Problem", "Shape", "Trade-off", "Status"),
+}
+AGENT_FIELDS = ("Pattern", "Action", "Context")
+# The field that says the thing itself.
+MAIN_FIELD = {"decision": "Decision", "lesson": "Lesson", "pattern": "Shape"}
+FACT_TYPES = ("project", "user", "feedback", "reference")
+CONTEXT_SECTIONS = (
+    "Project Identity", "Current Focus", "Recent Changes", "Architecture Notes", "Known Issues", "Open Questions",
+)  # fmt: skip
+
+_FIRST_STATUS = {"decision": {"Status": "active"}, "pattern": {"Status": "candidate"}}
+# `parsing.stock` knows these by their digests, so that a header is never taken for memory.
+_AGENT_PURPOSE = "What this agent has learned in this project."
+_DESCRIPTIONS = {
+    "decision": "Choices that were made, and why",
+    "lesson": "What went wrong, and the rule for next time",
+    "pattern": "Solutions that are worth using again",
+    "context": "Where the work stands now",
+    "note": "Things to keep in mind",
+}
+# Fields that change how a pass treats an entry. Others, such as **Why:**, belong in the prose of a fact.
+STEERING_LABELS = frozenset({"status", "pinned"})
+_LABELS = RECORD_LABELS | STEERING_LABELS | {"tags"}
+_LONGEST_TITLE = 72
+_LONGEST_DESCRIPTION = 150
+_LONGEST_SLUG_BYTES = 60
+
+
+def bullet(text: str, fields: Mapping[str, str] | None = None) -> str:
+    """One plain entry. Any fields become its children."""
+    children = "\n".join(_field(name, value) for name, value in (fields or {}).items())
+    return "\n".join([list_item(text, _LABELS), *(line and f"  {line}" for line in children.splitlines())])
+
+
+def bmad_entry(kind: str, title: str, fields: Mapping[str, str], day: date, *, level: int = 3) -> str:
+    """A decision, lesson or pattern. A decision starts as active and a pattern as a candidate, unless `fields` say."""
+    heading = one_line(title) if kind == "pattern" else f"{day.isoformat()} — {one_line(title)}"
+    return record(heading, _in_order({**_FIRST_STATUS.get(kind, {}), **fields}, BMAD_FIELDS[kind]), level=level)
+
+
+def bmad_header(kind: str, project: str | None, day: date) -> str:
+    """The opening of a new decisions.md, lessons.md, patterns.md, context.md or notes.md. It holds no entry."""
+    title = "Context" if kind == "context" else f"{kind.capitalize()}s"
+    values = {"title": title, "description": _DESCRIPTIONS[kind], "created": day, "project": project or "global"}
+    return front_matter(values | ({"last_updated": day} if kind == "context" else {})) + f"\n# {title}\n"
+
+
+def agent_entry(fields: Mapping[str, str], moment: datetime) -> str:
+    return record(timestamp(moment), _in_order(fields, AGENT_FIELDS))
+
+
+def agent_header(agent: str) -> str:
+    return f"# Agent Memory: {one_line(agent)}\n\n## Purpose\n\n{_AGENT_PURPOSE}\n\n## Learnings\n"
+
+
+def claude_fact(title: str, text: str, fact_type: str = "project", fields: Mapping[str, str] | None = None) -> str:
+    return _fact({"name": title, "description": description_of(text), "type": fact_type}, text, fields or {})
+
+
+def claude_index_line(title: str, text: str, relative_path: str) -> str:
+    label = one_line(title).replace("[", "(").replace("]", ")").rstrip("\\")
+    return f"- [{label}]({quote(relative_path) if ' ' in relative_path else relative_path}) — {description_of(text)}"
+
+
+def swust_fact(title: str, text: str, fact_type: str = "project", fields: Mapping[str, str] | None = None) -> str:
+    return _fact({"title": title, "description": description_of(text), "type": fact_type}, text, fields or {})
+
+
+def swust_index_line(title: str, text: str, file_name: str, fact_type: str = "project") -> str:
+    return f"- **{one_line(title)}** [{fact_type}]: {description_of(text)} ({file_name})"
+
+
+def record(heading: str, fields: Mapping[str, str], *, level: int = 3) -> str:
+    """A heading over a bullet for each field that has a value. The caller escapes the heading."""
+    filled = (_field(name, value) for name, value in fields.items() if value.strip())
+    return "\n".join([f"{'#' * level} {heading}", *filled])
+
+
+def front_matter(values: Mapping[str, object]) -> str:
+    """Strings are quoted as needed. Dates and numbers stand bare."""
+    lines = (f"{key}: {yaml_scalar(value) if isinstance(value, str) else value}\n" for key, value in values.items())
+    return f"---\n{''.join(lines)}---\n"
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def title_of(text: str) -> str:
+    """The opening sentence, or as much of it as a title can hold. Not yet escaped."""
+    sentence = re.split(r"(?<=[^\s.]{3})[.!?] (?=[A-Z])|。", _opening_line(text), maxsplit=1)[0]
+    sentence = LINK.sub(r"\g<label>", sentence).replace("**", "").strip()
+    title = _shortened(sentence, _LONGEST_TITLE)
+    return (title.rstrip(".:") if title == sentence else f"{title}…") or "Untitled"
+
+
+def description_of(text: str) -> str:
+    """The opening words, escaped. They match the text word for word, so readers see that they add nothing to it."""
+    return one_line(_shortened(_opening_line(text), _LONGEST_DESCRIPTION))
+
+
+def slug(text: str) -> str:
+    """Lower-case words joined by hyphens, in any script, short enough for a file name. It may be empty."""
+    letters = (c if unicodedata.category(c)[0] in "LMN" else " " for c in unicodedata.normalize("NFKC", text).lower())
+    whole = "-".join("".join(letters).split())
+    cut = whole.encode()[:_LONGEST_SLUG_BYTES].decode(errors="ignore")
+    return cut if cut == whole else cut.rpartition("-")[0] or cut
+
+
+def _field(name: str, value: str) -> str:
+    return list_item(value, _LABELS, lead=f"**{one_line(name)}**:")
+
+
+def _in_order(fields: Mapping[str, str], template: tuple[str, ...]) -> dict[str, str]:
+    """The template's fields first and in its spelling, then any others."""
+    spelling = {name.lower(): name for name in template}
+    return dict.fromkeys(template, "") | {spelling.get(name.lower(), name): value for name, value in fields.items()}
+
+
+def _fact(header: Mapping[str, str], text: str, fields: Mapping[str, str]) -> str:
+    extras = (f"**{one_line(name)}:**{_after_label(value)}" for name, value in fields.items())
+    return front_matter(header) + "\n" + "\n\n".join([inert(text, STEERING_LABELS), *extras]) + "\n"
+
+
+def _after_label(value: str) -> str:
+    escaped = inert(value, _LABELS)
+    return f"\n{escaped}" if "\n" in escaped else f" {escaped}"
+
+
+def _opening_line(text: str) -> str:
+    lines = [LIST_MARKER.sub("", line).strip() for line in clean(text).split("\n")]
+    wordy = (line for line in lines if re.search(r"[^\W_]", line) and not line.startswith(("```", "~~~")))
+    return re.sub(r"^#{1,6} +", "", next(wordy, ""))
+
+
+def _shortened(line: str, longest: int) -> str:
+    if len(line) <= longest:
+        return line
+    cut = line[: longest + 1].rpartition(" ")[0] or line[:longest]
+    # Half a code span would need an escape that the full text lacks.
+    return (cut.rpartition("`")[0] if cut.count("`") % 2 else cut).rstrip(" ,;") or cut
