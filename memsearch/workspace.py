@@ -19,18 +19,6 @@ from memsearch.paths import is_inside, lineage, names_in
 from memsearch.projects.identity import Project, identify, with_distinct_names
 from memsearch.projects.registry import load_registry
 
-_BUILD_FILES = frozenset(
-    {
-        "package.json",
-        "Cargo.toml",
-        "pyproject.toml",
-        "requirements.txt",
-        "go.mod",
-        "composer.json",
-        "Gemfile",
-        "pom.xml",
-    }
-)
 _TOOL_FOLDERS = frozenset(
     layout.folder.partition("/")[0] for layout in PROJECT_LAYOUTS if layout.folder.startswith(".")
 )
@@ -81,7 +69,8 @@ class Workspace:
         if self.roots:
             roots = [found for root in self.roots for found in self._project_roots_under(root)]
         else:
-            roots = [*self._registered, *(card_roots(self.brain) if self.brain else ())]
+            on_cards = card_roots(self.brain) if self.brain else ()
+            roots = [*self._registered, *(root for root in on_cards if root not in self._registry.removed)]
             roots += [self._here.main_root, self._here.root] if self._here else []
         projects = with_distinct_names([self.project_at(root) for root in dict.fromkeys(roots)])
         return sorted(projects, key=lambda project: self._here is None or project.root != self._here.root)
@@ -119,24 +108,23 @@ class Workspace:
 
     @cached_property
     def _here(self) -> Project | None:
-        return self._enclosing_project(self.folder)
+        return self.enclosing_project(self.folder)
 
-    def _enclosing_project(self, start: str) -> Project | None:
+    def enclosing_project(self, start: str) -> Project | None:
         above_projects = lineage(home_folder())
         folders = [folder for folder in lineage(start)[:-1] if folder not in above_projects]
         for folder in folders:
             if folder in self._registered or os.path.lexists(os.path.join(folder, ".git")):
                 return self.project_at(folder)
         for folder in filterfalse(_is_tool_folder, folders):
-            names = names_in(folder)
-            if not _BUILD_FILES.isdisjoint(names) or self.finder.holds_memory(folder, names):
+            if self.finder.is_marked(folder, names_in(folder)):
                 return identify(folder)
         return None
 
     def _project_roots_under(self, root: str) -> list[str]:
         if looks_like_swust_root(root):
             return []
-        if _is_tool_folder(root) and (enclosing := self._enclosing_project(root)):
+        if _is_tool_folder(root) and (enclosing := self.enclosing_project(root)):
             return [enclosing.root]
         return list(self.finder.project_roots(root))
 

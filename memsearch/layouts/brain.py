@@ -18,12 +18,24 @@ def default_brain() -> str:
 def find_brain(project: Project | None) -> str | None:
     """The folder that holds the brain's entries, searched for in BMAD+'s own order."""
     named = [default_brain()] if os.environ.get("BMAD_PLUS_BRAIN") else []
-    for folder in (*named, *_portfolios(project), os.path.join(home_folder(), ".bmad-plus", "brain")):
+    for folder in (*named, *_portfolios(project), _home_brain()):
         if os.path.isdir(folder):
             entries = os.path.join(folder, "memory")
             return os.path.realpath(entries if os.path.isdir(entries) else folder)
-    claude = os.path.join(home_folder(), ".claude", "memory")
-    return os.path.realpath(claude) if names_in(claude) else None
+    return _claude_memory() if names_in(_claude_memory()) else None
+
+
+def is_borrowed(brain: str) -> bool:
+    """With no brain of its own, BMAD+ reads Claude Code's global memory. Stubs and cards do not belong there."""
+    return brain == _claude_memory()
+
+
+def _home_brain() -> str:
+    return os.path.join(home_folder(), ".bmad-plus", "brain")
+
+
+def _claude_memory() -> str:
+    return os.path.realpath(os.path.join(home_folder(), ".claude", "memory"))
 
 
 def _portfolios(project: Project | None) -> Iterator[str]:
@@ -36,14 +48,26 @@ def _portfolios(project: Project | None) -> Iterator[str]:
     yield from (os.path.join(folder, "_brain") for folder in lineage(project.root)[0 if project.trusted else 1 :])
 
 
+def card_folders(brain: str) -> list[str]:
+    """Where project cards may be, the place for a new one first. BMAD+'s scanner uses the home brain from anywhere."""
+    brains = (default_brain(), _home_brain(), *([] if is_borrowed(brain) else [brain]))
+    return list(dict.fromkeys(os.path.realpath(os.path.join(b, "projects")) for b in brains if os.path.isdir(b)))
+
+
+def card_files(brain: str) -> Iterator[tuple[str, str]]:
+    """Each card's path, with the folder that it names, where that exists on this machine."""
+    for folder in card_folders(brain):
+        for path in (os.path.join(folder, name) for name in names_in(folder) if name.endswith(".yaml")):
+            lines = read_small_file(path).splitlines()
+            root = next((_scalar(line[5:].strip()) for line in lines if line.startswith("path:")), "")
+            if os.path.isabs(root) and os.path.isdir(root):
+                yield path, os.path.realpath(root)
+
+
 def card_roots(brain: str) -> Iterator[str]:
-    """The folders that the brain's project cards name, where they exist on this machine."""
-    cards = os.path.join(brain, "projects")
-    for name in names_in(cards):
-        lines = read_small_file(os.path.join(cards, name)).splitlines() if name.endswith(".yaml") else []
-        root = next((_scalar(line[5:].strip()) for line in lines if line.startswith("path:")), "")
-        if os.path.isabs(root) and os.path.isdir(root):
-            yield os.path.realpath(root)
+    """BMAD+ may have a card for the home folder, which is never a project here."""
+    above_projects = lineage(home_folder())
+    return (root for _, root in card_files(brain) if root not in above_projects)
 
 
 def _scalar(value: str) -> str:

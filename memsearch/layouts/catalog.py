@@ -86,7 +86,7 @@ def configured_layouts(config: Config) -> list[Layout]:
     layouts = [_included(pattern) for pattern in config.include]
     for settings in config.layouts:
         options = {name: value for name, value in settings.items() if name != "files"}
-        layouts.append(Layout(**options | {"folder": _tidy(settings["folder"]), "globs": settings.get("files", ())}))
+        layouts.append(Layout(**options)._replace(folder=_tidy(settings["folder"]), globs=settings.get("files", ())))
     return layouts
 
 

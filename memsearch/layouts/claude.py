@@ -8,6 +8,7 @@ from functools import cache
 from memsearch.config import folder_from_environment
 from memsearch.errors import Problem
 from memsearch.layouts.catalog import CLAUDE_AGENT_MEMORY, CLAUDE_AUTO_MEMORY, CLAUDE_MEMORY, CLAUDE_RULES, files
+from memsearch.layouts.listing import may_follow, refusal
 from memsearch.layouts.stores import Store
 from memsearch.paths import lineage, names_in, read_setting
 from memsearch.projects.identity import Project, homeless_project
@@ -35,8 +36,13 @@ def claude_stores(projects: Sequence[Project], current: Project | None, problems
     if shared := _chosen_folder(os.path.join(home, "settings.json")):
         yield Store(CLAUDE_AUTO_MEMORY, shared, in_home=True)
     for project in projects:
-        if chosen := _chosen_folder(os.path.join(project.root, ".claude", "settings.local.json")):
-            yield Store(CLAUDE_AUTO_MEMORY, chosen, project)
+        settings = os.path.join(project.root, ".claude", "settings.local.json")
+        if chosen := _chosen_folder(settings):
+            store = Store(CLAUDE_AUTO_MEMORY, chosen, project)
+            if may_follow(os.path.realpath(chosen), store):
+                yield store
+            else:
+                problems.append(Problem("leaves-project", settings, refusal("autoMemoryDirectory", store)))
     yield from _auto_memory(os.path.join(home, "projects"), projects, current, problems)
 
 

@@ -13,13 +13,15 @@ from memsearch.layouts.listing import DEPENDENCY_FOLDERS
 from memsearch.layouts.stores import Store
 from memsearch.paths import names_in, read_small_file
 from memsearch.projects.identity import Project
+from memsearch.projects.markers import marker_of
 
 SKIPPED_FOLDERS = DEPENDENCY_FOLDERS | {
-    "build", "coverage", "dist", "target", "vendor", "$RECYCLE.BIN", "System Volume Information",
+    "build", "coverage", "dist", "target", "vendor",
+    "$RECYCLE.BIN", "AppData", "Program Files", "Program Files (x86)", "ProgramData", "System Volume Information",
     ".cache", ".git", ".hg", ".next", ".nox", ".svn", ".terraform", ".tox", ".venv", ".yarn",
 }  # fmt: skip
 # A repository of its own, a virtual environment, or a tool's cache.
-_BOUNDARY_FILES = frozenset({".git", "pyvenv.cfg", "CACHEDIR.TAG"})
+BOUNDARY_FILES = frozenset({".git", "pyvenv.cfg", "CACHEDIR.TAG"})
 _PROJECT_DEPTH = 4
 _NESTED_REPOSITORY_DEPTH = 2
 
@@ -47,6 +49,10 @@ class StoreFinder:
                 if name.lower() == first.lower():
                     yield from _stores_in(os.path.normpath(os.path.join(folder, name, rest)), layout, project, folder)
 
+    def is_marked(self, folder: str, names: Sequence[str]) -> bool:
+        """Whether a marker or a memory layout makes the folder a project."""
+        return any(map(marker_of, names)) or self.holds_memory(folder, names)
+
     def holds_memory(self, folder: str, names: Sequence[str] | None = None) -> bool:
         """Whether a layout here makes the folder a project. A folder that is merely called `memory` does not."""
         for store in self.stores_at(folder, Project(folder, "", folder), names):
@@ -57,7 +63,7 @@ class StoreFinder:
             elif layout.names:
                 if any(os.path.isfile(os.path.join(store.folder, name)) for name in layout.names):
                     return True
-            elif layout.name != "included" and os.path.isdir(store.folder):
+            elif layout.folder and layout.name != "included" and os.path.isdir(store.folder):
                 return True
         return False
 
@@ -67,7 +73,7 @@ class StoreFinder:
         key = [project.root, *sorted(self._telltales)]
         with suppress(ValueError, KeyError, TypeError):
             if not afresh and (cached := json.loads(read_small_file(cache)))["key"] == key:
-                return [folder for folder in cached["folders"] if not os.path.lexists(os.path.join(folder, ".git"))]
+                return [folder for folder in cached["folders"] if not _is_repository(folder)]
         folders = sorted(self._walk(project.root))
         with suppress(OSError):
             os.makedirs(os.path.dirname(self._cache_folder), mode=0o700, exist_ok=True)
@@ -76,25 +82,39 @@ class StoreFinder:
                 json.dump({"key": key, "folders": folders}, file)
         return folders
 
-    def project_roots(self, folder: str, depth: int = _PROJECT_DEPTH, *, in_project: bool = False) -> Iterator[str]:
-        """The repositories and marked folders at or below a folder."""
-        names, children = _listing(folder)
-        is_repository = ".git" in names
-        if folder != home_folder() and (is_repository or (not in_project and self.holds_memory(folder, names))):
-            yield folder
-            if is_repository and depth < _PROJECT_DEPTH:
+    def project_roots(self, top: str, *, thorough: bool = False) -> Iterator[str]:
+        """The repositories and marked folders at or below a folder. Inside a project, only a repository is another.
+
+        A query cannot afford to look far for those, so only a `thorough` search does.
+        """
+        home = home_folder()
+
+        def search(folder: str, depth: int, in_project: bool) -> Iterator[str]:
+            names, children = _listing(folder)
+            is_repository = ".git" in names
+            if folder != home and (is_repository or (not in_project and self.is_marked(folder, names))):
+                yield folder
+                if is_repository and folder != top:
+                    return
+                in_project, depth = True, depth if thorough else min(depth, _NESTED_REPOSITORY_DEPTH)
+            elif folder not in (top, home) and not BOUNDARY_FILES.isdisjoint(names):
                 return
-            in_project, depth = True, min(depth, _NESTED_REPOSITORY_DEPTH)
-        for child in children if depth else ():
-            if not os.path.basename(child).startswith("."):
-                yield from self.project_roots(child, depth - 1, in_project=in_project)
+            if not in_project:
+                # Someone's repository may well be called `coverage` or `build`.
+                skipped = (os.path.join(folder, name) for name in SKIPPED_FOLDERS.intersection(names))
+                children = sorted([*children, *filter(_is_repository, skipped)])
+            for child in children if depth else ():
+                if not os.path.basename(child).startswith("."):
+                    yield from search(child, depth - 1, in_project)
+
+        return search(top, _PROJECT_DEPTH, in_project=False)
 
     def _walk(self, root: str) -> Iterator[str]:
         pending = _listing(root)[1]
         while pending:
             folder = pending.pop()
             names, children = _listing(folder)
-            if _BOUNDARY_FILES.isdisjoint(names):
+            if BOUNDARY_FILES.isdisjoint(names):
                 pending += children
                 if not self._telltales.isdisjoint(map(str.lower, names)):
                     yield folder
@@ -107,6 +127,10 @@ def _stores_in(folder: str, layout: Layout, project: Project, start: str) -> Ite
         yield from (Store(layout, os.path.join(parent, agent), project, agent) for agent in agents)
     elif layout is not DAILY_LOG or start == project.root or _has_dated_files(folder):
         yield Store(layout, folder, project)
+
+
+def _is_repository(folder: str) -> bool:
+    return not os.path.islink(folder) and os.path.lexists(os.path.join(folder, ".git"))
 
 
 def _has_dated_files(folder: str) -> bool:

@@ -22,8 +22,8 @@ def list_store(store: Store, problems: list[Problem]) -> Iterator[Source]:
                 yield Source(path, store, relative)
     else:
         for name in layout.names:
-            if path := _named_file(os.path.join(store.folder, name), store, problems):
-                yield Source(path, store, name)
+            if named := _named_file(os.path.join(store.folder, name), store, problems):
+                yield Source(named, store, name)
     if layout.editable:
         for path, relative in _walk(store.archive_folder, "", store, problems, set()):
             if relative.endswith(".md") and (layout.suffixes or relative in layout.names):
@@ -59,7 +59,9 @@ def may_follow(target: str, store: Store) -> bool:
 
 
 def refusal(what: str, store: Store) -> str:
-    root = store.project.root if store.project else store.folder
+    import shlex
+
+    root = shlex.quote(store.project.root if store.project else store.folder)
     return f"{what} leaves the project, so it was not followed; to allow that, run: memsearch projects trust {root}"
 
 

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from memsearch.errors import MemsearchError
 from memsearch.paths import read_small_file
 
+_LONGEST_CLONE_CHAIN = 5
+
 
 class Project(NamedTuple):
     """One checkout of a project. Worktrees and clones share a `key`."""
@@ -51,7 +53,7 @@ def identify(root: str) -> Project:
     if git_folder is None:
         return project
     remote = _remote(git_folder)
-    return project._replace(key=_origin(project.main_root, remote), remote=remote and _without_login(remote))
+    return project._replace(key=_origin(git_folder, remote), remote=remote and _without_login(remote))
 
 
 def homeless_project(folder: str, name: str) -> Project:
@@ -94,7 +96,7 @@ def own_git_folder(root: str) -> str | None:
 
 def _shared_git_folder(root: str) -> str | None:
     folder = own_git_folder(root)
-    if folder and (shared := read_small_file(os.path.join(folder, "commondir")).strip()):
+    if folder and (shared := read_small_file(os.path.join(folder, "commondir")).strip()) and "\0" not in shared:
         return os.path.realpath(os.path.join(folder, shared))
     return folder
 
@@ -106,24 +108,31 @@ def _remote(git_folder: str) -> str | None:
         key, _, value = (part.strip() for part in line.partition("="))
         if key.startswith("["):
             section = key
-        elif key == "url" and section.startswith("[remote "):
+        elif key.lower() == "url" and section.startswith("[remote ") and "\0" not in value:
             urls.setdefault(section, value.strip('"').replace("\\\\", "\\"))
     return urls.get('[remote "origin"]') or next(iter(urls.values()), None)
 
 
-def _origin(root: str, remote: str | None) -> str:
+def _origin(git_folder: str, remote: str | None) -> str:
     """Where the history came from, spelt the same for ssh and https, and followed through local clones."""
-    for _ in range(5):
+    for _ in range(_LONGEST_CLONE_CHAIN):
+        root = git_folder.removesuffix(os.sep + ".git")
         if remote is None:
             break
         local = remote.removeprefix("file://")
         if ":" in local and not os.path.isabs(local):
-            address = re.sub(r":(?:\d+/|/)?", "/", _without_login(remote).rpartition("://")[2], count=1)
-            return address.rstrip("/").removesuffix(".git").lower()
-        root = os.path.realpath(os.path.join(root, local)).removesuffix(os.sep + ".git")
-        git_folder = _shared_git_folder(root)
-        remote = _remote(git_folder) if git_folder else None
+            return _address(remote)
+        root = os.path.realpath(os.path.join(root, local))
+        git_folder = _shared_git_folder(root) or root
+        remote = _remote(git_folder)
     return root
+
+
+def _address(url: str) -> str:
+    scheme, _, address = _without_login(url).rpartition("://")
+    # Only a URL has a port: in `host:2024/repo` the digits are an owner's name.
+    address = re.sub(r":\d+/" if scheme else r":/?", "/", address, count=1)
+    return address.rstrip("/").removesuffix(".git").lower()
 
 
 def _without_login(url: str) -> str:
