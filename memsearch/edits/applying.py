@@ -1,0 +1,104 @@
+"""Carry out a plan: journal it, then write each group of files whole or not at all."""
+
+import os
+import stat
+from collections.abc import Sequence
+from dataclasses import replace
+
+from memsearch.config import Folders
+from memsearch.edits.disk import ChangedError, Replaced, content_of, hidden_name, write_change
+from memsearch.edits.journal import Journal
+from memsearch.edits.lock import writer_lock
+from memsearch.edits.plan import Change, Outcome, Plan, Skip
+from memsearch.edits.pruning import prune
+from memsearch.edits.recovery import conclude, recover, release_all, roll_back
+from memsearch.errors import MemsearchError, Problem, cause
+from memsearch.paths import lineage
+
+
+def apply(folders: Folders, plan: Plan) -> Outcome:
+    """Trouble with a file skips the steps tied to it. Trouble with the journal raises, and loses nothing."""
+    if not plan.changes and not plan.undoes:
+        return Outcome(None, plan.refused)
+    with writer_lock(folders) as recovered:
+        warnings = [*recovered, *recover(folders)]
+        troubles: dict[str, Problem] = {}
+        groups = [ready for group in plan.tied_changes() if (ready := _checked(group, troubles))]
+        run_id = _run(folders, plan, groups, troubles, warnings) if groups or not plan.changes else None
+    skipped = (Skip(step.key, troubles[step.paths[0]]) for step in plan.steps if troubles.keys() & step.paths)
+    return Outcome(run_id, (*plan.refused, *skipped), tuple(warnings))
+
+
+def _run(
+    folders: Folders, plan: Plan, groups: list[list[Change]], troubles: dict[str, Problem], warnings: list[Problem]
+) -> str | None:
+    journal = Journal(folders)
+    changes = tuple(sorted((change for group in groups for change in group), key=lambda change: change.path))
+    created = {folder for change in changes if change.creates for folder in lineage(os.path.dirname(change.path))}
+    try:
+        run = journal.begin(replace(plan, changes=changes), sorted(f for f in created if not os.path.lexists(f)))
+    except OSError as error:
+        raise MemsearchError(f"{journal.folder}: cannot write the journal ({cause(error)}); nothing changed") from error
+    try:
+        replaced: list[Replaced] = []
+        written = [change for group in groups for change in _write_group(group, replaced, troubles, warnings)]
+        warnings += release_all(replaced)
+        ended = conclude(folders, run, written)
+    except (OSError, ChangedError) as error:
+        reason = f"{error.filename or journal.folder}: {cause(error)}" if isinstance(error, OSError) else error
+        advice = "no text is lost, and the next command that writes will set the files in order"
+        raise MemsearchError(f"{reason}; {advice}") from error
+    warnings += prune(journal)
+    return ended.id if ended else None
+
+
+def _checked(group: Sequence[Change], troubles: dict[str, Problem]) -> list[Change]:
+    """The group as it can be written now, or nothing."""
+    ready = []
+    for change in group:
+        try:
+            current = _fitted(change)
+        except (OSError, ChangedError) as error:
+            current = _problem(change, error)
+        if isinstance(current, Problem):
+            troubles.update((tied.path, current) for tied in group)
+            return []
+        ready.append(current)
+    return ready
+
+
+def _fitted(change: Change) -> Change | Problem:
+    if os.path.realpath(change.path) != change.path:
+        raise ChangedError("a link has taken its place")
+    content = content_of(change.path)
+    if content is not None and not (os.stat(change.path).st_mode & stat.S_IWUSR and os.access(change.path, os.W_OK)):
+        return Problem("refused", change.path, "not edited: it is read-only")
+    if content == (None if change.creates else change.before):
+        return change
+    if change.rebase:
+        return change.rebase()
+    raise ChangedError("it changed since it was read")
+
+
+def _write_group(
+    group: Sequence[Change], replaced: list[Replaced], troubles: dict[str, Problem], warnings: list[Problem]
+) -> list[Change]:
+    written, old_versions = list[Change](), list[Replaced]()
+    for change in group:
+        try:
+            written.append(write_change(change))
+        except (OSError, ChangedError) as error:
+            troubles.update((tied.path, _problem(change, error)) for tied in group)
+            warnings += release_all(old_versions)
+            return roll_back(written)
+        if not change.only_adds and os.path.lexists(hidden_name(change.path, "old")):
+            old_versions.append(Replaced(change.path, change.before, change.deletes))
+            old_versions[-1].carry()
+    replaced += old_versions
+    return written
+
+
+def _problem(change: Change, error: OSError | ChangedError) -> Problem:
+    if isinstance(error, OSError):
+        return Problem("failed", change.path, f"cannot be written: {cause(error)}")
+    return Problem("changed", change.path, f"not edited: {error}")

@@ -1,0 +1,246 @@
+"""Collect a planner's steps, and turn those that are safe into a plan."""
+
+import datetime
+import os
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from memsearch.edits.guard import guarded_pieces
+from memsearch.edits.lines import text_lines
+from memsearch.edits.plan import Change, Plan, Skip, Step
+from memsearch.edits.splicing import Splice, UnsafeError
+from memsearch.errors import MemsearchError, Problem
+from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
+from memsearch.layouts.listing import may_follow, refusal
+from memsearch.layouts.stores import Source, Store
+from memsearch.parsing.document import Document, parse
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.sync.reading import read_source
+from memsearch.text.markup import MARK, read_marks, write_marks
+
+_ARCHIVE_HEADER = "# Archived by memsearch"
+# Blame for damage is a guess, so each suspect gets a trial of its own. That costs a parse, hence the limit.
+_MOST_RETRIALS = 20
+
+
+@dataclass
+class _Target:
+    """One file, and what the steps want done to it. A missing file is an empty document."""
+
+    path: str
+    split: str = "auto"
+    document: Document | None = None
+    exists: bool = True
+    header: str = ""
+    mode: int | None = None
+    splices: list[Splice] = field(default_factory=list)
+
+    def load(self) -> Document | Problem:
+        if self.document is None:
+            self.exists = os.path.lexists(self.path)
+            data = read_source(self.path) if self.exists else b""
+            if isinstance(data, Problem):
+                return data
+            self.document = parse(self.path, data, self.split)
+        return self.document
+
+    def change(self, splices: Sequence[Splice]) -> Change:
+        document = self.load()
+        if isinstance(document, Problem):
+            raise UnsafeError({splice.key: document.message for splice in splices})
+        appends = all(splice.kind == "appended" for splice in splices)
+        header = text_lines(self.header) if appends and not self.exists else []
+        opening = [Splice(splices[0].key, "lines", lines=header)] if header else []
+        deletes = splices[0].kind == "deletion"
+        pieces = guarded_pieces(document, [*opening, *splices])
+        return Change(
+            self.path,
+            pieces,
+            creates=not self.exists,
+            deletes=deletes,
+            mode=_mode_of(self.path) if deletes else self.mode,
+            header=len(pieces[0].new) if header else 0,
+            rebase=partial(self._rebased, splices) if appends else None,
+        )
+
+    def _rebased(self, splices: Sequence[Splice]) -> Change | Problem:
+        try:
+            return _Target(self.path, self.split, header=self.header, mode=self.mode).change(splices)
+        except UnsafeError as error:
+            return Problem("changed", self.path, f"changed since it was read, and now {error}")
+
+
+class Draft:
+    """Nothing here writes. `command` is the name under which `log` lists the run."""
+
+    def __init__(self, command: str) -> None:
+        self._command = command
+        self._steps: dict[str, StepDraft] = {}
+        self._targets: dict[str, _Target] = {}
+
+    def step(self, key: str, reason: str) -> "StepDraft":
+        """The step with this key, new or already begun."""
+        return self._steps.setdefault(key, StepDraft(key, reason, self._targets))
+
+    def read(self, path: str, split: str = "auto") -> Document | None:
+        """The file as this draft will edit it, or None if it is missing. A later change to it skips the edit."""
+        real = os.path.realpath(path)
+        target = self._targets.setdefault(real, _Target(real, split))
+        document = target.load()
+        if isinstance(document, Problem):
+            raise MemsearchError(str(document))
+        return document if target.exists else None
+
+    def plan(self) -> Plan:
+        refused = {key: step.problem for key, step in self._steps.items() if step.problem}
+        changes: dict[str, Change | None] = {}
+        waiting = dict.fromkeys(self._targets)
+        while waiting:
+            path, _ = waiting.popitem()
+            target = self._targets[path]
+            changes[path], reasons = _safe_change(target, [s for s in target.splices if s.key not in refused])
+            for key, reason in reasons.items():
+                refused[key] = Problem("refused", path, f"not edited: {reason}")
+                waiting.update((other, None) for other in self._steps[key].paths if other != path)
+        real = {path: c for path, c in sorted(changes.items()) if c and (c.creates or c.deletes or c.before != c.after)}
+        steps = (
+            Step(key, step.reason, tuple(path for path in step.paths if path in real))
+            for key, step in self._steps.items()
+            if key not in refused
+        )
+        skips = (Skip(key, refused[key]) for key in self._steps if key in refused)
+        return Plan(self._command, tuple(step for step in steps if step.paths), tuple(real.values()), tuple(skips))
+
+
+def _safe_change(target: _Target, splices: list[Splice]) -> tuple[Change | None, dict[str, str]]:
+    """The change that the safe steps make, and the reason against each of the others."""
+    change, reasons = None, dict[str, str]()
+    while change is None and (trusted := [splice for splice in splices if splice.key not in reasons]):
+        try:
+            change = target.change(trusted)
+        except UnsafeError as error:
+            reasons |= error.reasons
+    for suspect in list(reasons)[:_MOST_RETRIALS]:
+        try:
+            change = target.change([s for s in splices if s.key == suspect or s.key not in reasons])
+        except UnsafeError:
+            continue
+        del reasons[suspect]
+    return change, reasons
+
+
+class StepDraft:
+    """The operations of one step. None of them raises: a step that is not safe ends up in `Plan.refused`.
+
+    Text may end its lines in any way, and gets the file's endings. `store` is the store that a path belongs to, so that
+    no link leads out of an untrusted project; it is None for a path that the user chose or that is in their home.
+    """
+
+    def __init__(self, key: str, reason: str, targets: dict[str, _Target]) -> None:
+        self.key, self.reason = key, reason
+        self.paths: dict[str, None] = {}
+        self.problem: Problem | None = None
+        self._targets = targets
+
+    def replace(self, document: Document, entry: ParsedEntry, text: str) -> None:
+        """`text` takes the place of `entry.text`, and must read back as one entry."""
+        self._edit(document, Splice(self.key, "entry", entry.line - 1, entry.end_line, text_lines(text)))
+
+    def remove(self, document: Document, entry: ParsedEntry) -> None:
+        """A fact takes its file with it, and an archived entry its mark."""
+        if document.split == "archive":
+            self._edit(document, Splice(self.key, "removal", *_archived_span(document.text.lines, entry)))
+        elif entry.shape == "fact":
+            self.delete(document)
+        else:
+            self._edit(document, Splice(self.key, "removal", entry.line - 1, entry.end_line))
+
+    def archive(self, source: Source, document: Document, entry: ParsedEntry, *, into: str | None = None) -> None:
+        """Move the entry to the store's archive. `into` is the id of the entry that now stands for it."""
+        if entry.shape == "fact" and os.path.islink(os.path.join(source.store.folder, source.relative)):
+            self._refuse(source.path, "a link in the store points to it, and would be left dangling")
+        noted = {"id": entry.id, "into": into, "kind": source.kind_of(entry.kind), "date": entry.date}
+        noted["on"] = datetime.date.today().isoformat()
+        mark = write_marks({"archived": "", **{name: value for name, value in noted.items() if value}})
+        # A mark of its own would split the text in two, and give the second half any id that it likes.
+        lines = (
+            line.replace(":", " (quoted):", 1) if _is_archive_mark(line) else line for line in entry.text.split("\n")
+        )
+        target = self._place(source.archive_path, source.store, "archive")
+        target.header, target.mode = _ARCHIVE_HEADER, _mode_of(source.path)
+        target.splices.append(Splice(self.key, "appended", lines=[mark, *lines]))
+        self.remove(document, entry)
+
+    def append(self, path: str, text: str, *, store: Store | None, split: str = "auto", header: str = "") -> None:
+        """Add entries at the end, whatever else is appended meanwhile. A missing file is created, under `header`."""
+        target = self._place(path, store, split)
+        target.header = target.header or header
+        target.splices.append(Splice(self.key, "appended", lines=text_lines(text)))
+
+    def replace_lines(self, document: Document, line: int, end_line: int, text: str) -> None:
+        """Lines `line` to `end_line`, from 1 and inclusive. Empty text removes them."""
+        self._edit(document, Splice(self.key, "lines", line - 1, end_line, text_lines(text)))
+
+    def insert_lines(self, document: Document, after: int, text: str) -> None:
+        """Below line `after`, or at the top for 0."""
+        self._edit(document, Splice(self.key, "lines", after, after, text_lines(text)))
+
+    def create(self, path: str, text: str, *, store: Store | None) -> None:
+        """A file that must not exist."""
+        if os.path.lexists(path):
+            self._refuse(path, "it already exists")
+        target = self._place(path, store)
+        target.splices.append(Splice(self.key, "file", lines=text_lines(text)))
+        if not self.problem:
+            target.document, target.exists = parse(target.path, b""), False
+
+    def rewrite(self, path: str, text: str, *, store: Store | None) -> None:
+        """A whole file, which is created if it is missing."""
+        self._place(path, store).splices.append(Splice(self.key, "file", lines=text_lines(text)))
+
+    def delete(self, document: Document) -> None:
+        self._edit(document, Splice(self.key, "deletion"))
+
+    def _edit(self, document: Document, splice: Splice) -> None:
+        target = self._target(document.path, document.split)
+        target.document = target.document or document
+        if target.document.data != document.data:
+            self.problem = Problem("changed", target.path, "not edited: it changed while it was being read")
+        if not 0 <= splice.start <= splice.end <= len(document.text.lines):
+            self._refuse(target.path, f"it has no lines {splice.start + 1} to {splice.end}")
+        target.splices.append(splice)
+
+    def _place(self, path: str, store: Store | None, split: str = "auto") -> _Target:
+        target = self._target(path, split)
+        if store and not may_follow(target.path, store):
+            self._refuse(path, refusal("a link on the way to it", store))
+        elif store and not target.path.lower().endswith((*DOCUMENT_SUFFIXES, os.path.basename(path).lower())):
+            self._refuse(path, "it is a link to a file that is not a document")
+        return target
+
+    def _target(self, path: str, split: str) -> _Target:
+        real = path if path in self._targets else os.path.realpath(path)
+        self.paths[real] = None
+        return self._targets.setdefault(real, _Target(real, split))
+
+    def _refuse(self, path: str, reason: str) -> None:
+        self.problem = self.problem or Problem("refused", path, f"not edited: {reason}")
+
+
+def _is_archive_mark(line: str) -> bool:
+    return bool(MARK.fullmatch(line)) and "archived" in read_marks(line)
+
+
+def _archived_span(lines: list[str], entry: ParsedEntry) -> tuple[int, int]:
+    start = next(number for number in reversed(range(entry.line)) if _is_archive_mark(lines[number]))
+    end = next((n for n in range(entry.end_line, len(lines)) if _is_archive_mark(lines[n])), len(lines))
+    return start, end
+
+
+def _mode_of(path: str) -> int | None:
+    try:
+        return stat.S_IMODE(os.stat(path).st_mode)
+    except OSError:
+        return None

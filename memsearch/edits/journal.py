@@ -1,0 +1,140 @@
+"""The record of every run: one private file each, written before the run touches anything.
+
+`N.pending` becomes `N.json` when run N ends. Either holds two lines of JSON: a summary, which is all that a list of
+runs needs, and then the changes. Bytes are stored as UTF-8 text, with `surrogateescape` for the rest.
+"""
+
+import datetime
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from memsearch.config import Folders, make_private_folder
+from memsearch.edits.disk import discard, sync_folder, write_new
+from memsearch.edits.plan import Change, Piece, Plan, Step
+from memsearch.errors import MemsearchError, cause
+from memsearch.paths import names_in
+
+JOURNAL_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Run:
+    """`time` is in UTC. `folders` are those that the run had to create."""
+
+    id: str
+    time: str
+    plan: Plan
+    folders: tuple[str, ...] = ()
+
+
+class Journal:
+    """Anyone may read it. Only the holder of the writer lock may change it."""
+
+    def __init__(self, folders: Folders) -> None:
+        self.folder = os.path.join(folders.state, "journal")
+
+    def ids(self, *, pending: bool = False) -> list[str]:
+        """Oldest first."""
+        pattern = re.compile(r"([0-9]+)\.pending" if pending else r"([0-9]+)\.json")
+        return sorted((match[1] for name in names_in(self.folder) if (match := pattern.fullmatch(name))), key=int)
+
+    def path(self, run_id: str, *, pending: bool = False) -> str:
+        return os.path.join(self.folder, f"{run_id}.pending" if pending else f"{run_id}.json")
+
+    def read(self, run_id: str, *, pending: bool = False, changes: bool = True) -> Run:
+        path = self.path(run_id, pending=pending)
+        try:
+            with open(path, "rb") as file:
+                summary = json.loads(file.readline())
+                if summary["version"] > JOURNAL_VERSION:
+                    raise MemsearchError(f"{path}: written by a newer memsearch; upgrade to read it")
+                return _run(run_id, summary, json.loads(file.readline()) if changes else [])
+        except OSError as error:
+            raise MemsearchError(f"{path}: {cause(error)}") from error
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise MemsearchError(f"{path}: this record of a run is damaged; repair it or move it away") from error
+
+    def begin(self, plan: Plan, folders: Sequence[str]) -> Run:
+        last = max(map(int, self.ids() + self.ids(pending=True)), default=0)
+        now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        run = Run(str(last + 1), now, plan, tuple(folders))
+        self.save(run, pending=True)
+        return run
+
+    def finish(self, run: Run, *, revised: bool) -> None:
+        """`revised` says that the run did not go exactly as it was begun."""
+        if revised:
+            self.save(run)
+            self.abandon(run.id)
+        else:
+            os.replace(self.path(run.id, pending=True), self.path(run.id))
+            sync_folder(self.folder)
+
+    def abandon(self, run_id: str) -> None:
+        discard(self.path(run_id, pending=True))
+
+    def save(self, run: Run, *, pending: bool = False) -> None:
+        record = f"{json.dumps(_summary(run))}\n{json.dumps(list(map(_stored, run.plan.changes)))}\n"
+        self.put(self.path(run.id, pending=pending), record.encode())
+
+    def put(self, path: str, data: bytes) -> None:
+        """Write one of the journal's files, whole or not at all."""
+        make_private_folder(self.folder)
+        self.tidy()
+        write_new(self._staged, data, 0o600)
+        os.replace(self._staged, path)
+        sync_folder(self.folder)
+
+    def tidy(self) -> None:
+        discard(self._staged)
+
+    @property
+    def _staged(self) -> str:
+        return os.path.join(self.folder, "staged")
+
+
+def _summary(run: Run) -> dict[str, Any]:
+    return {
+        "version": JOURNAL_VERSION,
+        "time": run.time,
+        "command": run.plan.command,
+        "undoes": run.plan.undoes,
+        "purged": run.plan.purged,
+        "steps": [step._asdict() for step in run.plan.steps],
+        "folders": run.folders,
+    }
+
+
+def _stored(change: Change) -> dict[str, Any]:
+    def text(data: bytes) -> str:
+        return data.decode("utf-8", "surrogateescape")
+
+    return {
+        "path": change.path,
+        "creates": change.creates,
+        "deletes": change.deletes,
+        "mode": change.mode,
+        "header": change.header,
+        "pieces": [text(old) if key is None else [text(old), text(new), key] for old, new, key in change.pieces],
+    }
+
+
+def _run(run_id: str, summary: dict[str, Any], changes: list[dict[str, Any]]) -> Run:
+    steps = tuple(Step(step["key"], step["reason"], tuple(step["paths"])) for step in summary["steps"])
+    plan = Plan(summary["command"], steps, tuple(map(_change, changes)), (), summary["undoes"], summary["purged"])
+    return Run(run_id, summary["time"], plan, tuple(summary["folders"]))
+
+
+def _change(stored: dict[str, Any]) -> Change:
+    def data(text: str) -> bytes:
+        return text.encode("utf-8", "surrogateescape")
+
+    pieces = tuple(
+        Piece.kept(data(piece)) if isinstance(piece, str) else Piece(data(piece[0]), data(piece[1]), piece[2])
+        for piece in stored["pieces"]
+    )
+    return Change(stored["path"], pieces, stored["creates"], stored["deletes"], stored["mode"], stored["header"])

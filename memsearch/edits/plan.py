@@ -1,0 +1,102 @@
+"""What a run will write, or wrote: steps for people, and exact bytes for the disk."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memsearch.errors import MemsearchError, Problem
+
+
+class Step(NamedTuple):
+    """One all-or-nothing edit. `key` is the same whenever the same edit is planned again."""
+
+    key: str
+    reason: str
+    paths: tuple[str, ...]
+
+
+class Skip(NamedTuple):
+    """A step left undone. The problem's code is "refused" (not safe), "changed" (by someone else) or "failed"."""
+
+    key: str
+    problem: Problem
+
+
+class Piece(NamedTuple):
+    """Whole lines of a file, before and after. `key` names the step that changes them, and is None if none does."""
+
+    old: bytes
+    new: bytes
+    key: str | None = None
+
+    @classmethod
+    def kept(cls, data: bytes) -> "Piece":
+        return cls(data, data)
+
+
+@dataclass(frozen=True)
+class Change:
+    """All that a run does to one file. `path` has its symlinks resolved."""
+
+    path: str
+    pieces: tuple[Piece, ...]
+    creates: bool = False
+    deletes: bool = False
+    mode: int | None = None
+    """The permissions of a file that is created or deleted."""
+    header: int = 0
+    """How many bytes of a created file are its header, which an undo leaves above lines added since."""
+    rebase: "Callable[[], Change | Problem] | None" = field(default=None, compare=False, repr=False)
+    """For a change that only appends: plan it again, for the file as it is now."""
+
+    @property
+    def before(self) -> bytes:
+        return b"".join(piece.old for piece in self.pieces)
+
+    @property
+    def after(self) -> bytes:
+        return b"".join(piece.new for piece in self.pieces)
+
+    @property
+    def only_adds(self) -> bool:
+        return not self.deletes and self.after.startswith(self.before)
+
+
+@dataclass(frozen=True)
+class Plan:
+    command: str
+    steps: tuple[Step, ...] = ()
+    changes: tuple[Change, ...] = ()
+    refused: tuple[Skip, ...] = ()
+    undoes: str | None = None
+    """The run that this plan reverses."""
+    purged: bool = False
+    """Whether text is withheld from its record in the journal, so that it cannot be undone."""
+
+    def tied_changes(self) -> list[list[Change]]:
+        """The changes in groups that steps tie together, each in the order of writing: text arrives before it leaves."""
+        groups = {change.path: [change] for change in self.changes}
+        for step in self.steps:
+            tied = {id(groups[path]): groups[path] for path in step.paths if path in groups}
+            largest, *others = sorted(tied.values(), key=len, reverse=True) or [[]]
+            for group in others:
+                largest += group
+                groups.update((change.path, largest) for change in group)
+        distinct = {id(group): group for group in groups.values()}
+        return [sorted(group, key=_writing_order) for group in distinct.values()]
+
+
+def _writing_order(change: Change) -> tuple[bool, bool, int, str]:
+    return not change.only_adds, change.deletes, len(change.before) - len(change.after), change.path
+
+
+class Outcome(NamedTuple):
+    """`run` is None when nothing was written. `skipped` includes the steps that the plan had already refused."""
+
+    run: str | None
+    skipped: tuple[Skip, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+
+    def raise_if_skipped(self) -> None:
+        if self.skipped:
+            raise MemsearchError(str(self.skipped[0].problem))

@@ -1,0 +1,56 @@
+"""Bound the journal, without dropping the only copy of any text."""
+
+import os
+import time
+from collections.abc import Iterator
+
+from memsearch.edits.diffing import decoded_pieces
+from memsearch.edits.disk import append, discard
+from memsearch.edits.journal import Journal, Run
+from memsearch.errors import MemsearchError, Problem, cause
+from memsearch.text.decoding import decode
+
+FEWEST_RUNS = 20
+MOST_RUNS = 1000
+MOST_BYTES = 100 * 1024 * 1024
+MOST_DAYS = 90
+
+
+def removed_text_path(journal: Journal) -> str:
+    return os.path.join(journal.folder, "removed.txt")
+
+
+def prune(journal: Journal) -> list[Problem]:
+    """Drop the oldest runs while there are too many, or they are too large or too old. The newest always stay."""
+    ids = journal.ids()
+    try:
+        statuses = [os.stat(journal.path(run_id)) for run_id in ids]
+        size = sum(status.st_size for status in statuses)
+        for index, (run_id, status) in enumerate(zip(ids[:-FEWEST_RUNS], statuses, strict=False)):
+            is_old = time.time() - status.st_mtime > MOST_DAYS * 24 * 3600
+            if not (is_old or size > MOST_BYTES or len(ids) - index > MOST_RUNS):
+                break
+            _drop(journal, journal.read(run_id))
+            size -= status.st_size
+    except (OSError, MemsearchError) as error:
+        reason = cause(error) if isinstance(error, OSError) else error
+        return [Problem("journal", journal.folder, f"old runs were not dropped: {reason}")]
+    return []
+
+
+def _drop(journal: Journal, run: Run) -> None:
+    if text := "".join(f"{line}\n" for line in _removed_lines(run)).encode("utf-8", "backslashreplace"):
+        if os.path.exists(removed_text_path(journal)):
+            append(removed_text_path(journal), text)
+        else:
+            journal.put(removed_text_path(journal), text)
+    discard(journal.path(run.id))
+
+
+def _removed_lines(run: Run) -> Iterator[str]:
+    """Each stretch of text that the run took out, unless the files that it wrote still held every line of it."""
+    remaining = {"", *(line for change in run.plan.changes for line in decode(change.after).lines)}
+    for change in run.plan.changes:
+        for old, _, key in decoded_pieces(change):
+            if key and not remaining.issuperset(old):
+                yield from (f"=== {run.time} {run.plan.command} {change.path}", *old, "")

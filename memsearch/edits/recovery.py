@@ -1,0 +1,164 @@
+"""End a run: one that went as planned, one that failed part of the way, or one whose process died."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from memsearch.config import Folders
+from memsearch.edits.decisions import allow, decline
+from memsearch.edits.disk import ChangedError, Replaced, content_of, discard, hidden_name, write_change
+from memsearch.edits.journal import Journal, Run
+from memsearch.edits.lines import Codec
+from memsearch.edits.plan import Change, Piece, Plan, Step
+from memsearch.edits.reverting import ClashError, reverse
+from memsearch.errors import MemsearchError, Problem, cause
+
+# An agent that had begun to open a file when it was swapped needs a moment to write and close it.
+_GRACE_SECONDS = 0.05
+
+
+def release_all(replaced: Sequence[Replaced]) -> list[Problem]:
+    if replaced:
+        time.sleep(_GRACE_SECONDS)
+    return [problem for old in replaced if (problem := old.release())]
+
+
+def roll_back(written: Sequence[Change]) -> list[Change]:
+    """Take back a group's changes, last first, and return those that remain.
+
+    The first clash stops it, so that an archive never loses text that its source did not get back.
+    """
+    remaining = list(written)
+    while remaining:
+        change = remaining[-1]
+        try:
+            if reversal := reverse(change, content_of(change.path)):
+                write_change(reversal)
+                release_all([Replaced(reversal.path, reversal.before, reversal.deletes)])
+        except (ClashError, ChangedError):
+            break
+        remaining.pop()
+    return remaining
+
+
+def conclude(folders: Folders, run: Run, written: Sequence[Change]) -> Run | None:
+    """Record the run as having made these changes and no others. None if that leaves nothing to record."""
+    journal = Journal(folders)
+    paths = {change.path for change in written}
+    remove_empty_folders(run.folders)
+    if run.plan.changes and not written:
+        journal.abandon(run.id)
+        return None
+    steps = (step._replace(paths=tuple(path for path in step.paths if path in paths)) for step in run.plan.steps)
+    changes = tuple(sorted(written, key=lambda change: change.path))
+    plan = replace(run.plan, steps=tuple(step for step in steps if step.paths or not written), changes=changes)
+    if plan.purged:
+        plan = Plan(plan.command, tuple(Step(s.key, "purged", s.paths) for s in plan.steps), purged=True)
+    if plan.undoes and len(written) < len(run.plan.changes):
+        plan = replace(plan, undoes=None)
+    if plan.undoes:
+        _note_undo(folders, journal.read(plan.undoes, changes=False))
+    ended = replace(run, plan=plan)
+    journal.finish(ended, revised=ended != run)
+    return ended
+
+
+def _note_undo(folders: Folders, undone: Run) -> None:
+    """Undoing an undo brings the first run's steps back."""
+    journal, is_redo = Journal(folders), False
+    remove_empty_folders(undone.folders)
+    while undone.plan.undoes and os.path.exists(journal.path(undone.plan.undoes)):
+        undone, is_redo = journal.read(undone.plan.undoes, changes=False), not is_redo
+    keys = [step.key for step in undone.plan.steps]
+    if is_redo:
+        allow(folders, keys)
+    else:
+        decline(folders, keys, "undone")
+
+
+def remove_empty_folders(folders: Sequence[str]) -> None:
+    for folder in sorted(folders, key=len, reverse=True):
+        with suppress(OSError):
+            os.rmdir(folder)
+
+
+def recover(folders: Folders) -> list[Problem]:
+    """End the runs that were cut short. Groups of files that were finished stand, and the others are rolled back."""
+    journal, problems = Journal(folders), list[Problem]()
+    for run_id in journal.ids(pending=True):
+        path = journal.path(run_id, pending=True)
+        try:
+            if os.path.exists(journal.path(run_id)):
+                journal.abandon(run_id)
+                continue
+            run = journal.read(run_id, pending=True)
+            written = [change for group in run.plan.tied_changes() for change in _recover_group(group, problems)]
+            ended = conclude(folders, run, written)
+        except (OSError, ChangedError) as error:
+            reason = f"{error.filename or path}: {cause(error)}" if isinstance(error, OSError) else error
+            raise MemsearchError(f"cannot recover from an interrupted run ({path}): {reason}") from error
+        result = f"what it finished is run {run_id}" if ended else "its files are as they were before it"
+        problems.append(Problem("recovered", journal.folder, f"an earlier {run.plan.command} was cut short; {result}"))
+    return problems
+
+
+def _recover_group(group: list[Change], problems: list[Problem]) -> list[Change]:
+    for change in group:
+        discard(hidden_name(change.path, "new"))
+        problems += _recover_old_version(change)
+        _mend_torn_write(change)
+    # Changes are written in order, so one that landed vouches for all before it, however they were edited since.
+    landed = max((number for number, change in enumerate(group, 1) if _has_landed(change)), default=0)
+    return group if landed == len(group) else roll_back(group[:landed])
+
+
+def _recover_old_version(change: Change) -> list[Problem]:
+    name = hidden_name(change.path, "old")
+    old, current = content_of(name), content_of(change.path)
+    if old is None:
+        return []
+    if current is not None and os.path.samefile(name, change.path):
+        discard(name)
+        return []
+    # It is the version from before the change, or from after it if the change was being rolled back.
+    known = max((side for side in (change.before, change.after) if old.startswith(side)), key=len, default=None)
+    if known is None:
+        return release_all([Replaced(change.path, change.before)])
+    for line in Codec.of(old).split(old[len(known) :]):
+        if line not in (current or b"")[min(len(change.before), len(change.after)) :]:
+            break
+        known += line
+    return release_all([Replaced(change.path, known, deleted=change.deletes and current is None)])
+
+
+def _mend_torn_write(change: Change) -> None:
+    """A write in place that was cut short leaves the start of the new content, then the rest of the old."""
+    before, after, current = change.before, change.after, content_of(change.path)
+    if current is None or change.creates or change.deletes or current == before:
+        return
+    if change.only_adds:
+        torn, rest = len(before) < len(current) < len(after) and after.startswith(current), b""
+    else:
+        agreed = len(os.path.commonprefix([current, after]))
+        grown = before + after[len(before) :]
+        torn = (agreed < len(after) or len(after) < len(before)) and current[agreed:].startswith(grown[agreed:])
+        rest = current[len(grown) :]
+    if torn and current != before + rest:
+        write_change(Change(change.path, (Piece(current, before + rest, "mend"),)))
+        release_all([Replaced(change.path, current)])
+
+
+def _has_landed(change: Change) -> bool:
+    before, after, current = change.before, change.after, content_of(change.path)
+    if change.deletes or current is None:
+        return change.deletes and current is None
+    if change.only_adds:
+        addition = after[len(before) :]
+        return current.count(addition) > before.count(addition) or not addition
+    if current.startswith(before) or current.startswith(after):
+        return current.startswith(after) and (len(after) > len(before) or not current.startswith(before))
+    edited = [piece for piece in change.pieces if piece.key]
+    lost = any(current.count(piece.old) < before.count(piece.old) for piece in edited if piece.old)
+    return lost and all(piece.new in current for piece in edited)

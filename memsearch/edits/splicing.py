@@ -1,0 +1,160 @@
+"""Put new lines into a file's original bytes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from memsearch.edits.lines import Codec
+from memsearch.edits.plan import Piece
+from memsearch.parsing.document import Document
+from memsearch.text.markup import LIST_MARKER
+
+_RULE = re.compile(r"(?:-{3,}|\*{3,}|_{3,})\s*")
+
+
+class Splice(NamedTuple):
+    """`lines` take the place of lines `start` up to `end`, counted from 0.
+
+    The kind says what they must read back as: one "entry", "appended" entries, nothing after a "removal", or any
+    "lines". A "file" is written whole, and a "deletion" takes the file away.
+    """
+
+    key: str
+    kind: Literal["entry", "appended", "removal", "lines", "file", "deletion"]
+    start: int = 0
+    end: int = 0
+    lines: Sequence[str] = ()
+
+
+class UnsafeError(Exception):
+    """The reason against each step that seems to be at fault, by key."""
+
+    def __init__(self, reasons: dict[str, str]) -> None:
+        super().__init__(next(iter(reasons.values())))
+        self.reasons = reasons
+
+
+def arrange(document: Document, splices: Sequence[Splice]) -> list[Splice]:
+    """The splices in file order, with the blank lines that go or come with them. Of two that overlap, the first wins."""
+    count = len(document.text.lines)
+    whole = next((splice for splice in splices if splice.kind in ("file", "deletion")), None)
+    if whole and len(splices) > 1:
+        late = splices[1:] if whole is splices[0] else [whole]
+        raise UnsafeError({splice.key: "another edit of this run changes the same file" for splice in late})
+    if whole:
+        return [whole._replace(end=count)]
+    placed = [splice for splice in splices if splice.kind != "appended"]
+    _refuse_overlaps(placed)
+    placed.sort(key=lambda splice: (splice.start, splice.end))
+    placed = _without_gaps(document, placed)
+    return [*placed, *_at_end(document, placed, [splice for splice in splices if splice.kind == "appended"])]
+
+
+def _refuse_overlaps(splices: Sequence[Splice]) -> None:
+    # Odd places are lines and even places are the gaps between them, where an insertion goes.
+    taken, insertions, reasons = set[int](), set[int](), {}
+    for splice in splices:
+        places = range(2 * splice.start + 1, 2 * splice.end)
+        if not (taken.isdisjoint(places or [2 * splice.start]) and insertions.isdisjoint(places)):
+            reasons[splice.key] = f"another edit of this run changes line {splice.start + 1}"
+        elif places:
+            taken.update(places)
+        else:
+            insertions.add(2 * splice.start)
+    if reasons:
+        raise UnsafeError(reasons)
+
+
+def _without_gaps(document: Document, splices: list[Splice]) -> list[Splice]:
+    """Widen each removal, so that it leaves no doubled blank line or rule, and no blank line at the end."""
+    lines, widened = document.text.lines, list[Splice]()
+    above, position = list[str](), document.header.length
+    for index, splice in enumerate(splices):
+        above += [*lines[position : splice.start], *splice.lines]
+        limit = splices[index + 1].start if index + 1 < len(splices) else len(lines)
+        if splice.kind == "removal":
+            splice = splice._replace(end=_end_of_gap(lines, splice.end, limit, above[-2:]))
+        widened.append(splice)
+        position = splice.end
+    end = len(lines)
+    for index in reversed(range(len(widened))):
+        splice = widened[index]
+        if splice.kind != "removal" or splice.end != end:
+            break
+        end, floor = splice.start, widened[index - 1].end if index else 0
+        while end > floor and not lines[end - 1].strip():
+            end -= 1
+        widened[index] = splice._replace(start=end)
+    return widened
+
+
+def _end_of_gap(lines: list[str], end: int, limit: int, above: list[str]) -> int:
+    def next_filled(start: int) -> int:
+        return next((number for number in range(start, limit) if lines[number].strip()), limit)
+
+    following = next_filled(end)
+    if following < limit and _RULE.fullmatch(lines[following]) and _RULE.fullmatch("".join(above)):
+        end = following + 1
+    return end if above and above[-1].strip() else next_filled(end)
+
+
+def _at_end(document: Document, placed: list[Splice], appended: list[Splice]) -> Iterator[Splice]:
+    """A blank line comes before each addition, unless it continues a list."""
+    if not appended:
+        return
+    count = len(document.text.lines)
+    tail = spliced_lines(document, placed)
+    for splice in appended:
+        last_unindented = next((line for line in reversed(tail) if not line.startswith((" ", "\t"))), "")
+        continues = LIST_MARKER.match(last_unindented) and splice.lines and LIST_MARKER.match(splice.lines[0])
+        tail = ["", *splice.lines] if tail and tail[-1].strip() and not continues else list(splice.lines)
+        yield splice._replace(start=count, end=count, lines=tail)
+
+
+def spliced_lines(document: Document, arranged: Sequence[Splice]) -> list[str]:
+    lines, position = list[str](), 0
+    for splice in arranged:
+        lines += [*document.text.lines[position : splice.start], *splice.lines]
+        position = splice.end
+    return lines + document.text.lines[position:]
+
+
+def spliced_pieces(document: Document, arranged: Sequence[Splice]) -> tuple[Piece, ...]:
+    codec = Codec.of(document.text)
+    raw = codec.lines(document.data)
+    pieces, position = [Piece.kept(codec.bom)], 0
+    for splice in arranged:
+        pieces.append(Piece.kept(b"".join(raw[position : splice.start])))
+        old = raw[splice.start : splice.end]
+        new = _encoded(splice, dict(zip(document.text.lines[splice.start : splice.end], old, strict=True)), codec)
+        if old and new and splice is arranged[-1] and splice.kind != "file" and not codec.ending(old[-1]):
+            new[-1] = new[-1].removesuffix(codec.ending(new[-1])) or new[-1]
+        if new and not old and raw and splice.start == len(raw) > position and not codec.ending(raw[-1]):
+            pieces[-1] = Piece.kept(pieces[-1].old.removesuffix(raw[-1]))
+            old, new = [raw[-1]], [codec.ended(raw[-1]), *new]
+        pieces += _narrowed(old, new, splice.key)
+        position = splice.end
+    pieces.append(Piece.kept(b"".join(raw[position:])))
+    return tuple(piece for piece in pieces if piece.old or piece.new)
+
+
+def _encoded(splice: Splice, original: dict[str, bytes], codec: Codec) -> list[bytes]:
+    """A line that stays keeps its bytes, and a new one ends as the lines that it replaces did."""
+    ending = codec.ending(next(iter(original.values()), b"")) or codec.newline
+    try:
+        return [codec.ended(original.get(line) or line.encode(codec.encoding) + ending) for line in splice.lines]
+    except UnicodeEncodeError as error:
+        reason = f"its encoding, {codec.encoding}, cannot hold {error.object[error.start]!a}"
+        remedy = "" if codec.encoding.startswith("utf") else "; save the file as UTF-8"
+        raise UnsafeError({splice.key: reason + remedy}) from error
+
+
+def _narrowed(old: list[bytes], new: list[bytes], key: str) -> list[Piece]:
+    shorter = min(len(old), len(new))
+    head = next((n for n in range(shorter) if old[n] != new[n]), shorter)
+    tail = next((n for n in range(shorter - head) if old[-1 - n] != new[-1 - n]), shorter - head)
+    return [
+        Piece.kept(b"".join(old[:head])),
+        Piece(b"".join(old[head : len(old) - tail]), b"".join(new[head : len(new) - tail]), key),
+        Piece.kept(b"".join(old[len(old) - tail :])),
+    ]
