@@ -31,7 +31,7 @@ def locate_date(text: str) -> tuple[str, int, int] | None:
         for match in re.finditer(form, text, re.IGNORECASE):
             name = match.groupdict().get("name")
             try:
-                month = [month[:3] for month in MONTHS].index(name.lower()) + 1 if name else int(match["month"])
+                month = _month_number(name) if name else int(match["month"])
                 return datetime.date(int(match["year"]), month, int(match["day"])).isoformat(), *match.span()
             except ValueError:
                 continue
@@ -41,3 +41,15 @@ def locate_date(text: str) -> tuple[str, int, int] | None:
 def find_date(text: str) -> str | None:
     found = locate_date(text)
     return found[0] if found else None
+
+
+def find_month(text: str) -> str | None:
+    """`YYYY-MM`, from `2026-03` or `March 2026`."""
+    if numeric := re.search(rf"(?<![\d-]){_YEAR}-(?:0[1-9]|1[0-2])(?![\d-])", text):
+        return numeric[0]
+    named = re.search(rf"\b{_MONTH},? (?:of )?{_YEAR}\b", text, re.IGNORECASE)
+    return f"{named['year']}-{_month_number(named['name']):02}" if named else None
+
+
+def _month_number(name: str) -> int:
+    return [month[:3] for month in MONTHS].index(name.lower()) + 1

@@ -1,0 +1,106 @@
+"""`query` and `show`."""
+
+import json
+from typing import NamedTuple
+
+from memsearch.errors import MemsearchError
+from memsearch.model import Entry, Result
+from memsearch.search.engine import Hit, Search
+from memsearch.search.filters import Filters
+from memsearch.search.question import read_question
+from memsearch.search.reach import Reach
+from memsearch.state import read_state
+from memsearch.sync.reconcile import Progress
+from memsearch.sync.view import View, indexed_entry, open_view
+from memsearch.workspace import Workspace
+
+_NO_FILTERS = Filters()
+_FEW_RESULTS = 3
+_FEW_PROJECTS = 12
+_HINT_SECONDS = 0.5
+
+
+class Answer(NamedTuple):
+    hits: list[Hit]
+    """Best first. Each has its result, and the evidence for its rank."""
+    corrections: dict[str, str]
+    """Each misspelt word, and the word that was searched for instead."""
+    warnings: list[str]
+    folders: list[str]
+    """Where it looked."""
+    files: int
+    entries: int
+    is_held_elsewhere: bool
+    """Whether few results came, and an entry that was not searched held every word when it was last indexed."""
+
+    @property
+    def results(self) -> list[Result]:
+        return [hit.result for hit in self.hits]
+
+
+def query(
+    workspace: Workspace,
+    text: str,
+    limit: int = 10,
+    filters: Filters = _NO_FILTERS,
+    *,
+    everything: bool = False,
+    semantic: bool | None = None,
+    correct_spelling: bool = True,
+    patience: float | None = None,
+    progress: Progress = iter,
+) -> Answer:
+    """`semantic` defaults to the config's setting. For `patience`, see `open_view`."""
+    if limit < 1:
+        raise MemsearchError("the limit must be 1 or more")
+    question, filters = read_question(text), filters.checked()
+    everything = everything or filters.project is not None
+
+    def answer(view: View) -> Answer:
+        reach = Reach(view, filters)
+        search = Search(reach, question, correct_spelling=correct_spelling)
+        hits = search.hits(limit)
+        folders = list(dict.fromkeys(source.store.folder for source in reach.sources.values()))
+        elsewhere = len(hits) < _FEW_RESULTS and search.is_held_elsewhere()
+        return Answer(hits, search.corrections, view.warnings, folders, len(reach.sources), reach.total_rows, elsewhere)
+
+    with open_view(workspace, everything=everything, patience=patience, progress=progress) as view:
+        return view.attempt(lambda: answer(view))
+
+
+def has_more_elsewhere(workspace: Workspace, text: str, limit: int, filters: Filters, answer: Answer) -> bool:
+    """Whether a search of the current project found little, and a search of everything would find more."""
+    if len(answer.hits) >= min(limit, _FEW_RESULTS) or not workspace.is_inside_project or filters.project:
+        return False
+    if len(workspace.known) > _FEW_PROJECTS:
+        # Checking so many projects' files is the very cost that a narrow search avoids, so the index has to do.
+        return filters == _NO_FILTERS and answer.is_held_elsewhere
+    wider = query(
+        workspace, text, limit, filters, everything=True, semantic=False, correct_spelling=False, patience=_HINT_SECONDS
+    )
+    return len(wider.hits) > len(answer.hits)
+
+
+def show(workspace: Workspace, entry_id: str) -> Entry | None:
+    """The entry, wherever it is. The id of one that was merged away leads to the survivor."""
+    with open_view(workspace) as view:
+        found = _follow(view, entry_id)
+    if found is None and workspace.is_inside_project:
+        with open_view(workspace, everything=True) as view:
+            found = _follow(view, entry_id)
+    return found
+
+
+def _follow(view: View, entry_id: str) -> Entry | None:
+    entry, asked = None, set()
+    next_id: str | None = entry_id
+    while next_id and next_id not in asked:
+        asked.add(next_id)
+        found = view.find(next_id)
+        if found:
+            entry = indexed_entry(*found)
+            if not entry.archived:
+                break
+        survivor = json.loads(found[1].details).get("marks", {}).get("into") if found else None
+        next_id = survivor or read_state(view.workspace.folders, "redirects").get("ids", {}).get(next_id)
+    return entry

@@ -1,0 +1,109 @@
+"""Open, create and erase the index file."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from memsearch.config import Folders, make_private_folder
+from memsearch.errors import MemsearchError, cause
+from memsearch.paths import names_in
+
+# Raise it with any change to the schema, to parsing, to masking or to `text.words`.
+INDEX_VERSION = 1
+_APPLICATION_ID = 0x6D656D73
+_INDEX_FILE = "index.db"
+VECTORS_FILE = "vectors.db"
+_CREATION_WAIT_SECONDS = 5
+_READ_WAIT_SECONDS = 2
+
+
+def index_path(folders: Folders) -> str:
+    return os.path.join(folders.cache, _INDEX_FILE)
+
+
+def open_index(folders: Folders) -> sqlite3.Connection:
+    """Raises `sqlite3.DatabaseError` for a file that is damaged, or of another version."""
+    path = index_path(folders)
+    if not os.path.exists(path):
+        _create(folders)
+    connection = sqlite3.connect(path, timeout=_READ_WAIT_SECONDS, isolation_level=None)
+    try:
+        stamp = [connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")]
+        if stamp != [_APPLICATION_ID, INDEX_VERSION]:
+            raise sqlite3.DatabaseError("not an index of this version")
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA temp_store = MEMORY")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def open_in_memory() -> sqlite3.Connection:
+    from memsearch.index.schema import create_tables
+
+    connection = sqlite3.connect(":memory:", isolation_level=None)
+    create_tables(connection)
+    return connection
+
+
+def erase(folders: Folders, *, vectors: bool = True) -> None:
+    """Remove the files. Deleting rows would not do for a secret, because SQLite keeps deleted text in its pages."""
+    for name in reversed(names_in(folders.cache)):
+        if name.startswith((_INDEX_FILE, VECTORS_FILE) if vectors else _INDEX_FILE):
+            path = os.path.join(folders.cache, name)
+            try:
+                with suppress(FileNotFoundError):
+                    os.remove(path)
+            except OSError as error:
+                raise MemsearchError(f"{path}: cannot be removed: {cause(error)}") from error
+
+
+def is_busy(error: Exception) -> bool:
+    return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether the file's content is at fault, as opposed to the disk or another process."""
+    elsewhere = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR)
+    return isinstance(error, sqlite3.Error) and not is_busy(error) and _code(error) not in elsewhere
+
+
+@contextmanager
+def writing(connection: sqlite3.Connection, wait_seconds: float) -> Iterator[None]:
+    """One transaction. It takes the lock first, because SQLite does not wait when a reader turns writer."""
+    connection.execute(f"PRAGMA busy_timeout = {int(wait_seconds * 1000)}")
+    connection.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        connection.execute("COMMIT")
+    finally:
+        connection.rollback()
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _create(folders: Folders) -> None:
+    """Built aside and moved in whole: switching to WAL fails, whatever the timeout, while others have the file open."""
+    from filelock import FileLock
+
+    from memsearch.index.schema import create_tables
+
+    path = index_path(folders)
+    draft = f"{path}.new"
+    make_private_folder(folders.cache)
+    with FileLock(os.path.join(folders.cache, "index.lock"), timeout=_CREATION_WAIT_SECONDS, mode=0o600):
+        if os.path.exists(path):
+            return
+        erase(folders, vectors=False)
+        os.close(os.open(draft, os.O_CREAT | os.O_WRONLY, 0o600))
+        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+            connection.execute("PRAGMA synchronous = OFF")
+            create_tables(connection)
+            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {INDEX_VERSION}")
+            connection.execute("PRAGMA journal_mode = WAL")
+        os.replace(draft, path)

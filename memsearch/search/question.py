@@ -1,0 +1,67 @@
+"""Read a query. Any text is one: nothing in it is syntax, apart from a pair of quotes."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memsearch.errors import MemsearchError
+from memsearch.search.english import STOP_WORDS
+from memsearch.text.words import date_words, fold, is_unspaced, runs, words_of_run
+
+LONGEST_QUERY = 4096
+_PART_WEIGHT = 0.5
+_PAIR_WEIGHT = 0.6
+
+
+class Question(NamedTuple):
+    text: str
+    words: dict[str, float]
+    """In order, each with its weight."""
+    dates: list[str]
+    """As `date_words` spells them."""
+    phrases: list[str]
+    literals: list[str]
+    """Pieces such as `--dry-run` or `src/a.py`, which say more as they stand than their words do."""
+
+
+def read_question(text: str) -> Question:
+    if len(text) > LONGEST_QUERY:
+        raise MemsearchError(f"the query has {len(text):,} characters; the limit is {LONGEST_QUERY:,}")
+    text = " ".join(text.encode("utf-8", "replace").decode().replace("\0", " ").split())
+    weighed = [pair for run in runs(text) for pair in _weighed_words(run)]
+    telling = [(word, weight) for word, weight in weighed if word not in STOP_WORDS]
+    words: dict[str, float] = {}
+    for word, weight in telling or weighed:
+        words[word] = max(weight, words.get(word, 0))
+    quoted = text.replace("“", '"').replace("”", '"').split('"')[1:-1:2]
+    pieces = (piece.strip("\"“”'`,;?!()[]").rstrip(".:").casefold() for piece in fold(text).split())
+    literals = [p for p in dict.fromkeys(pieces) if not p.replace("'", "").replace("’", "").isalnum() and len(p) > 1]
+    return Question(text, words, _dates(text), [phrase for phrase in quoted if runs(phrase)], literals)
+
+
+def phrase_pattern(phrase: str) -> re.Pattern[str]:
+    """For folded text. Case, markup and line breaks between the words do not matter."""
+    parts = [part for run in runs(phrase) for part in run.split("_") if part]
+    start = "" if is_unspaced(parts[0]) else r"(?<![a-z0-9])"
+    end = "" if is_unspaced(parts[-1]) else r"(?![a-z0-9])"
+    return re.compile(start + r"[\W_]*".join(map(re.escape, parts)) + end, re.IGNORECASE)
+
+
+def _weighed_words(run: str) -> Iterator[tuple[str, float]]:
+    words = words_of_run(run)
+    if words and is_unspaced(run):
+        # Neighbouring pairs overlap, so each says less than a word.
+        yield from ((pair, _PAIR_WEIGHT if len(run) > 2 else 1.0) for pair in words[:-1] or words)
+    else:
+        yield from ((word, _PART_WEIGHT if place else 1.0) for place, word in enumerate(words))
+
+
+def _dates(text: str) -> list[str]:
+    if "20" not in text and "19" not in text:
+        return []
+    from memsearch.text.dates import find_date, find_month
+
+    if day := find_date(text):
+        return list(date_words(day))
+    month = find_month(text)
+    return [date_words(f"{month}-01")[1]] if month else []

@@ -1,0 +1,31 @@
+"""Correct a word that nothing matches, from the words of the memory searched."""
+
+import sqlite3
+
+from memsearch.index.postings import Postings
+from memsearch.index.vocabulary import words_like
+from memsearch.search.english import STOP_WORDS
+from memsearch.text.words import is_unspaced
+
+_SHORTEST_WORD = 4
+_LENGTH_FOR_TWO_EDITS = 8
+_MOST_CANDIDATES = 50
+
+
+def correction(connection: sqlite3.Connection, postings: Postings, word: str) -> str | None:
+    """The nearest word, and of those equally near the commonest."""
+    if len(word) < _SHORTEST_WORD or not word.isalpha() or is_unspaced(word):
+        return None
+    edits = 1 if len(word) < _LENGTH_FOR_TWO_EDITS else 2
+    letters = set(word)
+    # An edit swaps at most one letter for another. Few words pass this, and then rapidfuzz need not even load.
+    near = [other for other in words_like(connection, word, edits) if len(letters ^ set(other)) <= 2 * edits]
+    if not near:
+        return None
+
+    from rapidfuzz.distance import OSA
+
+    distances = ((OSA.distance(word, other, score_cutoff=edits), other) for other in near if other not in STOP_WORDS)
+    closest = sorted(pair for pair in distances if pair[0] <= edits)[:_MOST_CANDIDATES]
+    counted = [(distance, -count, other) for distance, other in closest if (count := len(postings.with_any([other])))]
+    return min(counted)[2] if counted else None
