@@ -1,0 +1,1 @@
+"""What memsearch knows of the agents that host it: their settings, their hooks, and the nightly schedule."""

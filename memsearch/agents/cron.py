@@ -1,0 +1,95 @@
+"""The nightly line in the user's crontab."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+from memsearch.agents.launch import program, steering_environment
+from memsearch.config import home_folder
+from memsearch.errors import MemsearchError, cause
+
+_NIGHTLY = "17 3 * * *"
+_TAG = "# added by memsearch setup cron"
+_OWN_LINE = re.compile(rf"^[ \t]*(?P<when>@\w+|[\d*]\S*(?:[ \t]+\S+){{4}})[ \t].*{_TAG}[ \t\r]*(?:\n|\Z)", re.M)
+# Vixie cron and its heirs cut or refuse a command past this length.
+_LONGEST_COMMAND = 998
+_NO_CRONTAB_YET = re.compile(r"(?i)no crontab|can't open .*no such file")
+_WAIT_SECONDS = 60
+
+NO_CRON = "no crontab program on PATH; docs/agents/scheduling.md covers systemd, launchd and Task Scheduler"
+
+
+def has_cron() -> bool:
+    return shutil.which("crontab") is not None
+
+
+def own_line(table: str) -> str:
+    found = _OWN_LINE.search(table)
+    return found[0].strip() if found else ""
+
+
+def without_dream(table: str) -> str:
+    return _OWN_LINE.sub("", table)
+
+
+def with_dream(table: str) -> str:
+    """The table with one line of ours. An earlier one keeps its place, and the time that the user gave it."""
+    if earlier := _OWN_LINE.search(table):
+        return f"{table[: earlier.start()]}{earlier['when']} {_command()}\n{without_dream(table[earlier.end() :])}"
+    gap = "\n" if table and not table.endswith("\n") else ""
+    return f"{table}{gap}{_NIGHTLY} {_command()}\n"
+
+
+def read_crontab() -> str:
+    """Only a plain "there is none" counts as empty: after any other failure, a write would wipe the user's lines."""
+    listing = _run_crontab("-l")
+    if listing.returncode == 0:
+        return os.fsdecode(listing.stdout)
+    if not listing.stdout and _NO_CRONTAB_YET.search(os.fsdecode(listing.stderr)):
+        return ""
+    raise _failure(listing)
+
+
+def write_crontab(table: str) -> None:
+    if (writing := _run_crontab("-", os.fsencode(table))).returncode:
+        raise _failure(writing)
+
+
+def _command() -> str:
+    git = shutil.which("git")
+    folders = [os.path.dirname(os.path.abspath(git))] if git else []
+    path = ":".join(dict.fromkeys([*folders, "/usr/bin", "/bin"]))
+    variables = {"HOME": home_folder(), "PATH": path, **steering_environment()}
+    words = [*(f"{name}={_quoted(value)}" for name, value in variables.items()), *map(_quoted, program())]
+    command = f"cd {_quoted(home_folder())} && {' '.join(words)} dream >/dev/null {_TAG}"
+    if len(os.fsencode(command)) > _LONGEST_COMMAND:
+        raise MemsearchError(f"too long for cron; put it in a script and schedule that: {command}")
+    return command
+
+
+def _quoted(word: str) -> str:
+    r"""Quote for cron, then for the shell.
+
+    Cron ends a command at `%`. Some crons strip the backslash from `\%` and some do not, so it goes outside the
+    shell's quotes, where both read the same. Quotes also close after a backslash, which cron pairs with what follows.
+    """
+    if "\n" in word:
+        raise MemsearchError(f"{word!r}: cron cannot use a path with a line break in it")
+    return "".join(r"\%" if piece == "%" else shlex.quote(piece) for piece in re.findall(r"%|[^%\\]*\\|[^%\\]+", word))
+
+
+def _run_crontab(option: str, table: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    english = os.environ | {"LC_ALL": "C"}
+    try:
+        return subprocess.run(["crontab", option], input=table, capture_output=True, env=english, timeout=_WAIT_SECONDS)
+    except OSError as error:
+        raise MemsearchError(f"cannot run crontab: {cause(error)}") from error
+    except subprocess.TimeoutExpired as error:
+        raise MemsearchError(f"`crontab {option}` did not finish in {_WAIT_SECONDS} seconds") from error
+
+
+def _failure(run: subprocess.CompletedProcess[bytes]) -> MemsearchError:
+    reason = os.fsdecode(run.stderr).strip() or f"exit status {run.returncode}"
+    return MemsearchError(f"`{' '.join(run.args)}` failed, so the crontab was left as it is: {reason}")

@@ -1,0 +1,55 @@
+"""How another program starts this memsearch, with none of the user's shell set-up to help it."""
+
+import os
+import sys
+from collections.abc import Sequence
+from itertools import pairwise
+
+# Each moves memsearch's own files, a memory store, the user's git identity or the semantic model.
+_STEERING_VARIABLES = (
+    "MEMSEARCH_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_CACHE_HOME",
+    "XDG_STATE_HOME",
+    "XDG_DATA_HOME",
+    "BMAD_PLUS_BRAIN",
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "OPENCLAW_STATE_DIR",
+    "SERENA_HOME",
+    "SWUST_CODE_HOME",
+    "GIT_CONFIG_GLOBAL",
+    "HF_HOME",
+)
+
+NO_MCP = "the MCP server needs the `mcp` extra; install memsearch again from its clone with: pip install '.[mcp]'"
+
+
+def program() -> list[str]:
+    """The script keeps the path that it was called by, since a link such as pipx's outlives an upgrade."""
+    script = os.path.abspath(sys.argv[0])
+    if _is_script(script) and os.path.isfile(script) and os.access(script, os.X_OK):
+        return [script]
+    # Without -P, a `click.py` in whichever repository the agent has open would run in place of ours.
+    return [sys.executable, "-P", "-m", "memsearch"]
+
+
+def steering_environment() -> dict[str, str]:
+    """The variables that another process needs in order to see the same memory as this one."""
+    variables = {name: os.environ[name] for name in _STEERING_VARIABLES if os.environ.get(name)}
+    if "MEMSEARCH_HOME" in variables:
+        variables["MEMSEARCH_HOME"] = os.path.abspath(os.path.expanduser(variables["MEMSEARCH_HOME"]))
+    return variables
+
+
+def arguments_of(words: Sequence[str], command: str) -> list[str] | None:
+    """What follows `memsearch COMMAND`, wherever memsearch is installed. None if the words run something else."""
+    for position, (word, following) in enumerate(pairwise(words)):
+        if _is_script(word) and following == command:
+            return list(words[position + 2 :])
+    return None
+
+
+def _is_script(path: str) -> bool:
+    return os.path.basename(path).lower() in ("memsearch", "memsearch.exe")

@@ -1,0 +1,119 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from memsearch.api.setup import setup
+from memsearch.errors import MemsearchError
+from memsearch.state import read_state
+from memsearch.workspace import Workspace
+from tests.helpers import write
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no cron")
+
+THEIRS = b'MAILTO=""\n# caf\xe9\n0 1 * * * backup && memsearch dream\n'
+FAKE_CRONTAB = """#!/bin/sh
+PATH=/usr/bin:/bin
+if [ "$1" = - ]; then cat > "$0.table"
+elif [ -f "$0.failure" ]; then cat "$0.failure" >&2; exit 1
+elif [ -f "$0.table" ]; then cat "$0.table"
+else echo "no crontab for dev" >&2; exit 1
+fi
+"""
+
+
+@pytest.fixture(autouse=True)
+def crontab(tmp_path, monkeypatch):
+    """A stand-in, on a PATH that holds no real crontab."""
+    script = write(tmp_path / "bin" / "crontab", FAKE_CRONTAB)
+    script.chmod(0o755)
+    (script.parent / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(script.parent))
+    return SimpleNamespace(script=script, table=script.with_suffix(".table"), failure=script.with_suffix(".failure"))
+
+
+def schedule(**options):
+    return setup(Workspace(), "cron", **options)
+
+
+def record():
+    return read_state(Workspace().folders, "schedule")
+
+
+def as_cron_runs_it(line):
+    """Cron ends the command at the first bare `%`, and takes the backslash off an escaped one."""
+    command = re.match(r"(?:\\.|[^%\\])*", line.split(maxsplit=5)[5])[0]
+    return re.sub(r"\\(.)", lambda escape: escape[1] if escape[1] in "%\\" else escape[0], command)
+
+
+def test_one_line_joins_the_users_and_leaves_without_them(crontab):
+    write(crontab.table, THEIRS)
+    [change] = schedule().changes
+    assert crontab.table.read_bytes() == THEIRS + f"{change.detail}\n".encode()
+    installed = record()["installed"]
+    assert schedule().changes == ()
+    assert record() == {"installed": installed}
+    schedule(remove=True)
+    assert crontab.table.read_bytes() == THEIRS
+    assert record() == {}
+
+
+def test_a_dry_run_shows_the_line_and_writes_nothing(crontab, home):
+    assert schedule(dry_run=True).changes[0].detail.startswith("17 3 * * * cd ")
+    assert not crontab.table.exists() and os.listdir(home) == []
+
+
+@pytest.mark.parametrize("when", ["5 23 * * 1-5", "@daily"])
+def test_a_second_run_keeps_the_time_that_the_user_chose(crontab, monkeypatch, when):
+    schedule()
+    write(crontab.table, crontab.table.read_text().replace("17 3 * * *", when) * 2)
+    monkeypatch.setenv("CODEX_HOME", "/srv/codex")
+    schedule()
+    [line] = crontab.table.read_text().splitlines()
+    assert line.startswith(f"{when} cd ") and " CODEX_HOME=/srv/codex " in line
+
+
+@pytest.mark.parametrize("message", ["crontab: cannot read the spool: Permission denied", ""])
+@pytest.mark.parametrize("remove", [False, True])
+def test_a_listing_that_fails_never_wipes_the_table(crontab, message, remove):
+    write(crontab.table, THEIRS)
+    write(crontab.failure, message)
+    with pytest.raises(MemsearchError, match=message or "exit status 1"):
+        schedule(remove=remove)
+    assert crontab.table.read_bytes() == THEIRS
+    assert record() == {}
+
+
+def test_without_cron_the_error_names_the_alternatives(crontab):
+    crontab.script.unlink()
+    with pytest.raises(MemsearchError, match="systemd"):
+        schedule()
+    assert schedule(dry_run=True).changes
+
+
+@pytest.mark.parametrize(("folder", "reason"), [("/a\nb", "line break"), ("/" + "a" * 1000, "too long")])
+def test_a_line_that_cron_would_misread_is_refused(crontab, monkeypatch, folder, reason):
+    monkeypatch.setenv("CODEX_HOME", folder)
+    with pytest.raises(MemsearchError, match=reason):
+        schedule()
+    assert not crontab.table.exists()
+
+
+def test_the_line_dreams_from_an_awkward_path_with_no_environment(crontab, home, monkeypatch):
+    odd = home / "50% it's $x \\% \\\\"
+    script = write(odd / "memsearch", f"#!/bin/sh\nexec '{sys.executable}' -m memsearch \"$@\"\n")
+    script.chmod(0o755)
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    monkeypatch.setenv("MEMSEARCH_HOME", str(odd))
+    notes = write(odd / "memory" / "lessons.md", "# Lessons\n\n- Vendor the fonts\n- Vendor the fonts\n")
+    schedule()
+
+    command = as_cron_runs_it(crontab.table.read_text().rstrip("\n"))
+    done = subprocess.run(["/usr/bin/env", "-i", "/bin/sh", "-c", command], capture_output=True, text=True, cwd="/")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert notes.read_text().count("Vendor the fonts") == 1
+    assert "last_success" in read_state(Workspace().folders, "dream")

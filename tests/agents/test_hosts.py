@@ -1,0 +1,226 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from memsearch.agents import json_text
+from memsearch.api.setup import setup
+from memsearch.errors import MemsearchError
+from memsearch.workspace import Workspace
+from tests.helpers import run, run_json, snapshot, write
+
+FILES = {
+    "claude": ".claude.json",
+    "codex": ".codex/config.toml",
+    "gemini": ".gemini/settings.json",
+    "cursor": ".cursor/mcp.json",
+}
+OTHERS_JSON = """{
+    // kept in dotfiles
+    "theme": "café", "ratio": 1.50,
+    "mcpServers": {
+        "tides": {"command": "tides", "env": {"TIDES": "zqprivate"}}
+    }
+}
+"""
+OTHERS_TOML = """# kept in dotfiles
+model = 'small'
+
+[mcp_servers.tides]
+command = "tides"  # local
+env = { TIDES = "zqprivate" }
+
+# for travel
+[profiles.offline]
+model = "tiny"
+"""
+SKILL = ".claude/skills/memsearch/SKILL.md"
+HOOKS = ".claude/settings.json"
+
+
+def others(host):
+    return OTHERS_TOML if host == "codex" else OTHERS_JSON
+
+
+def connect(host, **options):
+    return setup(Workspace(), host, **options)
+
+
+def servers(path):
+    text = path.read_text("utf-8-sig")
+    return tomllib.loads(text)["mcp_servers"] if path.suffix == ".toml" else json_text.parse(text)["mcpServers"]
+
+
+@pytest.mark.parametrize("host", FILES)
+def test_a_fresh_home_is_set_up_once_and_left_as_it_was(home, host):
+    assert connect(host).changes
+    server = servers(home / FILES[host])["memsearch"]
+    assert (server["command"], server["args"][-1]) == (sys.executable, "mcp")
+
+    installed = snapshot(home)
+    assert connect(host).changes == ()
+    assert snapshot(home) == installed
+
+    assert {change.action for change in connect(host, remove=True).changes} == {"remove"}
+    assert snapshot(home) == {}
+    assert connect(host, remove=True).changes == ()
+
+
+@pytest.mark.parametrize("host", FILES)
+@pytest.mark.parametrize(("start", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
+def test_other_settings_keep_their_bytes(home, host, start, newline):
+    original = (start + others(host).replace("\n", newline)).encode()
+    path = write(home / FILES[host], original)
+    connect(host)
+    assert list(servers(path)) == ["tides", "memsearch"]
+    assert path.read_bytes().count(b"\n") == path.read_bytes().count(newline.encode())
+    connect(host, remove=True)
+    assert path.read_bytes() == original
+
+
+@pytest.mark.parametrize(
+    "original",
+    [
+        'mcp_servers = {tides = {command = "tides"}}\nmodel = "small"\n',
+        'mcp_servers.tides.command = "tides"\nmodel = "small"\n',
+        '[mcp_servers]\ntides = {command = "tides"}\n',
+        '[mcp_servers.tides]\ncommand = "tides"\n[tui]\nbell = true\n[mcp_servers.moon]\ncommand = "moon"\n\n',
+        "[mcp_servers]\n",
+    ],
+)
+def test_every_spelling_of_the_codex_table_works(home, original):
+    path = write(home / FILES["codex"], original)
+    connect("codex")
+    settings = tomllib.loads(path.read_text())
+    del settings["mcp_servers"]["memsearch"]
+    assert settings == tomllib.loads(original)
+    connect("codex", remove=True)
+    assert path.read_text() == original
+
+
+def test_removal_keeps_what_was_added_after_the_codex_table(home):
+    path = write(home / FILES["codex"], 'model = "small"\n')
+    connect("codex")
+    later = '\n# for travel\n[profiles.offline]\nmodel = "tiny"\n'
+    write(path, path.read_text() + later)
+    connect("codex", remove=True)
+    assert path.read_text() == 'model = "small"\n' + later
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs modes and symlinks")
+def test_a_linked_file_keeps_its_link_and_mode(home):
+    real = write(home / "dotfiles" / "gemini.json", "{}\n")
+    real.chmod(0o640)
+    link = home / FILES["gemini"]
+    link.parent.mkdir()
+    link.symlink_to(real)
+    connect("gemini")
+    assert link.is_symlink() and "memsearch" in servers(real)
+    assert real.stat().st_mode & 0o777 == 0o640
+    connect("gemini", remove=True)
+    assert link.is_symlink() and json.loads(link.read_text()) == {}
+
+
+@pytest.mark.parametrize(
+    ("host", "variable", "name"),
+    [
+        ("claude", "CLAUDE_CONFIG_DIR", ".claude.json"),
+        ("codex", "CODEX_HOME", "config.toml"),
+        ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json"),
+    ],
+)
+def test_each_folder_override_is_honoured(home, monkeypatch, host, variable, name):
+    monkeypatch.setenv(variable, str(home / "elsewhere"))
+    connect(host)
+    assert "memsearch" in servers(home / "elsewhere" / name)
+    assert os.listdir(home) == ["elsewhere"]
+
+
+@pytest.mark.parametrize("host", ["codex", "cursor"])
+def test_agents_that_hide_the_environment_are_told_where_memory_is(home, monkeypatch, host):
+    monkeypatch.setenv("MEMSEARCH_HOME", "relative")
+    connect(host)
+    assert servers(home / FILES[host])["memsearch"]["env"]["MEMSEARCH_HOME"] == str(home / "relative")
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "content"),
+    [
+        ("claude", ".claude.json", '{"key": "zqprivate",'),
+        ("claude", HOOKS, '{"hooks": ["zqprivate"]}'),
+        ("claude", HOOKS, '{"hooks": {"PreCompact": "zqprivate"}}'),
+        ("gemini", FILES["gemini"], '["zqprivate"]'),
+        ("cursor", FILES["cursor"], '{"mcpServers": {"memsearch": {"url": "zqprivate"}}}'),
+        ("codex", FILES["codex"], "key = zqprivate"),
+        ("codex", FILES["codex"], 'mcp_servers = "zqprivate"'),
+        ("codex", FILES["codex"], '[mcp_servers]\nmemsearch = {command = "/zqprivate/memsearch", args = ["mcp"]}'),
+    ],
+)
+def test_a_file_that_cannot_be_used_stops_every_write(home, host, name, content):
+    path = write(home / name, content)
+    before = snapshot(home)
+    with pytest.raises(MemsearchError, match="nothing was changed") as raised:
+        connect(host)
+    assert str(path) in str(raised.value) and "zqprivate" not in str(raised.value)
+    assert snapshot(home) == before
+
+
+def test_removal_spares_another_programs_server(home):
+    write(home / FILES["cursor"], '{"mcpServers": {"memsearch": {"command": "other", "args": []}}}')
+    assert connect("cursor", remove=True).changes == ()
+
+
+def test_a_moved_program_is_updated_and_the_users_options_stay(home):
+    old = {"command": "/old/memsearch", "args": ["mcp", "--read-only"], "env": {"OWN": "1"}, "timeout": 9}
+    path = write(home / FILES["cursor"], json.dumps({"mcpServers": {"memsearch": old}}))
+    connect("cursor")
+    server = servers(path)["memsearch"]
+    assert (server["command"], server["args"][-2:]) == (sys.executable, ["mcp", "--read-only"])
+    assert (server["env"]["OWN"], server["timeout"]) == ("1", 9)
+
+
+def test_hooks_join_the_users_own_and_leave_without_them(home):
+    theirs = [{"type": "command", "command": command} for command in ("date", "true && memsearch hook SessionStart")]
+    stale = {"type": "command", "command": "'/old place/memsearch' hook SessionStart"}
+    path = write(home / HOOKS, json.dumps({"hooks": {"SessionStart": [{"hooks": [*theirs, stale]}], "Stop": []}}))
+    connect("claude")
+    hooks = json.loads(path.read_text())["hooks"]
+    assert list(hooks) == ["SessionStart", "Stop", "UserPromptSubmit", "PreCompact"]
+    [group] = hooks["SessionStart"]
+    assert group["hooks"][:2] == theirs
+    assert os.path.samefile(shlex.split(group["hooks"][2]["command"])[0], sys.executable)
+    connect("claude", remove=True)
+    assert json.loads(path.read_text()) == {"hooks": {"SessionStart": [{"hooks": theirs}], "Stop": []}}
+
+
+def test_the_program_ignores_modules_in_the_agents_folder(home):
+    connect("gemini")
+    server = servers(home / FILES["gemini"])["memsearch"]
+    write(home / "click.py", "raise SystemExit(9)")
+    assert subprocess.run([server["command"], *server["args"], "--help"], capture_output=True).returncode == 0
+
+
+def test_an_edited_skill_is_neither_replaced_nor_removed(home):
+    connect("claude")
+    assert (home / SKILL).read_text("utf-8").startswith("---\nname: memsearch\ndescription: ")
+    edited = (home / SKILL).read_bytes().replace(b"\n# ", b"\n# My ")
+    write(home / SKILL, edited)
+    for remove in (False, True):
+        assert "SKILL.md: left as it is" in connect("claude", remove=remove).warnings[0]
+        assert (home / SKILL).read_bytes() == edited
+
+
+def test_a_dry_run_writes_nothing_and_prints_no_other_setting(home):
+    write(home / FILES["claude"], OTHERS_JSON)
+    before = snapshot(home)
+    preview = run("setup", "claude", "--dry-run")
+    assert "Would set up the MCP server: .claude.json" in preview.stdout
+    assert "zqprivate" not in preview.stdout + preview.stderr
+    report = run_json("setup", "claude", "--dry-run")
+    assert [change["part"] for change in report["changes"]] == ["hooks", "MCP server", "skill"]
+    assert snapshot(home) == before
+    assert run_json("setup", "claude")["changes"] == report["changes"]

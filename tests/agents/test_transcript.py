@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from memsearch.agents.transcript import Progress, read_progress
+from tests.helpers import write
+
+
+def message(role, content, **flags):
+    return json.dumps({"type": role, "message": {"role": role, "content": content}, **flags})
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+def tool(name, call, path):
+    return {"type": "tool_use", "id": call, "name": name, "input": {"file_path": path}}
+
+
+def progress(home, *lines):
+    return read_progress(str(write(home / "session.jsonl", "\n".join(lines))))
+
+
+def test_the_last_requests_reply_and_changed_files_are_read(home):
+    found = progress(
+        home,
+        *(message("user", f"request {number}") for number in range(4)),
+        message("assistant", [text("Starting."), tool("Edit", "1", "/b.py"), tool("Write", "2", "/a.py")]),
+        message("assistant", [tool("Read", "3", "/c.py"), tool("Edit", "4", "/d.py"), tool("Edit", "5", "/b.py")]),
+        message("user", [{"type": "tool_result", "tool_use_id": "4", "is_error": True, "content": "no such text"}]),
+        message("assistant", [{"type": "thinking", "thinking": "hm"}, text("Both are done.")]),
+    )
+    assert found == Progress(["request 1", "request 2", "request 3"], "Both are done.", ["/a.py", "/b.py"])
+
+
+def test_what_the_user_did_not_say_is_no_request(home):
+    found = progress(
+        home,
+        message("user", [text("<system-reminder>be brief</system-reminder>"), text("Fix the glaze")]),
+        message("user", "an earlier summary", isCompactSummary=True),
+        message("user", "a caveat", isMeta=True),
+        message("user", "a subagent's task", isSidechain=True),
+        message("user", "<command-name>/compact</command-name>"),
+        message("user", "[Request interrupted by user]"),
+    )
+    assert found.requests == ["Fix the glaze"]
+
+
+def test_a_credential_is_masked_before_the_text_is_cut(home):
+    [request] = progress(home, message("user", "x " * 294 + "ghp_" + "A1" * 18 + " more" * 99)).requests
+    assert "ghp_" not in request and request.endswith("…")
+
+
+@pytest.mark.parametrize("junk", ['{"type": "user", "mess', "[]", "7", '{"type": "user", "message": null}'])
+def test_odd_records_are_passed_over(home, junk):
+    odd = message("assistant", [7, {"type": "text"}, {"name": "Edit", "input": []}])
+    assert progress(home, junk, odd) is None
+    assert progress(home, junk, message("user", "Go"), odd).requests == ["Go"]
+
+
+def test_a_missing_transcript_is_none(home):
+    assert read_progress(str(home / "gone.jsonl")) is None
+    assert read_progress(str(home)) is None
