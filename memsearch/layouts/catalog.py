@@ -86,7 +86,8 @@ def configured_layouts(config: Config) -> list[Layout]:
     layouts = [_included(pattern) for pattern in config.include]
     for settings in config.layouts:
         options = {name: value for name, value in settings.items() if name != "files"}
-        layouts.append(Layout(**options)._replace(folder=_tidy(settings["folder"]), globs=settings.get("files", ())))
+        folder = _tidy(settings["folder"])
+        layouts.append(Layout(**options)._replace(folder=folder, globs=settings.get("files", ()), root_only=not folder))
     return layouts
 
 

@@ -1,10 +1,12 @@
 """List the files that a store holds right now."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
-from memsearch.errors import Problem, cause
+from memsearch.config import Folders
+from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
 from memsearch.layouts.stores import Source, Store
 from memsearch.paths import is_inside
@@ -35,7 +37,10 @@ def glob_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     """A test for paths, by the rules of `.gitignore`."""
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(patterns).match_file
+    try:
+        return GitIgnoreSpec.from_lines(patterns).match_file
+    except (ValueError, re.error) as error:
+        raise MemsearchError(f"{Folders.from_environment().config_file}: not a valid pattern: {error}") from error
 
 
 def matches_globs(path: str, patterns: Sequence[str], store: Store) -> bool:
@@ -79,7 +84,8 @@ def _named_file(path: str, store: Store, problems: list[Problem]) -> str | None:
 
 def _resolved(path: str, store: Store, problems: list[Problem]) -> str | None:
     real = os.path.realpath(path)
-    if real == path:
+    # A link that points to itself resolves to itself.
+    if real == path and not os.path.islink(path):
         return path
     if not may_follow(real, store):
         problems.append(Problem("leaves-project", path, refusal("this link", store)))

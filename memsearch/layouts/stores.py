@@ -117,6 +117,8 @@ class Source(NamedTuple):
             return "checkpoint" if re.match(r"checkpoint|tasks/.*/progress", self.relative) else "note"
         if self.is_session_file:
             return "note" if layout.name == DAILY_LOG.name else "handoff"
+        if layout.split == "file" and layout.kind != "note":
+            return layout.kind
         if declared == "fact" or (declared and self.archived):
             return declared
         named = _KIND_BY_NAME.get(os.path.splitext(self.relative.partition("/")[0])[0].lower())
