@@ -14,6 +14,6 @@
 | evidence   | `compare`, giving `Evidence`; `whole_vector` for a cheap first test; `shared_words`         |
 | conflicts  | `conflict`: why two entries cannot both be followed; `doubt`: why not to act alone on them  |
 | statements | `wording`: equal only for the very same statement, the one safe test for a short entry      |
-| sentences  | `sentences`; `additions`: which of them add something to a text                             |
+| sentences  | `sentences`; `additions`: which of them add something to a text; `says_all_of`              |
 | terms      | `terms`, `identifiers`, `numbers`                                                           |
 """

@@ -1,5 +1,6 @@
 """Tell a correction from a repeat. A correction copies the entry that it corrects, so likeness cannot."""
 
+import re
 from collections.abc import Iterator
 from itertools import product
 
@@ -10,6 +11,10 @@ from memsearch.similarity.statements import contradiction, has_negation, opposit
 from memsearch.similarity.terms import numbers, terms
 from memsearch.text.credentials import mask
 
+_CORRECTING = re.compile(
+    r"(?i)\b(?:correction|corrects|supersedes|reverted|no longer|(?:was|is) (?:wrong|a mistake)"
+    r"|(?:previous|earlier|old) (?:advice|entry|fix|lesson|note|rule))\b"
+)
 _MOST_SENTENCES = 60
 _SAME_STATEMENT = 0.6
 _SAME_ADVICE = 0.45
@@ -17,6 +22,11 @@ _SAME_ADVICE = 0.45
 
 def conflict(first: Profile, second: Profile) -> str | None:
     """Why two look-alike entries cannot both be followed, in words for a person. Credentials in it are masked."""
+    return contradicting_statement(first, second) or _opposed_advice(first, second)
+
+
+def contradicting_statement(first: Profile, second: Profile) -> str | None:
+    """The surer half of `conflict`: two sentences that match but for a negation, a value, an opposite or an order."""
     for one, other in _matching_sentences(_advice(first), _advice(second)):
         if found := contradiction(one, other):
             return found.reason
@@ -24,16 +34,13 @@ def conflict(first: Profile, second: Profile) -> str | None:
     for one, other in _matching_sentences(first.text, second.text):
         if (found := contradiction(one, other)) and not found.in_value:
             return found.reason
-    if _overlap(_advice_terms(first), _advice_terms(second)) < _SAME_ADVICE:
-        one_stance, other_stance = stance(first), stance(second)
-        for found_objection in (objection(one_stance, other_stance), objection(other_stance, one_stance)):
-            if found_objection and found_objection[0].in_code:
-                return f"one advises `{found_objection[1]}`, which the other finds fault with"
-    return _forbidden(first, second)
+    return None
 
 
 def doubt(first: Profile, second: Profile) -> str | None:
     """A sign, too weak for `conflict`, that two look-alikes differ. A pass should not act alone on such a pair."""
+    if bool(_CORRECTING.search(first.text)) != bool(_CORRECTING.search(second.text)):
+        return "one reads like a correction"
     advice = _advice(first), _advice(second)
     values = numbers(advice[0]), numbers(advice[1])
     if values[0] - values[1] and values[1] - values[0]:
@@ -54,8 +61,12 @@ def doubt(first: Profile, second: Profile) -> str | None:
     return None
 
 
-def _forbidden(first: Profile, second: Profile) -> str | None:
+def _opposed_advice(first: Profile, second: Profile) -> str | None:
     one, other = stance(first), stance(second)
+    if _overlap(_advice_terms(first), _advice_terms(second)) < _SAME_ADVICE:
+        for found in (objection(one, other), objection(other, one)):
+            if found and found[0].in_code:
+                return f"one advises `{found[1]}`, which the other finds fault with"
     practice = forbidden_advice(one, other) or forbidden_advice(other, one)
     return f"one advises what the other rules out: {practice}" if practice else None
 

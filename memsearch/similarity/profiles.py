@@ -55,10 +55,10 @@ def profile(entry: ParsedEntry) -> Profile:
 
 def text_profile(text: str, title: str = "") -> Profile:
     """For Markdown that is not in a file yet. Labelled fields in it are recognised."""
-    parts: dict[Role, list[str]] = {"cause": [], "action": [], "bookkeeping": []}
-    for field in _fields(text):
-        parts[role(field.name)].append(field.value)
-    cause, action = "\n\n".join(parts["cause"]).strip(), "\n\n".join(parts["action"])
+    values: dict[Role, list[str]] = {"cause": [], "action": [], "bookkeeping": []}
+    for field in parts(text):
+        values[role(field.name)].append(field.value)
+    cause, action = "\n\n".join(values["cause"]).strip(), "\n\n".join(values["action"])
     return Profile(title, cause, action, tuple(terms(title)), tuple(terms(cause)), tuple(terms(action)))
 
 
@@ -68,7 +68,7 @@ def role(field_name: str) -> Role:
     return "bookkeeping" if field_name in _BOOKKEEPING_FIELDS else "cause"
 
 
-def _fields(text: str) -> list[Field]:
+def parts(text: str) -> list[Field]:
     """Text before the first label is a field with no name. A label that is only a topic stays in the value."""
     lines, fenced = [("**Summary:**", False)], False
     for line in text.split("\n"):

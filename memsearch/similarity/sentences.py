@@ -10,8 +10,12 @@ from memsearch.text.markup import CODE_SPAN, LIST_MARKER
 _FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1[ \t]*$|\Z)")
 _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|cf|approx|incl|ex)\.|\([^()]{0,300}\)", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"""(?<=[.!?])(?:(?<!\.\.)|(?=\s+[A-Z]))["')\]*]*\s+(?![a-z]+\b[^.(_])|(?<=[。！？])""")
+_LIMIT = re.compile(r"(?i)\b(?:except|unless|only (?:if|when|on|in|for|after)|but (?:not|never))\b[^,;.]*")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
+_FLAG = re.compile(r"(?<![^\s`(])--?[A-Za-z][\w-]*")
 _NEW_SHARE = 0.6
 _FEWEST_NEW_TERMS = 4
+_KEPT_SHARE = 0.7
 
 
 def sentences(text: str) -> list[str]:
@@ -36,16 +40,34 @@ def additions(known: str, offered: Iterable[str]) -> list[str]:
 def adds_something(known: str, sentence: str) -> bool:
     own, said = set(terms(sentence)), set(terms(known))
     new = own - said
-    is_new_point = len(new) >= _FEWEST_NEW_TERMS and len(new) >= _NEW_SHARE * len(own)
-    return is_new_point or bool(new_details(known, sentence))
+    share = _NEW_SHARE if len(new) >= _FEWEST_NEW_TERMS else 1.0
+    is_new_point = bool(new) and len(new) >= share * len(own)
+    has_new_limit = any(new.intersection(terms(limit)) for limit in _LIMIT.findall(sentence))
+    return is_new_point or has_new_limit or bool(new_details(known, sentence))
+
+
+def says_all_of(sentence: str, other: str) -> bool:
+    """Whether the sentence could stand in the other's place: it has most of its words, and misses nothing else."""
+    own = set(terms(other))
+    if not own or len(own.intersection(terms(sentence))) < _KEPT_SHARE * len(own):
+        return False
+    return all(span[2] in sentence for span in CODE_SPAN.finditer(other)) and not adds_something(sentence, other)
 
 
 def new_details(known: str, sentence: str) -> set[str]:
-    """The identifiers and numbers that only the sentence has."""
+    """The identifiers, flags, proper names and numbers that only the sentence has."""
     lowered = known.lower()
-    return {name for name in identifiers(sentence) if name.lower() not in lowered} | (
-        numbers(sentence) - numbers(known)
-    )
+    names = {name for name in (*identifiers(sentence), *_NAME.findall(sentence)) if name.lower() not in lowered}
+    return names | (set(_FLAG.findall(sentence)) - set(_FLAG.findall(known))) | (numbers(sentence) - numbers(known))
+
+
+def without_code(text: str) -> str:
+    """With each code span blanked out, so that positions still hold."""
+    return CODE_SPAN.sub(_blank, text)
+
+
+def _blank(match: re.Match[str]) -> str:
+    return "X" * len(match[0])
 
 
 def _of_prose(text: str) -> list[str]:
@@ -58,9 +80,6 @@ def _of_prose(text: str) -> list[str]:
 
 
 def _split(line: str) -> list[str]:
-    def blank(match: re.Match[str]) -> str:
-        return "X" * len(match[0])
-
-    searched = _ABBREVIATION.sub(blank, CODE_SPAN.sub(blank, line))
+    searched = _ABBREVIATION.sub(_blank, without_code(line))
     cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(searched)), len(line)]
     return [sentence for start, end in pairwise(cuts) if (sentence := line[start:end].strip())]

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memsearch.similarity.profiles import Profile
-from memsearch.similarity.sentences import sentences
+from memsearch.similarity.sentences import sentences, without_code
 from memsearch.similarity.terms import identifiers, terms, words
 from memsearch.text.credentials import mask
 from memsearch.text.markup import CODE_SPAN
@@ -47,7 +47,7 @@ class Stance(NamedTuple):
 def stance(profile: Profile) -> Stance:
     advice, refusals, faults = [], [], []
     for sentence in sentences(mask(profile.cause)):
-        if _FAULT.search(_without_code(sentence)):
+        if _FAULT.search(without_code(sentence)):
             faults.append(sentence)
         elif profile.action:
             faults += _split(sentence)[1]
@@ -83,16 +83,12 @@ def forbidden_advice(adviser: Stance, objector: Stance) -> str | None:
 def _split(sentence: str) -> tuple[list[str], list[str]]:
     """The stretches of a sentence that advise, and those that refuse."""
     advised, refused, position = [], [], 0
-    for turn in _TURN.finditer(_without_code(sentence)):
+    for turn in _TURN.finditer(without_code(sentence)):
         advised.append(sentence[position : turn.start()])
         if not turn["purpose"]:
             refused.append(sentence[slice(*turn.span("object"))])
         position = turn.end()
     return [*advised, sentence[position:]], refused
-
-
-def _without_code(sentence: str) -> str:
-    return CODE_SPAN.sub(lambda span: "X" * len(span[0]), sentence)
 
 
 def _subjects(stretches: list[str]) -> dict[Subject, str]:

@@ -18,6 +18,10 @@ _TOKEN = re.compile(
     r"|[<>=!~]=+|[^\w\s.,;:!?'\"`()\[\]。，、；：！？“”‘’—–\ufe0f-]"
 )
 _EMPHASIS = re.compile(r"\*\*(?=[^\s/*])(.+?)(?<=[^\s/*])\*\*")
+# In code, the punctuation and the capitals that `tokens` drops are part of what is said.
+_CODE = re.compile(r"(?s)```.*?```|`[^`]+`")
+_SIGNIFICANT_IN_CODE = re.compile(r"""\B[.,:-]|[.,:-]\B|[;!'"()\[\]]|\b[A-Z][a-z]*\b|\n[ \t]{3,}""")
+_NEGATING_MARK = re.compile(r"!(?=\w)|(?<=\s)\.+(?=\s|$)")
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "dont": "do not"}
 _NEGATIONS = word_set("""
     not never no none nor without avoid forbidden prohibited ❌ ✗ ✘ 🚫 ⛔
@@ -84,7 +88,9 @@ def tokens(text: str) -> list[str]:
 
 def wording(text: str) -> tuple[str, ...]:
     """Equal for statements that differ only in markup, punctuation, sentence case, contractions or articles."""
-    spelt = tokens(text)
+    spelt = tokens(text) + _NEGATING_MARK.findall(text)
+    for code in _CODE.findall(text):
+        spelt += _SIGNIFICANT_IN_CODE.findall(code)
     # "Plan A" keeps its letter: an article never ends a statement, and is a capital only at the start.
     if re.search(r"(?<=\w) A\b|\ba\W*$", text):
         return (*spelt, "?" * text.count("?"))

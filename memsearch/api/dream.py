@@ -1,0 +1,91 @@
+"""Merge repeats, keep the entry limit and retain what recurs in sessions: one pass over all that dream covers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memsearch.dream import records
+from memsearch.dream.findings import Finding, best_first, examine
+from memsearch.dream.reach import Reach
+from memsearch.dream.steps import draft_merges, merge_of
+from memsearch.edits import Draft, Outcome, Plan, apply, writer_lock
+from memsearch.errors import Problem
+from memsearch.reports import DreamReport, Group
+from memsearch.workspace import Workspace
+
+# These do not keep dream from its work, and `doctor` reports them.
+_HARMLESS = frozenset({"front-matter", "missing-import", "import-depth"})
+_FAILURES = frozenset({"failed", "unreadable"})
+
+
+class Dreamt(NamedTuple):
+    """`failures` are the report's warnings about files that could not be read or written."""
+
+    report: DreamReport
+    plan: Plan
+    failures: tuple[str, ...]
+
+
+class _Pass(NamedTuple):
+    findings: list[Finding]
+    plan: Plan
+    redirects: dict[str, dict[str, str]]
+    problems: list[Problem]
+
+
+def dream(workspace: Workspace, *, dry_run: bool = False) -> Dreamt:
+    folders = workspace.folders
+    if dry_run:
+        planned = _plan(workspace)
+        if workspace.roots and any(finding.is_open for finding in planned.findings):
+            records.remember_roots(folders, workspace.roots)
+        return _result(planned, Outcome(None, planned.plan.refused))
+    with writer_lock(folders) as recovered, records.attempt(folders) as failures:
+        records.remember_roots(folders, workspace.roots)
+        planned = _plan(workspace)
+        planned.problems.extend(recovered)
+        records.remember_members(folders, {f.id: f.original_keys for f in planned.findings if f.outcome == "merged"})
+        outcome = apply(folders, planned.plan)
+        done = _done(planned.findings, outcome)
+        ended = (planned.redirects.get(finding.id, {}) for finding in done)
+        records.remember_redirects(folders, {old: new for redirects in ended for old, new in redirects.items()})
+        result = _result(planned, outcome)
+        failures += result.failures
+    return result
+
+
+def _plan(workspace: Workspace) -> _Pass:
+    reach, choices, draft = Reach(workspace), records.read_choices(workspace.folders), Draft("dream")
+    findings = [finding for reader in reach.stores for finding in examine(reach, reader, choices)]
+    merges = [merge_of(found, found.memos[0].entry.text) for found in findings if found.outcome == "merged"]
+    redirects = draft_merges(draft, merges, reach.links)
+    for finding in findings:
+        if finding.outcome == "archived":
+            file, entry, _ = finding.memos[0].originals[0]
+            draft.step(finding.id, finding.reason).archive(file.source, file.document, entry)
+    problems = [problem for problem in reach.problems if problem.code not in _HARMLESS]
+    return _Pass(findings, draft.plan(), redirects, problems)
+
+
+def _done(findings: Sequence[Finding], outcome: Outcome) -> list[Finding]:
+    skipped = {skip.key for skip in outcome.skipped}
+    return [finding for finding in findings if finding.id not in skipped]
+
+
+def _result(planned: _Pass, outcome: Outcome) -> Dreamt:
+    findings = _done(planned.findings, outcome)
+    problems = dict.fromkeys([*planned.problems, *outcome.warnings, *(skip.problem for skip in outcome.skipped)])
+
+    def groups(name: str) -> tuple[Group, ...]:
+        found = [finding for finding in findings if finding.outcome == name]
+        return tuple(finding.group() for finding in (best_first(found) if found and found[0].is_open else found))
+
+    report = DreamReport(
+        run=outcome.run,
+        merged=groups("merged"),
+        review=groups("review"),
+        conflicts=groups("conflicts"),
+        archived=groups("archived"),
+        retained=groups("retained"),
+        warnings=tuple(map(str, problems)),
+    )
+    return Dreamt(report, planned.plan, tuple(str(problem) for problem in problems if problem.code in _FAILURES))

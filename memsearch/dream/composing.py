@@ -1,0 +1,161 @@
+"""Write the text of a merged entry: the survivor's own, with what the others add and how often it was seen."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from memsearch.dream.fusing import extends, fused
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.parsing.fields import Field, leading_label
+from memsearch.parsing.front_matter import read_front_matter
+from memsearch.parsing.headings import restore_breaks
+from memsearch.similarity.profiles import parts, role
+from memsearch.similarity.sentences import adds_something, sentences
+from memsearch.text.escaping import inert, list_item
+from memsearch.text.markup import CODE_SPAN, LIST_MARKER, MARK, write_marks
+
+_BLOCK = re.compile(r"\s*(?:```|~~~|\|)")
+_ENDED = re.compile(r"""[.!?:;。！？…]["')\]*_]*$""")
+# A line may not break inside a code span, or before a word that would open a block at the start of a line.
+_UNBREAKABLE = re.compile(rf"(?:{CODE_SPAN.pattern}|\S| (?=[-+*#>=|<~@]|\d+[.)]|```))+")
+_STEERING_LABELS = ("pinned",)
+_USUAL_WIDTHS = (72, 80, 100, 120)
+
+
+class Composition(NamedTuple):
+    """`carried` counts the sentences taken over. `seamless` is False if one could only be put at the end."""
+
+    text: str
+    carried: int
+    seamless: bool
+
+
+def compose(survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> Composition:
+    """Each sentence that adds something joins the field that it came from, or enriches its counterpart there."""
+    text, carried, seamless = survivor.text, 0, True
+    fields = [(field.name, sentences(field.value)) for field in _content(survivor)]
+    for name, sentence in (offer for entry in absorbed for offer in _offers(entry)):
+        own = _counterpart(fields, name)
+        if not adds_something(text, sentence) and not any(extends(sentence, old) for old in own):
+            continue
+        carried += 1
+        if own and not _BLOCK.match(sentence) and (woven := _woven(text, own, sentence, survivor)):
+            text = woven
+        else:
+            text, seamless = _appended(text, sentence, survivor), False
+    return Composition(text, carried, seamless)
+
+
+def with_marks(text: str, survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> str:
+    """The text with one comment, which adds up how often the entries were seen and what they stand for."""
+    entries = (survivor, *absorbed)
+    marks = survivor.marks | {"seen": str(sum(entry.seen for entry in entries))}
+    if stands_for := [part for entry in entries for part in entry.marks.get("of", "").split(",") if part]:
+        marks["of"] = ",".join(dict.fromkeys(stands_for))
+    if survivor.marks:
+        text = re.sub(rf"\s*(?<!`){MARK.pattern}(?!`)", "", text)
+    if survivor.shape != "bullet":
+        return f"{text}\n{write_marks(marks)}"
+    # A comment at the margin would cut the list in two.
+    return text + (f"\n{_indent(text)}" if _BLOCK.match(text.rpartition("\n")[2]) else " ") + write_marks(marks)
+
+
+def reworded(survivor: ParsedEntry, text: str) -> str:
+    """The entry with a user's text in place of what it says. Its heading, front matter or list marker stays."""
+    lines = survivor.text.split("\n")
+    if survivor.shape == "bullet":
+        marker = marked[0] if (marked := LIST_MARKER.match(lines[0])) else "- "
+        first, *rest = list_item(LIST_MARKER.sub("", text, count=1), _STEERING_LABELS).split("\n")
+        return "\n".join([marker + first[2:], *(line and " " * len(marker) + line[2:] for line in rest)])
+    if survivor.shape == "paragraph":
+        return inert(text, _STEERING_LABELS)
+    kept = read_front_matter(lines).length if survivor.shape == "fact" else 1
+    kept += 0 < kept < len(lines) and not lines[kept].strip()
+    # An entry that a shell left on one line has its old body in its heading.
+    opening = (restore_breaks(line)[0] for line in lines[:kept])
+    return "\n".join([*opening, inert(text, _STEERING_LABELS)])
+
+
+def _content(entry: ParsedEntry) -> Iterator[Field]:
+    # A fact's description repeats its text, and stands in front matter, which is never edited.
+    description = (entry.field("description") or "") if entry.shape == "fact" else ""
+    for name, value in parts(entry.body.removeprefix(f"{description}\n")):
+        if role(name) != "bookkeeping":
+            # Agents often leave a template's brackets around what they fill in.
+            yield Field(name, value[1:-1] if re.fullmatch(r"\[[^\[\]]*\]", value) else value)
+
+
+def _offers(entry: ParsedEntry) -> Iterator[tuple[str, str]]:
+    for name, value in _content(entry):
+        yield from ((name, sentence) for sentence in sentences(value))
+
+
+def _counterpart(fields: list[tuple[str, list[str]]], name: str) -> list[str]:
+    """The sentences of the field with this name, or else of the last one with the same role."""
+    filled = [(own_name, own) for own_name, own in fields if own]
+    alike = [own for own_name, own in filled if own_name == name] or [
+        own for own_name, own in filled if role(own_name) == role(name)
+    ]
+    return alike[-1] if alike else filled[-1][1] if filled else []
+
+
+def _woven(text: str, own: list[str], sentence: str, survivor: ParsedEntry) -> str | None:
+    """The text with the sentence among `own`, the sentences of one field, which is updated to match."""
+    prose = [old for old in own if not _BLOCK.match(old)]
+    weaker, sentence = next(((old, new) for old in prose if (new := fused(old, sentence))), (None, sentence))
+    anchor = weaker or (prose[-1] if prose else "")
+    places = list(re.finditer(r"\s+".join(map(re.escape, anchor.split())), text)) if anchor else []
+    if not places:
+        return None
+    start, end = places[-1].span()
+    if text.startswith("---") and start < text.find("\n---"):
+        return None
+    line_start = text.rfind("\n", 0, start) + 1
+    if weaker:
+        own[own.index(weaker)] = sentence
+        return _spliced(text, start, end, sentence, survivor)
+    if _ENDED.search(anchor) and not _ENDED.search(sentence):
+        sentence += "."
+    own.append(sentence)
+    marker = LIST_MARKER.match(text[line_start:])
+    if marker and line_start and not leading_label(text[line_start:]):
+        return f"{text[:end]}\n{marker[0]}{sentence}{text[end:]}"
+    joint = " " if _ENDED.search(anchor) else ". " if _ENDED.search(sentence) else "; "
+    return _spliced(text, end, end, joint + sentence, survivor)
+
+
+def _spliced(text: str, start: int, end: int, new: str, survivor: ParsedEntry) -> str:
+    """With the line that changes wrapped, if the entry's writer wrapped theirs."""
+    width = _wrap_width(survivor)
+    if not width:
+        return text[:start] + new + text[end:]
+    before, newline, head = text[:start].rpartition("\n")
+    tail, next_newline, after = text[end:].partition("\n")
+    line, indent = head + new + tail, _indent(head)
+    rows = [line[: len(line) - len(line.lstrip())]]
+    for word in (match[0] for match in _UNBREAKABLE.finditer(line.lstrip())):
+        if not rows[-1].strip():
+            rows[-1] += word
+        elif len(rows[-1]) + len(word) < width:
+            rows[-1] += f" {word}"
+        else:
+            rows.append(indent + word)
+    return before + newline + "\n".join(rows) + next_newline + after
+
+
+def _wrap_width(entry: ParsedEntry) -> int | None:
+    lines = entry.body.split("\n")
+    longest = max(map(len, lines))
+    breaks_in_sentences = any(line.lstrip()[:1].islower() for line in lines[1:]) and "```" not in entry.body
+    return next((width for width in _USUAL_WIDTHS if longest <= width), None) if breaks_in_sentences else None
+
+
+def _appended(text: str, sentence: str, survivor: ParsedEntry) -> str:
+    indent = _indent(text) if survivor.shape == "bullet" else ""
+    return "\n".join([text, *(line and indent + line for line in sentence.split("\n"))])
+
+
+def _indent(line: str) -> str:
+    """What puts another line inside the same list item or paragraph as this one."""
+    marker = LIST_MARKER.match(line)
+    return " " * marker.end() if marker else line[: len(line) - len(line.lstrip())]

@@ -1,0 +1,98 @@
+"""All that dream finds in one store, as groups with ids and reasons."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from memsearch.dream.capping import MOST_ENTRIES, overflow
+from memsearch.dream.grouping import Question, sort_store
+from memsearch.dream.memos import Memo, is_statement
+from memsearch.dream.reach import Reach
+from memsearch.dream.records import Choices
+from memsearch.parsing.entry import digest
+from memsearch.reports import Group
+from memsearch.similarity.evidence import shared_words
+from memsearch.similarity.profiles import profile
+from memsearch.similarity.statements import wording
+from memsearch.similarity.weights import Weights
+from memsearch.sync.entries import public_entry
+
+Outcome = Literal["merged", "review", "conflicts", "archived", "retained"]
+
+
+class Finding(NamedTuple):
+    """`outcome` names the list of the report that it belongs in."""
+
+    outcome: Outcome
+    id: str
+    reason: str
+    memos: tuple[Memo, ...]
+    likeness: float = 1.0
+
+    @property
+    def is_open(self) -> bool:
+        return self.outcome in ("review", "conflicts")
+
+    @property
+    def original_keys(self) -> list[str]:
+        return [original.key for memo in self.memos for original in memo.originals]
+
+    def group(self) -> Group:
+        """An entry that the same run merges is shown as the entries that it was made from."""
+        entries = (public_entry(file.source, entry) for memo in self.memos for file, entry, _ in memo.originals)
+        return Group(id=self.id, reason=self.reason, entries=tuple(entries))
+
+
+def id_prefix(reader: str) -> str:
+    """An id opens with a digest of its store, so that answering one item does not mean comparing every store."""
+    return f"m{digest(reader, length=3)}"
+
+
+def group_id(reader: str, keys: Iterable[str]) -> str:
+    return id_prefix(reader) + digest(*sorted(keys), length=8)
+
+
+def examine(reach: Reach, reader: str, choices: Choices) -> Iterator[Finding]:
+    memos = reach.memos(reader)
+    others = [memo for memo in memos if not is_statement(memo.entry)]
+    sorting = sort_store([memo for memo in memos if is_statement(memo.entry)], choices.apart)
+    # An entry that the user took back stays above the limit. No other goes in its place.
+    by_line = sorted([*sorting.memos, *others], key=lambda memo: memo.entry.line)
+    archived = [found for memo in overflow(by_line) if (found := _archived(reader, memo)).id not in choices.declined]
+    if archived:
+        gone = {finding.memos[0] for finding in archived}
+        sorting = sort_store([memo for memo in sorting.memos if memo not in gone], choices.apart)
+    if merged := [memo for memo in sorting.memos if len(memo.originals) > 1]:
+        weights = Weights(memo.profile for memo in memos)
+        yield from (_merged(reader, memo, weights) for memo in merged)
+    yield from archived
+    questions = {(finding := _question(reader, question)).id: finding for question in sorting.questions}
+    yield from (finding for finding in questions.values() if finding.id not in choices.declined)
+
+
+def best_first(findings: Iterable[Finding]) -> list[Finding]:
+    """The closest first. Those that a person would have to mend by hand come last."""
+    return sorted(findings, key=lambda found: (all(memo.locked for memo in found.memos), -found.likeness, found.id))
+
+
+def _merged(reader: str, memo: Memo, weights: Weights) -> Finding:
+    entries = [original.entry for original in memo.originals]
+    if len({wording(entry.body) for entry in entries}) == 1:
+        reason = f"the same words, {len(entries)} times"
+    else:
+        shared = ", ".join(shared_words(list(map(profile, entries)), weights))
+        reason = f"one lesson, told {len(entries)} times ({shared})"
+        if memo.entry.body != entries[0].body:
+            reason += "; details were carried into the one that stays"
+    return Finding("merged", group_id(reader, (original.key for original in memo.originals)), reason, (memo,))
+
+
+def _archived(reader: str, memo: Memo) -> Finding:
+    why = f"is {memo.entry.status}" if memo.entry.retired else "is among the oldest and least seen"
+    reason = f"its file is over the limit of {MOST_ENTRIES} entries, and it {why}"
+    return Finding("archived", group_id(reader, (memo.key, memo.entry.id)), reason, (memo,))
+
+
+def _question(reader: str, question: Question) -> Finding:
+    memos, verdict = question
+    outcome: Outcome = "conflicts" if verdict.outcome == "conflict" else "review"
+    return Finding(outcome, group_id(reader, (memo.key for memo in memos)), verdict.reason, memos, verdict.likeness)

@@ -1,0 +1,116 @@
+"""Turn merges into edits."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from memsearch.dream.findings import Finding
+from memsearch.dream.links import Links
+from memsearch.dream.memos import Original
+from memsearch.edits import Draft, StepDraft
+from memsearch.parsing.document import parse
+from memsearch.sync.library import File
+from memsearch.text.markup import MARK, write_marks
+
+
+class Merge(NamedTuple):
+    """The survivor gets this text, and the absorbed entries leave."""
+
+    id: str
+    reason: str
+    survivor: Original
+    text: str
+    absorbed: Sequence[Original]
+
+
+def merge_of(finding: Finding, text: str) -> Merge:
+    """The finding's first entry survives."""
+    survivor, *absorbed = (original for memo in finding.memos for original in memo.originals)
+    return Merge(finding.id, finding.reason, survivor, text, absorbed)
+
+
+def draft_merges(draft: Draft, merges: Sequence[Merge], links: Links) -> dict[str, dict[str, str]]:
+    """Add a step for each merge. Gives, by merge, the ids that it ends with no archive copy, and where each leads."""
+    moves = {
+        file.source.path: merge.survivor.file
+        for merge in merges
+        for file, entry, _ in merge.absorbed
+        if entry.shape == "fact"
+    }
+    merges = [merge._replace(text=links.relinked(merge.survivor.file, merge.text, moves)) for merge in merges]
+    new_ids = dict(_ids_after(merges))
+    redirects = {}
+    for merge in merges:
+        step, new_id = draft.step(merge.id, merge.reason), new_ids.get(merge.id, merge.survivor.entry.id)
+        redirects[merge.id] = {old: new_id for old in _draft_merge(step, merge, new_id) if old != new_id}
+    _draft_relinking(draft, merges, links, moves)
+    return redirects
+
+
+def _draft_merge(step: StepDraft, merge: Merge, new_id: str) -> Iterator[str]:
+    file, survivor, _ = merge.survivor
+    if merge.text != survivor.text:
+        step.replace(file.document, survivor, merge.text)
+    new_words = _bare(merge.text)
+    intact = all(_bare(line) in new_words for line in survivor.text.split("\n"))
+    for other, entry, _ in merge.absorbed:
+        if intact and (_bare(entry.text), entry.headings) == (_bare(survivor.text), survivor.headings):
+            step.remove(other.document, entry)
+            yield entry.id
+        else:
+            step.archive(other.source, other.document, entry, into=new_id)
+    if not intact:
+        # Its own sentences were changed, so the wording that the agent wrote goes to the archive too.
+        source = merge.absorbed[0].file.source
+        mark = write_marks({"archived": "", "into": new_id, "on": date.today().isoformat()})
+        step.append(source.archive_path, f"{mark}\n{survivor.text}", store=source.store, split="archive")
+    yield survivor.id
+
+
+def _ids_after(merges: Sequence[Merge]) -> Iterator[tuple[str, str]]:
+    """An id follows an entry's words, so a survivor with new words has a new one. Only the parser can tell which."""
+    by_path = defaultdict[str, list[Merge]](list)
+    for merge in merges:
+        if merge.survivor.entry.shape != "fact" and _bare(merge.text) != _bare(merge.survivor.entry.text):
+            by_path[merge.survivor.file.source.path].append(merge)
+    for in_file in by_path.values():
+        document = in_file[0].survivor.file.document
+        lines, starts, position = list[str](), dict[int, str](), 0
+        for merge in sorted(in_file, key=lambda merge: merge.survivor.entry.line):
+            lines += document.text.lines[position : merge.survivor.entry.line - 1]
+            starts[len(lines) + 1] = merge.id
+            lines += merge.text.split("\n")
+            position = merge.survivor.entry.end_line
+        data = "\n".join(lines + document.text.lines[position:]).encode(errors="replace")
+        entries = parse(document.path, data, document.split).entries
+        yield from ((starts[entry.line], entry.id) for entry in entries if entry.line in starts)
+
+
+def _draft_relinking(draft: Draft, merges: Sequence[Merge], links: Links, moves: dict[str, File]) -> None:
+    """An index lists the survivor once. Each other line is edited by the first merge that needs it, for all of them."""
+    settled = {
+        (file.source.path, line)
+        for merge in merges
+        for file, entry, _ in (merge.survivor, *merge.absorbed)
+        for line in (range(entry.line, entry.end_line + 1) if moves else ())
+    }
+    for merge in merges:
+        step = draft.step(merge.id, merge.reason)
+        listed_in = {file.source.path for file, _, entry in links.mentions(merge.survivor.file) if entry and entry.link}
+        for file, line, entry in (found for fact, *_ in merge.absorbed for found in links.mentions(fact)):
+            path = file.source.path
+            if (path, line) in settled:
+                continue
+            is_listing = entry and entry.link and links.relinked(file, entry.link, moves) != entry.link
+            if entry and is_listing and path in listed_in and entry.line == entry.end_line:
+                step.archive(file.source, file.document, entry)
+            else:
+                text = links.relinked(file, file.document.text.lines[line - 1], moves)
+                step.replace_lines(file.document, line, line, text)
+                listed_in.update([path] if is_listing else [])
+            settled.add((path, line))
+
+
+def _bare(text: str) -> str:
+    return " ".join(MARK.sub("", text).split())

@@ -1,0 +1,95 @@
+"""Judge one pair of entries. All of dream's thresholds are here."""
+
+import re
+from typing import Literal, NamedTuple
+
+from memsearch.dream.memos import Memo
+from memsearch.similarity.conflicts import conflict, contradicting_statement, doubt
+from memsearch.similarity.evidence import Evidence, compare
+from memsearch.similarity.weights import Weights
+from memsearch.text.credentials import has_credential
+
+Outcome = Literal["merge", "review", "conflict"]
+
+# Each is a value of `Evidence.overall`, unless its name says otherwise. A loose entry is a fact file, or has no
+# action to compare.
+LEAST_ALIKE = 0.3
+_REVIEW = 0.33
+_REVIEW_SHORT = 0.65
+_REVIEW_LOOSE = 0.5
+_CONFLICT = 0.45
+_CONFLICT_LOOSE = 0.6
+_MERGE = 0.55
+_MERGE_ACTION = 0.45
+_MERGE_WITH_ACTION = 1.08
+_MERGE_WHATEVER_ACTION = 0.75
+_MERGE_WITHOUT_ACTION = 0.7
+_LONGEST_MERGED = 80
+
+
+class Verdict(NamedTuple):
+    """`reason` says what the conflict is, or what stands in the way of a merge."""
+
+    outcome: Outcome
+    likeness: float
+    reason: str = ""
+
+
+def judge(first: Memo, second: Memo, weights: Weights) -> Verdict | None:
+    """None for two entries that have no bearing on each other."""
+    short = first.profile.short or second.profile.short
+    same_topic = first.topic == second.topic
+    if short and not same_topic:
+        return None
+    evidence = compare(first.profile, second.profile, weights)
+    likeness, strong = evidence.overall, is_strong(evidence)
+    if not same_topic and not strong:
+        return None
+    is_loose = evidence.action is None or first.entry.shape == "fact"
+    # What an entry speaks against is a guess, which holds only between entries on the very same matter.
+    close = likeness >= (_CONFLICT_LOOSE if is_loose else _CONFLICT)
+    if reason := (conflict if close else contradicting_statement)(first.profile, second.profile):
+        return Verdict("conflict" if same_topic else "review", likeness, reason)
+    if short or not strong:
+        least = _REVIEW_SHORT if short else _REVIEW_LOOSE if is_loose else _REVIEW
+        # A mere resemblance is not worth a person's time where memsearch could not act on their answer.
+        if likeness < least or (first.locked and second.locked):
+            return None
+        reason = "short entries merge only in the very same words" if short else doubt(first.profile, second.profile)
+        return Verdict("review", likeness, reason or "")
+    reason = obstacle(first, second) or _difference(first, second)
+    return Verdict("review", likeness, reason) if reason else Verdict("merge", likeness)
+
+
+def is_strong(evidence: Evidence) -> bool:
+    """A correction repeats the story and changes the advice, so a shared story is not enough."""
+    if evidence.action is None:
+        return evidence.overall >= _MERGE_WITHOUT_ACTION
+    if evidence.overall >= _MERGE_WHATEVER_ACTION:
+        return evidence.action >= _MERGE_ACTION
+    enough = evidence.overall >= _MERGE and evidence.action >= _MERGE_ACTION
+    return enough and evidence.overall + evidence.action >= _MERGE_WITH_ACTION
+
+
+def obstacle(first: Memo, second: Memo) -> str | None:
+    """Why even the same lesson twice is left to a person."""
+    if locked := first.locked or second.locked:
+        return f"not edited, because {locked}"
+    if first.anchored and second.anchored:
+        return f"not removed, because {second.anchored}"
+    if first.entry.status != second.entry.status:
+        return "their statuses differ"
+    for entry in (first.entry, second.entry):
+        if has_credential(entry.text):
+            return "it holds a credential, which a merge could copy"
+        if entry.shape == "bullet" and re.match(r"\s*\d", entry.text):
+            return "a numbered step may be repeated on purpose"
+    return None
+
+
+def _difference(first: Memo, second: Memo) -> str | None:
+    if first.topic != second.topic:
+        return "they are filed under different topics"
+    if max(first.entry.text.count("\n"), second.entry.text.count("\n")) >= _LONGEST_MERGED:
+        return "they are too long to be one lesson"
+    return doubt(first.profile, second.profile)
