@@ -1,0 +1,37 @@
+"""Run every check on the files that it suits."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from memsearch.doctor.findings import Finding
+from memsearch.doctor.imports import import_cycles, import_graph
+from memsearch.doctor.indexes import dead_links, is_index, overflow, unlisted_facts
+from memsearch.doctor.journals import missing_fields, too_many_entries, vague_entries
+from memsearch.doctor.reading import reading_findings
+from memsearch.doctor.secrets import credentials
+from memsearch.doctor.twins import case_twins
+from memsearch.sync.library import File, Library
+
+
+def check_library(library: Library) -> Iterator[Finding]:
+    """A file that two projects reach may give the same finding twice."""
+    yield from reading_findings(library.problems)
+    yield from import_cycles(import_graph(library.files))
+    yield from case_twins(library.files)
+    stores: dict[tuple[str, str], list[File]] = defaultdict(list)
+    for file in library.files:
+        yield from credentials(file)
+        source = file.source
+        # Archives are history, and a program's output is not the user's to mend.
+        if source.shelved or file.document.generated:
+            continue
+        if source.store.layout.editable and not source.importer:
+            stores[source.store.layout.name, source.store.folder].append(file)
+            if is_index(file):
+                yield from dead_links(file)
+                yield from overflow(file)
+        if source.editable:
+            for check in (too_many_entries, missing_fields, vague_entries):
+                yield from check(file)
+    for files in stores.values():
+        yield from unlisted_facts(files)

@@ -1,0 +1,116 @@
+"""MEMORY.md files: links that lead nowhere, facts that nothing leads to, and a tail that is never loaded."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from urllib.parse import unquote
+
+from memsearch.doctor.findings import Finding, finding
+from memsearch.layouts.catalog import CLAUDE_AGENT_MEMORY, CLAUDE_AUTO_MEMORY, CLAUDE_MEMORY, SWUST
+from memsearch.parsing.blocks import outline
+from memsearch.sync.library import File
+from memsearch.text.markup import CODE_SPAN, LINK
+
+_CLAUDE_LAYOUTS = frozenset({CLAUDE_AGENT_MEMORY.name, CLAUDE_AUTO_MEMORY.name, CLAUDE_MEMORY.name})
+_CLAUDE_LINES = 200
+_CLAUDE_BYTES = 25_000
+# SWUST Code's budgets are 10,000 and 6,000 tokens of four characters.
+_SWUST_CHARACTERS = {"project": 40_000, "global": 24_000}
+
+
+def is_index(file: File) -> bool:
+    return os.path.basename(file.source.relative).lower() == "memory.md"
+
+
+def dead_links(index: File) -> Iterator[Finding]:
+    source = index.source
+    folders = [os.path.dirname(source.path), source.store.folder, *([source.project.root] if source.project else [])]
+    for line, target in _links(index):
+        if not any(os.path.exists(os.path.join(folder, os.path.expanduser(target))) for folder in folders):
+            fix = "correct the link, or delete the line"
+            yield finding("dead-link", source.path, line, f"links to {target}, which does not exist", fix)
+
+
+def overflow(index: File) -> Iterator[Finding]:
+    """Reported at the first line that the agent does not load."""
+    source, document = index
+    if source.relative.lower() != "memory.md":
+        return
+    if source.store.layout.name in _CLAUDE_LAYOUTS:
+        limit = f"Claude Code loads {_CLAUDE_LINES} lines or 25 KB"
+        loaded = _counted_by_claude(index)
+        sizes = accumulate(len(line.encode(errors="replace")) + 1 for line in loaded.values())
+        cut = [number for count, (number, size) in enumerate(zip(loaded, sizes, strict=True), 1)
+               if count > _CLAUDE_LINES or size > _CLAUDE_BYTES]  # fmt: skip
+    elif source.store.layout.name == SWUST.name:
+        most = _SWUST_CHARACTERS[source.scope]
+        limit = f"SWUST Code loads {most:,} characters"
+        sizes = accumulate(len(line) + 1 for line in document.text.lines)
+        cut = [number for number, size in enumerate(sizes, 1) if size > most]
+    else:
+        return
+    if any(document.text.lines[number - 1].strip() for number in cut):
+        fix = "move details into fact files, and keep one short line here for each"
+        yield finding("load-limit", source.path, cut[0], f"{limit}, so it never sees the lines from here on", fix)
+
+
+def unlisted_facts(files: Sequence[File]) -> Iterator[Finding]:
+    """`files` are those of one store. Claude Code finds a fact only through the index; other tools may not keep one."""
+    index = next((file for file in files if file.source.relative.lower() == "memory.md"), None)
+    facts = [file for file in files if _is_fact(file)]
+    needs_index = files[0].source.store.layout.name in _CLAUDE_LAYOUTS
+    if index is None:
+        if facts and needs_index:
+            fix = "create MEMORY.md beside it, with a line that links to each fact"
+            yield finding("unlisted-fact", facts[0].source.path, 1, "this store has facts but no MEMORY.md", fix)
+        return
+    unlisted = _out_of_reach(index, files)
+    if needs_index or any(fact.source.path not in unlisted for fact in facts):
+        for source in (fact.source for fact in facts if fact.source.path in unlisted):
+            fix = f"add a line to MEMORY.md that links to {source.relative}, or delete the file"
+            yield finding("unlisted-fact", source.path, 1, "MEMORY.md does not list this fact", fix)
+
+
+def _is_fact(file: File) -> bool:
+    is_fact = any(entry.shape == "fact" and not entry.retired for entry in file.document.entries)
+    return is_fact and not file.source.importer and not file.source.is_session_file
+
+
+def _out_of_reach(index: File, files: Sequence[File]) -> set[str]:
+    """The files that the index does not name, directly or through other files that are not facts."""
+    waiting = {file.source.path: file for file in files}
+    pending = [waiting.pop(index.source.path)]
+    while pending:
+        text = unquote("\n".join(pending.pop().document.text.lines)).replace("\\ ", " ")
+        for file in [file for file in waiting.values() if _is_named(file, text)]:
+            del waiting[file.source.path]
+            if not _is_fact(file):
+                pending.append(file)
+    return set(waiting)
+
+
+def _is_named(file: File, text: str) -> bool:
+    name = os.path.basename(file.source.relative)
+    stem = os.path.splitext(name)[0]
+    return stem in text and bool(re.search(rf"(?<![\w.-]){re.escape(name)}|[\[@/]{re.escape(stem)}(?:\]|\s|$)", text))
+
+
+def _links(index: File) -> Iterator[tuple[int, str]]:
+    """Each link to a local Markdown file, outside code and comments, with its line."""
+    document = index.document
+    page = outline(document.text.lines, document.header.length)
+    listed = {entry.line: entry.link for entry in document.entries if entry.link}
+    for number, line in enumerate(page.visible):
+        links = () if number in page.code else LINK.finditer(CODE_SPAN.sub("", line))
+        targets = [unquote(link["target"].strip("<>").partition("#")[0]) for link in links]
+        for target in dict.fromkeys([listed.get(number + 1, ""), *targets]):
+            if target.lower().endswith(".md") and not re.match(r"[A-Za-z][\w+.-]+:|//", target):
+                yield number + 1, target
+
+
+def _counted_by_claude(index: File) -> dict[int, str]:
+    """The lines by number, less front matter and comments."""
+    lines, start = index.document.text.lines, index.document.header.length
+    visible = outline(lines, start).visible
+    return {n + 1: visible[n] for n in range(start, len(lines)) if visible[n].strip() or not lines[n].strip()}

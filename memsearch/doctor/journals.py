@@ -1,0 +1,95 @@
+"""Journals of lessons and decisions: too long, short of their template's fields, or too vague to act on."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from memsearch.doctor.findings import Finding, finding
+from memsearch.layouts.catalog import AGENT_MEMORY, BMAD, BRAIN
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.protocol.formats import AGENT_FIELDS, BMAD_FIELDS
+from memsearch.sync.library import File
+
+_MOST_ENTRIES = 50
+# This many entries that lack the same fields show a habit, which one finding covers.
+_HABIT = 3
+_ADVICE_FIELDS = ("action", "suggested action", "prevention", "lesson", "how to apply", "learning")
+# Advice made only of these words names nothing to do, and nothing to do it to.
+_EMPTY_WORDS = frozenset(
+    """
+    a about again all always an and anything at attention avoid aware bad be being better bit bug bugs care careful
+    carefully cautious check close closely closer correctly diligent do doing don't double ensure error errors
+    everything extra fix for future going good happen harder if improve in is issue issues it just keep less let make
+    mind mindful mistake mistakes more much n/a need needed never next none not of on out pay please problem problems
+    properly really remember repeat right should so something sometimes somewhere stuff sure take tbd that the thing
+    things think this thorough thoroughly time to todo try twice unclear very vigilant was watch we well went when
+    with work wrong
+    """.split()  # noqa: SIM905
+)
+
+
+def too_many_entries(file: File) -> Iterator[Finding]:
+    """Reported at the first entry past the limit."""
+    entries = [entry for entry in file.document.entries if _is_journal_entry(file, entry)]
+    if len(entries) > _MOST_ENTRIES:
+        message = f"holds {len(entries)} entries, and an agent is meant to read no more than {_MOST_ENTRIES}"
+        fix = "run `memsearch dream` to merge repeats, and `memsearch forget ID` for what no longer holds"
+        yield finding("too-many-entries", file.source.path, entries[_MOST_ENTRIES].line, message, fix)
+
+
+def missing_fields(file: File) -> Iterator[Finding]:
+    """Only entries that use their template are held to it: the same folders also hold free notes."""
+    lacking: dict[tuple[str, ...], list[ParsedEntry]] = defaultdict(list)
+    for entry in file.document.entries:
+        template = _template(file, entry)
+        if missing := tuple(name for name in template if not entry.field(name.lower())):
+            lacking[missing].append(entry)
+    for missing, entries in lacking.items():
+        is_habit = len(entries) >= _HABIT
+        subject = f"this entry and {len(entries) - 1} more lack" if is_habit else "this entry lacks"
+        fix = "add " + ", ".join(f"`- **{name}**: ...`" for name in missing)
+        for entry in entries[:1] if is_habit else entries:
+            yield finding("missing-fields", file.source.path, entry.line, f"{subject} {', '.join(missing)}", fix)
+
+
+def vague_entries(file: File) -> Iterator[Finding]:
+    for entry in file.document.entries:
+        advice = _advice(entry) if file.source.kind_of(entry.kind) == "lesson" and not entry.retired else []
+        if advice and all(map(_says_nothing, advice)):
+            fix = f"say what to do differently next time, or run: memsearch forget {entry.id}"
+            yield finding("vague-entry", file.source.path, entry.line, "gives no action that could be followed", fix)
+
+
+def _advice(entry: ParsedEntry) -> list[str]:
+    """The parts of a lesson that should say what to do."""
+    if entry.shape == "bullet" and not entry.fields:
+        return [entry.body]
+    return [field.value for field in entry.fields if field.name in _ADVICE_FIELDS and field.value]
+
+
+def _says_nothing(advice: str) -> bool:
+    words = re.findall(r"n/a|[\w']+|`", advice.lower().replace("’", "'"))
+    return _EMPTY_WORDS.issuperset(words)
+
+
+def _is_journal_entry(file: File, entry: ParsedEntry) -> bool:
+    """A record, or a bullet in a list of lessons. The bullets of a topic page are not a journal."""
+    if entry.shape == "section":
+        return True
+    source = file.source
+    is_agents_own = source.store.layout.per_file and source.agent is not None
+    return entry.shape == "bullet" and (is_agents_own or source.kind_of(None) in BMAD_FIELDS)
+
+
+def _template(file: File, entry: ParsedEntry) -> tuple[str, ...]:
+    source, names = file.source, {field.name for field in entry.fields}
+    if entry.shape not in ("section", "topic") or entry.retired or "promoted" in entry.marks:
+        return ()
+    if source.store.layout.name == AGENT_MEMORY.name:
+        is_stamped = re.match(r"#+ \d{4}-\d\d-\d\dT\d\d:\d\d\S*\s*$", entry.text.partition("\n")[0])
+        return AGENT_FIELDS if is_stamped or "pattern" in names else ()
+    if source.store.layout.name in (BMAD.name, BRAIN.name):
+        template = BMAD_FIELDS.get(source.kind_of(None), ())
+        # Any kind of note may have a context or a status, so those do not show that the template is in use.
+        return template if (names - {"context", "status"}) & set(map(str.lower, template)) else ()
+    return ()

@@ -1,0 +1,25 @@
+"""Credentials. A finding gives the line, and never any of its text."""
+
+from collections.abc import Iterator
+
+from memsearch.doctor.findings import Finding, finding
+from memsearch.sync.library import File
+from memsearch.text.credentials import MASK, mask
+
+
+def credentials(file: File) -> Iterator[Finding]:
+    lines = file.document.text.lines
+    masked = mask("\n".join(lines)).split("\n")
+    changed = [number for number, (line, safe) in enumerate(zip(lines, masked, strict=False), 1) if line != safe]
+    for number in changed:
+        if number - 1 in changed and _is_key_material(masked[number - 1]):
+            continue
+        entry = next((entry for entry in file.document.entries if entry.line <= number <= entry.end_line), None)
+        purge = f", or run: memsearch forget {entry.id} --purge" if entry and file.source.store.layout.editable else ""
+        fix = f"revoke it, then delete it from this line{purge}"
+        yield finding("credential", file.source.path, number, "looks like a credential", fix)
+
+
+def _is_key_material(masked_line: str) -> bool:
+    """The lines of one private key make one finding."""
+    return masked_line.strip(" \t>") == MASK
