@@ -1,0 +1,67 @@
+"""How far two votes agree. One score is never enough: look-alikes share a subject and differ in cause or fix."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+
+from memsearch.distill.votes import Vote
+from memsearch.similarity.conflicts import conflict, doubt
+from memsearch.similarity.evidence import compare, whole_vector
+from memsearch.similarity.profiles import Profile
+from memsearch.similarity.statements import wording
+from memsearch.similarity.weights import Vector, Weights, cosine
+
+_TERMS_OF_A_FULL_ENTRY = 18
+_CHANCE_PER_MISSING_TERM = 0.025
+_NEAR_COPY = 0.5
+
+
+class Agreement(IntEnum):
+    UNCLEAR = 0
+    FIRM = 1
+    """Enough when three projects all agree this far."""
+    SURE = 2
+    """Enough between two projects."""
+
+
+class Judge:
+    def __init__(self, votes: Sequence[Vote]) -> None:
+        self.weights = Weights(vote.profile for vote in votes)
+        self._vectors = {vote: whole_vector(vote.profile, self.weights) for vote in votes}
+
+    def vector(self, vote: Vote) -> Vector:
+        return self._vectors[vote]
+
+    def cosine(self, first: Vote, second: Vote) -> float:
+        return cosine(self._vectors[first], self._vectors[second])
+
+    def likeness(self, first: Vote, second: Vote) -> float:
+        """The cosine, less what short entries share by chance."""
+        missing = _TERMS_OF_A_FULL_ENTRY - min(len(self._vectors[first]), len(self._vectors[second]))
+        return self.cosine(first, second) - _CHANCE_PER_MISSING_TERM * max(0, missing)
+
+    def are_independent(self, first: Vote, second: Vote) -> bool:
+        if not first.voters.isdisjoint(second.voters):
+            return False
+        # In two files that began as one, an entry that was touched up since is still a copy.
+        are_kin = second.source.path in first.kin
+        return not are_kin or compare(first.profile, second.profile, self.weights).phrasing < _NEAR_COPY
+
+    def agreement(self, first: Profile, second: Profile) -> Agreement:
+        if first == second or (first.short and second.short and wording(first.text) == wording(second.text)):
+            return Agreement.SURE
+        if first.short or second.short:
+            return Agreement.UNCLEAR
+        level = self._level(first, second)
+        return Agreement.UNCLEAR if not level or conflict(first, second) or doubt(first, second) else level
+
+    def _level(self, first: Profile, second: Profile) -> Agreement:
+        overall, title, cause, action, phrasing = compare(first, second, self.weights)
+        if action is None or cause is None:
+            # With no separate action to compare, only a close retelling shows that the advice is the same.
+            return Agreement.SURE if overall >= 0.75 and phrasing >= 0.4 else Agreement.UNCLEAR
+        is_named_alike = (cause if title is None else title) >= 0.3
+        if overall >= 0.48 and cause >= 0.25 and phrasing >= 0.1 and action >= (0.38 if is_named_alike else 0.55):
+            return Agreement.SURE
+        if overall >= 0.44 and cause >= 0.25 and phrasing >= 0.06 and action >= (0.3 if is_named_alike else 0.42):
+            return Agreement.FIRM
+        return Agreement.UNCLEAR

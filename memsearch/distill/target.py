@@ -1,0 +1,72 @@
+"""Where promoted lessons go."""
+
+import os
+from typing import NamedTuple
+
+from memsearch.doctor.indexes import overflow
+from memsearch.errors import MemsearchError, Problem
+from memsearch.layouts.catalog import CLAUDE_MEMORY, DOCUMENT_SUFFIXES, SWUST
+from memsearch.layouts.stores import Source, Store
+from memsearch.layouts.swust import swust_root
+from memsearch.parsing.document import Document, parse
+from memsearch.sync.library import File
+from memsearch.sync.reading import read_source
+from memsearch.workspace import Workspace
+
+_FILE_OF_KIND = {"pattern": "patterns.md", "lesson": "lessons.md", "decision": "decisions.md"}
+
+
+class Target(NamedTuple):
+    """One file that takes everything, or a folder with a file for each kind."""
+
+    path: str
+    is_folder: bool
+
+    def file_for(self, kind: str) -> str:
+        name = _FILE_OF_KIND.get(kind, _FILE_OF_KIND["pattern"])
+        return os.path.realpath(os.path.join(self.path, name)) if self.is_folder else self.path
+
+    @property
+    def files(self) -> list[str]:
+        return list(dict.fromkeys(map(self.file_for, _FILE_OF_KIND)))
+
+    def documents(self) -> list[Document]:
+        """Those that exist. One that cannot be read is an error, since it may hold any lesson already."""
+        documents = []
+        for path in self.files:
+            if os.path.exists(path):
+                if isinstance(data := read_source(path), Problem):
+                    raise MemsearchError(str(data))
+                documents.append(parse(path, data))
+        return documents
+
+
+def choose_target(workspace: Workspace, to: str | None) -> Target:
+    if chosen := to or workspace.config.target:
+        path = os.path.realpath(os.path.join(workspace.folder, os.path.expanduser(chosen)))
+        suffix = os.path.splitext(path)[1].lower()
+        is_folder = os.path.isdir(path) or (not suffix and not os.path.exists(path))
+        if not is_folder and suffix not in DOCUMENT_SUFFIXES:
+            raise MemsearchError(f"{path}: the target must be a Markdown file or a folder")
+        return Target(path, is_folder)
+    if workspace.brain:
+        return Target(workspace.brain, is_folder=True)
+    if os.path.isdir(swust_root()):
+        # Of its global files, SWUST Code loads only this one.
+        return Target(os.path.realpath(os.path.join(swust_root(), "global", "MEMORY.md")), is_folder=False)
+    return Target(os.path.realpath(workspace.folders.own_store), is_folder=True)
+
+
+def record_kind(path: str) -> str | None:
+    """The kind of BMAD+ record that a file of this name holds. Any other file takes bullets."""
+    return next((kind for kind, name in _FILE_OF_KIND.items() if os.path.basename(path).lower() == name), None)
+
+
+def passed_load_limit(path: str, text: str) -> str | None:
+    """The limit of the agent that loads this file, if a file with this text would pass it."""
+    folder, name = os.path.split(path)
+    if name.lower() != "memory.md":
+        return None
+    store = Store(SWUST if os.path.basename(folder) == "global" else CLAUDE_MEMORY, folder)
+    found = next(overflow(File(Source(path, store, name), parse(path, text.encode(errors="replace")))), None)
+    return found.message.partition(", so ")[0] if found else None

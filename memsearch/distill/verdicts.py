@@ -1,0 +1,179 @@
+"""Decide, for each lesson: promote it, ask about it, or leave it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from memsearch.distill.agreement import Agreement, Judge
+from memsearch.distill.grouping import Conflict, group_votes
+from memsearch.distill.keys import Refusals, group_key, key_of
+from memsearch.distill.lessons import Lesson, describe, most_general_first, shortlist, weigh
+from memsearch.distill.opposition import opposition
+from memsearch.distill.shelf import Nearby, Shelf, Shelved
+from memsearch.distill.votes import Vote, independent
+from memsearch.parsing.document import Document
+from memsearch.reports import Group
+from memsearch.sync.entries import public_entry
+from memsearch.text.credentials import mask
+
+_ALREADY_SAID = 0.75
+_PERHAPS_SAID = 0.55
+_WEIGHT_OF_AN_EXTENSION = 0.7
+
+
+@dataclass(frozen=True)
+class Item:
+    """The first vote gives the wording. With `shelved`, the votes join that global entry and make no new one."""
+
+    key: str
+    reason: str
+    votes: list[Vote]
+    shelved: Shelved | None = None
+    promise: float = 0
+
+    @property
+    def group(self) -> Group:
+        entries = tuple(public_entry(vote.source, vote.entry) for vote in self.votes)
+        return Group(id=self.key, reason=mask(self.reason), entries=entries)
+
+
+@dataclass
+class Verdicts:
+    """Each list is best first. `candidates` were promoted by an earlier run, and wait to be validated."""
+
+    promoted: list[Item] = field(default_factory=list)
+    review: list[Item] = field(default_factory=list)
+    conflicts: list[Item] = field(default_factory=list)
+    candidates: list[Item] = field(default_factory=list)
+
+
+class Jury:
+    """`withdrawn` are the fingerprints of what was promoted once, and has since been taken out of global memory."""
+
+    def __init__(
+        self, votes: Sequence[Vote], shelved: Iterable[Document], refusals: Refusals, withdrawn: set[str], bar: int
+    ) -> None:
+        self._votes, self._refusals, self._withdrawn, self._bar = votes, refusals, withdrawn, bar
+        self._judge = Judge(votes)
+        self._shelf = Shelf(shelved, self._judge)
+        self._present = _fingerprints(votes)
+        self._promoted_now = Nearby[Item](self._judge)
+        self._verdicts = Verdicts()
+
+    def decide(self) -> Verdicts:
+        groups, conflicts = group_votes(self._votes, self._judge)
+        disputed = {vote for first, second, _ in conflicts for vote in (first, second)}
+        lessons = sorted((weigh(group, self._judge) for group in groups), key=lambda lesson: -lesson.promise)
+        arrivals = self._arrivals()
+        joining = {vote for votes in arrivals.values() for vote in votes}
+        for orphan, votes in arrivals.items():
+            self._extend(orphan, votes)
+        for lesson in lessons:
+            if shelved := self._shelf.holding(lesson.members):
+                self._follow_up(lesson, shelved, may_extend=shelved not in arrivals)
+                arrivals.setdefault(shelved, [])
+            elif joining.isdisjoint(lesson.members) and not self._is_refused(lesson.members):
+                self._decide_new(lesson, is_disputed=not disputed.isdisjoint(lesson.core))
+        self._verdicts.review.sort(key=lambda item: -item.promise)
+        self._verdicts.conflicts += self._conflict_items(conflicts, groups)
+        return self._verdicts
+
+    def _decide_new(self, lesson: Lesson, *, is_disputed: bool) -> None:
+        if len(independent(lesson.members)) < self._bar:
+            return
+        shown = most_general_first(shortlist(lesson.members), self._judge)
+        core = most_general_first(lesson.core, self._judge) if len(independent(lesson.core)) >= self._bar else []
+        if any(map(self._is_already_global, core or shown[:1])):
+            return
+        caution = "another project disagrees" if is_disputed else self._caution((core or shown)[0])
+        if core and not caution:
+            item = Item(group_key(core), describe(core, self._judge), core)
+            self._verdicts.promoted.append(item)
+            self._promoted_now.add(item, core[0].profile)
+            self._offer_the_rest(lesson, core, None)
+        else:
+            reason = "; ".join(filter(None, (describe(shown, self._judge), caution)))
+            self._verdicts.review.append(Item(group_key(lesson.members), reason, shown, promise=lesson.promise))
+
+    def _follow_up(self, lesson: Lesson, shelved: Shelved, *, may_extend: bool) -> None:
+        if not shelved.is_promoted or shelved.entry.retired:
+            return
+        sources = set(shelved.listed("of"))
+        known = [vote for vote in lesson.members if vote.entry.fingerprint in sources]
+        if may_extend and not sources.isdisjoint(_fingerprints(lesson.core)):
+            known = list(dict.fromkeys([*known, *self._extend(shelved, lesson.core)]))
+        if known:
+            self._offer_the_rest(lesson, known, shelved)
+        if shelved.entry.status == "candidate" and len(independent(known)) > 1 and not self._is_refused(known):
+            reason = f"promoted as a candidate: {describe(known, self._judge)}"
+            self._verdicts.candidates.append(Item(group_key(known), reason, shortlist(known), shelved))
+
+    def _extend(self, shelved: Shelved, votes: list[Vote]) -> list[Vote]:
+        """Credit more projects in a global entry, and return the votes that it then stands for."""
+        newcomers = shelved.uncredited(votes)
+        if not newcomers or self._refusals.cover({*shelved.listed("of"), *_fingerprints(votes)}):
+            return []
+        key = key_of(min(shelved.listed("of")), min(_fingerprints(newcomers)))
+        reason = f"already global, and now also learned in {_names(newcomers)}"
+        self._verdicts.promoted.append(Item(key, reason, votes, shelved))
+        return votes
+
+    def _offer_the_rest(self, lesson: Lesson, known: list[Vote], shelved: Shelved | None) -> None:
+        heard = {voter for vote in known for voter in vote.voters}
+        newcomers = [vote for vote in lesson.members if heard.isdisjoint(vote.voters)]
+        newcomers = shelved.uncredited(newcomers) if shelved else newcomers
+        if newcomers and not self._is_refused(lesson.members):
+            shown = shortlist([*independent(known)[:3], *newcomers, *lesson.members])
+            key = key_of(min(_fingerprints(known)), min(_fingerprints(newcomers)))
+            reason = f"promoted, and perhaps also learned in {_names([v for v in shown if v in newcomers])}"
+            self._verdicts.review.append(Item(key, reason, shown, shelved, _WEIGHT_OF_AN_EXTENSION * lesson.promise))
+
+    def _arrivals(self) -> dict[Shelved, list[Vote]]:
+        """Votes for promoted entries whose own sources are out of reach, or have been reworded since."""
+        arrivals = defaultdict[Shelved, list[Vote]](list)
+        orphans = {s for s in self._shelf.entries if s.is_promoted and self._present.isdisjoint(s.listed("of"))}
+        for vote in self._votes if orphans else ():
+            _, shelved = self._shelf.nearest(vote) or (0, None)
+            if shelved is None or shelved not in orphans or not vote.may_be_promoted_unasked:
+                continue
+            if self._judge.agreement(vote.profile, shelved.profile) is Agreement.SURE:
+                arrivals[shelved].append(vote)
+        return dict(arrivals)
+
+    def _is_refused(self, votes: list[Vote]) -> bool:
+        fingerprints = _fingerprints(votes)
+        return self._refusals.cover(fingerprints) or not fingerprints.isdisjoint(self._withdrawn)
+
+    def _is_already_global(self, vote: Vote) -> bool:
+        score, shelved = self._shelf.nearest(vote) or (0, None)
+        if shelved is None or shelved.is_promoted or opposition(vote.profile, shelved.profile):
+            return False
+        return score >= _ALREADY_SAID or self._judge.agreement(vote.profile, shelved.profile) is Agreement.SURE
+
+    def _caution(self, vote: Vote) -> str | None:
+        score, shelved = self._shelf.nearest(vote) or (0, None)
+        if shelved and score >= _PERHAPS_SAID:
+            verb = "may disagree" if opposition(vote.profile, shelved.profile) else "may have it already"
+            return f"global memory {verb}: {shelved.entry.title}"
+        score, item = self._promoted_now.nearest(vote) or (0, None)
+        return f"much like {item.key}" if item and score >= _PERHAPS_SAID else None
+
+    def _conflict_items(self, conflicts: list[Conflict], groups: list[list[Vote]]) -> Iterator[Item]:
+        """One for each pair of lessons. Two instruction files that differ are two people's choices, not lessons."""
+        leader = {vote: group[0] for group in groups for vote in group}
+        reported = set()
+        for first, second, reason in conflicts:
+            sides = frozenset(leader.get(vote, vote) for vote in (first, second))
+            if sides in reported or first.kind == second.kind == "rule":
+                continue
+            reported.add(sides)
+            if not self._refusals.cover(_fingerprints([first, second])) and not self._shelf.holding([first, second]):
+                yield Item(group_key([first, second]), f"{_names([first, second])}: {reason}", [first, second])
+
+
+def _fingerprints(votes: Iterable[Vote]) -> set[str]:
+    return {vote.entry.fingerprint for vote in votes}
+
+
+def _names(votes: list[Vote]) -> str:
+    return ", ".join(sorted({vote.project.name for vote in votes}))

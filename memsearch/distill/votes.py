@@ -1,0 +1,77 @@
+"""The entries that count as something a project learned, each once."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from memsearch.distill.copies import Copies, imprint
+from memsearch.distill.worth import gives_advice, is_fit, is_junk
+from memsearch.layouts.stores import Source
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.projects.identity import Project
+from memsearch.similarity.profiles import Profile, profile, text_profile
+
+_LEARNED_KINDS = ("lesson", "pattern", "decision", "fact")
+_FEWEST_TERMS = 2
+_FEWEST_TERMS_WITHOUT_ADVICE = 5
+_REVERSING_HEADING = re.compile(
+    r"(?i)\W*(?:(?:things |what |patterns )?(?:to avoid|not to do)|never|avoid|do not|don['’]?ts?|forbidden"
+    r"|anti-?patterns?|bad|wrong)\b[\w ]{0,20}\W*"
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Vote:
+    source: Source
+    entry: ParsedEntry
+    project: Project
+    kind: str
+    profile: Profile
+    advises: bool
+    voters: frozenset[str]
+    """Its own project, and any that holds a copy of it."""
+    kin: frozenset[str]
+    """Other projects' files that began as the same file as its own."""
+
+    @property
+    def may_be_promoted_unasked(self) -> bool:
+        return self.kind != "rule" and (self.advises or self.kind in _LEARNED_KINDS)
+
+
+def cast_votes(copies: Copies) -> list[Vote]:
+    """In the order of their fingerprints, which depends on no folder's name and mixes the projects evenly."""
+    votes: dict[tuple[str, frozenset[str]], Vote] = {}
+    for (source, document), project, voter in copies.ballots:
+        if source.scope == "session":
+            continue
+        own, kin = frozenset({voter}), frozenset(copies.kin.get(source.path, ()))
+        for entry in document.entries:
+            kind = source.kind_of(entry.kind)
+            voters = copies.holders.get((source.path, imprint(entry)), own)
+            earlier = votes.get((entry.fingerprint, voters))
+            if kind == "context" or (earlier and (earlier.kind != "rule" or kind == "rule")) or not is_fit(entry):
+                continue
+            said = _profile_in_context(entry)
+            advises = gives_advice(said)
+            fewest = _FEWEST_TERMS if advises else _FEWEST_TERMS_WITHOUT_ADVICE
+            if (advises or kind != "rule") and len(set(said.terms)) >= fewest and not is_junk(entry, said):
+                votes[entry.fingerprint, voters] = Vote(source, entry, project, kind, said, advises, voters, kin)
+    return sorted(votes.values(), key=lambda vote: (vote.entry.fingerprint, vote.entry.id))
+
+
+def independent(votes: Iterable[Vote]) -> list[Vote]:
+    """One vote for each project, earlier ones first. A copied entry uses up every project that holds it."""
+    counted: list[Vote] = []
+    heard: set[str] = set()
+    for vote in votes:
+        if heard.isdisjoint(vote.voters):
+            counted.append(vote)
+            heard |= vote.voters
+    return counted
+
+
+def _profile_in_context(entry: ParsedEntry) -> Profile:
+    """Under "Never:", a bullet means the opposite of its words, so the heading goes wherever the bullet does."""
+    if entry.shape == "bullet" and entry.headings and _REVERSING_HEADING.fullmatch(entry.headings[-1]):
+        return text_profile(f"{entry.headings[-1].rstrip(':： ')}: {entry.body}")
+    return profile(entry)

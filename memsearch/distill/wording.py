@@ -1,0 +1,118 @@
+"""The text of a global entry: a project's wording, made to mean the same away from that project."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import NamedTuple
+
+from memsearch.distill.shelf import Shelved
+from memsearch.distill.target import record_kind
+from memsearch.distill.votes import Vote, independent
+from memsearch.protocol import formats
+from memsearch.text.escaping import one_line
+from memsearch.text.markup import CODE_SPAN, LINK, MARK, read_marks, write_marks
+
+_CAUSE_FIELD = {"decision": "Context", "lesson": "Context", "pattern": "Problem"}
+_CODE = re.compile(rf"(?m:^[ \t]*(?:```|~~~)(?s:.*?)^[ \t]*(?:```|~~~))|{CODE_SPAN.pattern}")
+_POINTER = re.compile(
+    rf"\[\[(?P<wiki>[^\[\]\n]+)\]\]|!?{LINK.pattern}|(?<![^\s(*])@(?P<imported>[\w.~/\\-]+\.(?:md|mdc|markdown|txt))\b"
+)
+_WEB_ADDRESS = re.compile(r"(?i)<?(?:https?://|mailto:)")
+_PROJECTS_LINE = re.compile(r"(?m)^[ \t]*[-*+] \*\*Projects\*\*:.*?(?=[ \t]*(?:<!--|$))")
+_CANDIDATE = re.compile(r"(?m)^([ \t]*[-*+] \*\*Status\*\*: `?)candidate\b")
+
+
+class _Parts(NamedTuple):
+    title: str
+    cause: str
+    action: str
+
+
+def new_entry(votes: Sequence[Vote], kind: str | None, status: str, text: str | None = None) -> str:
+    """A BMAD+ record of this kind, or else a bullet, in the words of the first vote unless `text` is given."""
+    fields = _own_fields(votes[0], kind) if kind and not text else {}
+    fields |= {"Status": status, "Projects": ", ".join(sorted(vote.project.name for vote in independent(votes)))}
+    parts = _Parts("", "", text) if text else _parts(votes[0])
+    return f"{_rendered(kind, parts, fields)} {write_marks(_marks({}, votes))}"
+
+
+def credited(shelved: Shelved, votes: Sequence[Vote], *, validate: bool, text: str | None = None) -> str:
+    """The entry with more sources. Whatever else the user made of it stays as it is, unless `text` rewords it."""
+    newcomers = independent(shelved.uncredited(votes))
+    names = "".join(f", {one_line(name)}" for name in sorted(vote.project.name for vote in newcomers))
+
+    def with_sources(mark: re.Match[str]) -> str:
+        marks = read_marks(mark[0])
+        return write_marks(_marks(marks, votes)) if "promoted" in marks else mark[0]
+
+    entry = shelved.entry.text
+    if text:
+        fields = {"Status": "candidate", "Projects": shelved.entry.field("projects") or ""}
+        kind = record_kind(shelved.document.path)
+        entry = f"{_rendered(kind, _Parts('', '', text), fields)} {write_marks(shelved.entry.marks)}"
+    entry = MARK.sub(with_sources, _PROJECTS_LINE.sub(lambda line: line[0] + names, entry, count=1))
+    return _CANDIDATE.sub(r"\1validated", entry) if validate else entry
+
+
+def portable(text: str, project: str) -> str:
+    """Links and imports that lead somewhere only from inside the project become plain mentions."""
+
+    def mention(pointer: re.Match[str]) -> str:
+        if pointer["wiki"]:
+            return pointer["wiki"]
+        if pointer["target"] and _WEB_ADDRESS.match(pointer["target"]):
+            return pointer[0]
+        path = (pointer["imported"] or pointer["target"]).strip("<>").removeprefix("mdc:").partition("#")[0]
+        label = pointer["label"] or ""
+        if not path:
+            return label
+        place = f"`{path.replace('`', '')}` in {project}"
+        return place if label.strip("`") in ("", path, os.path.basename(path)) else f"{label} ({place})"
+
+    return _outside_code(text, _POINTER, mention)
+
+
+def _outside_code(text: str, pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str]) -> str:
+    code = [span.span() for span in _CODE.finditer(text)]
+
+    def replaced(match: re.Match[str]) -> str:
+        return match[0] if any(start <= match.start() < end for start, end in code) else replacement(match)
+
+    return pattern.sub(replaced, text)
+
+
+def _rendered(kind: str | None, parts: _Parts, fields: dict[str, str]) -> str:
+    title, cause, action = parts
+    if kind is None:
+        said = f"{title.rstrip('.:')}: {action}" if title else action
+        return formats.bullet(said, ({"Why": cause} if cause else {}) | fields)
+    if formats.MAIN_FIELD[kind].lower() not in fields:
+        fields = {_CAUSE_FIELD[kind]: cause, formats.MAIN_FIELD[kind]: action} | fields
+    return formats.bmad_entry(kind, title or formats.title_of(action), fields, date.today())
+
+
+def _parts(vote: Vote) -> _Parts:
+    """An entry that has no separate action is all action."""
+    said = vote.profile
+    title, cause, action = (portable(part, vote.project.name) for part in (said.title, said.cause, said.action))
+    title = re.sub(r"^\[([^\[\]]+)\]$", r"\1", title)
+    return _Parts(title, cause, action) if action else _Parts(title, "", cause)
+
+
+def _own_fields(vote: Vote, kind: str) -> dict[str, str]:
+    """The fields of an entry that already is a record of this kind."""
+    known = {name.lower() for name in formats.BMAD_FIELDS[kind]}
+    fields = dict(vote.entry.fields)
+    is_record = formats.MAIN_FIELD[kind].lower() in fields and fields.keys() <= known
+    if not (is_record and len(fields) == len(vote.entry.fields) and vote.entry.body.startswith(("- **", "**"))):
+        return {}
+    return {name: portable(value, vote.project.name) for name, value in fields.items() if name != "status"}
+
+
+def _marks(marks: dict[str, str], votes: Sequence[Vote]) -> dict[str, str]:
+    def joined(name: str, values: set[str]) -> str:
+        return ",".join(sorted(values.union(marks.get(name, "").split(",")) - {""}))
+
+    fingerprints, ids = {vote.entry.fingerprint for vote in votes}, {vote.project.id for vote in votes}
+    return marks | {"promoted": "", "of": joined("of", fingerprints), "from": joined("from", ids)}
