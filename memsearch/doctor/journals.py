@@ -83,7 +83,7 @@ def _is_journal_entry(file: File, entry: ParsedEntry) -> bool:
 
 def _template(file: File, entry: ParsedEntry) -> tuple[str, ...]:
     source, names = file.source, {field.name for field in entry.fields}
-    if entry.shape not in ("section", "topic") or entry.retired or "promoted" in entry.marks:
+    if entry.shape not in ("section", "topic") or entry.retired or entry.marks.keys() & {"promoted", "retained"}:
         return ()
     if source.store.layout.name == AGENT_MEMORY.name:
         is_stamped = re.match(r"#+ \d{4}-\d\d-\d\dT\d\d:\d\d\S*\s*$", entry.text.partition("\n")[0])

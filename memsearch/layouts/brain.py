@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memsearch.config import folder_from_environment, home_folder
-from memsearch.paths import lineage, names_in, read_setting, read_small_file
+from memsearch.paths import lineage, names_in, read_setting
 from memsearch.projects.identity import Project
+from memsearch.text.decoding import decode
+
+_LONGEST_CARD = 1 << 16
 
 
 def default_brain() -> str:
@@ -58,10 +61,18 @@ def card_files(brain: str) -> Iterator[tuple[str, str]]:
     """Each card's path, with the folder that it names, where that exists on this machine."""
     for folder in card_folders(brain):
         for path in (os.path.join(folder, name) for name in names_in(folder) if name.endswith(".yaml")):
-            lines = read_small_file(path).splitlines()
-            root = next((_scalar(line[5:].strip()) for line in lines if line.startswith("path:")), "")
+            root = next((_scalar(line[5:].strip()) for line in card_lines(path) if line.startswith("path:")), "")
             if os.path.isabs(root) and os.path.isdir(root):
                 yield path, os.path.realpath(root)
+
+
+def card_lines(path: str) -> list[str]:
+    """Empty when there is no card to read."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return decode(file.read(_LONGEST_CARD)).lines
+    return []
 
 
 def card_roots(brain: str) -> Iterator[str]:

@@ -13,12 +13,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+import yaml
+
 from memsearch.edits import Draft
 from memsearch.errors import MemsearchError
-from memsearch.layouts.brain import card_files, card_folders
-from memsearch.paths import read_small_file
+from memsearch.layouts.brain import card_files, card_folders, card_lines
 from memsearch.scanning.scanner import Description
-from memsearch.text.decoding import LINE_ENDING
 
 _STACK_KEYS = {"stack": "primary", "framework": "framework", "database": "database"}
 
@@ -38,7 +38,7 @@ def read_cards(brain: str | None) -> dict[str, Card]:
     """By the root of the project that each one names."""
     cards: dict[str, Card] = {}
     for path, root in card_files(brain) if brain else ():
-        cards.setdefault(root, Card(path, _strings(read_small_file(path))))
+        cards.setdefault(root, Card(path, _strings(card_lines(path))))
     return cards
 
 
@@ -123,13 +123,11 @@ def _json(value: object) -> str:
     return re.sub("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]", lambda odd: f"\\u{ord(odd[0]):04x}", text)
 
 
-def _strings(text: str) -> dict[str, str]:
-    import yaml
-
+def _strings(lines: list[str]) -> dict[str, str]:
     try:
-        loaded = yaml.load(text, yaml.BaseLoader)
+        loaded = yaml.load("\n".join(lines), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
-        loaded = dict(filter(None, map(_json_pair, LINE_ENDING.split(text))))
+        loaded = dict(filter(None, map(_json_pair, lines)))
     values = loaded if isinstance(loaded, dict) else {}
     if isinstance(stack := values.get("stack"), dict):
         values |= {key: stack.get(nested) for key, nested in _STACK_KEYS.items()}
