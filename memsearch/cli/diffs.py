@@ -20,8 +20,7 @@ def print_diffs(files: Iterable[FileDiff]) -> None:
         say(styled(one_line(short_path(file.path)) + action, bold=True))
         for hunk in file.hunks:
             place = f"@@ line {hunk.new_line if file.action == 'created' else hunk.line}"
-            for reason in hunk.reasons or [""]:
-                say(styled(f"{place}: {one_line(reason)}".removesuffix(": "), fg="cyan"))
+            say(styled(f"{place}: {one_line(hunk.reason)}" if hunk.reason else place, fg="cyan"))
             for line in hunk.lines:
                 say(styled(line, fg=_COLOURS[line[0]]) if line[0] in _COLOURS else styled(line))
         say()

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memsearch.config import Folders
-from memsearch.edits.disk import ChangedError, Replaced, content_of, hidden_name, write_change
+from memsearch.edits.disk import ChangedError, content_of, explained
 from memsearch.edits.journal import Journal
 from memsearch.edits.lock import writer_lock
 from memsearch.edits.plan import Change, Outcome, Plan, Skip
 from memsearch.edits.pruning import prune
-from memsearch.edits.recovery import conclude, recover, release_all, roll_back
+from memsearch.edits.recovery import conclude, recover, roll_back
+from memsearch.edits.writing import Replaced, release_all, write_change
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import lineage
 
@@ -23,7 +24,7 @@ def apply(folders: Folders, plan: Plan) -> Outcome:
     with writer_lock(folders) as recovered:
         warnings = [*recovered, *recover(folders)]
         troubles: dict[str, Problem] = {}
-        groups = [ready for group in plan.tied_changes() if (ready := _checked(group, troubles))]
+        groups = [ready for group in plan.tied_changes() if (ready := _checked(plan, group, troubles))]
         run_id = _run(folders, plan, groups, troubles, warnings) if groups or not plan.changes else None
     skipped = (Skip(step.key, troubles[step.paths[0]]) for step in plan.steps if troubles.keys() & step.paths)
     return Outcome(run_id, (*plan.refused, *skipped), tuple(warnings))
@@ -45,19 +46,21 @@ def _run(
         warnings += release_all(replaced)
         ended = conclude(folders, run, written)
     except (OSError, ChangedError) as error:
-        reason = f"{error.filename or journal.folder}: {cause(error)}" if isinstance(error, OSError) else error
         advice = "no text is lost, and the next command that writes will set the files in order"
-        raise MemsearchError(f"{reason}; {advice}") from error
+        raise MemsearchError(f"{explained(error, journal.folder)}; {advice}") from error
+    except KeyboardInterrupt:
+        recover(folders)
+        raise
     warnings += prune(journal)
     return ended.id if ended else None
 
 
-def _checked(group: Sequence[Change], troubles: dict[str, Problem]) -> list[Change]:
+def _checked(plan: Plan, group: Sequence[Change], troubles: dict[str, Problem]) -> list[Change]:
     """The group as it can be written now, or nothing."""
     ready = []
     for change in group:
         try:
-            current = _fitted(change)
+            current = _fitted(plan, change)
         except (OSError, ChangedError) as error:
             current = _problem(change, error)
         if isinstance(current, Problem):
@@ -67,7 +70,7 @@ def _checked(group: Sequence[Change], troubles: dict[str, Problem]) -> list[Chan
     return ready
 
 
-def _fitted(change: Change) -> Change | Problem:
+def _fitted(plan: Plan, change: Change) -> Change | Problem:
     if os.path.realpath(change.path) != change.path:
         raise ChangedError("a link has taken its place")
     content = content_of(change.path)
@@ -75,9 +78,11 @@ def _fitted(change: Change) -> Change | Problem:
         return Problem("refused", change.path, "not edited: it is read-only")
     if content == (None if change.creates else change.before):
         return change
+    if plan.undoes and content and not change.creates and content.startswith(change.before):
+        return change
     if change.rebase:
         return change.rebase()
-    raise ChangedError("it changed since it was read")
+    raise ChangedError
 
 
 def _write_group(
@@ -90,10 +95,9 @@ def _write_group(
         except (OSError, ChangedError) as error:
             troubles.update((tied.path, _problem(change, error)) for tied in group)
             warnings += release_all(old_versions)
-            return roll_back(written)
-        if not change.only_adds and os.path.lexists(hidden_name(change.path, "old")):
-            old_versions.append(Replaced(change.path, change.before, change.deletes))
-            old_versions[-1].carry()
+            return roll_back(written, warnings)
+        old_versions.append(Replaced(change.path, change.before, change.deletes))
+        old_versions[-1].carry()
     replaced += old_versions
     return written
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from memsearch.edits.lines import Codec
@@ -19,7 +20,7 @@ class Hunk:
 
     line: int
     new_line: int
-    reasons: tuple[str, ...]
+    reason: str | None
     lines: tuple[str, ...]
 
 
@@ -84,12 +85,18 @@ def _compared(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _hunks(rows: list[_Row], reasons: dict[str, str]) -> Iterator[Hunk]:
-    spans: list[list[int]] = []
-    for number in (number for number, row in enumerate(rows) if row.key):
-        if not spans or number - _CONTEXT_LINES > spans[-1][1]:
-            spans.append([max(0, number - _CONTEXT_LINES), 0])
-        spans[-1][1] = number + 1 + _CONTEXT_LINES
-    for start, end in spans:
-        shown = rows[start:end]
-        why = dict.fromkeys(reasons[row.key] for row in shown if row.key in reasons)
-        yield Hunk(shown[0].line, shown[0].new_line, tuple(why), tuple(row.text for row in shown))
+    """One hunk for each stretch that one step changes. No line is shown twice."""
+    stretches: list[list[int]] = []
+    for number, row in enumerate(rows):
+        if row.key is None:
+            continue
+        last = stretches[-1][1] if stretches else None
+        if last is not None and rows[last].key == row.key and number - last <= 2 * _CONTEXT_LINES + 1:
+            stretches[-1][1] = number
+        else:
+            stretches.append([number, number])
+    end = 0
+    for (first, last), (following, _) in pairwise([*stretches, [len(rows), 0]]):
+        start, end = max(end, first - _CONTEXT_LINES), min(following, last + 1 + _CONTEXT_LINES)
+        reason = reasons.get(rows[first].key or "")
+        yield Hunk(rows[start].line, rows[start].new_line, reason, tuple(row.text for row in rows[start:end]))

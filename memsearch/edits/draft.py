@@ -2,11 +2,11 @@
 
 import datetime
 import os
-import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from memsearch.edits.disk import mode_of
 from memsearch.edits.guard import guarded_pieces
 from memsearch.edits.lines import text_lines
 from memsearch.edits.plan import Change, Plan, Skip, Step
@@ -60,7 +60,7 @@ class _Target:
             pieces,
             creates=not self.exists,
             deletes=deletes,
-            mode=_mode_of(self.path) if deletes else self.mode,
+            mode=mode_of(self.path) if deletes else self.mode,
             header=len(pieces[0].new) if header else 0,
             rebase=partial(self._rebased, splices) if appends else None,
         )
@@ -169,7 +169,7 @@ class StepDraft:
             line.replace(":", " (quoted):", 1) if _is_archive_mark(line) else line for line in entry.text.split("\n")
         )
         target = self._place(source.archive_path, source.store, "archive")
-        target.header, target.mode = _ARCHIVE_HEADER, _mode_of(source.path)
+        target.header, target.mode = _ARCHIVE_HEADER, mode_of(source.path)
         target.splices.append(Splice(self.key, "appended", lines=[mark, *lines]))
         self.remove(document, entry)
 
@@ -237,10 +237,3 @@ def _archived_span(lines: list[str], entry: ParsedEntry) -> tuple[int, int]:
     start = next(number for number in reversed(range(entry.line)) if _is_archive_mark(lines[number]))
     end = next((n for n in range(entry.end_line, len(lines)) if _is_archive_mark(lines[n])), len(lines))
     return start, end
-
-
-def _mode_of(path: str) -> int | None:
-    try:
-        return stat.S_IMODE(os.stat(path).st_mode)
-    except OSError:
-        return None

@@ -45,6 +45,10 @@ class Journal:
     def path(self, run_id: str, *, pending: bool = False) -> str:
         return os.path.join(self.folder, f"{run_id}.pending" if pending else f"{run_id}.json")
 
+    def require(self, run_id: str) -> None:
+        if run_id not in self.ids():
+            raise MemsearchError(f"no run {run_id!r} in the journal; to list them, run: memsearch log")
+
     def read(self, run_id: str, *, pending: bool = False, changes: bool = True) -> Run:
         path = self.path(run_id, pending=pending)
         try:

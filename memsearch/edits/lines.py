@@ -1,6 +1,7 @@
 """A file's lines as raw bytes, numbered as `text.decoding.decode` numbers them."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from memsearch.text.decoding import LINE_ENDING, DecodedText, decode
@@ -40,6 +41,18 @@ class Codec(NamedTuple):
     def ended(self, data: bytes) -> bytes:
         """The data with its last line ended, so that more can follow."""
         return data if data in (b"", self.bom) or self.ending(data) else data + self.newline
+
+
+def common_start(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many items the two open with in common."""
+    shorter = min(len(first), len(second))
+    return next((number for number in range(shorter) if first[number] != second[number]), shorter)
+
+
+def common_ends(first: list[bytes], second: list[bytes]) -> tuple[int, int]:
+    """How many lines the two share at the start, and how many more at the end."""
+    head = common_start(first, second)
+    return head, common_start(first[head:][::-1], second[head:][::-1])
 
 
 def text_lines(text: str) -> list[str]:

@@ -74,7 +74,7 @@ class Plan:
     """Whether text is withheld from its record in the journal, so that it cannot be undone."""
 
     def tied_changes(self) -> list[list[Change]]:
-        """The changes in groups that steps tie together, each in the order of writing: text arrives before it leaves."""
+        """The groups of changes that steps tie together, in the order of writing: text arrives before it leaves."""
         groups = {change.path: [change] for change in self.changes}
         for step in self.steps:
             tied = {id(groups[path]): groups[path] for path in step.paths if path in groups}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from memsearch.config import Folders
@@ -21,6 +22,7 @@ from memsearch.text.markup import LIST_MARKER, MARK, plain
 _PURGED = "[purged]"
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？])")
 _LABEL = re.compile(r"^(?:#+ |[\w -]{1,30}: )")
+_TELLING_WEIGHT = 16
 
 
 class Purge(NamedTuple):
@@ -35,76 +37,103 @@ def purge(folders: Folders, plan: Plan, texts: Iterable[str]) -> Purge:
 
     The journal goes first: if the process dies, the text is still in its file and can be purged again.
     """
-    texts = list(texts)
-    journal, phrases = Journal(folders), _phrases(texts, plan)
+    journal = Journal(folders)
+    scrubber = _Scrubber(list(texts), "\n".join(line for change in plan.changes for line in decode(change.after).lines))
     with writer_lock(folders):
         if plan.refused:
             return Purge(Outcome(None, plan.refused), ())
         try:
-            spoiled = _scrub_journal(journal, phrases) if phrases else []
+            spoiled = _scrub_journal(journal, scrubber)
         except OSError as error:
             raise MemsearchError(f"{journal.folder}: cannot scrub the journal: {cause(error)}") from error
         return Purge(apply(folders, replace(plan, purged=True)), tuple(spoiled))
 
 
+class _Scrubber:
+    """Blanks the lines that hold the texts. It goes by sentences, because a merge moves those one by one.
+
+    A short line such as `Status: active` is in many entries, so it goes only where it adjoins a telling sentence.
+    """
+
+    def __init__(self, texts: list[str], staying: str) -> None:
+        self._telling: set[str] = set()
+        self._short: set[str] = set()
+        self._lines = {"", *(_words(line) for text in texts for line in text_lines(text))}
+        staying_lines = [_words(line) for line in staying.split("\n")]
+        staying_text, staying_sentences = "\n".join(staying_lines), {s for x in staying_lines for s in _sentences(x)}
+        for text in texts:
+            sentences = [sentence for line in text_lines(text) for sentence in _sentences(_words(line))]
+            telling = {s for s in sentences if _weight(s) >= _TELLING_WEIGHT and s not in staying_text}
+            self._telling |= telling
+            if not telling and (own := [sentence for sentence in sentences if sentence not in staying_sentences]):
+                self._short.add(max(own, key=_weight))
+
+    def finds(self, line: str) -> bool:
+        words = _words(line)
+        return any(sentence in words for sentence in self._telling) or not self._short.isdisjoint(_sentences(words))
+
+    def scrub(self, text: str) -> str:
+        lines = text.split("\n")
+        for hit in [number for number, line in enumerate(lines) if self.finds(line)]:
+            lines[hit] = _PURGED
+            for direction in (range(hit - 1, -1, -1), range(hit + 1, len(lines))):
+                for number in takewhile(lambda number: _words(lines[number]) in self._lines, direction):
+                    lines[number] = _PURGED if _words(lines[number]) else lines[number]
+        return "\n".join(lines)
+
+
 def _words(line: str) -> str:
-    return plain(LIST_MARKER.sub("", MARK.sub("", line), count=1))
+    return plain(LIST_MARKER.sub("", MARK.sub("", line), count=1)).lower()
 
 
-def _pattern(phrases: Iterable[str]) -> re.Pattern[str]:
-    return re.compile(f"(?<![A-Za-z0-9])(?:{'|'.join(map(re.escape, phrases))})(?![A-Za-z0-9])", re.IGNORECASE)
+def _sentences(words: str) -> list[str]:
+    parts = _SENTENCE_END.split(_LABEL.sub("", words))
+    return [sentence for part in parts if re.search(r"\w", sentence := part.strip(" .!?;:。！？"))]
 
 
-def _phrases(texts: list[str], plan: Plan) -> re.Pattern[str] | None:
-    """The texts' sentences, since a merge moves those one by one, less any that other entries of the files share."""
-    staying = "\n".join(_words(line) for change in plan.changes for line in decode(change.after).lines)
-    lines = (_LABEL.sub("", _words(line)) for text in texts for line in text_lines(text) if not line.startswith("```"))
-    sentences = {sentence.strip(" .!?;:。！？") for line in lines for sentence in _SENTENCE_END.split(line)}
-    own = [
-        sentence for sentence in sentences if re.search(r"\w", sentence) and not _pattern([sentence]).search(staying)
-    ]
-    return _pattern(own) if own else None
+def _weight(sentence: str) -> int:
+    """Digits do not count, so that a date is never telling. Bytes do, so that a few CJK characters are."""
+    return len("".join(filter(str.isalpha, sentence)).encode())
 
 
-def _scrub_journal(journal: Journal, phrases: re.Pattern[str]) -> list[str]:
+def _scrub_journal(journal: Journal, scrubber: _Scrubber) -> list[str]:
     spoiled = []
     journal.tidy()
     for run_id in journal.ids():
         run = journal.read(run_id)
-        scrubbed = _scrubbed_run(run, phrases)
+        scrubbed = _scrubbed_run(run, scrubber)
         if scrubbed != run:
             journal.save(scrubbed)
         if scrubbed.plan.purged and not run.plan.purged:
             spoiled.append(run_id)
     if removed := content_of(removed_text_path(journal)):
-        lines = (_PURGED if phrases.search(_words(line)) else line for line in decode(removed).lines)
-        journal.put(removed_text_path(journal), "".join(f"{line}\n" for line in lines).encode())
+        journal.put(removed_text_path(journal), scrubber.scrub(removed.decode("utf-8", "replace")).encode())
     return spoiled
 
 
-def _scrubbed_run(run: Run, phrases: re.Pattern[str]) -> Run:
+def _scrubbed_run(run: Run, scrubber: _Scrubber) -> Run:
     plan = run.plan
-    changes = tuple(replace(change, pieces=tuple(_scrubbed_pieces(change, phrases))) for change in plan.changes)
+    changes = tuple(replace(change, pieces=tuple(_scrubbed_pieces(change, scrubber))) for change in plan.changes)
     pairs = (pair for a, b in zip(plan.changes, changes, strict=True) for pair in zip(a.pieces, b.pieces, strict=True))
     touched = {piece.key for piece, scrubbed in pairs if piece.key and piece != scrubbed}
     # A reason may quote any part of the text that its step handled.
     steps = tuple(
-        step._replace(reason=_PURGED) if step.key in touched or phrases.search(plain(step.reason)) else step
+        step._replace(reason=_PURGED) if step.key in touched or scrubber.finds(step.reason) else step
         for step in plan.steps
     )
     return replace(run, plan=replace(plan, steps=steps, changes=changes, purged=plan.purged or bool(touched)))
 
 
-def _scrubbed_pieces(change: Change, phrases: re.Pattern[str]) -> Iterator[Piece]:
+def _scrubbed_pieces(change: Change, scrubber: _Scrubber) -> Iterator[Piece]:
     codec = Codec.of(change.before or change.after)
 
     def scrubbed(data: bytes, lines: list[str]) -> bytes:
         bom = codec.bom if data.startswith(codec.bom) else b""
         return bom + b"".join(
-            _PURGED.encode(codec.encoding) + codec.ending(raw) if phrases.search(_words(line)) else raw
+            _PURGED.encode(codec.encoding) + codec.ending(raw) if line == _PURGED else raw
             for raw, line in zip(codec.lines(data), lines, strict=False)
         )
 
-    for piece, (old, new, key) in zip(change.pieces, decoded_pieces(change), strict=True):
+    for piece, (old, new, key) in zip(change.pieces, decoded_pieces(change, scrubber.scrub), strict=True):
         cleaned = scrubbed(piece.old, old)
         yield Piece(cleaned, scrubbed(piece.new, new) if key else cleaned, key)

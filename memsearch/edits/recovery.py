@@ -1,31 +1,22 @@
 """End a run: one that went as planned, one that failed part of the way, or one whose process died."""
 
 import os
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from memsearch.config import Folders
 from memsearch.edits.decisions import allow, decline
-from memsearch.edits.disk import ChangedError, Replaced, content_of, discard, hidden_name, write_change
+from memsearch.edits.disk import ChangedError, content_of, discard, explained
 from memsearch.edits.journal import Journal, Run
-from memsearch.edits.lines import Codec
+from memsearch.edits.lines import Codec, common_start
 from memsearch.edits.plan import Change, Piece, Plan, Step
 from memsearch.edits.reverting import ClashError, reverse
-from memsearch.errors import MemsearchError, Problem, cause
-
-# An agent that had begun to open a file when it was swapped needs a moment to write and close it.
-_GRACE_SECONDS = 0.05
+from memsearch.edits.writing import Replaced, hidden_name, release_all, write_and_release
+from memsearch.errors import MemsearchError, Problem
 
 
-def release_all(replaced: Sequence[Replaced]) -> list[Problem]:
-    if replaced:
-        time.sleep(_GRACE_SECONDS)
-    return [problem for old in replaced if (problem := old.release())]
-
-
-def roll_back(written: Sequence[Change]) -> list[Change]:
+def roll_back(written: Sequence[Change], warnings: list[Problem]) -> list[Change]:
     """Take back a group's changes, last first, and return those that remain.
 
     The first clash stops it, so that an archive never loses text that its source did not get back.
@@ -35,9 +26,9 @@ def roll_back(written: Sequence[Change]) -> list[Change]:
         change = remaining[-1]
         try:
             if reversal := reverse(change, content_of(change.path)):
-                write_change(reversal)
-                release_all([Replaced(reversal.path, reversal.before, reversal.deletes)])
-        except (ClashError, ChangedError):
+                warnings += write_and_release(reversal)
+        except (ClashError, ChangedError) as error:
+            warnings.append(Problem("half-done", change.path, f"an unfinished edit was left in it: {error}"))
             break
         remaining.pop()
     return remaining
@@ -97,8 +88,7 @@ def recover(folders: Folders) -> list[Problem]:
             written = [change for group in run.plan.tied_changes() for change in _recover_group(group, problems)]
             ended = conclude(folders, run, written)
         except (OSError, ChangedError) as error:
-            reason = f"{error.filename or path}: {cause(error)}" if isinstance(error, OSError) else error
-            raise MemsearchError(f"cannot recover from an interrupted run ({path}): {reason}") from error
+            raise MemsearchError(f"cannot recover from an interrupted run: {explained(error, path)}") from error
         result = f"what it finished is run {run_id}" if ended else "its files are as they were before it"
         problems.append(Problem("recovered", journal.folder, f"an earlier {run.plan.command} was cut short; {result}"))
     return problems
@@ -111,7 +101,7 @@ def _recover_group(group: list[Change], problems: list[Problem]) -> list[Change]
         _mend_torn_write(change)
     # Changes are written in order, so one that landed vouches for all before it, however they were edited since.
     landed = max((number for number, change in enumerate(group, 1) if _has_landed(change)), default=0)
-    return group if landed == len(group) else roll_back(group[:landed])
+    return group if landed == len(group) else roll_back(group[:landed], problems)
 
 
 def _recover_old_version(change: Change) -> list[Problem]:
@@ -141,24 +131,28 @@ def _mend_torn_write(change: Change) -> None:
     if change.only_adds:
         torn, rest = len(before) < len(current) < len(after) and after.startswith(current), b""
     else:
-        agreed = len(os.path.commonprefix([current, after]))
+        agreed = common_start(current, after)
         grown = before + after[len(before) :]
         torn = (agreed < len(after) or len(after) < len(before)) and current[agreed:].startswith(grown[agreed:])
         rest = current[len(grown) :]
     if torn and current != before + rest:
-        write_change(Change(change.path, (Piece(current, before + rest, "mend"),)))
-        release_all([Replaced(change.path, current)])
+        write_and_release(Change(change.path, (Piece(current, before + rest, "mend"),)))
 
 
 def _has_landed(change: Change) -> bool:
+    """In doubt, a change that removes text has landed: that way, the archive keeps its copy."""
     before, after, current = change.before, change.after, content_of(change.path)
-    if change.deletes or current is None:
-        return change.deletes and current is None
+    if current is None:
+        return not change.only_adds
+    if change.deletes:
+        return not current.startswith(before)
     if change.only_adds:
         addition = after[len(before) :]
-        return current.count(addition) > before.count(addition) or not addition
-    if current.startswith(before) or current.startswith(after):
-        return current.startswith(after) and (len(after) > len(before) or not current.startswith(before))
-    edited = [piece for piece in change.pieces if piece.key]
-    lost = any(current.count(piece.old) < before.count(piece.old) for piece in edited if piece.old)
-    return lost and all(piece.new in current for piece in edited)
+        return not addition or current.count(addition) > before.count(addition)
+    if current.startswith(before):
+        return False
+    return current.startswith(after) or any(
+        current.count(old) < before.count(old) if old else current.count(new) > before.count(new)
+        for old, new, key in change.pieces
+        if key
+    )

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from memsearch.edits.lines import Codec
+from memsearch.edits.lines import Codec, common_ends
 from memsearch.edits.plan import Change, Piece
 from memsearch.text.decoding import decode
 
@@ -59,9 +59,11 @@ def _merged(change: Change, current: bytes) -> Iterator[Piece]:
             start, old = start + 1, b""
         filled = [n for n in range(start, end) if written[n] != codec.ending(written[n])]
         lost = [n for n in filled if n not in places]
-        if lost and (old or any(gaps[n] != gaps[n + 1] for n in lost) or len(lost) < len(filled)):
+        still_there = [places[n] for n in range(start, end) if n in places]
+        # An addition that someone has since deleted, whole, is no clash.
+        if lost and (old or lost != filled or gaps[end] - gaps[start] > len(still_there)):
             raise ClashError(f"line {min(gaps[lost[0]], max(len(lines) - 1, 0)) + 1}, which the run wrote, was edited")
-        leaving.update((places[n], piece.key) for n in range(start, end) if n in places and not lost)
+        leaving.update(dict.fromkeys([] if lost else still_there, piece.key))
         if old:
             if codec.newline != codec_now.newline and codec.ending(written[0] if written else b""):
                 old = b"".join(line.removesuffix(codec.ending(line)) + codec_now.newline for line in codec.split(old))
@@ -81,9 +83,7 @@ def _is_recoded(change: Change, codec: Codec, current: bytes) -> bool:
 
 def _align(written: list[bytes], lines: list[bytes]) -> tuple[dict[int, int], list[int]]:
     """Where each written line that is still there stands now, and where the gap above each written line is."""
-    shorter = min(len(written), len(lines))
-    head = next((n for n in range(shorter) if written[n] != lines[n]), shorter)
-    tail = next((n for n in range(shorter - head) if written[-1 - n] != lines[-1 - n]), shorter - head)
+    head, tail = common_ends(written, lines)
     matcher = SequenceMatcher(None, written[head : len(written) - tail], lines[head : len(lines) - tail])
     blocks = [(0, 0, head), *((head + a, head + b, size) for a, b, size in matcher.get_matching_blocks())]
     blocks.append((len(written) - tail, len(lines) - tail, tail))
@@ -98,12 +98,12 @@ def _align(written: list[bytes], lines: list[bytes]) -> tuple[dict[int, int], li
 def _in_order(
     lines: list[bytes], leaving: dict[int, str], returning: dict[int, list[Piece]], codec: Codec
 ) -> list[Piece]:
-    pieces = []
+    pieces: list[Piece] = []
     for number, line in enumerate([*lines, b""]):
         pieces += returning.get(number, ())
         pieces.append(Piece(line, b"", leaving[number]) if number in leaving else Piece.kept(line))
     filled = [index for index, piece in enumerate(pieces) if piece.new]
-    for index, following in zip(filled, filled[1:], strict=False):
+    for index, following in pairwise(filled):
         old, new, key = pieces[index]
         if not codec.ending(new):
             pieces[index] = Piece(old, codec.ended(new), key or pieces[following].key)

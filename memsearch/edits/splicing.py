@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from memsearch.edits.lines import Codec
+from memsearch.edits.lines import Codec, common_ends
 from memsearch.edits.plan import Piece
 from memsearch.parsing.document import Document
 from memsearch.text.markup import LIST_MARKER
@@ -35,7 +35,7 @@ class UnsafeError(Exception):
 
 
 def arrange(document: Document, splices: Sequence[Splice]) -> list[Splice]:
-    """The splices in file order, with the blank lines that go or come with them. Of two that overlap, the first wins."""
+    """The splices in file order, with the blank lines that go or come with them. In an overlap the first wins."""
     count = len(document.text.lines)
     whole = next((splice for splice in splices if splice.kind in ("file", "deletion")), None)
     if whole and len(splices) > 1:
@@ -150,9 +150,7 @@ def _encoded(splice: Splice, original: dict[str, bytes], codec: Codec) -> list[b
 
 
 def _narrowed(old: list[bytes], new: list[bytes], key: str) -> list[Piece]:
-    shorter = min(len(old), len(new))
-    head = next((n for n in range(shorter) if old[n] != new[n]), shorter)
-    tail = next((n for n in range(shorter - head) if old[-1 - n] != new[-1 - n]), shorter - head)
+    head, tail = common_ends(old, new)
     return [
         Piece.kept(b"".join(old[:head])),
         Piece(b"".join(old[head : len(old) - tail]), b"".join(new[head : len(new) - tail]), key),
