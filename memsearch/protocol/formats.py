@@ -44,10 +44,18 @@ _LONGEST_DESCRIPTION = 150
 _LONGEST_SLUG_BYTES = 60
 
 
-def bullet(text: str, fields: Mapping[str, str] | None = None) -> str:
+def bullet(text: str, fields: Mapping[str, str] | None = None, *, title: str = "") -> str:
     """One plain entry. Any fields become its children."""
-    children = "\n".join(_field(name, value) for name, value in (fields or {}).items())
-    return "\n".join([list_item(text, _LABELS), *(line and f"  {line}" for line in children.splitlines())])
+    return _with_children(list_item(text, _LABELS, lead=title and f"**{one_line(title)}** —"), fields or {})
+
+
+def dated_bullet(kind: str, title: str, fields: Mapping[str, str], day: date) -> str:
+    """A decision, lesson or pattern for a MEMORY.md, where every entry is a bullet. `title` may be empty."""
+    others = _in_order(fields, BMAD_FIELDS[kind])
+    if title:
+        return _with_children(f"- {day.isoformat()} — {one_line(title)}", others)
+    text = others.pop(MAIN_FIELD[kind])
+    return _with_children(list_item(text, _LABELS, lead=f"{day.isoformat()} **{MAIN_FIELD[kind]}**:"), others)
 
 
 def bmad_entry(kind: str, title: str, fields: Mapping[str, str], day: date, *, level: int = 3) -> str:
@@ -71,8 +79,26 @@ def agent_header(agent: str) -> str:
     return f"# Agent Memory: {one_line(agent)}\n\n## Purpose\n\n{_AGENT_PURPOSE}\n\n## Learnings\n"
 
 
-def claude_fact(title: str, text: str, fact_type: str = "project", fields: Mapping[str, str] | None = None) -> str:
-    return _fact({"name": title, "description": description_of(text), "type": fact_type}, text, fields or {})
+def learnings_entry(number: int, title: str, text: str, fields: Mapping[str, str], moment: datetime) -> str:
+    """For `.learnings/LEARNINGS.md`, where `number` counts the entries of one day."""
+    heading = f"## [LRN-{moment.astimezone(UTC):%Y%m%d}-{number:03}] best_practice"
+    labels = {"Logged": timestamp(moment), "Priority": "medium", "Status": "pending"}
+    given = _in_order(fields, (*labels, "Area"))
+    labels = {name: value for name in (*labels, "Area") if (value := given.pop(name) or labels.get(name))}
+    sections = {"Summary": title, "Details": text if text != title else "", **given}
+    return "\n\n".join(
+        [
+            heading,
+            "\n".join(f"**{name}**: {one_line(value)}" for name, value in labels.items()),
+            *(f"### {one_line(name)}\n{inert(value, _LABELS)}" for name, value in sections.items() if value),
+        ]
+    )
+
+
+def claude_fact(
+    title: str, text: str, fact_type: str = "project", fields: Mapping[str, str] | None = None, day: date | None = None
+) -> str:
+    return _fact({"name": title, "description": description_of(text), "type": fact_type}, text, fields or {}, day)
 
 
 def claude_index_line(title: str, text: str, relative_path: str) -> str:
@@ -80,8 +106,10 @@ def claude_index_line(title: str, text: str, relative_path: str) -> str:
     return f"- [{label}]({quote(relative_path) if ' ' in relative_path else relative_path}) — {description_of(text)}"
 
 
-def swust_fact(title: str, text: str, fact_type: str = "project", fields: Mapping[str, str] | None = None) -> str:
-    return _fact({"title": title, "description": description_of(text), "type": fact_type}, text, fields or {})
+def swust_fact(
+    title: str, text: str, fact_type: str = "project", fields: Mapping[str, str] | None = None, day: date | None = None
+) -> str:
+    return _fact({"title": title, "description": description_of(text), "type": fact_type}, text, fields or {}, day)
 
 
 def swust_index_line(title: str, text: str, file_name: str, fact_type: str = "project") -> str:
@@ -90,8 +118,12 @@ def swust_index_line(title: str, text: str, file_name: str, fact_type: str = "pr
 
 def record(heading: str, fields: Mapping[str, str], *, level: int = 3) -> str:
     """A heading over a bullet for each field that has a value. The caller escapes the heading."""
-    filled = (_field(name, value) for name, value in fields.items() if value.strip())
+    filled = (field(name, value) for name, value in fields.items() if value.strip())
     return "\n".join([f"{'#' * level} {heading}", *filled])
+
+
+def field(name: str, value: str) -> str:
+    return list_item(value, _LABELS, lead=f"**{one_line(name)}**:")
 
 
 def front_matter(values: Mapping[str, object]) -> str:
@@ -125,8 +157,9 @@ def slug(text: str) -> str:
     return cut if cut == whole else cut.rpartition("-")[0] or cut
 
 
-def _field(name: str, value: str) -> str:
-    return list_item(value, _LABELS, lead=f"**{one_line(name)}**:")
+def _with_children(item: str, fields: Mapping[str, str]) -> str:
+    children = (field(name, value) for name, value in fields.items() if value.strip())
+    return "\n".join([item, *(line and f"  {line}" for child in children for line in child.split("\n"))])
 
 
 def _in_order(fields: Mapping[str, str], template: tuple[str, ...]) -> dict[str, str]:
@@ -135,9 +168,10 @@ def _in_order(fields: Mapping[str, str], template: tuple[str, ...]) -> dict[str,
     return dict.fromkeys(template, "") | {spelling.get(name.lower(), name): value for name, value in fields.items()}
 
 
-def _fact(header: Mapping[str, str], text: str, fields: Mapping[str, str]) -> str:
+def _fact(header: Mapping[str, str], text: str, fields: Mapping[str, str], day: date | None) -> str:
     extras = (f"**{one_line(name)}:**{_after_label(value)}" for name, value in fields.items())
-    return front_matter(header) + "\n" + "\n\n".join([inert(text, STEERING_LABELS), *extras]) + "\n"
+    body = "\n\n".join([inert(text, STEERING_LABELS), *extras])
+    return f"{front_matter({**header, 'created': day} if day else header)}\n{body}\n"
 
 
 def _after_label(value: str) -> str:

@@ -5,7 +5,7 @@ Escapes are Markdown's own backslashes, so the text renders as it was typed. Esc
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from memsearch.text.markup import CODE_SPAN
 
@@ -22,6 +22,7 @@ _LIVE_IN_CODE = re.compile(
 _CONTAINERS = re.compile(r"(?:\s|>|[-*+•]\s|\d{1,9}[.)]\s)*")
 _RULE = re.compile(r"\s*(?=[-=_*])[-=_*\s]+$")
 _BLOCK_OPENER = re.compile(r"#{1,6}(?:\s|$)|~{3}|<[A-Za-z/?!]|<{7}|\|{7}|\[[^\]]*\]:")
+_RUNS_ON = re.compile(r"\s*~{3}|<{7}|>{7}")
 _INLINE_HAZARD = re.compile(
     r"""(?<=<)(?=!--)                          # a comment
       | (?<![^\W_])(?<![\\/"'])(?=@\S)         # an import, but not an address
@@ -52,6 +53,11 @@ def inert(text: str, labels: Collection[str] = ()) -> str:
     return "\n".join(_inert_lines(clean(text).split("\n"), labels))
 
 
+def inert_document(text: str) -> str:
+    """For text that is a whole file: its headings and rules are its own, but it imports and hides nothing."""
+    return "\n".join(_outside_code(clean(text).split("\n"), _document_line))
+
+
 def list_item(text: str, labels: Collection[str] = (), lead: str = "") -> str:
     """One bullet that holds all of the text. `lead`, such as `**Action**:`, opens it and is not escaped."""
     lines = clean(text).split("\n")
@@ -80,12 +86,16 @@ def yaml_scalar(text: str) -> str:
 
 
 def _inert_lines(lines: list[str], labels: Collection[str]) -> Iterator[str]:
+    return _outside_code(lines, lambda line: _prose(line, labels))
+
+
+def _outside_code(lines: list[str], escape: Callable[[str], str]) -> Iterator[str]:
     number = 0
     while number < len(lines):
         if end := _fence_end(lines, number):
             yield from lines[number:end]
         else:
-            yield _prose(lines[number], labels)
+            yield escape(lines[number])
         number = end or number + 1
 
 
@@ -102,6 +112,10 @@ def _fence_end(lines: list[str], start: int) -> int | None:
         if line.lstrip().startswith(fence) and not line.lstrip().strip(fence[0]):
             return number + 1 if line.startswith(indent + fence) else None
     return None
+
+
+def _document_line(line: str) -> str:
+    return _prose(line, ()) if _RUNS_ON.match(line) else _inline(line, ())
 
 
 def _prose(line: str, labels: Collection[str]) -> str:

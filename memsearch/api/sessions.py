@@ -1,0 +1,81 @@
+"""`checkpoint` and `handoff`."""
+
+import os
+from datetime import datetime
+from typing import NamedTuple
+
+from memsearch import edits
+from memsearch.errors import MemsearchError
+from memsearch.protocol import persisting
+from memsearch.protocol.checks import checked_name, checked_text
+from memsearch.protocol.routing import required_project
+from memsearch.protocol.session_files import AUTOMATIC_CHECKPOINT, CHECKPOINT, LATEST, NOTES, session_folder
+from memsearch.text.credentials import mask
+from memsearch.workspace import Workspace
+
+_HOOK_WAIT_SECONDS = 5
+
+
+class Saved(NamedTuple):
+    """`run` is None when the file held this text already."""
+
+    run: str | None
+    path: str
+    warnings: tuple[str, ...] = ()
+
+
+def checkpoint(workspace: Workspace, session: str, text: str, *, note: bool = False, task: str | None = None) -> Saved:
+    """Replace the session's checkpoint, or the progress of one `task`. A `note` is appended to the notes of either."""
+    folder = _folder_of(session)
+    if task is not None:
+        folder = os.path.join(folder, "tasks", checked_name(task, "a task's id"))
+    path = os.path.join(folder, NOTES if note else CHECKPOINT if task is None else "progress.md")
+    text = checked_text(text, "the note" if note else "the checkpoint")
+    with edits.writer_lock(workspace.folders):
+        draft, now = edits.Draft("checkpoint"), datetime.now().astimezone()
+        step = _step(draft, workspace, session)
+        if note:
+            persisting.plan_note(draft, step, path, text, now)
+        else:
+            persisting.plan_document(step, path, text, None if task is None else now)
+        return _saved(workspace, draft, path)
+
+
+def automatic_checkpoint(workspace: Workspace, session: str, text: str) -> Saved:
+    """For hooks. It has a file of its own, beside any checkpoint that the agent wrote, and `context` shows both.
+
+    Nobody is there to reword it, so a credential is masked and not refused. It does not wait long for another writer.
+    """
+    path = os.path.join(_folder_of(session), AUTOMATIC_CHECKPOINT)
+    with edits.writer_lock(workspace.folders, wait=_HOOK_WAIT_SECONDS):
+        draft = edits.Draft("checkpoint")
+        persisting.plan_document(_step(draft, workspace, session), path, mask(text))
+        return _saved(workspace, draft, path)
+
+
+def handoff(workspace: Workspace, topic: str, text: str) -> Saved:
+    """Write `.agents/memory/sessions/YYYY-MM-DD-<topic>.md`, never over another."""
+    project = required_project(workspace)
+    topic, text = checked_text(topic, "the topic"), checked_text(text, "the handoff")
+    with edits.writer_lock(workspace.folders):
+        draft, now = edits.Draft("handoff"), datetime.now().astimezone()
+        step = draft.step(f"handoff-{now:%Y%m%d%H%M%S%f}", "write a handoff")
+        return _saved(workspace, draft, persisting.plan_handoff(step, project, topic, text, now))
+
+
+def _folder_of(session: str) -> str:
+    if session == LATEST:
+        raise MemsearchError(f"{LATEST!r} cannot be a session's id: `context` uses it for the newest session")
+    return session_folder(checked_name(session, "a session's id"))
+
+
+def _step(draft: edits.Draft, workspace: Workspace, session: str) -> edits.StepDraft:
+    step = draft.step(f"checkpoint-{session}", f"save session {session}")
+    persisting.plan_session_project(step, session_folder(session), workspace.current)
+    return step
+
+
+def _saved(workspace: Workspace, draft: edits.Draft, path: str) -> Saved:
+    outcome = edits.apply(workspace.folders, draft.plan())
+    outcome.raise_if_skipped()
+    return Saved(outcome.run, path, tuple(map(str, outcome.warnings)))

@@ -1,0 +1,75 @@
+"""`add` and `forget`."""
+
+import click
+
+from memsearch.api import add as api
+from memsearch.cli.output import EXIT_NOTHING, json_option, note, print_json, say, short_path, styled, warn
+from memsearch.cli.text_input import TextCommand, text_from
+from memsearch.model import Entry
+from memsearch.protocol.request import KINDS
+from memsearch.workspace import Workspace
+
+
+def _pairs(ctx: click.Context, parameter: click.Parameter, written: tuple[str, ...]) -> list[tuple[str, str]]:
+    if not all("=" in pair for pair in written):
+        raise click.BadParameter('write NAME=VALUE, as in --field "Rationale=It is faster"')
+    return [pair.partition("=")[::2] for pair in written]
+
+
+@click.command("add", cls=TextCommand)
+@click.argument("text")
+@click.option("--kind", metavar="K", help=f"One of {', '.join(KINDS)}. The default is note.")
+@click.option("--scope", metavar="S", help="project (the default inside one) or global.")
+@click.option("--agent", metavar="A", help="Add to .agent-memory/A.md, with TEXT as the Pattern.")
+@click.option("--title", metavar="T", help="The entry's title, or the section of context.md to update.")
+@click.option(
+    "--field", "fields", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Such as Rationale=... Repeatable."
+)
+@json_option
+def add_command(
+    text: str,
+    kind: str | None,
+    scope: str | None,
+    agent: str | None,
+    title: str | None,
+    fields: list[tuple[str, str]],
+    as_json: bool,
+) -> None:
+    """Remember TEXT, or stdin if TEXT is -."""
+    added = api.add(Workspace(), text_from(text), kind=kind, scope=scope, agent=agent, title=title, fields=fields)
+    warn(added.warnings)
+    if as_json:
+        print_json({"added": added.run is not None, **added._asdict()})
+    elif added.run:
+        say(f"Added {added.entry.id} at {_place(added.entry)}")
+    else:
+        say(f"Already there: {added.entry.id} at {_place(added.entry)}")
+
+
+@click.command("forget")
+@click.argument("entry_id", metavar="ID")
+@click.option("--purge", is_flag=True, help="Erase it from archives, the journal and the index. This cannot be undone.")
+@json_option
+def forget_command(entry_id: str, purge: bool, as_json: bool) -> None:
+    """Move an entry to the archive."""
+    forgotten = api.forget(Workspace(), entry_id, purge=purge)
+    if forgotten is None:
+        note(f"No entry has the id {entry_id}. `memsearch query` shows ids.")
+        if as_json:
+            print_json({"run": None, "entry": None, "purged": False, "warnings": []})
+        raise SystemExit(EXIT_NOTHING)
+    warn(forgotten.warnings)
+    entry = forgotten.entry
+    if as_json:
+        print_json({**forgotten._asdict(), "purged": purge})
+    elif purge:
+        say(f"Purged {entry.id} from its file, the archive, the journal and the index. This cannot be undone.")
+        note("Git's history and your backups may still hold it.")
+    elif forgotten.run:
+        say(f"Archived {entry.id} from {_place(entry)}. To bring it back: memsearch undo {forgotten.run}")
+    else:
+        say(f"{entry.id} is archived already, at {_place(entry)}")
+
+
+def _place(entry: Entry) -> str:
+    return styled(f"{short_path(entry.path)}:{entry.line}")

@@ -1,0 +1,30 @@
+"""Take a user's text from the command line or from stdin."""
+
+import re
+import sys
+
+import click
+
+from memsearch.cli.output import note
+from memsearch.text.decoding import decode
+
+STDIN = "-"
+
+
+class TextCommand(click.Command):
+    """Reads an argument such as "--force is unsafe" or "- one" as text, since no option has a space in its name."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # click looks only at the first character, and the blank is trimmed from any text.
+        return super().parse_args(ctx, [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in args])
+
+
+def text_from(argument: str) -> str:
+    """Stdin may come in any encoding, as from PowerShell."""
+    if argument != STDIN:
+        return argument
+    if sys.stdin is None:
+        return ""
+    if sys.stdin.isatty():
+        note(f"Type the text, then {'Ctrl-Z and Enter' if sys.platform == 'win32' else 'Ctrl-D'}.")
+    return "\n".join(decode(sys.stdin.buffer.read()).lines)

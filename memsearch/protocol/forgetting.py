@@ -1,0 +1,99 @@
+"""Plan the removal of an entry, with whatever else would bring it back."""
+
+import os
+from collections.abc import Sequence
+
+from memsearch.edits import StepDraft
+from memsearch.errors import MemsearchError
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.sync.library import File
+
+Found = tuple[File, ParsedEntry]
+
+
+def find_entry(files: Sequence[File], entry_id: str) -> Found | None:
+    """In its store, or else in an archive."""
+    whole_id, is_part, _ = entry_id.partition(".")
+    found = [(file, entry) for file, entry in _entries(files) if entry.id == whole_id]
+    if found and is_part:
+        raise MemsearchError(f"{entry_id} is one part of a long entry; to forget all of it, give {whole_id}")
+    return min(found, key=lambda each: each[0].source.archived, default=None)
+
+
+def plan_archiving(step: StepDraft, files: Sequence[File], found: Found) -> None:
+    (source, document), entry = found
+    _refuse_unless_ours(found)
+    if not source.store.layout.editable:
+        place = f"{source.path}:{entry.line}"
+        raise MemsearchError(f"{place}: this store has no archive; edit the file, or erase the entry with --purge")
+    step.archive(source, document, entry)
+    for file, line in _index_lines(files, found):
+        step.remove(file.document, line)
+
+
+def plan_purge(step: StepDraft, files: Sequence[File], found: Found) -> list[str]:
+    """Remove the entry, its index lines, and its copies and earlier wordings in archives. Returns their texts."""
+    _refuse_unless_ours(found)
+    doomed = {(file.source.path, entry.line): (file, entry) for file, entry in (found, *_traces(files, found))}
+    for file in {file.source.path: file for file, _ in doomed.values()}.values():
+        entries = [entry for entry in file.document.entries if (file.source.path, entry.line) in doomed]
+        # The archive of a fact is named after it, so an empty one would still tell.
+        if file.source.archived and len(entries) == len(file.document.entries):
+            step.delete(file.document)
+        else:
+            for entry in entries:
+                step.remove(file.document, entry)
+    return [entry.text for _, entry in doomed.values()]
+
+
+def live_copies(files: Sequence[File], found: Found) -> list[Found]:
+    """Other entries that say the same, or that a pass made from it. Each has its own reader, so they stay."""
+    own = found[1]
+    return [
+        (file, entry)
+        for file, entry in _entries(files)
+        if not file.source.archived
+        and entry.id != own.id
+        and (
+            own.fingerprint in (entry.fingerprint, *entry.marks.get("of", "").split(","))
+            or entry.id == own.marks.get("into")
+        )
+    ]
+
+
+def _refuse_unless_ours(found: Found) -> None:
+    (source, document), entry = found
+    if source.store.layout.kind == "rule":
+        raise MemsearchError(f"{source.path}:{entry.line}: memsearch never edits instructions; remove it there")
+    if document.generated and entry.shape != "fact" and not source.archived:
+        raise MemsearchError(f"{source.path}:{entry.line}: not edited, because it says that a program generates it")
+
+
+def _entries(files: Sequence[File]) -> list[Found]:
+    distinct = {file.source.path: file for file in reversed(files)}
+    return [(file, entry) for file in reversed(distinct.values()) for entry in file.document.entries]
+
+
+def _index_lines(files: Sequence[File], found: Found) -> list[Found]:
+    (source, _), fact = found
+    if fact.shape != "fact" or source.archived:
+        return []
+    return [
+        (file, entry)
+        for file, entry in _entries(files)
+        if entry.link
+        and file.source.editable
+        and not file.document.generated
+        and os.path.realpath(os.path.join(os.path.dirname(file.source.path), entry.link)) == source.path
+    ]
+
+
+def _traces(files: Sequence[File], found: Found) -> list[Found]:
+    own, traces = found[1], _index_lines(files, found)
+    archived = [(file, entry) for file, entry in _entries(files) if file.source.archived]
+    ids = {own.id}
+    while absorbed := {entry.id for _, entry in archived if entry.marks.get("into") in ids} - ids:
+        ids |= absorbed
+    return traces + [
+        (file, entry) for file, entry in archived if entry.id in ids or entry.fingerprint == own.fingerprint
+    ]
