@@ -1,0 +1,14 @@
+import pytest
+
+
+@pytest.fixture
+def notes(home):
+    """Where a memory file goes. It is not written yet."""
+    return home / "kiln" / "memory" / "notes.md"
+
+
+@pytest.fixture(autouse=True)
+def no_grace(monkeypatch, request):
+    """The pause for racing agents only slows the tests that have none."""
+    if "racing" not in request.node.name:
+        monkeypatch.setattr("memsearch.edits.writing._GRACE_SECONDS", 0)

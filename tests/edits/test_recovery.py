@@ -1,0 +1,163 @@
+import itertools
+import os
+import shutil
+import signal
+
+import pytest
+
+from memsearch.edits import Draft, declined, writer_lock
+from memsearch.edits.journal import Journal
+from memsearch.errors import MemsearchError
+from tests.edits.support import (
+    add,
+    append_as_agent,
+    archive_of,
+    commit,
+    folders,
+    in_child,
+    merging,
+    opened,
+    posix_only,
+    run_with_fault,
+    undo,
+)
+from tests.helpers import snapshot, write
+
+pytestmark = posix_only
+
+
+def recover():
+    with writer_lock(folders()) as warnings:
+        return list(warnings)
+
+
+def lay_out(notes, hard_linked):
+    """A store in which one step creates, appends to, rewrites and deletes a file."""
+    for folder in (notes.parent.parent, folders().state):
+        shutil.rmtree(folder, ignore_errors=True)
+    write(notes, "- One\n- Two, at some length\n- Three\n")
+    if hard_linked:
+        os.link(notes, notes.with_name("twin.txt"))
+    write(archive_of(notes), "# Archived by memsearch\n")
+    fact = write(notes.with_name("fact.md"), "---\nname: tags\n---\nTag releases by hand\n")
+    draft = merging(notes, "Two", "One")
+    source, document = opened(fact)
+    draft.step("merge-Two", "").archive(source, document, document.entries[0])
+    return draft
+
+
+def die_at(name, path, action, meanwhile=lambda: None):
+    """Kill the run just after the `os` call that names this file."""
+
+    def child():
+        real = getattr(os, name)
+
+        def call(*arguments):
+            if str(path) in arguments:
+                meanwhile()
+                real(*arguments)
+                os.kill(os.getpid(), signal.SIGKILL)
+            real(*arguments)
+
+        setattr(os, name, call)
+        action()
+
+    assert in_child(child) == -signal.SIGKILL
+
+
+@pytest.mark.parametrize("hard_linked", [False, True])
+@pytest.mark.parametrize("fault", ["kill", "full", "once"])
+@pytest.mark.parametrize("undoing", [False, True])
+def test_a_fault_at_any_step_leaves_all_of_a_run_or_none(notes, fault, hard_linked, undoing):
+    store = notes.parent
+    draft = lay_out(notes, hard_linked)
+    before = snapshot(store)
+    commit(draft)
+    after = snapshot(store)
+    for at in itertools.count(1):
+        draft = lay_out(notes, hard_linked)
+        if undoing:
+            commit(draft)
+        struck = run_with_fault(undo if undoing else lambda draft=draft: commit(draft), at, fault)
+
+        loaded = {path: data for path, data in snapshot(store).items() if path.suffix == ".md"}
+        assert loaded.keys() <= before.keys() | after.keys(), at
+        if not hard_linked:
+            assert all(text in b"".join(loaded.values()) for text in (b"One", b"Two, at some length", b"by hand")), at
+        recover()
+        assert snapshot(store) in (before, after), at
+        assert not Journal(folders()).ids(pending=True)
+        if undoing:
+            assert bool(declined(folders())) == (snapshot(store) == before), at
+        undo()
+        assert snapshot(store) == before, at
+        if not struck:
+            break
+    assert at > 15
+
+
+def test_a_fault_during_recovery_is_recovered_from_too(notes):
+    for at in itertools.count(1):
+        draft = lay_out(notes, hard_linked=False)
+        before = snapshot(notes.parent)
+        die_at("replace", notes, lambda draft=draft: commit(draft))
+        struck = run_with_fault(recover, at, "kill")
+        recover()
+        assert snapshot(notes.parent) == before, at
+        if not struck:
+            break
+    assert at > 15
+
+
+def test_late_lines_outlive_a_kill_at_the_rename(notes):
+    draft = merging(write(notes, "- One\n- Two\n"), "Two")
+    die_at("replace", notes, lambda: commit(draft), meanwhile=lambda: append_as_agent(notes, "- Late\n"))
+    append_as_agent(notes, "- Later\n")
+
+    outcome = add(notes, "- Next")
+
+    assert "dream was cut short; what it finished is run 1" in outcome.warnings[0].message
+    assert notes.read_text() == "- One\n- Later\n- Late\n- Next\n"
+    assert snapshot(notes.parent).keys() == {notes, archive_of(notes)}
+
+
+def test_the_archive_keeps_its_copy_when_the_file_was_edited_after_a_kill(notes):
+    draft = merging(write(notes, "- One\n- Two\n"), "Two", "One")
+    die_at("replace", notes, lambda: commit(draft))
+    write(notes, "- All new\n")
+    recover()
+    assert "- Two" in archive_of(notes).read_text()
+
+
+def test_the_archive_keeps_a_fact_whose_name_was_reused_after_a_kill(notes):
+    draft = merging(write(notes, "---\nname: tags\n---\nTag releases by hand\n"), "by hand")
+    die_at("replace", notes, lambda: commit(draft))
+    write(notes, "Something else\n")
+    recover()
+    assert "by hand" in archive_of(notes).read_text() and notes.read_text() == "Something else\n"
+
+
+def test_undo_after_a_kill_does_not_take_an_earlier_run_unasked(notes):
+    add(write(notes, "- One\n"), "- Two")
+    draft = merging(notes, "One")
+    die_at("link", archive_of(notes), lambda: commit(draft))
+    with pytest.raises(MemsearchError, match="cut short"):
+        undo()
+    assert snapshot(notes.parent) == {notes: b"- One\n- Two\n"}
+
+
+@pytest.mark.parametrize("room", [0, 300, 5000])
+def test_a_real_limit_on_space_changes_nothing(notes, room):
+    import resource
+
+    def child():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        draft = Draft("add")
+        draft.step("k", "why").append(str(notes), "- " + "word " * 400, store=None)
+        with pytest.raises(MemsearchError, match="too large"):
+            commit(draft).raise_if_skipped()
+
+    before = snapshot(write(notes, "- Note\n" * 600).parent)
+    assert in_child(child) == 0
+    assert snapshot(notes.parent) == before
+    assert add(notes, "- One").run == "1"

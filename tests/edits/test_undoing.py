@@ -1,0 +1,140 @@
+import os
+
+import pytest
+
+from memsearch.edits import Draft, decline, declined
+from memsearch.errors import MemsearchError
+from tests.edits.support import add, append_as_agent, archive_of, commit, folders, merging, posix_only, undo
+from tests.helpers import snapshot, write
+
+ORIGINAL = "- One\n- Two\n- Three\n- Four\n"
+
+
+@pytest.mark.parametrize(
+    ("edited", "restored"),
+    [
+        ("- One (twice)\n- Two\n- Four\n- New\n", ORIGINAL + "- New\n"),
+        ("- New\n- One (twice)\n- Two\n- Four\n", "- New\n" + ORIGINAL),
+        ("- One (twice)\n- Two\n- New\n- Four\n", "- One\n- Two\n- Three\n- New\n- Four\n"),
+        ("- One (twice)\n- Deux\n- Four", "- One\n- Deux\n- Three\n- Four"),
+        ("- One (twice)\n- Two", "- One\n- Two\n- Three\n"),
+        ("- One (twice)\r\n- Two\r\n- Four\r\n", ORIGINAL.replace("\n", "\r\n")),
+        (ORIGINAL, ORIGINAL),
+    ],
+)
+def test_other_edits_made_since_are_kept(notes, edited, restored):
+    commit(merging(write(notes, ORIGINAL), "Three", "One"))
+    write(notes, edited)
+    undo()
+    assert snapshot(notes.parent) == {notes: restored.encode()}
+    assert not archive_of(notes).parent.exists()
+
+
+@pytest.mark.parametrize(
+    "edited", [b"- One (thrice)\n- Two\n- Four\n", b"- Two\n", "- One (twice)\n".encode("utf-16"), None]
+)
+def test_a_clash_refuses_the_whole_undo(notes, edited):
+    other = write(notes.with_name("a.md"), "- Five\n- Six\n")
+    commit(merging(other, "Six", draft=merging(write(notes, ORIGINAL), "Three", "One")))
+    write(notes, edited) if edited else notes.unlink()
+    before = snapshot(notes.parent)
+    with pytest.raises(MemsearchError, match=r"run 1 was not undone: .*notes\.md: .*memsearch log 1"):
+        undo()
+    assert snapshot(notes.parent) == before and not declined(folders())
+
+
+def test_a_clash_names_the_later_run(notes):
+    commit(merging(write(notes, ORIGINAL), "Three", "One"))
+    commit(merging(notes, "Four", "One"))
+    with pytest.raises(MemsearchError, match="undo run 2 first"):
+        undo("1")
+
+
+def test_an_added_entry_that_was_reworded_is_a_clash_and_one_that_was_deleted_is_not(notes):
+    add(write(notes, "- One\n"), "- Two")
+    write(notes, "- One\n- Deux\n")
+    with pytest.raises(MemsearchError, match="line 2"):
+        undo()
+    write(notes, "- Zero\n- One\n")
+    assert not undo().plan.changes
+    assert undo() is None
+
+
+def test_a_deleted_archive_does_not_stop_an_undo(notes):
+    commit(merging(write(notes, ORIGINAL), "Three"))
+    archive_of(notes).unlink()
+    undo()
+    assert notes.read_text() == ORIGINAL
+
+
+def test_an_earlier_run_can_be_undone_under_a_later_one(notes):
+    commit(merging(write(notes, ORIGINAL), "Two"))
+    commit(merging(notes, "Four"))
+    undo("1")
+    assert notes.read_text() == "- One\n- Two\n- Three\n"
+    assert "- Two" not in archive_of(notes).read_text() and "- Four" in archive_of(notes).read_text()
+    undo()
+    assert snapshot(notes.parent) == {notes: ORIGINAL.encode()}
+
+
+def test_created_files_and_folders_go_unless_others_use_them(notes, home):
+    add(notes, "- One", header="# Notes")
+    undo()
+    assert not (home / "kiln").exists()
+
+    add(notes, "- One", header="# Notes")
+    append_as_agent(notes, "- Theirs\n")
+    undo()
+    assert notes.read_text() == "# Notes\n- Theirs\n"
+
+
+def test_a_restored_last_line_is_not_glued_to_a_later_one(notes):
+    add(write(notes, "- One"), "- Two")
+    append_as_agent(notes, "- Three\n")
+    undo()
+    assert notes.read_text() == "- One\n- Three\n"
+    commit(merging(write(notes, "- One\n- Two"), "Two"))
+    append_as_agent(notes, "- Three\n")
+    undo()
+    assert notes.read_text() == "- One\n- Two\n- Three\n"
+
+
+@posix_only
+def test_a_deleted_fact_returns_with_its_mode_unless_its_name_is_taken(notes):
+    fact = "---\nname: tags\n---\nTag releases by hand\n"
+    write(notes, fact).chmod(0o660)
+    commit(merging(notes, "by hand"))
+    write(notes, "Another\n")
+    with pytest.raises(MemsearchError, match="taken its name"):
+        undo()
+    notes.unlink()
+    undo()
+    assert notes.read_text() == fact and notes.stat().st_mode & 0o777 == 0o660
+
+
+def test_a_rewrite_is_undone(notes):
+    draft = Draft("checkpoint")
+    draft.step("k", "why").rewrite(str(write(notes, "Old\r\nstate")), "New", store=None)
+    commit(draft)
+    undo()
+    assert notes.read_bytes() == b"Old\r\nstate"
+
+
+def test_an_undone_step_is_declined_until_it_is_redone(notes):
+    decline(folders(), ["other"])
+    commit(merging(write(notes, ORIGINAL), "Three", "One"))
+    merged = snapshot(notes.parent)
+    assert undo().outcome.run == "2"
+    assert declined(folders()) == {"other": "rejected", "merge-Three": "undone"}
+    with pytest.raises(MemsearchError, match="memsearch undo 2"):
+        undo("1")
+
+    undo("2")
+    assert snapshot(notes.parent) == merged and declined(folders()) == {"other": "rejected"}
+    assert undo().undone.id == "1"
+    assert undo() is None
+
+
+def test_with_no_journal_nothing_is_created():
+    assert undo() is None
+    assert not os.path.exists(folders().state)
