@@ -33,6 +33,10 @@ class Finding(NamedTuple):
         return self.outcome in ("review", "conflicts")
 
     @property
+    def is_report_only(self) -> bool:
+        return all(memo.locked for memo in self.memos)
+
+    @property
     def original_keys(self) -> list[str]:
         return [original.key for memo in self.memos for original in memo.originals]
 
@@ -71,7 +75,7 @@ def examine(reach: Reach, reader: str, choices: Choices) -> Iterator[Finding]:
 
 def best_first(findings: Iterable[Finding]) -> list[Finding]:
     """The closest first. Those that a person would have to mend by hand come last."""
-    return sorted(findings, key=lambda found: (all(memo.locked for memo in found.memos), -found.likeness, found.id))
+    return sorted(findings, key=lambda found: (found.is_report_only, -found.likeness, found.id))
 
 
 def _merged(reader: str, memo: Memo, weights: Weights) -> Finding:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from memsearch.dream.memos import Memo
 from memsearch.similarity.conflicts import conflict, contradicting_statement, doubt
 from memsearch.similarity.evidence import Evidence, compare
+from memsearch.similarity.sentences import says_all_of
 from memsearch.similarity.weights import Weights
 from memsearch.text.credentials import has_credential
 
@@ -24,6 +25,7 @@ _MERGE_ACTION = 0.45
 _MERGE_WITH_ACTION = 1.08
 _MERGE_WHATEVER_ACTION = 0.75
 _MERGE_WITHOUT_ACTION = 0.7
+_REPEAT = 0.6
 _LONGEST_MERGED = 80
 
 
@@ -42,7 +44,7 @@ def judge(first: Memo, second: Memo, weights: Weights) -> Verdict | None:
     if short and not same_topic:
         return None
     evidence = compare(first.profile, second.profile, weights)
-    likeness, strong = evidence.overall, is_strong(evidence)
+    likeness, strong = evidence.overall, _is_strong(evidence)
     if not same_topic and not strong:
         return None
     is_loose = evidence.action is None or first.entry.shape == "fact"
@@ -61,7 +63,19 @@ def judge(first: Memo, second: Memo, weights: Weights) -> Verdict | None:
     return Verdict("review", likeness, reason) if reason else Verdict("merge", likeness)
 
 
-def is_strong(evidence: Evidence) -> bool:
+def repeats(first: Memo, second: Memo, evidence: Evidence) -> bool:
+    """Whether two session entries say one thing. Both stay where they are, so short ones may be reworded too."""
+    if not (_is_strong(evidence) or evidence.overall >= _REPEAT):
+        return False
+    return not (conflict(first.profile, second.profile) or doubt(first.profile, second.profile))
+
+
+def covers(known: Memo, noted: Memo, evidence: Evidence) -> bool:
+    """Whether an entry of project memory leaves no need to copy one from a session."""
+    return evidence.overall >= _REVIEW_LOOSE or says_all_of(known.profile.text, noted.entry.body)
+
+
+def _is_strong(evidence: Evidence) -> bool:
     """A correction repeats the story and changes the advice, so a shared story is not enough."""
     if evidence.action is None:
         return evidence.overall >= _MERGE_WITHOUT_ACTION

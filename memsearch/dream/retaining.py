@@ -1,0 +1,114 @@
+"""Find the decisions and findings that recur in a project's session files, and that its memory lacks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from memsearch.distill.worth import is_fit, is_placeholder
+from memsearch.dream.findings import Finding, group_id
+from memsearch.dream.grouping import precedence
+from memsearch.dream.memos import Memo, is_statement, memo_of
+from memsearch.dream.records import Choices
+from memsearch.dream.verdicts import LEAST_ALIKE, covers, repeats
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.similarity.candidates import candidate_pairs
+from memsearch.similarity.conflicts import contradicting_statement
+from memsearch.similarity.evidence import compare
+from memsearch.similarity.weights import Weights
+from memsearch.sync.library import File
+
+_LASTING_HEADING = re.compile(
+    r"(?i)d[eé]cisi|decided|discover|finding|learn|lesson|gotcha|pitfall|insight|root cause|and fixes|knowledge"
+    r"|决定|决策|发现|教训|決定|学び|결정|교훈"
+)
+_PASSING_HEADING = re.compile(
+    r"(?i)\bnext\b|to-?do|\bopen\b|pending|follow-?up|question|blocker|\bfiles\b|this session|task tree|live resources"
+)
+_LASTING_WORDS = re.compile(
+    r"(?i)\b(?:decided|decision|chose|agreed|settled on|going with|switched to|learn(?:ed|t|ing)|lesson|gotcha|finding"
+    r"|discovered|found that|turn(?:s|ed) out|root cause|caused by|because|always|never|must|requires|instead of"
+    r"|only works|(?:fails|breaks|hangs|crashes) (?:if|when|unless|without))\b|决定|发现|必须|決定|결정"
+)
+_UNSETTLED = re.compile(r"(?i)^\W*(?:\[[ x]\]|to-?do\b)|\b(?:maybe|perhaps|not sure|unverified|today|tomorrow)\b|\?$")
+_FEWEST_TERMS = 2
+_LONGEST = 20
+
+
+def retentions(files: Sequence[File], choices: Choices) -> Iterator[Finding]:
+    """The first memo of each has the wording to copy."""
+    by_project = defaultdict[str, dict[str, File]](dict)
+    for file in files:
+        if file.source.project:
+            by_project[file.source.project.key].setdefault(file.source.path, file)
+    for key, own in by_project.items():
+        # A file that was copied whole, as to another checkout, is still one session.
+        sessions = {file.document.data: file for file in reversed(own.values()) if file.source.is_session_file}
+        if len(sessions) > 1:
+            lasting = [file for file in own.values() if not file.source.is_session_file]
+            for memos in _recurring(sorted(sessions.values(), key=lambda file: file.source.path), lasting, choices):
+                reason = f"it recurs in {len({memo.source.path for memo in memos})} session files"
+                yield Finding("retained", group_id(key, ["retained", memos[0].entry.fingerprint]), reason, memos)
+
+
+def _recurring(sessions: Sequence[File], lasting: Sequence[File], choices: Choices) -> Iterator[tuple[Memo, ...]]:
+    noted, known = list(_statements(sessions)), list(_statements(lasting))
+    # Each wording is compared once, however many sessions repeat it.
+    copies = defaultdict[str, list[Memo]](list)
+    for memo in noted:
+        copies[memo.entry.fingerprint].append(memo)
+    distinct = [memos[0] for memos in copies.values()]
+    durable = {memos[0] for memos in copies.values() if any(_is_durable(memo) for memo in memos)}
+    stood_for = {part for memo in known for part in memo.entry.marks.get("of", "").split(",")}
+    settled = choices.retained | stood_for | {memo.entry.fingerprint for memo in known}
+    matches, barred = _compared(distinct, known, durable)
+    barred.update(memo for memo in distinct if memo.entry.fingerprint in settled)
+    taken: set[Memo] = set()
+    for memo in sorted((memo for memo in distinct if memo in durable), key=precedence):
+        group = [memo, *matches[memo]]
+        members = tuple(copy for member in group for copy in copies[member.entry.fingerprint])
+        if barred.isdisjoint(group) and taken.isdisjoint(group) and len({m.source.path for m in members}) > 1:
+            taken.update(group)
+            yield members
+
+
+def _compared(noted: list[Memo], known: list[Memo], durable: set[Memo]) -> tuple[dict[Memo, list[Memo]], set[Memo]]:
+    """Each noted entry's repeats, and the noted entries that memory holds already or that something contradicts."""
+    memos = noted + known
+    weights = Weights(memo.profile for memo in memos)
+    matches, barred = defaultdict[Memo, list[Memo]](list), set[Memo]()
+    for one, other in candidate_pairs([memo.profile for memo in memos]) if durable else ():
+        first, second = memos[one], memos[other]
+        if first not in durable and second not in durable:
+            continue
+        evidence = compare(first.profile, second.profile, weights)
+        if evidence.overall >= LEAST_ALIKE and contradicting_statement(first.profile, second.profile):
+            barred.update((first, second))
+        elif other >= len(noted):
+            barred.update([first] if covers(second, first, evidence) else [])
+        elif repeats(first, second, evidence):
+            matches[first].append(second)
+            matches[second].append(first)
+    return matches, barred
+
+
+def _statements(files: Sequence[File]) -> Iterator[Memo]:
+    for file in files:
+        # What memory marks as superseded must not come back from an old session.
+        wanted = (e for e in file.document.entries if is_statement(e) or (e.retired and not file.source.is_session_file))
+        yield from (memo_of(file, entry) for entry in wanted)
+
+
+def _is_durable(memo: Memo) -> bool:
+    entry = memo.entry
+    if len(set(memo.profile.terms)) < _FEWEST_TERMS or entry.text.count("\n") >= _LONGEST:
+        return False
+    if not is_fit(entry) or is_placeholder(entry.body) or _UNSETTLED.search(entry.body):
+        return False
+    heading = _nearest_heading(entry)
+    if _PASSING_HEADING.search(heading):
+        return False
+    return bool(entry.kind or _LASTING_HEADING.search(heading) or _LASTING_WORDS.search(entry.body))
+
+
+def _nearest_heading(entry: ParsedEntry) -> str:
+    return entry.title if entry.shape == "topic" else "".join(entry.headings[-1:])
