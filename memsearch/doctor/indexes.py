@@ -17,6 +17,7 @@ _CLAUDE_LINES = 200
 _CLAUDE_BYTES = 25_000
 # SWUST Code's budgets are 10,000 and 6,000 tokens of four characters.
 _SWUST_CHARACTERS = {"project": 40_000, "global": 24_000}
+_NOT_LOCAL = re.compile(r"^(?:[A-Za-z][\w+.-]+:|//|\\\\)|\0")
 
 
 def is_index(file: File) -> bool:
@@ -34,25 +35,27 @@ def dead_links(index: File) -> Iterator[Finding]:
 
 def overflow(index: File) -> Iterator[Finding]:
     """Reported at the first line that the agent does not load."""
-    source, document = index
-    if source.relative.lower() != "memory.md":
-        return
-    if source.store.layout.name in _CLAUDE_LAYOUTS:
-        limit = f"Claude Code loads {_CLAUDE_LINES} lines or 25 KB"
-        loaded = _counted_by_claude(index)
-        sizes = accumulate(len(line.encode(errors="replace")) + 1 for line in loaded.values())
-        cut = [number for count, (number, size) in enumerate(zip(loaded, sizes, strict=True), 1)
-               if count > _CLAUDE_LINES or size > _CLAUDE_BYTES]  # fmt: skip
-    elif source.store.layout.name == SWUST.name:
-        most = _SWUST_CHARACTERS[source.scope]
-        limit = f"SWUST Code loads {most:,} characters"
-        sizes = accumulate(len(line) + 1 for line in document.text.lines)
-        cut = [number for number, size in enumerate(sizes, 1) if size > most]
-    else:
-        return
-    if any(document.text.lines[number - 1].strip() for number in cut):
+    limit, unloaded = load_limit(index)
+    if any(index.document.text.lines[number - 1].strip() for number in unloaded):
+        message = f"{limit}, so it never sees the lines from here on"
         fix = "move details into fact files, and keep one short line here for each"
-        yield finding("load-limit", source.path, cut[0], f"{limit}, so it never sees the lines from here on", fix)
+        yield finding("load-limit", index.source.path, unloaded[0], message, fix)
+
+
+def load_limit(index: File) -> tuple[str, list[int]]:
+    """The limit of the agent that loads this file, in words, and the lines that lie past it."""
+    source, document = index
+    layout = source.store.layout.name if source.relative.lower() == "memory.md" else None
+    if layout in _CLAUDE_LAYOUTS:
+        counted = _counted_by_claude(index)
+        sizes = accumulate(len(line.encode(errors="replace")) + 1 for line in counted.values())
+        loaded = min(_CLAUDE_LINES, sum(size <= _CLAUDE_BYTES for size in sizes))
+        return f"Claude Code loads {_CLAUDE_LINES} lines or 25 KB", list(counted)[loaded:]
+    if layout == SWUST.name:
+        most = _SWUST_CHARACTERS[source.scope]
+        sizes = accumulate(len(line) + 1 for line in document.text.lines)
+        return f"SWUST Code loads {most:,} characters", [number for number, size in enumerate(sizes, 1) if size > most]
+    return "", []
 
 
 def unlisted_facts(files: Sequence[File]) -> Iterator[Finding]:
@@ -105,7 +108,7 @@ def _links(index: File) -> Iterator[tuple[int, str]]:
         links = () if number in page.code else LINK.finditer(CODE_SPAN.sub("", line))
         targets = [unquote(link["target"].strip("<>").partition("#")[0]) for link in links]
         for target in dict.fromkeys([listed.get(number + 1, ""), *targets]):
-            if target.lower().endswith(".md") and not re.match(r"[A-Za-z][\w+.-]+:|//", target):
+            if target.lower().endswith(".md") and not _NOT_LOCAL.search(target):
                 yield number + 1, target
 
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from memsearch.doctor.findings import Finding, finding
+from memsearch.dream.capping import MOST_ENTRIES
 from memsearch.layouts.catalog import AGENT_MEMORY, BMAD, BRAIN
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.protocol.formats import AGENT_FIELDS, BMAD_FIELDS
 from memsearch.sync.library import File
 
-_MOST_ENTRIES = 50
 # This many entries that lack the same fields show a habit, which one finding covers.
 _HABIT = 3
 _ADVICE_FIELDS = ("action", "suggested action", "prevention", "lesson", "how to apply", "learning")
@@ -31,10 +31,10 @@ _EMPTY_WORDS = frozenset(
 def too_many_entries(file: File) -> Iterator[Finding]:
     """Reported at the first entry past the limit."""
     entries = [entry for entry in file.document.entries if _is_journal_entry(file, entry)]
-    if len(entries) > _MOST_ENTRIES:
-        message = f"holds {len(entries)} entries, and an agent is meant to read no more than {_MOST_ENTRIES}"
+    if len(entries) > MOST_ENTRIES:
+        message = f"holds {len(entries)} entries, and an agent is meant to read no more than {MOST_ENTRIES}"
         fix = "run `memsearch dream` to merge repeats, and `memsearch forget ID` for what no longer holds"
-        yield finding("too-many-entries", file.source.path, entries[_MOST_ENTRIES].line, message, fix)
+        yield finding("too-many-entries", file.source.path, entries[MOST_ENTRIES].line, message, fix)
 
 
 def missing_fields(file: File) -> Iterator[Finding]:

@@ -10,8 +10,8 @@ from memsearch.text.credentials import MASK, mask
 def credentials(file: File) -> Iterator[Finding]:
     lines = file.document.text.lines
     masked = mask("\n".join(lines)).split("\n")
-    changed = [number for number, (line, safe) in enumerate(zip(lines, masked, strict=False), 1) if line != safe]
-    for number in changed:
+    changed = {number for number, (line, safe) in enumerate(zip(lines, masked, strict=False), 1) if line != safe}
+    for number in sorted(changed):
         if number - 1 in changed and _is_key_material(masked[number - 1]):
             continue
         entry = next((entry for entry in file.document.entries if entry.line <= number <= entry.end_line), None)

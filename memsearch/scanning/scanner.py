@@ -42,10 +42,10 @@ class Description:
 
 
 def find_projects(workspace: Workspace, folder: str) -> list[Project]:
-    """A marked folder inside a repository stands for the repository, so that one project is never split in two."""
+    """A folder inside a repository or a registered project stands for all of it, so that it is never split in two."""
     roots = list(workspace.finder.project_roots(folder, thorough=True))
     around = workspace.enclosing_project(folder)
-    if around and around.git_folder:
+    if around and (around.git_folder or around.registered):
         roots = [root if os.path.lexists(os.path.join(root, ".git")) else around.root for root in roots or [folder]]
     return [workspace.project_at(root) for root in dict.fromkeys(roots)]
 

@@ -49,7 +49,7 @@ def test_a_cycle_is_reported_once_and_a_diamond_is_not_one(check):
 def test_dead_links(check):
     index = (
         "- [Gone](gone.md) — no\n- [Here](my%20cones.md#top), [docs](https://docs.invalid/a.md), [root](docs/a.md)\n\n"
-        "| [Lost](lost.md) |\n\n`[x](x.md)` <!-- [y](y.md) -->\n```\n[z](z.md)\n```\n"
+        "| [Lost](lost.md) |\n\n[n](~%00.md) `[x](x.md)` <!-- [y](y.md) -->\n```\n[z](z.md)\n```\n"
     )
     files = {".claude/memory/MEMORY.md": index, ".claude/memory/my cones.md": FACT, "docs/a.md": ""}
     assert check(files) == ["MEMORY.md:1 dead-link", "MEMORY.md:4 dead-link"]
