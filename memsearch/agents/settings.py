@@ -5,13 +5,13 @@ import os
 import stat
 import tomllib
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from memsearch.agents import json_text, toml_text
-from memsearch.edits.disk import ChangedError, discard, hidden_name, write_change
+from memsearch.edits.disk import ChangedError
 from memsearch.edits.plan import Change, Piece
-from memsearch.errors import MemsearchError, cause
+from memsearch.edits.writing import write_and_release
+from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.text.decoding import decode
 
 Settings = dict[str, Any]
@@ -58,19 +58,16 @@ def rewrite_settings(path: str, change: Callable[[Settings], None]) -> Rewrite:
         raise MemsearchError(f"{path}: {error}; nothing was changed") from error
 
 
-def save(rewrite: Rewrite) -> None:
+def save(rewrite: Rewrite) -> list[Problem]:
     """Written as memory is, but not journalled: the journal would copy the file's API keys, and `log` print them."""
     path, before, after = os.path.realpath(rewrite.path), rewrite.before, rewrite.after
     change = Change(path, (Piece(before or b"", after or b""),), before is None, after is None, mode=0o600)
     try:
-        write_change(change)
+        return write_and_release(change)
     except ChangedError as error:
         raise MemsearchError(f"{rewrite.path}: not edited, as {error}; run this again") from error
     except OSError as error:
         raise MemsearchError(f"{rewrite.path}: cannot be written: {cause(error)}") from error
-    finally:
-        with suppress(OSError):
-            discard(hidden_name(path, "old"))
 
 
 def child(parent: Settings, key: str, empty: Any) -> Any:

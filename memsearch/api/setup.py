@@ -42,7 +42,7 @@ def setup(workspace: Workspace, target: str, *, remove: bool = False, dry_run: b
     parts = [part for part in plan_host(target, problems, remove=remove) if part.rewrite.after != part.rewrite.before]
     if not dry_run:
         for part in parts:
-            save(part.rewrite)
+            problems += save(part.rewrite)
         if remove and target == "claude":
             with suppress(OSError):
                 os.rmdir(skill_folder())
