@@ -1,17 +1,25 @@
 """How far two votes agree. One score is never enough: look-alikes share a subject and differ in cause or fix."""
 
+import math
 from collections.abc import Sequence
 from enum import IntEnum
+from statistics import fmean
 
 from memsearch.distill.votes import Vote
 from memsearch.similarity.conflicts import conflict, doubt
 from memsearch.similarity.evidence import compare, whole_vector
-from memsearch.similarity.profiles import Profile
+from memsearch.similarity.profiles import Profile, text_profile
 from memsearch.similarity.statements import wording
+from memsearch.similarity.terms import identifiers
 from memsearch.similarity.weights import Vector, Weights, cosine
 
+_SMALLEST_COLLECTION = 1000
 _TERMS_OF_A_FULL_ENTRY = 18
-_CHANCE_PER_MISSING_TERM = 0.025
+_CHANCE_PER_MISSING_TERM = 0.012
+# Rules and descriptions draw on a small stock of words, so they match by chance more often.
+_CHANCE_PER_MISSING_TERM_IF_UNLEARNED = 0.03
+_MEMBERS_SAMPLED = 8
+_ONE_LESSON = 0.45
 _NEAR_COPY = 0.5
 
 
@@ -23,9 +31,16 @@ class Agreement(IntEnum):
     """Enough between two projects."""
 
 
+def sample(group: list[Vote]) -> list[Vote]:
+    """A few members, evenly spread, so that the work on a group does not grow with its square."""
+    return group[:: math.ceil(len(group) / _MEMBERS_SAMPLED)]
+
+
 class Judge:
     def __init__(self, votes: Sequence[Vote]) -> None:
-        self.weights = Weights(vote.profile for vote in votes)
+        # Among the entries of two or three projects, the very subject that they share would pass for a common word.
+        padding = [text_profile("")] * (_SMALLEST_COLLECTION - len(votes))
+        self.weights = Weights([*(vote.profile for vote in votes), *padding])
         self._vectors = {vote: whole_vector(vote.profile, self.weights) for vote in votes}
 
     def vector(self, vote: Vote) -> Vector:
@@ -37,7 +52,15 @@ class Judge:
     def likeness(self, first: Vote, second: Vote) -> float:
         """The cosine, less what short entries share by chance."""
         missing = _TERMS_OF_A_FULL_ENTRY - min(len(self._vectors[first]), len(self._vectors[second]))
-        return self.cosine(first, second) - _CHANCE_PER_MISSING_TERM * max(0, missing)
+        is_learned = first.is_learned and second.is_learned
+        chance = _CHANCE_PER_MISSING_TERM if is_learned else _CHANCE_PER_MISSING_TERM_IF_UNLEARNED
+        return self.cosine(first, second) - chance * max(0, missing)
+
+    def closeness(self, vote: Vote, group: list[Vote]) -> float:
+        return fmean([self.cosine(vote, member) for member in sample(group) if member is not vote] or [1])
+
+    def are_one_lesson(self, first: list[Vote], second: list[Vote]) -> bool:
+        return fmean(self.closeness(vote, second) for vote in sample(first)) >= _ONE_LESSON
 
     def are_independent(self, first: Vote, second: Vote) -> bool:
         if not first.voters.isdisjoint(second.voters):
@@ -59,6 +82,10 @@ class Judge:
         if action is None or cause is None:
             # With no separate action to compare, only a close retelling shows that the advice is the same.
             return Agreement.SURE if overall >= 0.75 and phrasing >= 0.4 else Agreement.UNCLEAR
+        # Look-alikes often differ in just the one thing that they tell you to use.
+        ours, theirs = ({name.lower() for name in identifiers(side.action)} for side in (first, second))
+        if ours and theirs and ours.isdisjoint(theirs):
+            return Agreement.UNCLEAR
         is_named_alike = (cause if title is None else title) >= 0.3
         if overall >= 0.48 and cause >= 0.25 and phrasing >= 0.1 and action >= (0.38 if is_named_alike else 0.55):
             return Agreement.SURE

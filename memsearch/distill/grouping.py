@@ -1,13 +1,12 @@
 """Gather votes into groups, one for each lesson, and keep apart those that contradict each other."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import product
 from statistics import fmean
 from typing import NamedTuple
 
-from memsearch.distill.agreement import Judge
+from memsearch.distill.agreement import Judge, sample
 from memsearch.distill.opposition import opposition
 from memsearch.distill.votes import Vote
 from memsearch.similarity.candidates import candidate_pairs
@@ -19,7 +18,6 @@ _COHERENT = 0.27
 # A large group is more likely to be a whole topic, so it must be tighter.
 _TIGHTER_PER_MEMBER = 0.006
 _TIGHTEST = 0.40
-_MEMBERS_SAMPLED = 8
 _SAME_SUBJECT = 0.38
 _CONFLICT_CHECKS_PER_VOTE = 2
 
@@ -55,11 +53,6 @@ def group_votes(votes: Sequence[Vote], judge: Judge) -> Grouping:
             larger += smaller
             group_of.update(dict.fromkeys(smaller, larger))
     return Grouping([group for vote, group in group_of.items() if group[0] is vote and len(group) > 1], conflicts)
-
-
-def sample(group: list[Vote]) -> list[Vote]:
-    """A few members, evenly spread, so that the work on a group does not grow with its square."""
-    return group[:: math.ceil(len(group) / _MEMBERS_SAMPLED)]
 
 
 def _links(votes: Sequence[Vote], judge: Judge) -> Iterator[tuple[float, Vote, Vote]]:

@@ -6,16 +6,18 @@ from functools import cache
 from itertools import combinations
 from statistics import fmean
 
-from memsearch.distill.agreement import Agreement, Judge
-from memsearch.distill.grouping import sample
+from memsearch.distill.agreement import Agreement, Judge, sample
 from memsearch.distill.votes import Vote, independent
 from memsearch.similarity.evidence import shared_words
 from memsearch.similarity.terms import identifiers
 
 LARGEST_SHOWN = 12
+_FEWEST_WORDS_SHOWN = 3
 _LONGEST_PROMOTED_UNASKED = 2500
 _WORTH_COMPARING = 0.4
 _ALIKE_WITHIN_A_CORE = 0.36
+# A vote that is this much closer to another member than to the centre of a core is probably that other lesson.
+_CLOSER_ELSEWHERE = 0.1
 _PROJECTS_THAT_MAKE_FIRM_ENOUGH = 3
 _COST_OF_A_PRIVATE_NAME = 0.02
 _BONUS_FOR_MORE_PROJECTS = 0.25
@@ -32,10 +34,17 @@ class Lesson:
     promise: float
 
 
-def weigh(group: list[Vote], judge: Judge) -> Lesson:
-    peers = sample(group)
-    members = sorted(group, key=lambda vote: -fmean(judge.cosine(vote, peer) for peer in peers if peer is not vote))
-    return Lesson(members, _core(members, judge), _promise(shortlist(members), judge))
+def lessons_in(group: list[Vote], judge: Judge) -> list[Lesson]:
+    """Usually one. A group with two separate cores is a topic, and is split between them."""
+    members = _most_typical_first(group, judge)
+    core = _core(members, judge)
+    rest = [vote for vote in members if vote not in core] if 0 < len(core) <= LARGEST_SHOWN else []
+    rival = _core(rest, judge)
+    if not rival or judge.are_one_lesson(core, rival):
+        return [_lesson(members, core, judge)]
+    near = {v for v in rest if v not in rival and judge.closeness(v, core) >= judge.closeness(v, rival)}
+    halves = ([*core, *(v for v in rest if v in near)], core), ([v for v in rest if v not in near], rival)
+    return [_lesson(_most_typical_first(half, judge), sure, judge) for half, sure in halves]
 
 
 def shortlist(members: list[Vote]) -> list[Vote]:
@@ -50,7 +59,7 @@ def most_general_first(votes: list[Vote], judge: Judge) -> list[Vote]:
         peers = [peer for peer in sample(votes) if peer.voters != vote.voters] or [vote]
         elsewhere = " ".join(peer.profile.text for peer in peers).lower()
         private = sum(name.lower() not in elsewhere for name in identifiers(vote.profile.text))
-        closeness = fmean(judge.cosine(vote, peer) for peer in peers)
+        closeness = judge.closeness(vote, peers)
         return bool(vote.profile.action), closeness - _COST_OF_A_PRIVATE_NAME * private, -len(vote.profile.text)
 
     best = max(votes[:LARGEST_SHOWN], key=generality)
@@ -61,13 +70,23 @@ def describe(votes: list[Vote], judge: Judge) -> str:
     counted = independent(votes)
     names = ", ".join(sorted(vote.project.name for vote in counted))
     words = shared_words([vote.profile for vote in counted], judge.weights)
-    words = words or shared_words([vote.profile for vote in counted[:2]], judge.weights)
+    if len(words) < _FEWEST_WORDS_SHOWN:
+        words = shared_words([vote.profile for vote in counted[:2]], judge.weights)
     return f"{len(counted)} projects ({names}) share: {', '.join(words)}"
+
+
+def _most_typical_first(group: list[Vote], judge: Judge) -> list[Vote]:
+    return sorted(group, key=lambda vote: -judge.closeness(vote, group))
+
+
+def _lesson(members: list[Vote], core: list[Vote], judge: Judge) -> Lesson:
+    return Lesson(members, core, _promise(shortlist(members), judge))
 
 
 def _core(members: list[Vote], judge: Judge) -> list[Vote]:
     """The largest set that agrees with one of its members, on the action above all."""
-    eligible = [v for v in members if v.may_be_promoted_unasked and len(v.profile.text) <= _LONGEST_PROMOTED_UNASKED]
+    eligible = [v for v in members if v.is_learned and len(v.profile.text) <= _LONGEST_PROMOTED_UNASKED]
+    centres = shortlist(eligible)
 
     @cache
     def agreement(first: Vote, second: Vote) -> Agreement:
@@ -81,16 +100,22 @@ def _core(members: list[Vote], judge: Judge) -> list[Vote]:
             else judge.agreement(first.profile, second.profile)
         )
 
+    def best_match(vote: Vote) -> float:
+        return max((judge.cosine(vote, other) for other in centres if other.voters != vote.voters), default=0)
+
     def around(centre: Vote) -> list[Vote]:
         core = [centre]
         for vote in sorted(eligible, key=lambda vote: -judge.cosine(centre, vote)):
-            if agreement(centre, vote) and all(judge.cosine(vote, m) >= _ALIKE_WITHIN_A_CORE for m in sample(core)):
+            level = agreement(centre, vote)
+            if level is Agreement.FIRM and best_match(vote) > judge.cosine(centre, vote) + _CLOSER_ELSEWHERE:
+                continue
+            if level and all(judge.cosine(vote, member) >= _ALIKE_WITHIN_A_CORE for member in sample(core)):
                 core.append(vote)
         counted = independent(core)
         is_sure = any(agreement(centre, vote) is Agreement.SURE for vote in core[1:])
         return core if is_sure or len(counted) >= _PROJECTS_THAT_MAKE_FIRM_ENOUGH else []
 
-    return max(map(around, shortlist(eligible)), key=lambda core: (len(independent(core)), len(core)), default=[])
+    return max(map(around, centres), key=lambda core: (len(independent(core)), len(core)), default=[])
 
 
 def _may_be_one_repository(first: Vote, second: Vote) -> bool:
@@ -102,6 +127,6 @@ def _may_be_one_repository(first: Vote, second: Vote) -> bool:
 def _promise(votes: list[Vote], judge: Judge) -> float:
     scores = [judge.likeness(*pair) for pair in combinations(votes, 2) if pair[0].voters != pair[1].voters]
     projects = len(independent(votes))
-    learned = len(independent([vote for vote in votes if vote.kind != "rule" and vote.advises]))
+    learned = len(independent([vote for vote in votes if vote.is_learned]))
     breadth = 1 + _BONUS_FOR_MORE_PROJECTS * math.log(max(1, projects - 1))
     return (fmean(scores) + max(scores)) / 2 * breadth * (1 if learned > 1 else _WEIGHT_OF_THE_UNLEARNED)

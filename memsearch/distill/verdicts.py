@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from memsearch.distill.agreement import Agreement, Judge
 from memsearch.distill.grouping import Conflict, group_votes
 from memsearch.distill.keys import Refusals, group_key, key_of
-from memsearch.distill.lessons import Lesson, describe, most_general_first, shortlist, weigh
+from memsearch.distill.lessons import Lesson, describe, lessons_in, most_general_first, shortlist
 from memsearch.distill.opposition import opposition
 from memsearch.distill.shelf import Nearby, Shelf, Shelved
 from memsearch.distill.votes import Vote, independent
@@ -63,7 +63,8 @@ class Jury:
     def decide(self) -> Verdicts:
         groups, conflicts = group_votes(self._votes, self._judge)
         disputed = {vote for first, second, _ in conflicts for vote in (first, second)}
-        lessons = sorted((weigh(group, self._judge) for group in groups), key=lambda lesson: -lesson.promise)
+        lessons = [lesson for group in groups for lesson in lessons_in(group, self._judge)]
+        lessons.sort(key=lambda lesson: -lesson.promise)
         arrivals = self._arrivals()
         joining = {vote for votes in arrivals.values() for vote in votes}
         for orphan, votes in arrivals.items():
@@ -85,7 +86,7 @@ class Jury:
         core = most_general_first(lesson.core, self._judge) if len(independent(lesson.core)) >= self._bar else []
         if any(map(self._is_already_global, core or shown[:1])):
             return
-        caution = "another project disagrees" if is_disputed else self._caution((core or shown)[0])
+        caution = "another project disagrees" if is_disputed else self._caution(core or shown)
         if core and not caution:
             item = Item(group_key(core), describe(core, self._judge), core)
             self._verdicts.promoted.append(item)
@@ -134,7 +135,7 @@ class Jury:
         orphans = {s for s in self._shelf.entries if s.is_promoted and self._present.isdisjoint(s.listed("of"))}
         for vote in self._votes if orphans else ():
             _, shelved = self._shelf.nearest(vote) or (0, None)
-            if shelved is None or shelved not in orphans or not vote.may_be_promoted_unasked:
+            if shelved is None or shelved not in orphans or not vote.is_learned:
                 continue
             if self._judge.agreement(vote.profile, shelved.profile) is Agreement.SURE:
                 arrivals[shelved].append(vote)
@@ -150,13 +151,15 @@ class Jury:
             return False
         return score >= _ALREADY_SAID or self._judge.agreement(vote.profile, shelved.profile) is Agreement.SURE
 
-    def _caution(self, vote: Vote) -> str | None:
+    def _caution(self, votes: list[Vote]) -> str | None:
+        """Why to ask first, however well the projects agree."""
+        vote = votes[0]
         score, shelved = self._shelf.nearest(vote) or (0, None)
         if shelved and score >= _PERHAPS_SAID:
             verb = "may disagree" if opposition(vote.profile, shelved.profile) else "may have it already"
             return f"global memory {verb}: {shelved.entry.title}"
-        score, item = self._promoted_now.nearest(vote) or (0, None)
-        return f"much like {item.key}" if item and score >= _PERHAPS_SAID else None
+        _, item = self._promoted_now.nearest(vote) or (0, None)
+        return f"much like {item.key}" if item and self._judge.are_one_lesson(votes, item.votes) else None
 
     def _conflict_items(self, conflicts: list[Conflict], groups: list[list[Vote]]) -> Iterator[Item]:
         """One for each pair of lessons. Two instruction files that differ are two people's choices, not lessons."""

@@ -34,7 +34,8 @@ class Vote:
     """Other projects' files that began as the same file as its own."""
 
     @property
-    def may_be_promoted_unasked(self) -> bool:
+    def is_learned(self) -> bool:
+        """Whether it is a lesson of the project's own. Only these are promoted unasked."""
         return self.kind != "rule" and (self.advises or self.kind in _LEARNED_KINDS)
 
 

@@ -18,6 +18,7 @@ _CODE = re.compile(rf"(?m:^[ \t]*(?:```|~~~)(?s:.*?)^[ \t]*(?:```|~~~))|{CODE_SP
 _POINTER = re.compile(
     rf"\[\[(?P<wiki>[^\[\]\n]+)\]\]|!?{LINK.pattern}|(?<![^\s(*])@(?P<imported>[\w.~/\\-]+\.(?:md|mdc|markdown|txt))\b"
 )
+_TEMPLATE_BRACKETS = re.compile(r"^\[((?:[^\[\]]|\[[^\[\]]*\])+)\]$")
 _WEB_ADDRESS = re.compile(r"(?i)<?(?:https?://|mailto:)")
 _PROJECTS_LINE = re.compile(r"(?m)^[ \t]*[-*+] \*\*Projects\*\*:.*?(?=[ \t]*(?:<!--|$))")
 _CANDIDATE = re.compile(r"(?m)^([ \t]*[-*+] \*\*Status\*\*: `?)candidate\b")
@@ -95,8 +96,8 @@ def _rendered(kind: str | None, parts: _Parts, fields: dict[str, str]) -> str:
 def _parts(vote: Vote) -> _Parts:
     """An entry that has no separate action is all action."""
     said = vote.profile
-    title, cause, action = (portable(part, vote.project.name) for part in (said.title, said.cause, said.action))
-    title = re.sub(r"^\[([^\[\]]+)\]$", r"\1", title)
+    unwrapped = (_TEMPLATE_BRACKETS.sub(r"\1", part) for part in (said.title, said.cause, said.action))
+    title, cause, action = (portable(part, vote.project.name) for part in unwrapped)
     return _Parts(title, cause, action) if action else _Parts(title, "", cause)
 
 
