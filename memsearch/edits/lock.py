@@ -15,7 +15,8 @@ _WAIT_SECONDS = 120
 
 
 @cache
-def _lock_at(path: str) -> tuple[BaseFileLock, list[Problem]]:
+def _lock_at(path: str, _process: int) -> tuple[BaseFileLock, list[Problem]]:
+    """One for each process: a forked child must not take its parent's lock for its own."""
     return FileLock(path, mode=0o600), []
 
 
@@ -27,7 +28,7 @@ def writer_lock(folders: Folders, *, wait: float = _WAIT_SECONDS) -> Iterator[li
     """
     make_private_folder(folders.state)
     path = os.path.join(folders.state, "writer.lock")
-    lock, warnings = _lock_at(path)
+    lock, warnings = _lock_at(path, os.getpid())
     with ExitStack() as held:
         try:
             held.enter_context(lock.acquire(timeout=wait, poll_interval=0.01))
