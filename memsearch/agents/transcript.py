@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from memsearch.text.credentials import mask
+from memsearch.text.escaping import list_item
 
 _TAIL_BYTES = 32 << 20
 _REQUESTS, _REQUEST_LENGTH = 3, 600
@@ -29,6 +30,12 @@ class Progress(NamedTuple):
     requests: list[str]
     reply: str
     files: list[str]
+
+    def as_markdown(self) -> str:
+        """Each piece is quoted as a list item, so that its own headings and fences cannot reshape the file."""
+        sections = {"Last requests": self.requests, "Last reply": [self.reply], "Files changed": self.files}
+        lists = {title: "\n".join(map(list_item, filter(None, texts))) for title, texts in sections.items()}
+        return "\n\n".join(f"## {title}\n\n{items}" for title, items in lists.items() if items)
 
 
 def read_progress(path: str) -> Progress | None:

@@ -1,0 +1,83 @@
+"""Whether an entry clearly bears on a prompt.
+
+A search always has a best hit, and its score says nothing across queries. So a hit is judged by what it shares with
+one sentence of the prompt, within the passage that the agent would be shown.
+"""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memsearch.agents.everyday import is_everyday
+from memsearch.search.engine import Hit
+from memsearch.search.english import STOP_WORDS
+from memsearch.search.question import LONGEST_QUERY
+from memsearch.search.scoring import Match
+from memsearch.text.words import is_unspaced, runs, words, words_of_run
+
+# A request comes before or after a long paste, so only the two ends of a prompt are read.
+_END_LENGTH = 600
+_SENTENCE_END = re.compile(r"[.?!]\s|\n")
+_LONGEST_ENDING = len("ing")
+
+# What one shared word counts for, beside a topic word.
+_IDENTIFIER = 2.0
+_COMPOUND_NAME = 1.25
+_EVERYDAY = 0.25
+_CHARACTER_PAIR = 0.4
+# The more a passage shares with a sentence, the less of the sentence it has to cover.
+_ENOUGH = ((1.25, 0.8), (2.0, 0.45), (3.0, 0.3))
+
+
+class Prompt(NamedTuple):
+    query: str
+    """Empty for small talk."""
+    sentences: list[dict[str, float]]
+    """The words of each, with what they count for."""
+
+
+def read_prompt(text: str) -> Prompt:
+    if len(text) > 2 * _END_LENGTH:
+        text = f"{text[:_END_LENGTH]}\n{text[-_END_LENGTH:]}"
+    telling = []
+    for sentence in map(runs, _SENTENCE_END.split(text)):
+        worths = dict(pair for run in sentence for pair in _worths(run))
+        if any(worth > _EVERYDAY for worth in worths.values()):
+            telling.append((" ".join(sentence), worths))
+    return Prompt(" ".join(spelt for spelt, _ in telling)[:LONGEST_QUERY], [worths for _, worths in telling])
+
+
+def bears_on(prompt: Prompt, hit: Hit, passage: str, entries: int) -> bool:
+    """`entries` is how many were searched."""
+    shown = set(words(f"{hit.result.title} {passage}"))
+    rarest = math.log(1 + (entries - 0.5) / 1.5)
+    matches = [match for match in hit.evidence.matches if match.found_as in shown and not _is_fragment(match)]
+    rarity = {match.word: min(1.0, match.weight / rarest) for match in matches}
+    return any(_is_covered(sentence, rarity) for sentence in prompt.sentences)
+
+
+def _is_fragment(match: Match) -> bool:
+    """Search lets `http` stand for `httpServer`, which is too loose for speaking unasked."""
+    return match.word.startswith(match.found_as) and len(match.word) - len(match.found_as) > _LONGEST_ENDING
+
+
+def _is_covered(sentence: dict[str, float], rarity: dict[str, float]) -> bool:
+    shared = {word: worth for word, worth in sentence.items() if word in rarity}
+    if all(worth == _EVERYDAY for worth in shared.values()):
+        return False
+    held = sum(worth * rarity[word] for word, worth in shared.items())
+    lacked = sum(worth for word, worth in sentence.items() if word not in shared)
+    return any(sum(shared.values()) >= count and held >= share * (held + lacked) for count, share in _ENOUGH)
+
+
+def _worths(run: str) -> Iterator[tuple[str, float]]:
+    parts = words_of_run(run)
+    if is_unspaced(run):
+        # Hiragana mostly spell particles and endings.
+        yield from ((pair, _CHARACTER_PAIR) for pair in parts[:-1] if not "ぁ" <= min(pair) <= "ゟ")
+    elif len(parts) > 1:
+        is_name = len(parts) == 3 and run.isalpha() and run[0].isupper()  # such as GitHub
+        yield parts[0], _COMPOUND_NAME if is_name else _IDENTIFIER
+    elif parts and parts[0] not in STOP_WORDS:
+        yield parts[0], _EVERYDAY if is_everyday(parts[0]) or parts[0].isdecimal() else 1.0

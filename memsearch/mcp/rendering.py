@@ -1,0 +1,66 @@
+"""Results as compact text, within a budget."""
+
+import os
+import textwrap
+from collections.abc import Callable, Sequence
+
+from memsearch.agents.recall import passage_of
+from memsearch.api.context import CHARACTERS_PER_TOKEN
+from memsearch.api.review import Item
+from memsearch.model import Entry
+from memsearch.search.engine import Hit
+from memsearch.workspace import Workspace
+
+_PASSAGE_LENGTH = 500
+_REVIEWED_LENGTH = 1500
+_MOST_WARNINGS = 3
+_CUT = "… (cut: raise `budget`)"
+
+
+def fitted(
+    blocks: Sequence[str], budget: int, closing: Sequence[str], more: Callable[[int], str] = lambda shown: ""
+) -> str:
+    """As many whole blocks as fit, and at least the start of one. `more` says how to get those after the ones shown."""
+    room = budget * CHARACTERS_PER_TOKEN
+    ending = "\n".join(closing)[: room // 2]
+    for shown in range(len(blocks), 0, -1):
+        tail = "".join(f"\n\n{line}" for line in (more(shown) if shown < len(blocks) else "", ending) if line)
+        if len(body := "\n\n".join(blocks[:shown])) + len(tail) <= room:
+            return body + tail
+        if shown == 1:
+            return body[: room - len(tail) - len(_CUT)] + _CUT + tail
+    return ending
+
+
+def source(entry: Entry, workspace: Workspace) -> str:
+    """A path below the server's folder is given from there, as the agent would write it."""
+    path = " ".join(entry.path.removeprefix(workspace.folder + os.sep).splitlines())
+    is_ours = workspace.current is not None and entry.project == workspace.current.name
+    place = None if is_ours else entry.project or entry.scope
+    labels = (place, entry.kind, entry.date, entry.status, "archived" if entry.archived else None)
+    return f"[{entry.id}] {path}:{entry.line} ({', '.join(dict.fromkeys(filter(None, labels)))})"
+
+
+def hit(found: Hit, workspace: Workspace) -> str:
+    return f"{source(found.result, workspace)}\n{passage_of(found, _PASSAGE_LENGTH)}"
+
+
+def whole(entry: Entry, workspace: Workspace) -> str:
+    return "\n".join(filter(None, (source(entry, workspace), " > ".join(entry.headings), entry.text)))
+
+
+def item(group: Item, workspace: Workspace) -> str:
+    lines = [f"{'Conflict' if group.conflict else 'Item'} {group.id}: {group.reason}"]
+    for entry in group.entries:
+        cut = "… (cut: `show` has the rest)" if len(entry.text) > _REVIEWED_LENGTH else ""
+        lines += [source(entry, workspace), textwrap.indent(entry.text[:_REVIEWED_LENGTH] + cut, "  ")]
+    return "\n".join(lines)
+
+
+def done(what: str, run: str | None, warnings: Sequence[str]) -> str:
+    return "\n".join([what, *([f"To undo it: memsearch undo {run}"] if run else []), *warned(warnings)])
+
+
+def warned(warnings: Sequence[str]) -> list[str]:
+    more = [f"{len(warnings) - _MOST_WARNINGS} more"] if len(warnings) > _MOST_WARNINGS else []
+    return [f"warning: {warning}" for warning in (*warnings[:_MOST_WARNINGS], *more)]
