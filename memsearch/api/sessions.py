@@ -13,7 +13,7 @@ from memsearch.protocol.session_files import AUTOMATIC_CHECKPOINT, CHECKPOINT, L
 from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
 
-_HOOK_WAIT_SECONDS = 5
+_HOOK_WAIT_SECONDS = 0.5
 
 
 class Saved(NamedTuple):
