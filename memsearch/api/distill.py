@@ -25,6 +25,9 @@ from memsearch.sync.library import load_pass_library
 from memsearch.text.credentials import has_credential, mask
 from memsearch.workspace import Workspace
 
+# `doctor` reports these. They cost no vote.
+_HARMLESS = frozenset({"front-matter", "missing-import", "import-depth"})
+
 
 class Distillation(NamedTuple):
     """`left_out` are the promotions that are due, but that the target has no room for or could not take."""
@@ -123,7 +126,7 @@ def _find(workspace: Workspace, to: str | None, min_projects: int | None) -> _Fi
     config = workspace.config
     target = choose_target(workspace, to)
     library = load_pass_library(workspace)
-    problems = library.problems
+    problems = [problem for problem in library.problems if problem.code not in _HARMLESS]
     if not workspace.roots:
         problems += [
             Problem("opt-out", config.folders.config_file, f"distill.opt_out names no known project: {reference}")

@@ -1,8 +1,10 @@
 """How far two votes agree. One score is never enough: look-alikes share a subject and differ in cause or fix."""
 
 import math
+from array import array
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import lru_cache
 from statistics import fmean
 
 from memsearch.distill.votes import Vote
@@ -19,6 +21,7 @@ _CHANCE_PER_MISSING_TERM = 0.012
 # Rules and descriptions draw on a small stock of words, so they match by chance more often.
 _CHANCE_PER_MISSING_TERM_IF_UNLEARNED = 0.03
 _MEMBERS_SAMPLED = 8
+_VECTORS_UNPACKED = 1024
 _ONE_LESSON = 0.45
 _NEAR_COPY = 0.5
 
@@ -41,17 +44,20 @@ class Judge:
         # Among the entries of two or three projects, the very subject that they share would pass for a common word.
         padding = [text_profile("")] * (_SMALLEST_COLLECTION - len(votes))
         self.weights = Weights([*(vote.profile for vote in votes), *padding])
-        self._vectors = {vote: whole_vector(vote.profile, self.weights) for vote in votes}
+        # Packed, a vector takes a third of the memory of a dict.
+        vectors = ((vote, whole_vector(vote.profile, self.weights)) for vote in votes)
+        self._packed = {vote: (tuple(vector), array("d", vector.values())) for vote, vector in vectors}
+        self.vector = lru_cache(_VECTORS_UNPACKED)(self._unpacked)
 
-    def vector(self, vote: Vote) -> Vector:
-        return self._vectors[vote]
+    def _unpacked(self, vote: Vote) -> Vector:
+        return dict(zip(*self._packed[vote], strict=True))
 
     def cosine(self, first: Vote, second: Vote) -> float:
-        return cosine(self._vectors[first], self._vectors[second])
+        return cosine(self.vector(first), self.vector(second))
 
     def likeness(self, first: Vote, second: Vote) -> float:
         """The cosine, less what short entries share by chance."""
-        missing = _TERMS_OF_A_FULL_ENTRY - min(len(self._vectors[first]), len(self._vectors[second]))
+        missing = _TERMS_OF_A_FULL_ENTRY - min(len(self.vector(first)), len(self.vector(second)))
         is_learned = first.is_learned and second.is_learned
         chance = _CHANCE_PER_MISSING_TERM if is_learned else _CHANCE_PER_MISSING_TERM_IF_UNLEARNED
         return self.cosine(first, second) - chance * max(0, missing)

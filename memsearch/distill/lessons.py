@@ -10,6 +10,7 @@ from memsearch.distill.agreement import Agreement, Judge, sample
 from memsearch.distill.votes import Vote, independent
 from memsearch.similarity.evidence import shared_words
 from memsearch.similarity.terms import identifiers
+from memsearch.similarity.weights import Vector
 
 LARGEST_SHOWN = 12
 _FEWEST_WORDS_SHOWN = 3
@@ -42,7 +43,8 @@ def lessons_in(group: list[Vote], judge: Judge) -> list[Lesson]:
     rival = _core(rest, judge)
     if not rival or judge.are_one_lesson(core, rival):
         return [_lesson(members, core, judge)]
-    near = {v for v in rest if v not in rival and judge.closeness(v, core) >= judge.closeness(v, rival)}
+    undecided = set(rest).difference(rival)
+    near = {v for v in undecided if judge.closeness(v, core) >= judge.closeness(v, rival)}
     halves = ([*core, *(v for v in rest if v in near)], core), ([v for v in rest if v not in near], rival)
     return [_lesson(_most_typical_first(half, judge), sure, judge) for half, sure in halves]
 
@@ -53,14 +55,21 @@ def shortlist(members: list[Vote]) -> list[Vote]:
 
 
 def most_general_first(votes: list[Vote], judge: Judge) -> list[Vote]:
-    """The wording closest to the others' that names the fewest things of its own project."""
+    """The wording that says least that only its own project says, and names the fewest things of that project."""
 
     def generality(vote: Vote) -> tuple[bool, float, int]:
-        peers = [peer for peer in sample(votes) if peer.voters != vote.voters] or [vote]
-        elsewhere = " ".join(peer.profile.text for peer in peers).lower()
-        private = sum(name.lower() not in elsewhere for name in identifiers(vote.profile.text))
-        closeness = judge.closeness(vote, peers)
-        return bool(vote.profile.action), closeness - _COST_OF_A_PRIVATE_NAME * private, -len(vote.profile.text)
+        said = vote.profile
+        peers = [peer.profile for peer in sample(votes) if peer.voters != vote.voters]
+        elsewhere = " ".join(peer.text for peer in peers).lower()
+        private = sum(
+            name.lower() not in elsewhere
+            for part in (said.title, said.cause, said.action)
+            for name in identifiers(part)
+        )
+        known = [set(peer.terms) for peer in peers] or [set()]
+        parts = filter(None, (said.title_terms, said.cause_terms, said.action_terms))
+        shared = fmean(_share(judge.weights.vector(part), terms) for part in parts for terms in known)
+        return bool(said.action), shared - _COST_OF_A_PRIVATE_NAME * private, -len(said.text)
 
     best = max(votes[:LARGEST_SHOWN], key=generality)
     return [best, *(vote for vote in votes if vote is not best)]
@@ -73,6 +82,10 @@ def describe(votes: list[Vote], judge: Judge) -> str:
     if len(words) < _FEWEST_WORDS_SHOWN:
         words = shared_words([vote.profile for vote in counted[:2]], judge.weights)
     return f"{len(counted)} projects ({names}) share: {', '.join(words)}"
+
+
+def _share(vector: Vector, terms: set[str]) -> float:
+    return math.fsum(weight * weight for term, weight in vector.items() if term in terms)
 
 
 def _most_typical_first(group: list[Vote], judge: Judge) -> list[Vote]:

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from memsearch.doctor.indexes import overflow
+from memsearch.doctor.indexes import load_limit
 from memsearch.errors import MemsearchError, Problem
 from memsearch.layouts.catalog import CLAUDE_MEMORY, DOCUMENT_SUFFIXES, SWUST
 from memsearch.layouts.stores import Source, Store
@@ -14,6 +14,8 @@ from memsearch.sync.reading import read_source
 from memsearch.workspace import Workspace
 
 _FILE_OF_KIND = {"pattern": "patterns.md", "lesson": "lessons.md", "decision": "decisions.md"}
+_CODEX_FILES = ("agents.md", "agents.override.md")
+_CODEX_BYTES = 32 * 1024
 
 
 class Target(NamedTuple):
@@ -65,8 +67,11 @@ def record_kind(path: str) -> str | None:
 def passed_load_limit(path: str, text: str) -> str | None:
     """The limit of the agent that loads this file, if a file with this text would pass it."""
     folder, name = os.path.split(path)
+    if name.lower() in _CODEX_FILES and len(text.encode(errors="replace")) > _CODEX_BYTES:
+        return "Codex loads 32 KiB"
     if name.lower() != "memory.md":
         return None
     store = Store(SWUST if os.path.basename(folder) == "global" else CLAUDE_MEMORY, folder)
-    found = next(overflow(File(Source(path, store, name), parse(path, text.encode(errors="replace")))), None)
-    return found.message.partition(", so ")[0] if found else None
+    document = parse(path, text.encode(errors="replace"))
+    limit, unloaded = load_limit(File(Source(path, store, name), document))
+    return limit if any(document.text.lines[number - 1].strip() for number in unloaded) else None

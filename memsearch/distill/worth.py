@@ -15,12 +15,13 @@ _PLACEHOLDER = re.compile(
     r"|(?::|:\*\*) *(?:\[[A-Za-z ,/'-]{3,80}\]|\.\.\.|…) *$",
     re.IGNORECASE | re.MULTILINE,
 )
-_OUTCOME = (
-    r"green|pass(?:ed|es|ing)?|succe(?:ss|eded|ssful(?:ly)?)|ok|clean|done|completed?|finished|merged"
-    r"|up[- ]to[- ]date"
+_OUTCOME = re.compile(
+    r"\b(?:green|pass(?:ed|es|ing)?|succe(?:ss|eded|ssful(?:ly)?)|ok|clean|done|completed?|finished|merged"
+    r"|up[- ]to[- ]date)\b(?:\W+\w+){0,4}\W*$",
+    re.IGNORECASE,
 )
 _STATUS = re.compile(
-    rf"^\[[ xX]\]|\b(?:{_OUTCOME})\b(?:\W+\w+){{0,4}}\W*$|^\W*(?:no|nothing|zero|0) (?:\w+ ){{0,3}}"
+    r"^\[[ xX]\]|^\W*(?:no|nothing|zero|0) (?:\w+ ){0,3}"
     r"(?:issues?|changes?|errors?|findings?|problems?|actions?|updates?|failures?|vulnerabilities|to (?:do|report))\b"
     r"|^\W*(?:last updated|status|next steps?|in progress|wip|session|ran|all (?:\w+ ){1,2}(?:pass|green))\b",
     re.IGNORECASE,
@@ -69,7 +70,9 @@ def is_junk(entry: ParsedEntry, profile: Profile) -> bool:
     if is_placeholder(prose) or _NO_ACTION.fullmatch(profile.action):
         return True
     said = plain(profile.action or prose)
-    return len(said) < _LONGEST_STATUS and bool(_STATUS.search(said)) and (said[:1] == "[" or not directs(said))
+    # Advice may end in "clean" or "done" too, but then it comes with an explanation.
+    is_status = _STATUS.search(said) or ((profile.short or not profile.action) and _OUTCOME.search(said))
+    return len(said) < _LONGEST_STATUS and bool(is_status) and (said[:1] == "[" or not directs(said))
 
 
 def is_passing_topic(heading: str) -> bool:
