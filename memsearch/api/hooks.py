@@ -48,10 +48,8 @@ def session_start(payload: Payload) -> str:
     found = context(workspace, session=resumed, patience=_START_SECONDS)
     Given(workspace.folders, session).add(entry.id for entry in found.entries)
     # The agent has no other way to learn the id under which its checkpoint will be looked for.
-    lead = (
-        f"This session's id, for memsearch's checkpoint: {session}" if re.fullmatch(r"[\w.-]{1,200}", session) else ""
-    )
-    return framed(found.text, lead)
+    lead = f"This session's id, for memsearch's checkpoint: {session}"
+    return framed(found.text, lead if re.fullmatch(r"[\w.-]{1,200}", session) else "")
 
 
 def user_prompt_submit(payload: Payload) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
-from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from memsearch import __version__
@@ -37,6 +37,13 @@ _TOOLS: dict[Callable[..., str], ToolAnnotations] = {
 
 
 class _Server(MCPServer[None]):
+    async def list_tools(self) -> list[Tool]:
+        listed = await super().list_tools()
+        for tool in listed:
+            arguments = {name: _plain(schema) for name, schema in tool.input_schema["properties"].items()}
+            tool.input_schema = tool.input_schema | {"properties": arguments}
+        return listed
+
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
@@ -76,6 +83,12 @@ def _served(tool: Callable[..., str]) -> Callable[..., str]:
             raise ToolError(str(error)) from error
 
     return serve
+
+
+def _plain(schema: dict[str, Any]) -> dict[str, Any]:
+    """An optional argument by its own type, not as a union with null, which is longer and which some hosts misread."""
+    own: dict[str, Any] = schema.get("anyOf", [{}])[0]
+    return own | {key: value for key, value in schema.items() if key != "anyOf" and value is not None}
 
 
 def _explained(error: ToolError) -> str:
