@@ -81,7 +81,7 @@ def distill(
     report = DistillReport(
         run=outcome.run,
         target=target.path,
-        promoted=_groups(promoted),
+        promoted=tuple(item.group(with_repeats=True) for item in promoted),
         review=_groups(item for item in verdicts.review if unwritten.isdisjoint(item.votes)),
         conflicts=_groups(verdicts.conflicts),
         skills=tuple(group for group in packaged if group.id in done),
@@ -191,4 +191,4 @@ def _as_chosen(item: Item, keep: str | None, text: str | None, *, is_conflict: b
 
 
 def _groups(items: Iterable[Item]) -> tuple[Group, ...]:
-    return tuple(item.group for item in items)
+    return tuple(item.group() for item in items)

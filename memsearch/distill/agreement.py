@@ -24,6 +24,7 @@ _MEMBERS_SAMPLED = 8
 _VECTORS_UNPACKED = 1024
 _ONE_LESSON = 0.45
 _NEAR_COPY = 0.5
+_WEIGHT_OF_ADVICE = 0.3
 
 
 class Agreement(IntEnum):
@@ -61,6 +62,14 @@ class Judge:
         is_learned = first.is_learned and second.is_learned
         chance = _CHANCE_PER_MISSING_TERM if is_learned else _CHANCE_PER_MISSING_TERM_IF_UNLEARNED
         return self.cosine(first, second) - chance * max(0, missing)
+
+    def promise(self, first: Vote, second: Vote) -> float:
+        """The likeness, drawn towards that of the advice: entries on one topic may still be two lessons."""
+        actions = first.profile.action_terms, second.profile.action_terms
+        likeness = self.likeness(first, second)
+        if not all(actions):
+            return likeness
+        return likeness + _WEIGHT_OF_ADVICE * (cosine(*map(self.weights.vector, actions)) - self.cosine(first, second))
 
     def closeness(self, vote: Vote, group: list[Vote]) -> float:
         return fmean([self.cosine(vote, member) for member in sample(group) if member is not vote] or [1])

@@ -138,7 +138,7 @@ def _may_be_one_repository(first: Vote, second: Vote) -> bool:
 
 
 def _promise(votes: list[Vote], judge: Judge) -> float:
-    scores = [judge.likeness(*pair) for pair in combinations(votes, 2) if pair[0].voters != pair[1].voters]
+    scores = [judge.promise(*pair) for pair in combinations(votes, 2) if pair[0].voters != pair[1].voters]
     projects = len(independent(votes))
     learned = len(independent([vote for vote in votes if vote.is_learned]))
     breadth = 1 + _BONUS_FOR_MORE_PROJECTS * math.log(max(1, projects - 1))

@@ -31,10 +31,10 @@ class Item:
     shelved: Shelved | None = None
     promise: float = 0
 
-    @property
-    def group(self) -> Group:
-        entries = tuple(public_entry(vote.source, vote.entry) for vote in self.votes)
-        return Group(id=self.key, reason=mask(self.reason), entries=entries)
+    def group(self, *, with_repeats: bool = False) -> Group:
+        places = [(vote.source, vote.entry) for vote in self.votes]
+        places += [place for vote in self.votes for place in vote.repeats] if with_repeats else []
+        return Group(id=self.key, reason=mask(self.reason), entries=tuple(public_entry(*place) for place in places))
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memsearch.distill.copies import Copies, imprint
 from memsearch.distill.worth import gives_advice, is_fit, is_junk
@@ -32,6 +32,8 @@ class Vote:
     """Its own project, and any that holds a copy of it."""
     kin: frozenset[str]
     """Other projects' files that began as the same file as its own."""
+    repeats: list[tuple[Source, ParsedEntry]] = field(default_factory=list)
+    """Other places where its own project learned it in the same words. They add nothing to the count."""
 
     @property
     def is_learned(self) -> bool:
@@ -50,7 +52,11 @@ def cast_votes(copies: Copies) -> list[Vote]:
             kind = source.kind_of(entry.kind)
             voters = copies.holders.get((source.path, imprint(entry)), own)
             earlier = votes.get((entry.fingerprint, voters))
-            if kind == "context" or (earlier and (earlier.kind != "rule" or kind == "rule")) or not is_fit(entry):
+            if kind == "context" or not is_fit(entry):
+                continue
+            if earlier and (earlier.kind != "rule" or kind == "rule"):
+                if earlier.project == project and kind != "rule":
+                    earlier.repeats.append((source, entry))
                 continue
             said = _profile_in_context(entry)
             advises = gives_advice(said)
