@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memsearch.dream import records
+from memsearch.dream.copying import draft_copies
 from memsearch.dream.findings import Finding, best_first, examine
 from memsearch.dream.reach import Reach
+from memsearch.dream.retaining import retention_key, retentions
 from memsearch.dream.steps import draft_merges, merge_of
 from memsearch.edits import Draft, Outcome, Plan, apply, writer_lock
 from memsearch.errors import Problem
@@ -48,6 +50,8 @@ def dream(workspace: Workspace, *, dry_run: bool = False) -> Dreamt:
         done = _done(planned.findings, outcome)
         ended = (planned.redirects.get(finding.id, {}) for finding in done)
         records.remember_redirects(folders, {old: new for redirects in ended for old, new in redirects.items()})
+        copied = (memo for finding in done if finding.outcome == "retained" for memo in finding.memos)
+        records.remember_retained(folders, list(map(retention_key, copied)))
         result = _result(planned, outcome)
         failures += result.failures
     return result
@@ -62,6 +66,10 @@ def _plan(workspace: Workspace) -> _Pass:
         if finding.outcome == "archived":
             file, entry, _ = finding.memos[0].originals[0]
             draft.step(finding.id, finding.reason).archive(file.source, file.document, entry)
+    for key, files in reach.projects.items():
+        recurring = [found for found in retentions(key, files, choices) if found.id not in choices.declined]
+        if recurring and (project := recurring[0].memos[0].source.project):
+            findings += draft_copies(draft, reach, project, recurring)
     problems = [problem for problem in reach.problems if problem.code not in _HARMLESS]
     return _Pass(findings, draft.plan(), redirects, problems)
 

@@ -9,7 +9,7 @@
 | composing | the text of a merged entry; `fusing` makes one sentence of two               |
 | links     | the index lines, links and imports that name a fact file                     |
 | capping   | the limit of 50 entries in the agent memory template                         |
-| retaining | decisions and findings that recur in session files                           |
+| retaining | decisions and findings that recur in session files; `copying` writes them    |
 | findings  | all of that for one store, as groups with ids and reasons                    |
 | steps     | merges, as edits; `answers` makes a merge of an item that a person accepted  |
 | records   | what dream keeps in the state folder                                         |

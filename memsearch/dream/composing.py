@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from memsearch.dream.fusing import extends, fused
+from memsearch.dream.fusing import adds_a_ban, also_seen, extends, fused, other_cases
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.parsing.fields import Field, leading_label
 from memsearch.parsing.front_matter import read_front_matter
@@ -32,18 +32,24 @@ class Composition(NamedTuple):
 
 def compose(survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> Composition:
     """Each sentence that adds something joins the field that it came from, or enriches its counterpart there."""
-    text, carried, seamless = survivor.text, 0, True
+    result = Composition(survivor.text, 0, True)
     fields = [(field.name, sentences(field.value)) for field in _content(survivor)]
+    # Without a field for the advice, any sentence may be advice, and advice is only carried whole.
+    has_advice = any(role(name) == "action" for name, _ in fields)
+    cases: dict[str, str] = {}
     for name, sentence in (offer for entry in absorbed for offer in _offers(entry)):
-        own = _counterpart(fields, name)
-        if not adds_something(text, sentence) and not any(extends(sentence, old) for old in own):
+        own, known = _counterpart(fields, name), "\n".join([result.text, *cases])
+        is_new = adds_something(known, sentence) or adds_a_ban([old for _, olds in fields for old in olds], sentence)
+        if not is_new and not any(extends(sentence, old) for old in own):
             continue
-        carried += 1
-        if own and not _BLOCK.match(sentence) and (woven := _woven(text, own, sentence, survivor)):
-            text = woven
+        is_story = has_advice and role(name) == "cause" and not any(fused(old, sentence) for old in own)
+        if is_story and not _BLOCK.match(sentence) and (names := other_cases(known, sentence)):
+            cases |= dict.fromkeys(names, name)
         else:
-            text, seamless = _appended(text, sentence, survivor), False
-    return Composition(text, carried, seamless)
+            result = _carried(result, own, sentence, survivor)
+    if cases:
+        result = _carried(result, _counterpart(fields, next(iter(cases.values()))), also_seen(list(cases)), survivor)
+    return result
 
 
 def with_marks(text: str, survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> str:
@@ -74,6 +80,12 @@ def reworded(survivor: ParsedEntry, text: str) -> str:
     # An entry that a shell left on one line has its old body in its heading.
     opening = (restore_breaks(line)[0] for line in lines[:kept])
     return "\n".join([*opening, inert(text, _STEERING_LABELS)])
+
+
+def _carried(into: Composition, own: list[str], sentence: str, survivor: ParsedEntry) -> Composition:
+    if own and not _BLOCK.match(sentence) and (woven := _woven(into.text, own, sentence, survivor)):
+        return Composition(woven, into.carried + 1, into.seamless)
+    return Composition(_appended(into.text, sentence, survivor), into.carried + 1, False)
 
 
 def _content(entry: ParsedEntry) -> Iterator[Field]:
@@ -131,6 +143,10 @@ def _spliced(text: str, start: int, end: int, new: str, survivor: ParsedEntry) -
         return text[:start] + new + text[end:]
     before, newline, head = text[:start].rpartition("\n")
     tail, next_newline, after = text[end:].partition("\n")
+    # The rest of the paragraph flows too, or a short line would be left in its middle.
+    while after[:1].isalpha() and not tail.endswith(("  ", "\\")) and not leading_label(after.partition("\n")[0]):
+        following, next_newline, after = after.partition("\n")
+        tail += f" {following}"
     line, indent = head + new + tail, _indent(head)
     rows = [line[: len(line) - len(line.lstrip())]]
     for word in (match[0] for match in _UNBREAKABLE.finditer(line.lstrip())):

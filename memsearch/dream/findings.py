@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from memsearch.dream.capping import MOST_ENTRIES, overflow
 from memsearch.dream.grouping import Question, sort_store
-from memsearch.dream.memos import Memo, is_statement
+from memsearch.dream.memos import Memo, statements
 from memsearch.dream.reach import Reach
 from memsearch.dream.records import Choices
 from memsearch.parsing.entry import digest
@@ -57,10 +57,11 @@ def group_id(reader: str, keys: Iterable[str]) -> str:
 
 def examine(reach: Reach, reader: str, choices: Choices) -> Iterator[Finding]:
     memos = reach.memos(reader)
-    others = [memo for memo in memos if not is_statement(memo.entry)]
-    sorting = sort_store([memo for memo in memos if is_statement(memo.entry)], choices.apart)
+    compared = statements(memos)
+    others = set(memos).difference(compared)
+    sorting = sort_store(compared, choices.apart)
     # An entry that the user took back stays above the limit. No other goes in its place.
-    by_line = sorted([*sorting.memos, *others], key=lambda memo: memo.entry.line)
+    by_line = sorted([*sorting.memos, *others], key=lambda memo: (memo.source.path, memo.entry.line))
     archived = [found for memo in overflow(by_line) if (found := _archived(reader, memo)).id not in choices.declined]
     if archived:
         gone = {finding.memos[0] for finding in archived}

@@ -1,13 +1,18 @@
 """Make one sentence of two that say nearly the same, so that a merged entry does not repeat itself."""
 
 import re
+from collections.abc import Sequence
 from itertools import product
 
-from memsearch.similarity.sentences import adds_something, says_all_of, without_code
-from memsearch.similarity.terms import terms
+from memsearch.similarity.sentences import adds_something, new_details, says_all_of, without_code
+from memsearch.similarity.statements import has_negation
+from memsearch.similarity.terms import identifiers, terms, words
 from memsearch.text.markup import CODE_SPAN
 
 _EXAMPLE = re.compile(r" \((?:e\.g\.,?|like|such as|for example,?) (?P<inner>[^()]+)\)")
+_BAN = re.compile(r"(?i)(?:^|[,;:] )\W*(?:never|do not|don['’]t)\b(?P<practice>[^,;:]*)")
+_ENGLISH = re.compile(r"\b(?:the|and|of|to|is|with)\b")
+_RETOLD_SHARE = 0.6
 
 
 def fused(old: str, new: str) -> str | None:
@@ -21,6 +26,34 @@ def extends(new: str, old: str) -> bool:
     """Whether the new sentence is the old one with more words, which may be a condition that matters."""
     own = set(terms(old))
     return len(own) > 2 and own < set(terms(new)) and says_all_of(new, old)
+
+
+def adds_a_ban(known: Sequence[str], sentence: str) -> bool:
+    """Whether it forbids something that no known sentence does. Its words alone may all be known."""
+    refused = {term for old in known if has_negation(old) or "avoid" in old.lower() for term in terms(old)}
+    bans = (sentence[slice(*ban.span("practice"))] for ban in _BAN.finditer(without_code(sentence)))
+    # A name from code gives many terms, which would outweigh the verb.
+    practices = (set(terms(CODE_SPAN.sub("", ban)) or terms(ban)) for ban in bans)
+    return any(len(practice & refused) * 2 < len(practice) for practice in practices)
+
+
+def other_cases(known: str, sentence: str) -> list[str]:
+    """The names in a sentence that only retells the known story of another place. Empty if it says anything more."""
+    details = new_details(known, sentence)
+    spans = [span[0] for span in CODE_SPAN.finditer(sentence) if details.intersection(words(span[2]))]
+    names = list(dict.fromkeys(spans + sorted(details & identifiers(without_code(sentence)))))
+    story = sentence
+    for name in names:
+        story = story.replace(name, "")
+    own = set(terms(story))
+    is_retold = len(own.intersection(terms(known))) >= _RETOLD_SHARE * len(own) > 0
+    is_plain = _ENGLISH.search(story) and not has_negation(story) and not adds_something(known, story)
+    return names if is_retold and is_plain else []
+
+
+def also_seen(names: Sequence[str]) -> str:
+    *others, last = names
+    return f"Also seen with {', '.join(others)}{' and ' * bool(others)}{last}."
 
 
 def _with_both_examples(old: str, new: str) -> str | None:

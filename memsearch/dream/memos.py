@@ -2,7 +2,10 @@
 
 import os
 import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 from memsearch.layouts.stores import Source
@@ -11,6 +14,10 @@ from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.parsing.headings import read_heading
 from memsearch.similarity.profiles import Profile, profile
 from memsearch.sync.library import File
+from memsearch.text.markup import plain
+
+_LABEL = re.compile(r"\W*(\w[\w ]{0,30})\**[:：]")
+_BLANK_TO_FILL = re.compile(r"\[[^\[\]]{1,60}\](?!\()|\{[^{}]{1,60}\}")
 
 
 class Original(NamedTuple):
@@ -42,14 +49,36 @@ class Memo:
         return self.originals[0].file.source
 
 
-def memo_of(file: File, entry: ParsedEntry, *, locked: str | None = None, anchored: str | None = None) -> Memo:
-    if entry.pinned:
-        locked = "it is pinned"
-    elif entry.conflicted:
-        locked = "it touches merge-conflict markers"
-    topic = _topic(file.source, entry)
-    key = _key(file.source, topic, entry)
-    return Memo(entry, (Original(file, entry, key),), profile(entry), topic, key, locked, anchored)
+def memos_of(file: File, *, locked: str | None = None, anchored: str | None = None) -> Iterator[Memo]:
+    """A paragraph above a list says what the list is about: it stays, and is part of each bullet's topic."""
+    entries, lead_in = file.document.entries, None
+    for entry, following in zip_longest(entries, entries[1:]):
+        topic = _topic(file.source, entry)
+        if entry.shape != "bullet" or (lead_in and not _is_below(entry, lead_in)):
+            lead_in = None
+        if lead_in:
+            topic += (lead_in.fingerprint,)
+        elif entry.shape == "paragraph" and following and following.shape == "bullet" and _is_below(following, entry):
+            lead_in = entry
+        key = _key(file.source, topic, entry)
+        own_anchor = "a list hangs on it" if entry is lead_in else anchored
+        yield Memo(entry, (Original(file, entry, key),), profile(entry), topic, key, _lock(entry) or locked, own_anchor)
+
+
+def statements(memos: Sequence[Memo]) -> list[Memo]:
+    """Those that stand alone. A `- Status: done` between other labelled bullets is a field of the record around it."""
+    values = defaultdict[tuple[str, ...], dict[str, list[str]]](lambda: defaultdict(list))
+    labels = {memo: found[1] for memo in memos if memo.profile.short and (found := _LABEL.match(memo.entry.body))}
+    for memo, label in labels.items():
+        if memo.entry.shape in ("bullet", "paragraph"):
+            values[memo.topic][label].append(memo.entry.fingerprint)
+    in_records = set[tuple[str, ...]]()
+    for topic, by_label in values.items():
+        repeated = [found for found in by_label.values() if len(found) > 1]
+        if len(repeated) > 1 and any(len(set(found)) > 1 for found in repeated):
+            in_records.add(topic)
+    fields = {memo for memo, label in labels.items() if memo.topic in in_records and label in values[memo.topic]}
+    return [memo for memo in memos if memo not in fields and is_statement(memo)]
 
 
 def rewritten(memo: Memo, text: str, absorbed: list[Memo]) -> Memo | None:
@@ -67,11 +96,24 @@ def rewritten(memo: Memo, text: str, absorbed: list[Memo]) -> Memo | None:
     return replace(memo, entry=entry, originals=originals, profile=profile(entry), key=key)
 
 
-def is_statement(entry: ParsedEntry) -> bool:
-    """Whether it says something that still holds. Index lines, lead-ins and superseded entries do not."""
-    if entry.shape == "header" or entry.link or entry.retired or not re.search(r"\w", entry.body):
+def is_statement(memo: Memo) -> bool:
+    """Whether it says something that still holds: not an index line, a lead-in, a blank form, or only a date."""
+    entry, said = memo.entry, f"{memo.profile.cause}\n{memo.profile.action}"
+    if entry.shape == "header" or entry.link or entry.retired:
+        return False
+    if not re.search(r"\w", _BLANK_TO_FILL.sub("", said) if memo.profile.short else said):
         return False
     return entry.shape != "paragraph" or not re.search(r"(?:[:：]|\A\*\*[^*]+\*\*)\**\Z", entry.body)
+
+
+def _lock(entry: ParsedEntry) -> str | None:
+    return "it is pinned" if entry.pinned else "it touches merge-conflict markers" if entry.conflicted else None
+
+
+def _is_below(bullet: ParsedEntry, paragraph: ParsedEntry) -> bool:
+    own = paragraph.headings
+    is_named = len(bullet.headings) == len(own) + 1 and bullet.headings[-1] in plain(paragraph.text)
+    return bullet.headings == own or (is_named and bullet.headings[:-1] == own)
 
 
 def _topic(source: Source, entry: ParsedEntry) -> tuple[str, ...]:

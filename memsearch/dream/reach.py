@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from memsearch.dream.links import Links
-from memsearch.dream.memos import Memo, memo_of
+from memsearch.dream.memos import Memo, memos_of
 from memsearch.errors import Problem
 from memsearch.layouts.listing import matches_globs
 from memsearch.layouts.stores import Source
@@ -32,13 +32,21 @@ class Reach:
                 self.stores[file.source.reader].append(file)
 
     def memos(self, reader: str) -> list[Memo]:
-        memos = []
+        memos: list[Memo] = []
         for file in self.stores[reader]:
             locked = self.lock_on(file)
-            for entry in file.document.entries:
-                anchored = self.links.anchor(file) if entry.shape == "fact" and not locked else None
-                memos.append(memo_of(file, entry, locked=locked, anchored=anchored))
+            is_fact = any(entry.shape == "fact" for entry in file.document.entries)
+            memos += memos_of(file, locked=locked, anchored=self.links.anchor(file) if is_fact and not locked else None)
         return memos
+
+    @cached_property
+    def projects(self) -> dict[str, list[File]]:
+        """Each project's files, its session files too, by `Project.key`."""
+        by_key = defaultdict[str, dict[str, File]](dict)
+        for file in self.files:
+            if file.source.project and not self._is_busy(file.source):
+                by_key[file.source.project.key].setdefault(file.source.path, file)
+        return {key: list(files.values()) for key, files in by_key.items()}
 
     @cached_property
     def links(self) -> Links:

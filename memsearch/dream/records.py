@@ -25,7 +25,7 @@ class Choices(NamedTuple):
     apart: dict[str, set[str]]
     """From a memo's key to the keys of the others in such a group. This holds when the group gains a member."""
     retained: frozenset[str]
-    """The fingerprints of session entries that were copied once. If the copy is gone, the user removed it."""
+    """The keys of session entries that were copied once. If the copy is gone, the user removed it."""
 
 
 def read_choices(folders: Folders) -> Choices:
@@ -45,10 +45,10 @@ def remember_members(folders: Folders, members: Mapping[str, Iterable[str]]) -> 
             record.setdefault("members", {}).update({group: _at_most_twice(keys) for group, keys in members.items()})
 
 
-def remember_retained(folders: Folders, fingerprints: Sequence[str]) -> None:
-    if fingerprints:
+def remember_retained(folders: Folders, keys: Sequence[str]) -> None:
+    if keys:
         with update_state(folders, _GROUPS) as record:
-            record["retained"] = sorted({*record.get("retained", ()), *fingerprints})
+            record["retained"] = sorted({*record.get("retained", ()), *keys})
 
 
 def remember_redirects(folders: Folders, redirects: Mapping[str, str]) -> None:

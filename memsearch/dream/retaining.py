@@ -1,5 +1,6 @@
 """Find the decisions and findings that recur in a project's session files, and that its memory lacks."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from memsearch.distill.worth import is_fit, is_placeholder
 from memsearch.dream.findings import Finding, group_id
 from memsearch.dream.grouping import precedence
-from memsearch.dream.memos import Memo, is_statement, memo_of
+from memsearch.dream.memos import Memo, is_statement, memos_of
 from memsearch.dream.records import Choices
 from memsearch.dream.verdicts import LEAST_ALIKE, covers, repeats
-from memsearch.parsing.entry import ParsedEntry
+from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.similarity.candidates import candidate_pairs
 from memsearch.similarity.conflicts import contradicting_statement
 from memsearch.similarity.evidence import compare
@@ -29,25 +30,35 @@ _LASTING_WORDS = re.compile(
     r"|discovered|found that|turn(?:s|ed) out|root cause|caused by|because|always|never|must|requires|instead of"
     r"|only works|(?:fails|breaks|hangs|crashes) (?:if|when|unless|without))\b|决定|发现|必须|決定|결정"
 )
+_DECIDING = re.compile(r"(?i)d[eé]cisi|decided|\b(?:chose|agreed|settled on|going with)\b|决定|决策|決定|결정")
 _UNSETTLED = re.compile(r"(?i)^\W*(?:\[[ x]\]|to-?do\b)|\b(?:maybe|perhaps|not sure|unverified|today|tomorrow)\b|\?$")
 _FEWEST_TERMS = 2
 _LONGEST = 20
 
 
-def retentions(files: Sequence[File], choices: Choices) -> Iterator[Finding]:
-    """The first memo of each has the wording to copy."""
-    by_project = defaultdict[str, dict[str, File]](dict)
-    for file in files:
-        if file.source.project:
-            by_project[file.source.project.key].setdefault(file.source.path, file)
-    for key, own in by_project.items():
-        # A file that was copied whole, as to another checkout, is still one session.
-        sessions = {file.document.data: file for file in reversed(own.values()) if file.source.is_session_file}
-        if len(sessions) > 1:
-            lasting = [file for file in own.values() if not file.source.is_session_file]
-            for memos in _recurring(sorted(sessions.values(), key=lambda file: file.source.path), lasting, choices):
-                reason = f"it recurs in {len({memo.source.path for memo in memos})} session files"
-                yield Finding("retained", group_id(key, ["retained", memos[0].entry.fingerprint]), reason, memos)
+def retentions(project_key: str, files: Sequence[File], choices: Choices) -> Iterator[Finding]:
+    """For the files of one project. The first memo of each finding has the wording to copy."""
+    # The same file in a second checkout is still one session.
+    sessions = {(_place(file), file.document.data): file for file in files if file.source.is_session_file}
+    if len(sessions) > 1:
+        lasting = [file for file in files if not file.source.is_session_file]
+        for memos in _recurring(sorted(sessions.values(), key=lambda file: file.source.path), lasting, choices):
+            reason = f"it recurs in {len({memo.source.path for memo in memos})} session files"
+            yield Finding("retained", group_id(project_key, ["retained", memos[0].entry.fingerprint]), reason, memos)
+
+
+def retention_key(memo: Memo) -> str:
+    """What `Choices.retained` holds. Another project may still retain the same words."""
+    return digest(memo.source.project.key if memo.source.project else "", memo.entry.fingerprint)
+
+
+def is_decision(memo: Memo) -> bool:
+    entry = memo.entry
+    return entry.kind == "decision" or bool(_DECIDING.search(f"{_nearest_heading(entry)}\n{entry.body}"))
+
+
+def _place(file: File) -> tuple[str, str]:
+    return os.path.basename(file.source.store.folder), file.source.relative
 
 
 def _recurring(sessions: Sequence[File], lasting: Sequence[File], choices: Choices) -> Iterator[tuple[Memo, ...]]:
@@ -59,9 +70,11 @@ def _recurring(sessions: Sequence[File], lasting: Sequence[File], choices: Choic
     distinct = [memos[0] for memos in copies.values()]
     durable = {memos[0] for memos in copies.values() if any(_is_durable(memo) for memo in memos)}
     stood_for = {part for memo in known for part in memo.entry.marks.get("of", "").split(",")}
-    settled = choices.retained | stood_for | {memo.entry.fingerprint for memo in known}
+    settled = stood_for | {memo.entry.fingerprint for memo in known}
     matches, barred = _compared(distinct, known, durable)
-    barred.update(memo for memo in distinct if memo.entry.fingerprint in settled)
+    barred.update(
+        memo for memo in distinct if memo.entry.fingerprint in settled or retention_key(memo) in choices.retained
+    )
     taken: set[Memo] = set()
     for memo in sorted((memo for memo in distinct if memo in durable), key=precedence):
         group = [memo, *matches[memo]]
@@ -94,8 +107,8 @@ def _compared(noted: list[Memo], known: list[Memo], durable: set[Memo]) -> tuple
 def _statements(files: Sequence[File]) -> Iterator[Memo]:
     for file in files:
         # What memory marks as superseded must not come back from an old session.
-        wanted = (e for e in file.document.entries if is_statement(e) or (e.retired and not file.source.is_session_file))
-        yield from (memo_of(file, entry) for entry in wanted)
+        keeps_retired = not file.source.is_session_file
+        yield from (memo for memo in memos_of(file) if is_statement(memo) or (keeps_retired and memo.entry.retired))
 
 
 def _is_durable(memo: Memo) -> bool:

@@ -18,6 +18,7 @@ LEAST_ALIKE = 0.3
 _REVIEW = 0.33
 _REVIEW_SHORT = 0.65
 _REVIEW_LOOSE = 0.5
+_SHORT_DISCOUNT = 0.55
 _CONFLICT = 0.45
 _CONFLICT_LOOSE = 0.6
 _MERGE = 0.55
@@ -57,8 +58,10 @@ def judge(first: Memo, second: Memo, weights: Weights) -> Verdict | None:
         # A mere resemblance is not worth a person's time where memsearch could not act on their answer.
         if likeness < least or (first.locked and second.locked):
             return None
-        reason = "short entries merge only in the very same words" if short else doubt(first.profile, second.profile)
-        return Verdict("review", likeness, reason or "")
+        if short:
+            # Few words score high by chance, so these come later in the list.
+            return Verdict("review", likeness * _SHORT_DISCOUNT, "short entries merge only in the very same words")
+        return Verdict("review", likeness, doubt(first.profile, second.profile) or "")
     reason = obstacle(first, second) or _difference(first, second)
     return Verdict("review", likeness, reason) if reason else Verdict("merge", likeness)
 

@@ -18,6 +18,8 @@ _CORRECTING = re.compile(
 _MOST_SENTENCES = 60
 _SAME_STATEMENT = 0.6
 _SAME_ADVICE = 0.45
+_FEWEST_TERMS_AGREED = 5
+_REPLACING = ("instead of", "rather than")
 
 
 def conflict(first: Profile, second: Profile) -> str | None:
@@ -46,18 +48,20 @@ def doubt(first: Profile, second: Profile) -> str | None:
     if values[0] - values[1] and values[1] - values[0]:
         return "their advice has different numbers"
     if opposites := opposite_words(*advice):
-        return f"one says {opposites[0]} and the other {opposites[1]}"
+        return f'one says "{opposites[0]}" and the other "{opposites[1]}"'
     for one, other in _matching_sentences(*advice):
         if has_negation(one) != has_negation(other):
             return "only one has a negation in its advice"
         if swapped := substitution(one, other):
-            return f"one says {swapped[0]} where the other says {swapped[1]}"
+            return f'one says "{swapped[0]}" where the other says "{swapped[1]}"'
     for one, other in _matching_sentences(first.text, second.text):
         if found := contradiction(one, other):
             return found.reason
     one_stance, other_stance = stance(first), stance(second)
     if disputed := objection(one_stance, other_stance) or objection(other_stance, one_stance):
         return f"one may find fault with the other's advice ({disputed[1]})"
+    if practice := forbidden_advice(one_stance, other_stance) or forbidden_advice(other_stance, one_stance):
+        return f"one may advise what the other rules out ({practice})"
     return None
 
 
@@ -68,7 +72,14 @@ def _opposed_advice(first: Profile, second: Profile) -> str | None:
             if found and found[0].in_code:
                 return f"one advises `{found[1]}`, which the other finds fault with"
     practice = forbidden_advice(one, other) or forbidden_advice(other, one)
-    return f"one advises what the other rules out: {practice}" if practice else None
+    if not practice:
+        return None
+    # Two entries that give much the same advice may both name the practice that it replaces.
+    agree = len(one.advice_terms & other.advice_terms) >= _FEWEST_TERMS_AGREED
+    is_only_replaced = any(
+        f"{cue} {practice}" in " ".join(_advice(p).split()) for p in (first, second) for cue in _REPLACING
+    )
+    return None if agree and is_only_replaced else f"one advises what the other rules out: {practice}"
 
 
 def _advice(profile: Profile) -> str:

@@ -8,6 +8,8 @@ from memsearch.similarity.terms import spellings
 from memsearch.similarity.weights import Vector, Weights, cosine
 from memsearch.text.credentials import mask
 
+_LONGEST_SHOWN = 30
+
 
 class Evidence(NamedTuple):
     """Each score runs from 0 to 1, and is None when either entry lacks that part.
@@ -45,7 +47,8 @@ def shared_words(profiles: list[Profile], weights: Weights, limit: int = 4) -> l
     """The most telling words that all the entries have, as the first one spells them. Never a credential."""
     vectors = [whole_vector(profile, weights) for profile in profiles]
     spelt = spellings(mask(profiles[0].text))
-    common = [term for term in spelt if all(term in vector for vector in vectors)]
+    readable = (term for term, word in spelt.items() if len(word) <= _LONGEST_SHOWN and not word.isdecimal())
+    common = [term for term in readable if all(term in vector for vector in vectors)]
     common.sort(key=lambda term: (-min(vector[term] for vector in vectors), term))
     return list({spelt[term].lower(): spelt[term] for term in common}.values())[:limit]
 

@@ -10,7 +10,8 @@ from memsearch.similarity.terms import identifiers, terms, words
 from memsearch.text.credentials import mask
 from memsearch.text.markup import CODE_SPAN
 
-_CLAUSE_END = r"[,;:] |\.$|$| (?:because|since|as|so|but|and)\b"
+# Code is blanked to X's before these are searched. "And" before code only lengthens a list.
+_CLAUSE_END = r"[,;:] |\.$|$| (?:because|since|as|so|but|and(?! X{3}))\b"
 _PHRASE_END = rf"{_CLAUSE_END}| (?:with|when|by|in|for|if|inside|to)\b"
 # A ban keeps its conditions: "never push to main" allows pushing. A purpose, as in "to avoid X", bans nothing.
 _TURN = re.compile(
@@ -72,7 +73,8 @@ def objection(adviser: Stance, objector: Stance) -> tuple[Subject, str] | None:
 def forbidden_advice(adviser: Stance, objector: Stance) -> str | None:
     """A practice that one entry forbids outright, and that the other advises in much the same words."""
     also_refused = set(terms("\n".join(adviser.refusals)))
-    for refusal in objector.refusals:
+    # "Never ship without tests" asks for tests, and rules out nothing that another entry could advise.
+    for refusal in (refusal for refusal in objector.refusals if " without " not in refusal):
         practice = set(terms(refusal))
         disputed = (practice & adviser.advice_terms) - objector.advice_terms - also_refused
         if disputed and len(practice & adviser.advice_terms - also_refused) >= 0.75 * len(practice):

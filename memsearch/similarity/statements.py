@@ -57,10 +57,11 @@ _NEGATIVE_PREFIXES = ("un", "in", "im", "non", "non-", "dis", "ir")
 _DIRECTED = frozenset(
     {"instead", "than", "over", "not", "to", "into", "from", "before", "after", "with", "then", "on", "→", ">", "<"}
 )
-# A number after one of these names a thing, so another number is another thing.
-_NUMBERED = frozenset(
-    {"phase", "step", "stage", "gate", "sprint", "pr", "issue", "#", "part", "round", "task", "day", "week", "wave"}
-)
+# A number after one of these names a thing, so another number is another thing. Unspaced words count by their end.
+_NUMBERED = word_set("""
+    phase step stage gate sprint pr issue # part round task day week wave test example option item command
+    ズ プ 第 段 계
+""")
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?:\d\d(?::\d\d)?")
 _UNIT = re.compile(r"(?i)m?s|[kmgt]i?b|(?:(?:milli)?second|sec|min|minute|hour|day|week|month|year|byte)s?")
 _LONGEST_SUBSTITUTION = 4
