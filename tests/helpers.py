@@ -1,20 +1,11 @@
 """Real files, real repositories and real processes, in one line each."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-_STEERING_VARIABLES = (
-    "XDG_", "MEMSEARCH_", "CLAUDE_", "CODEX_", "SWUST_", "BMAD_", "GEMINI_", "SERENA_", "OPENCLAW_", "GIT_", "NO_COLOR",
-)  # fmt: skip
-
-
-def isolated_environment(home):
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(_STEERING_VARIABLES)}
-    return kept | {"HOME": str(home), "USERPROFILE": str(home), "GIT_CONFIG_NOSYSTEM": "1"}
 
 
 def write(path, content):
