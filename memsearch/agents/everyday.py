@@ -1,4 +1,4 @@
-"""Words that any conversation uses, whatever it is about.
+"""Words that any conversation uses, or any talk about software, whatever it is about.
 
 Rarity cannot tell them from topic words: notes seldom say "thanks" or "please", so in memory these look distinctive.
 """
@@ -23,12 +23,29 @@ _LISTED = """
     one two three
     aus bitte danke gut hallo ich ja nein nicht bonjour il je merci ne non oui pas vous gracias hola si obrigado
 """
+_LISTED_FOR_SOFTWARE = """
+    algorithm api app application argument array block bug build class code column command compile condition config
+    configure convert data debug default delete design directory error exception fail failure feature field file folder
+    format function generate handle implement implementation input install item language library line list load loop
+    memory message method model module number object output package page parameter print process program project
+    refactor remove rename replace request response return review row save script search server setup size software
+    string system table task test text tool type unit update user value variable version
+"""
 _EVERYDAY = frozenset(_LISTED.split())
+_SOFTWARE = frozenset(_LISTED_FOR_SOFTWARE.split())
 _ENDINGS = ("", "s", "es", "d", "ed", "ing", "er", "ly")
 
 
 def is_everyday(word: str) -> bool:
+    return word.isdecimal() or not _EVERYDAY.isdisjoint(_stems(word))
+
+
+def is_shop_talk(word: str) -> bool:
+    return not _SOFTWARE.isdisjoint(_stems(word))
+
+
+def _stems(word: str) -> list[str]:
     stems = [word.removesuffix(ending) for ending in _ENDINGS]
     if word.endswith("ing"):
         stems += [word[:-3] + "e", word[:-4]]
-    return not _EVERYDAY.isdisjoint([*stems, *irregular_forms(word)])
+    return [*stems, *irregular_forms(word)]

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memsearch.agents.everyday import is_everyday
+from memsearch.agents.everyday import is_everyday, is_shop_talk
 from memsearch.search.engine import Hit
 from memsearch.search.english import STOP_WORDS
 from memsearch.search.question import LONGEST_QUERY
@@ -24,6 +24,7 @@ _LONGEST_ENDING = len("ing")
 # What one shared word counts for, beside a topic word.
 _IDENTIFIER = 2.0
 _COMPOUND_NAME = 1.25
+_SHOP_TALK = 0.5
 _EVERYDAY = 0.25
 _CHARACTER_PAIR = 0.4
 # The more a passage shares with a sentence, the less of the sentence it has to cover.
@@ -43,7 +44,7 @@ def read_prompt(text: str) -> Prompt:
     telling = []
     for sentence in map(runs, _SENTENCE_END.split(text)):
         worths = dict(pair for run in sentence for pair in _worths(run))
-        if any(worth > _EVERYDAY for worth in worths.values()):
+        if any(worth not in (_EVERYDAY, _SHOP_TALK) for worth in worths.values()):
             telling.append((" ".join(sentence), worths))
     return Prompt(" ".join(spelt for spelt, _ in telling)[:LONGEST_QUERY], [worths for _, worths in telling])
 
@@ -64,7 +65,7 @@ def _is_fragment(match: Match) -> bool:
 
 def _is_covered(sentence: dict[str, float], rarity: dict[str, float]) -> bool:
     shared = {word: worth for word, worth in sentence.items() if word in rarity}
-    if all(worth == _EVERYDAY for worth in shared.values()):
+    if all(worth in (_EVERYDAY, _SHOP_TALK) for worth in shared.values()):
         return False
     held = sum(worth * rarity[word] for word, worth in shared.items())
     lacked = sum(worth for word, worth in sentence.items() if word not in shared)
@@ -80,4 +81,4 @@ def _worths(run: str) -> Iterator[tuple[str, float]]:
         is_name = len(parts) == 3 and run.isalpha() and run[0].isupper()  # such as GitHub
         yield parts[0], _COMPOUND_NAME if is_name else _IDENTIFIER
     elif parts and parts[0] not in STOP_WORDS:
-        yield parts[0], _EVERYDAY if is_everyday(parts[0]) or parts[0].isdecimal() else 1.0
+        yield parts[0], _EVERYDAY if is_everyday(parts[0]) else _SHOP_TALK if is_shop_talk(parts[0]) else 1.0
