@@ -22,6 +22,7 @@ def create_tables(connection: sqlite3.Connection) -> None:
     entries.create_index(["id"])
     entries.create_index(["fingerprint"])
     database.execute("CREATE INDEX entries_by_link ON entries (link) WHERE link IS NOT NULL")
+    database.execute("""CREATE INDEX standing_out ON entries (seen) WHERE seen > 1 OR instr(details, '"pinned":')""")
 
     folds = database.table("folds").create({"number": int, "fingerprint": str}, pk=("number", "fingerprint"))
     folds.create_index(["fingerprint"])
