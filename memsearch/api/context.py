@@ -1,23 +1,24 @@
 """`context`. It runs at the start of every session, so over unchanged files it loads no more than `query`."""
 
 import os
+from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
 from memsearch.layouts.stores import Store
 from memsearch.model import Entry
-from memsearch.protocol.briefing import Audience, gather
-from memsearch.protocol.choosing import fill
+from memsearch.protocol.briefing import Audience, Briefing, gather
+from memsearch.protocol.choosing import Ranking
 from memsearch.protocol.page import Page, written
 from memsearch.protocol.session_files import LATEST, find_session, owner_of
-from memsearch.sync.view import View, indexed_entry, open_view
+from memsearch.sync.view import indexed_entry, open_view
 from memsearch.workspace import Workspace
 
 DEFAULT_BUDGET = 2000
 CHARACTERS_PER_TOKEN = 4
-_MOST_RELEVANT = 40
-_WEAKEST_MATCH = 0.3
 _MOST_AGENTS = 8
+_FEW_ENTRIES = 10
 
 
 class Context(NamedTuple):
@@ -39,35 +40,51 @@ def context(
     agent: str | None = None,
     task: str | None = None,
     patience: float | None = None,
+    measure: Callable[[Context], int] = lambda found: len(found.text),
 ) -> Context:
     """What an agent should know now, in at most `budget` tokens, favouring what bears on `task`.
 
-    `session` is an id or "latest". For `patience`, see `open_view`.
+    `session` is an id or "latest". For `patience`, see `open_view`. A caller that wraps the text gives a `measure` of
+    all that it will print, in characters.
     """
     if budget < 1:
         raise MemsearchError("the budget must be 1 token or more")
+    limit = room = budget * CHARACTERS_PER_TOKEN
     workspace, resumed, notes = _resumed(workspace, session)
-    audience = Audience(workspace.current, agent, resumed.folder if resumed else None)
+    audience = Audience(workspace.current, agent, resumed.folder if resumed else None, (task or "").strip())
     # A session that was begun in an unregistered checkout, or in none, is not among the project's stores.
     everything = bool(resumed and resumed.project and resumed.project.homeless)
     with open_view(workspace, everything=everything, patience=patience) as view:
-        briefing = gather(view, audience)
-        relevant = view.attempt(lambda: _relevant_ids(view, task)) if task and task.strip() else []
+        briefing = gather(view, audience, room)
         warnings = (*notes, *view.warnings)
+    ranking = Ranking(briefing, room, workspace.folder)
+    while True:
+        text, entries, omitted = _composed(briefing, ranking, audience, room)
+        found = Context(text, entries, omitted, os.path.basename(resumed.folder) if resumed else None, warnings)
+        if not text or (size := measure(found)) <= limit:
+            return found
+        room = len(text) * limit // size
 
-    order = {item.row.number: place for place, item in enumerate(i for items in briefing.parts.values() for i in items)}
-    room = budget * CHARACTERS_PER_TOKEN
+
+def _composed(
+    briefing: Briefing, ranking: Ranking, audience: Audience, room: int
+) -> tuple[str, tuple[Entry, ...], int]:
+    order = {item.row.number: place for place, item in enumerate(chain.from_iterable(briefing.parts.values()))}
+    total = len(order) + briefing.unread
     title = f"# Memory of {' '.join(audience.project.name.split())}\n" if audience.project else "# Global memory\n"
-    for omitted in (0, len(order)):
-        # The closing lines are longest when everything is left out.
-        page = Page(room - len(title) - len(_closing(omitted, briefing.other_agents, room)), audience.project)
-        fill(page, briefing.parts, relevant, workspace.folder)
-        if len(page) == len(order):
-            break
-    shown, omitted = page.entries(order), len(order) - len(page)
-    text = (title + written(shown) if shown else "") + _closing(omitted, briefing.other_agents, room)
-    entries = tuple(indexed_entry(item.source, item.row) for item, _, _ in shown)
-    return Context(text.lstrip("\n"), entries, omitted, os.path.basename(resumed.folder) if resumed else None, warnings)
+
+    def filled(omitted: int) -> Page:
+        page = Page(room - len(title) - len(_closing(omitted, briefing, room)), audience.project)
+        ranking.fill(page)
+        return page
+
+    page = filled(total)
+    # The room that was kept for saying how many are cut may be all that the last few need.
+    if 0 < total - len(page) <= _FEW_ENTRIES and len(whole := filled(0)) == total:
+        page = whole
+    shown, omitted = page.entries(order), total - len(page)
+    text = (title + written(shown) if shown else "") + _closing(omitted, briefing, room)
+    return text.lstrip("\n"), tuple(indexed_entry(item.source, item.row) for item, _, _ in shown), omitted
 
 
 def _resumed(workspace: Workspace, session: str | None) -> tuple[Workspace, Store | None, list[str]]:
@@ -84,24 +101,13 @@ def _resumed(workspace: Workspace, session: str | None) -> tuple[Workspace, Stor
     return workspace, found, []
 
 
-def _relevant_ids(view: View, task: str) -> list[str]:
-    from memsearch.search.engine import Search
-    from memsearch.search.filters import Filters
-    from memsearch.search.question import read_question
-    from memsearch.search.reach import Reach
-
-    search = Search(Reach(view, Filters()), read_question(task.replace('"', " ")), correct_spelling=False)
-    results = [hit.result for hit in search.hits(_MOST_RELEVANT)]
-    strong = (result for result in results if result.score >= _WEAKEST_MATCH * results[0].score)
-    return list(dict.fromkeys(entry.id.partition(".")[0] for result in strong for entry in (result, *result.copies)))
-
-
-def _closing(omitted: int, other_agents: list[str], room: int) -> str:
+def _closing(omitted: int, briefing: Briefing, room: int) -> str:
     """What is not shown, and how to get it, in as many words as the budget can spare."""
-    count = f"{omitted} {'entry' if omitted == 1 else 'entries'} cut"
-    agents = f"\nAgents with learnings of their own (--agent NAME): {', '.join(other_agents[:_MOST_AGENTS])}\n"
-    full = f"\n{count} to fit the budget. To find more: memsearch query TEXT\n" if omitted else ""
-    for closing in (full + agents if other_agents else full, full):
-        if len(closing) <= room // 4:
-            return closing
-    return f"\n{count}\n" if len(count) + 2 <= room else ""
+    names = ", ".join(" ".join(name.split()) for name in briefing.other_agents[:_MOST_AGENTS])
+    agents = f"\nAgents with learnings of their own (--agent NAME): {names}\n" if names else ""
+    if not omitted:
+        return agents if len(agents) <= room // 4 else ""
+    count = f"{'About ' if briefing.unread else ''}{omitted} {'entry' if omitted == 1 else 'entries'} cut"
+    full = f"\n{count} to fit the budget. To find more: memsearch query TEXT\n"
+    choices = ((full + agents, room // 4), (full, room // 4), (f"\n{count}\n", room), (f"{omitted} cut\n", room))
+    return next((closing for closing, most in choices if len(closing) <= most), "")

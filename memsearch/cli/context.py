@@ -1,9 +1,11 @@
 """`context`."""
 
+import json
+
 import click
 
-from memsearch.api.context import DEFAULT_BUDGET, context
-from memsearch.cli.output import EXIT_NOTHING, json_option, note, print_json, printable, warn
+from memsearch.api.context import DEFAULT_BUDGET, Context, context
+from memsearch.cli.output import EXIT_NOTHING, JSON_VERSION, json_option, note, printable, warn
 from memsearch.protocol.session_files import LATEST
 from memsearch.workspace import Workspace
 
@@ -25,13 +27,27 @@ _MOST_WARNINGS = 3
 @json_option
 def context_command(budget: int, session: str | None, agent: str | None, task: str | None, as_json: bool) -> None:
     """Print what an agent should know now."""
-    found = context(Workspace(), budget=budget, session=session, agent=agent, task=task)
+    render = _as_json if as_json else lambda found: printable(found.text)
+    found = context(
+        Workspace(), budget=budget, session=session, agent=agent, task=task, measure=lambda found: len(render(found))
+    )
     warn(found.warnings[:_MOST_WARNINGS])
     if len(found.warnings) > _MOST_WARNINGS:
         note(f"warning: {len(found.warnings) - _MOST_WARNINGS} more; `memsearch status` lists them")
-    if as_json:
-        print_json(found._asdict())
-    else:
-        click.echo(printable(found.text), nl=False)
+    if found.omitted and not found.text and not as_json:
+        note(f"{found.omitted} cut: the budget has room for nothing")
+    click.echo(render(found), nl=False)
     if session not in (None, LATEST) and found.session is None:
         raise SystemExit(EXIT_NOTHING)
+
+
+def _as_json(found: Context) -> str:
+    """The budget covers the whole object, so entries are only named, and no letter is spelt as an escape."""
+    report = {
+        "version": JSON_VERSION,
+        "text": printable(found.text),
+        "ids": [entry.id for entry in found.entries],
+        "omitted": found.omitted,
+        "session": found.session,
+    }
+    return json.dumps(report, ensure_ascii=False) + "\n"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from memsearch.index.files import path_key
@@ -11,64 +11,19 @@ from memsearch.layouts.catalog import AGENT_MEMORY, CODEX_MEMORIES
 from memsearch.layouts.stores import Source
 from memsearch.model import RETIRED_STATUSES
 from memsearch.projects.identity import Project
+from memsearch.protocol.parts import AGENT, HANDOFF, LOG, PARTS, SESSION_PARTS, Part, headings_of, part_of, session_part
+from memsearch.protocol.sampling import sample
 from memsearch.protocol.session_files import AUTOMATIC_CHECKPOINT, CHECKPOINT, written_at
 from memsearch.sync.view import View
+from memsearch.text.markup import plain
 
-
-class Part(NamedTuple):
-    """One heading of the output. When the budget is short, each part gets room in proportion to its `share`."""
-
-    title: str
-    share: float
-    newest_first: bool = False
-    """Whether it is a log, whose latest entries matter most. A document's first ones do."""
-
-
-SESSION_CHECKPOINT = Part("Checkpoint", 6)
-TASKS = Part("Task progress", 2)
-SESSION_NOTES = Part("Latest notes", 2, newest_first=True)
-IDENTITY = Part("Identity and preferences", 4)
-CONTEXT = Part("Project context", 4)
-DECISIONS = Part("Decisions", 4, newest_first=True)
-LESSONS = Part("Lessons", 4, newest_first=True)
-PATTERNS = Part("Patterns", 2, newest_first=True)
-CANDIDATES = Part("Candidate patterns", 1, newest_first=True)
-FACTS = Part("Facts", 4, newest_first=True)
-RULES = Part("Rules", 3)
-NOTES = Part("Notes", 2)
-AGENT = Part("Your own learnings", 6, newest_first=True)
-# An agent loads its own instruction files anyway, so they get little room.
-INSTRUCTIONS = Part("Instructions", 0.7)
-GLOBAL_DECISIONS = Part("Global decisions", 1, newest_first=True)
-GLOBAL_LESSONS = Part("Global lessons", 2, newest_first=True)
-GLOBAL_PATTERNS = Part("Global patterns", 1, newest_first=True)
-GLOBAL_CANDIDATES = Part("Global candidates", 0.4, newest_first=True)
-GLOBAL_NOTES = Part("Global notes", 1.5)
-GLOBAL_INSTRUCTIONS = Part("Global instructions", 0.5)
-HANDOFF = Part("Latest handoff", 3)
-LOG = Part("Latest daily log", 1, newest_first=True)
-
-SESSION_PARTS = (SESSION_CHECKPOINT, TASKS, SESSION_NOTES)
-PARTS = (
-    *SESSION_PARTS, IDENTITY, CONTEXT, DECISIONS, LESSONS, PATTERNS, CANDIDATES, FACTS, RULES, NOTES, AGENT,
-    INSTRUCTIONS, GLOBAL_DECISIONS, GLOBAL_LESSONS, GLOBAL_PATTERNS, GLOBAL_CANDIDATES, GLOBAL_NOTES,
-    GLOBAL_INSTRUCTIONS, HANDOFF, LOG,
-)  # fmt: skip
-
-_PROJECT_PARTS = {
-    "context": CONTEXT, "decision": DECISIONS, "lesson": LESSONS, "pattern": PATTERNS, "fact": FACTS, "rule": RULES,
-}  # fmt: skip
-_GLOBAL_PARTS = {
-    "context": IDENTITY,
-    "decision": GLOBAL_DECISIONS,
-    "lesson": GLOBAL_LESSONS,
-    "pattern": GLOBAL_PATTERNS,
-}
-_KIND_BY_HEADING = {
-    "project context": "context", "architecture decisions": "decision", "decisions": "decision", "gotchas": "lesson",
-    "lessons": "lesson", "patterns": "pattern", "rules": "rule",
-}  # fmt: skip
+_MOST_RELEVANT = 40
+_WEAKEST_MATCH = 0.3
+_FEWEST_ROWS_READ = 1000
+_CHARACTERS_PER_ROW_READ = 8
 _ONLY_IMPORTS = re.compile(r"(?:#.*\n)?(?:\s*(?:[-*] )?@\S+(?=\s|$))+\s*")
+_CONTENTS_LINE = re.compile(r"\S+ \[[^\]]*\]\(#[^)]*\)(?:\n|$)")
+_BULLET = re.compile(r" {0,3}(?:[-*+•]|\d+[.)])\s")
 
 
 class Item(NamedTuple):
@@ -76,6 +31,9 @@ class Item(NamedTuple):
 
     source: Source
     row: Row
+    headings: list[str]
+    lead: str = ""
+    """The paragraph that introduces its list. Neither makes sense without the other."""
     pointer: "Item | None" = None
 
 
@@ -85,41 +43,44 @@ class Audience(NamedTuple):
     project: Project | None
     agent: str | None
     session: str | None
+    task: str | None
 
 
 class Briefing(NamedTuple):
-    """`parts` are in the order of `PARTS`. `other_agents` have learnings that were not asked for."""
-
     parts: dict[Part, list[Item]]
+    """In the order of `PARTS`."""
+    relevant: list[str]
+    """The ids of the entries that bear on the task, best first."""
     other_agents: list[str]
+    """Those with learnings that were not asked for."""
+    unread: int
+    """See `Sample`."""
 
 
-def gather(view: View, audience: Audience) -> Briefing:
-    sources, session_parts = _sources(view.sources, audience)
-    rows = _whole(view.rows(sources))
-    pointers = {row.link: Item(source, row) for source, row in reversed(rows) if row.link}
-    private = {source.path for source, row in rows if source.store.agent or _follows_agent_template(source, row)}
+def gather(view: View, audience: Audience, room: int) -> Briefing:
+    """Enough to fill `room` characters many times over."""
+    lasting, passing = _sources(view.sources, audience)
     asked = audience.agent.casefold() if audience.agent else None
+    own = {source.path for source in lasting if asked and (source.agent or "").casefold() == asked}
+    private = {s.path: s.agent for s in lasting if s.path not in own and _is_one_agents(view, s)}
+    lasting = [source for source in lasting if source.path not in private]
+    relevant = _relevant_ids(view, lasting, audience.task) if audience.task else []
+
+    most = max(_FEWEST_ROWS_READ, room // _CHARACTERS_PER_ROW_READ)
+    recent, durable = sample(view, list(passing), most), sample(view, lasting, most, relevant)
     parts: dict[Part, list[Item]] = {part: [] for part in PARTS}
-    others = set()
-    for source, row in rows:
-        is_own = asked is not None and (source.agent or "").casefold() == asked
-        if source.path in private and not is_own:
-            others.add(source.agent or "")
-        elif row.status not in RETIRED_STATUSES and not row.link and _says_something(row, source.path in session_parts):
-            part = session_parts.get(source.path) or (AGENT if is_own else _part_of(source, row))
-            pointer = pointers.get(path_key(source.path)) if row.kind == "fact" else None
-            parts[part].append(Item(source, row, pointer))
-    return Briefing(_without_repeats(parts), sorted(others - {""}))
+    for item in _items(recent.rows):
+        if not item.row.text.startswith("---"):
+            parts[passing[item.source]].append(item)
+    for item in _items(durable.rows):
+        if _is_worth_telling(item.row):
+            parts[AGENT if item.source.path in own else part_of(item.source, item.row)].append(item)
+    others = sorted(set(filter(None, private.values())))
+    return Briefing(_without_repeats(parts), relevant, others, recent.unread + durable.unread)
 
 
-def headings_of(row: Row) -> list[str]:
-    headings: list[str] = json.loads(row.details)["headings"] if '"headings":' in row.details else []
-    return headings
-
-
-def _sources(sources: Iterable[Source], audience: Audience) -> tuple[list[Source], dict[str, Part]]:
-    """The files to read, and the part for each of them that is about one session."""
+def _sources(sources: Iterable[Source], audience: Audience) -> tuple[list[Source], dict[Source, Part]]:
+    """The files of lasting memory, and those about the latest sessions, each with its part."""
     key = audience.project.key if audience.project else None
     lasting, own_session = [], []
     past: dict[Part, list[Source]] = {HANDOFF: [], LOG: []}
@@ -137,82 +98,97 @@ def _sources(sources: Iterable[Source], audience: Audience) -> tuple[list[Source
             past[HANDOFF if source.kind_of(None) == "handoff" else LOG].append(source)
     own_session.sort(key=lambda s: (s.relative != CHECKPOINT, s.relative == AUTOMATIC_CHECKPOINT, -written_at(s.path)))
     latest = {max(files, key=_recency): part for part, files in past.items() if files}
-    parts = {source: _session_part(source) for source in own_session} | latest
-    return [*parts, *lasting], {source.path: part for source, part in parts.items()}
+    passing = {source: session_part(source) for source in own_session} | latest
+    paths = {source.path for source in passing}
+    return [source for source in lasting if source.path not in paths], passing
 
 
-def _session_part(source: Source) -> Part:
-    if source.kind_of(None) != "checkpoint":
-        return SESSION_NOTES
-    return TASKS if source.relative.startswith("tasks/") else SESSION_CHECKPOINT
-
-
-def _recency(source: Source) -> tuple[str, int]:
-    """A checkout gives every file the same time, so the date in the name comes first."""
+def _recency(source: Source) -> tuple[str, int, int]:
+    """A checkout gives every file the same time, so the date in the name comes first, and `a-2.md` follows `a.md`."""
     dated = re.search(r"(\d{4})-?(\d\d)-?(\d\d)", source.relative)
-    return "".join(dated.groups()) if dated else "", written_at(source.path)
+    return "".join(dated.groups()) if dated else "", written_at(source.path), len(source.relative)
 
 
-def _whole(rows: list[tuple[Source, Row]]) -> list[tuple[Source, Row]]:
-    """The index holds a long entry in parts, with the ids `ID.1`, `ID.2` and so on."""
-    whole: list[tuple[Source, Row]] = []
+def _is_one_agents(view: View, source: Source) -> bool:
+    """Unrelated tools keep notes for every agent in `.agent-memory/` too, so there the template has to show."""
+    if source.store.layout.name != AGENT_MEMORY.name or source.agent is None:
+        return source.store.agent is not None
+    return any(
+        row.kind != "fact" and ('["pattern",' in row.details or '"headings":["Agent Memory:' in row.details)
+        for _, row in view.rows([source])
+    )
+
+
+def _relevant_ids(view: View, sources: Sequence[Source], task: str) -> list[str]:
+    from memsearch.protocol.matching import best_matches
+
+    results = best_matches(view, sources, task, _MOST_RELEVANT)
+    strong = (result for result in results if result.score >= _WEAKEST_MATCH * results[0].score)
+    return list(dict.fromkeys(entry.id.partition(".")[0] for result in strong for entry in (result, *result.copies)))
+
+
+def _items(rows: list[tuple[Source, Row]]) -> list[Item]:
+    """An index line becomes its fact's pointer, and a paragraph that introduces a list the lead of its bullets."""
+    pointers = {row.link: Item(source, row, []) for source, row in reversed(rows) if row.link}
+    items: list[Item] = []
     for source, row in rows:
-        entry_id, _, number = row.id.partition(".")
-        if number not in ("", "1"):
-            start = whole.pop()[1]
-            text = f"{start.text}\n{row.text}"
-            row = start._replace(end_line=row.end_line, text=text, fingerprint=start.fingerprint + row.fingerprint)
-        whole.append((source, row._replace(id=entry_id) if number else row))
-    return whole
+        if row.link:
+            continue
+        headings, lead = headings_of(row), ""
+        above = items[-1] if items and items[-1].source is source and row.line - items[-1].row.end_line <= 2 else None
+        if above and _BULLET.match(row.text):
+            if above.lead and headings == headings_of(above.row):
+                headings, lead = above.headings, above.lead
+            elif _introduces(above, headings):
+                headings, lead = above.headings, items.pop().row.text
+        pointer = pointers.get(path_key(source.path)) if row.kind == "fact" else None
+        items.append(Item(source, row, headings, lead, pointer))
+    return items
 
 
-def _follows_agent_template(source: Source, row: Row) -> bool:
-    """Unrelated tools keep notes for every agent in `.agent-memory/` too."""
-    if source.store.layout.name != AGENT_MEMORY.name or row.kind == "fact":
+def _introduces(above: Item, headings: list[str]) -> bool:
+    """The parser adds a short lead-in to the headings of its bullets, and leaves those of a long one as they are."""
+    text = above.row.text
+    if text.startswith(("#", "---")) or _BULLET.match(text):
         return False
-    return '["pattern",' in row.details or '"headings":["Agent Memory:' in row.details
+    if headings == above.headings:
+        return text.rstrip("* ").endswith((":", "："))
+    return headings == [*above.headings, plain(text.rpartition("\n")[2])]
 
 
-def _says_something(row: Row, of_session: bool) -> bool:
-    """Front matter, an empty heading and a line of imports do not."""
+def _is_worth_telling(row: Row) -> bool:
+    """What is retired is not, nor front matter, an empty heading, a table of contents or a line of imports."""
     text = row.text
+    if row.status in RETIRED_STATUSES:
+        return False
     if row.kind == "fact":
         return True
     if text.startswith("#") and row.line == row.end_line:
-        return of_session or row.date is not None
-    return not text.startswith("---") and not ("@" in text and _ONLY_IMPORTS.fullmatch(text))
-
-
-def _part_of(source: Source, row: Row) -> Part:
-    is_global = source.store.project is None
-    if source.store.layout.kind == "rule":
-        return GLOBAL_INSTRUCTIONS if is_global else INSTRUCTIONS
-    kind = source.kind_of(row.kind)
-    if kind == "note":
-        names = map(str.lower, [row.title, *reversed(headings_of(row))])
-        kind = next(filter(None, map(_KIND_BY_HEADING.get, names)), kind)
-    if row.status == "candidate" and (is_global or kind == "pattern"):
-        return GLOBAL_CANDIDATES if is_global else CANDIDATES
-    return _GLOBAL_PARTS.get(kind, GLOBAL_NOTES) if is_global else _PROJECT_PARTS.get(kind, NOTES)
+        return row.date is not None
+    return not (text.startswith("---") or _CONTENTS_LINE.match(text) or ("@" in text and _ONLY_IMPORTS.fullmatch(text)))
 
 
 def _without_repeats(parts: dict[Part, list[Item]]) -> dict[Part, list[Item]]:
-    """Of entries that say the same, or that a pass made one from another, the first in reading order stays."""
+    """Of entries that say the same, or that a pass made one from another, the first in reading order stays.
+
+    A session's files are kept whole, since two tasks may well both say "done".
+    """
     said: set[str] = set()
 
-    def fresh(items: list[Item]) -> Iterator[Item]:
-        for item in items:
-            keys = _what_it_says(item.row)
-            if said.isdisjoint(keys):
+    def fresh(part: Part) -> Iterator[Item]:
+        for item in parts[part]:
+            keys = [item.row.fingerprint + _setting(item)]
+            if '"of":' in item.row.details:
+                keys += json.loads(item.row.details).get("marks", {}).get("of", "").split(",")
+            if part in SESSION_PARTS or said.isdisjoint(keys):
                 said.update(keys)
                 yield item
 
-    return {part: kept for part, items in parts.items() if (kept := list(fresh(items)))}
+    return {part: kept for part in parts if (kept := list(fresh(part)))}
 
 
-def _what_it_says(row: Row) -> list[str]:
-    if '"of":' in row.details:
-        return [row.fingerprint, *json.loads(row.details).get("marks", {}).get("of", "").split(",")]
-    # Below a lead-in such as "Never:", the same words mean something else.
-    lead_in = "".join(headings_of(row)[-1:]) if ':"]' in row.details else ""
-    return [row.fingerprint + lead_in if lead_in.endswith(":") else row.fingerprint]
+def _setting(item: Item) -> str:
+    """Below a lead-in such as "Never:" the same words mean something else, and so does a field of another subject."""
+    nearest = item.headings[-1] if item.headings else ""
+    is_lone_field = item.row.line == item.row.end_line and '"fields":' in item.row.details and not item.row.kind
+    return item.lead or (nearest if is_lone_field or nearest.endswith((":", "：")) else "")
