@@ -170,7 +170,7 @@ def _unshadowed(sources: list[Source], checkout: Project) -> list[Source]:
 
 
 def _one_role_each(sources: list[Source]) -> list[Source]:
-    """A file that one project reaches twice, by a link or by two layouts, keeps the role that its real place gives it."""
+    """A file that one project reaches twice, by a link or by two layouts, keeps the role of its real place."""
     if len({source.path for source in sources}) == len(sources):
         return sources
     chosen: dict[tuple[str, str | None], Source] = {}

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
 from memsearch.model import Entry, Result
+from memsearch.progress import Progress, silently
 from memsearch.search.engine import Hit, Search
 from memsearch.search.filters import Filters
-from memsearch.search.question import read_question
+from memsearch.search.question import Question, read_question
 from memsearch.search.reach import Reach
 from memsearch.state import read_state
-from memsearch.sync.reconcile import Progress
 from memsearch.sync.view import View, indexed_entry, open_view
 from memsearch.workspace import Workspace
 
@@ -48,24 +48,48 @@ def query(
     semantic: bool | None = None,
     correct_spelling: bool = True,
     patience: float | None = None,
-    progress: Progress = iter,
+    progress: Progress = silently,
 ) -> Answer:
     """`semantic` defaults to the config's setting. For `patience`, see `open_view`."""
     if limit < 1:
         raise MemsearchError("the limit must be 1 or more")
     question, filters = read_question(text), filters.checked()
     everything = everything or filters.project is not None
+    by_meaning, notes = _use_of_model(workspace, semantic)
 
     def answer(view: View) -> Answer:
         reach = Reach(view, filters)
-        search = Search(reach, question, correct_spelling=correct_spelling)
+        near = _similarities(reach, question, workspace, progress) if by_meaning else None
+        search = Search(reach, question, correct_spelling=correct_spelling, similarities=near)
         hits = search.hits(limit)
         folders = list(dict.fromkeys(source.store.folder for source in reach.sources.values()))
         elsewhere = len(hits) < _FEW_RESULTS and search.is_held_elsewhere()
-        return Answer(hits, search.corrections, view.warnings, folders, len(reach.sources), reach.total_rows, elsewhere)
+        warnings = [*notes, *view.warnings]
+        return Answer(hits, search.corrections, warnings, folders, len(reach.sources), reach.total_rows, elsewhere)
 
     with open_view(workspace, everything=everything, patience=patience, progress=progress) as view:
         return view.attempt(lambda: answer(view))
+
+
+def _use_of_model(workspace: Workspace, semantic: bool | None) -> tuple[bool, list[str]]:
+    """A model that only the config asks for, and that cannot be had, costs a warning and not the answer."""
+    if not (workspace.config.semantic if semantic is None else semantic):
+        return False, []
+    try:
+        from memsearch.semantic import load_encoder
+
+        load_encoder(workspace.config)
+    except MemsearchError as error:
+        if semantic:
+            raise
+        return False, [f"searched by words alone: {error}"]
+    return True, []
+
+
+def _similarities(reach: Reach, question: Question, workspace: Workspace, progress: Progress) -> dict[int, float]:
+    from memsearch.semantic import similarities
+
+    return similarities(reach, question.text, workspace.config, progress)
 
 
 def has_more_elsewhere(workspace: Workspace, text: str, limit: int, filters: Filters, answer: Answer) -> bool:

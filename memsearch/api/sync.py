@@ -1,14 +1,15 @@
 """`sync` and `status`."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from memsearch.errors import MemsearchError, Problem
 from memsearch.index.database import erase, index_path
 from memsearch.layouts.stores import Source, Store
+from memsearch.progress import Progress, silently
 from memsearch.reports import SyncReport
 from memsearch.state import read_state
-from memsearch.sync.reconcile import Progress
 from memsearch.sync.view import View, open_view
 from memsearch.workspace import Workspace
 
@@ -23,7 +24,8 @@ class StoreStatus(NamedTuple):
     entries: int
 
 
-class Status(NamedTuple):
+@dataclass(frozen=True)
+class Status:
     project: str | None
     """The one that reads are narrowed to."""
     stores: list[StoreStatus]
@@ -34,7 +36,7 @@ class Status(NamedTuple):
 
 
 def sync(
-    workspace: Workspace, *, everything: bool = False, rebuild: bool = False, progress: Progress = iter
+    workspace: Workspace, *, everything: bool = False, rebuild: bool = False, progress: Progress = silently
 ) -> SyncReport:
     if rebuild:
         erase(workspace.folders, vectors=False)
@@ -58,7 +60,7 @@ def sync(
         )
 
 
-def status(workspace: Workspace, *, everything: bool = False, progress: Progress = iter) -> Status:
+def status(workspace: Workspace, *, everything: bool = False, progress: Progress = silently) -> Status:
     with open_view(workspace, everything=everything, afresh=True, progress=progress) as view:
         by_store: dict[Store, list[Source]] = defaultdict(list)
         for source in view.sources:

@@ -2,16 +2,15 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
-T = TypeVar("T")
+from memsearch.progress import T
 
 _WORTH_A_BAR = 20
 _WORTH_A_LINE = 5000
 
 
 def with_progress(items: Sequence[T], label: str = "Indexing") -> Iterable[T]:
-    """On a terminal, a bar that shows once the work has taken a moment. In a log, one line for work that will be long."""
+    """On a terminal, a bar that shows once the work has taken a moment. In a log, one line before long work."""
     if not sys.stderr.isatty():
         if len(items) >= _WORTH_A_LINE:
             print(f"{label}: {len(items):,} to do", file=sys.stderr)

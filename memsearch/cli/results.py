@@ -10,6 +10,7 @@ from memsearch.search.snippets import prose, snippet
 
 _SNIPPET_WIDTH = 200
 _TITLE_WIDTH = 110
+_LABEL_WIDTH = 12
 _MOST_COPIES = 3
 
 
@@ -42,9 +43,10 @@ def _hit_lines(hit: Hit) -> Iterator[str]:
     first_line, _, rest = result.text.partition("\n")
     has_title = first_line.startswith(("#", "---"))
     body = prose(rest if first_line.startswith("#") else result.text)
-    if has_title and not body.startswith(result.title.rstrip("…")):
+    # A title that was taken from the entry's opening words would only repeat them.
+    if has_title and result.title.rstrip("…") not in body.replace("`", "")[: len(result.title) + _LABEL_WIDTH]:
         yield _highlighted(result.title, found, _TITLE_WIDTH, bold=True)
-    elif result.headings:
+    elif result.headings and not has_title:
         yield _highlighted(result.headings[-1], found, _TITLE_WIDTH, bold=True)
     if body:
         yield _highlighted(body, found, _SNIPPET_WIDTH)
@@ -67,4 +69,6 @@ def _explanation(evidence: Evidence) -> Iterator[str]:
         yield styled(f"+ {match.score:5.2f}  {match.word.replace('·', 'date ')}{form}, in the {match.place}", dim=True)
     yield from (styled(f"+ {value:5.2f}  {name}", dim=True) for name, value in evidence.bonuses.items())
     yield from (styled(f"× {value:5.2f}  {name}", dim=True) for name, value in evidence.factors.items())
+    if evidence.meaning:
+        yield styled(f"+ {evidence.meaning:5.2f}  near in meaning", dim=True)
     yield styled(f"= {evidence.score:5.2f}", dim=True)

@@ -37,7 +37,7 @@ def status_command(everything: bool, roots: tuple[str, ...], as_json: bool) -> N
     report = status(Workspace(roots), everything=everything, progress=with_progress)
     if as_json:
         lists = {"stores": [s._asdict() for s in report.stores], "problems": [p._asdict() for p in report.problems]}
-        print_json(report._asdict() | lists)
+        print_json(fields_of(report) | lists)
     else:
         _print_status(report)
 

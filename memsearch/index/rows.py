@@ -7,7 +7,7 @@ posting lists alone, and reads only the rows that have a chance.
 import json
 import math
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 _LENGTH_BITS = 6
@@ -94,6 +94,15 @@ def rows_standing_for(connection: sqlite3.Connection, fingerprint: str) -> list[
 
 def rows_folded_under(connection: sqlite3.Connection, row: Row) -> list[Row]:
     return _select(connection, "WHERE fingerprint IN (SELECT fingerprint FROM folds WHERE number = ?)", row.number)
+
+
+def count_rows(connection: sqlite3.Connection) -> int:
+    count: int = connection.execute("SELECT coalesce(sum(entries), 0) FROM files").fetchone()[0]
+    return count
+
+
+def all_fingerprints(connection: sqlite3.Connection) -> Iterator[str]:
+    yield from (fingerprint for (fingerprint,) in connection.execute("SELECT DISTINCT fingerprint FROM entries"))
 
 
 def _select(connection: sqlite3.Connection, clauses: str, value: object) -> list[Row]:

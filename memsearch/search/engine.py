@@ -2,16 +2,15 @@
 
 import heapq
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 from memsearch.index.postings import Postings
 from memsearch.index.rows import Row, rows_numbered
 from memsearch.model import Result
-from memsearch.search import matching
+from memsearch.search.english import irregular_forms, synonyms
 from memsearch.search.folding import folded
-from memsearch.search.matching import Matcher, Term
+from memsearch.search.matching import CORRECTED, Matcher, Term
 from memsearch.search.question import Question, phrase_pattern
 from memsearch.search.reach import Reach
 from memsearch.search.scoring import Evidence, Scorer
@@ -20,7 +19,10 @@ from memsearch.sync.view import indexed_entry
 from memsearch.text.words import fold, words
 
 SHORTLIST = 120
+# Below this, an entry that shares no word with the query is no answer to it.
+LEAST_SIMILARITY = 0.2
 _MOST_CORRECTIONS = 8
+_MOST_KEYWORDS = 2
 
 
 class Hit(NamedTuple):
@@ -29,8 +31,16 @@ class Hit(NamedTuple):
 
 
 class Search:
-    def __init__(self, reach: Reach, question: Question, *, correct_spelling: bool = True) -> None:
-        self._reach, self._question = reach, question
+    def __init__(
+        self,
+        reach: Reach,
+        question: Question,
+        *,
+        correct_spelling: bool = True,
+        similarities: Mapping[int, float] | None = None,
+    ) -> None:
+        """`similarities` says, by row number, how near each row is in meaning."""
+        self._reach, self._question, self._similarities = reach, question, similarities or {}
         self._postings = Postings(reach.connection, reach.sources)
         self._matcher = Matcher(reach.connection, self._postings, reach.total_rows)
         self.corrections: dict[str, str] = {}
@@ -62,11 +72,14 @@ class Search:
             return term
         if term.loose_rows and self._postings.with_any([f"{term.word}*"]):
             return term
-        word = correction(self._reach.connection, self._postings, term.word)
+        if synonyms(term.word) or irregular_forms(term.word):
+            return term
+        is_sentence = len(self._question.words) > _MOST_KEYWORDS
+        word = correction(self._reach.connection, self._postings, term.word, cautious=is_sentence)
         if word is None:
             return term
         self.corrections[term.word] = word
-        return self._matcher.term(word, matching.CORRECTED, [])
+        return self._matcher.term(word, CORRECTED, [])
 
     def _shortlist(self, size: int) -> list[Row]:
         question = self._question
@@ -76,12 +89,16 @@ class Search:
             )
         scores = self._scorer.rough_scores(self._postings)
         if not question.phrases:
-            return self._best(scores, size)
+            return self._with_nearest(self._best(scores, size), size)
         patterns = [phrase_pattern(phrase) for phrase in question.phrases]
         quoted = self._best(scores, size, lambda row: all(pattern.search(fold(row.text)) for pattern in patterns))
         # Quotes inside a question may only mark a name, so the question still gets its best answer.
         has_other_words = question.words.keys() - words(" ".join(question.phrases))
-        return quoted or (self._best(scores, size) if has_other_words else [])
+        return quoted or (self._with_nearest(self._best(scores, size), size) if has_other_words else [])
+
+    def _with_nearest(self, rows: list[Row], size: int) -> list[Row]:
+        near = {number: value for number, value in self._similarities.items() if value >= LEAST_SIMILARITY}
+        return list({row.number: row for row in (*rows, *self._best(near, size))}.values())
 
     def _best(self, scores: Mapping[int, float], size: int, test: Callable[[Row], bool] | None = None) -> list[Row]:
         """The best rows that pass the filters, until they say `size` different things."""
@@ -105,19 +122,13 @@ class Search:
 
     def _evidence(self, rows: list[Row]) -> dict[int, Evidence]:
         columns = self._postings.columns(row.number for row in rows)
-        evidence = {}
-        for row in rows:
-            project = self._reach.sources[row.file_id].project
-            evidence[row.number] = self._scorer.evidence(
-                row, columns[row.number], _name_words(project.name if project else "")
+        return {
+            row.number: self._scorer.evidence(
+                row, columns[row.number], self._reach.is_current(row), self._similarities.get(row.number, 0.0)
             )
-        return evidence
+            for row in rows
+        }
 
     def _result(self, row: Row, copies: list[Row], score: float) -> Result:
         entry, *others = (indexed_entry(self._reach.sources[each.file_id], each) for each in (row, *copies))
         return Result(**vars(entry), score=round(score, 6), copies=tuple(others))
-
-
-@cache
-def _name_words(name: str) -> frozenset[str]:
-    return frozenset(words(name))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memsearch.index.postings import Postings
 from memsearch.index.vocabulary import same_stem
-from memsearch.search.english import STOP_WORDS, irregular_forms
+from memsearch.search.english import STOP_WORDS, irregular_forms, synonyms
 from memsearch.search.question import Question
 from memsearch.text.words import is_unspaced
 
@@ -15,10 +15,13 @@ from memsearch.text.words import is_unspaced
 STEM = 0.9
 PREFIX = 0.6
 ABBREVIATION = 0.4
-CORRECTED = 0.8
+SYNONYM = 0.6
+CHARACTER = 0.3
+CORRECTED = 0.7
+DATE_WEIGHT = 0.7
+
 _SHORTEST_PREFIX = 3
 _SHORTEST_ABBREVIATION = 4
-DATE_WEIGHT = 0.7
 
 
 class Term(NamedTuple):
@@ -60,7 +63,8 @@ class Matcher:
         if len(word) == 1 and is_unspaced(word):
             forms[f"{word}*"] = 1.0
         rows = self._postings.with_any(forms)
-        loose = {form: worth for form, worth in _loose_forms(word).items() if form not in forms}
+        similar = {form: SYNONYM for other in synonyms(word) for form in (other, *self._inflections(other))}
+        loose = {form: worth for form, worth in (_loose_forms(word) | similar).items() if form not in forms}
         loose_rows = self._postings.with_any(loose) - rows
         # A rare word that begins many common ones must not lend them its rarity.
         discount = self._rarity(rows, loose_rows) / self._rarity(rows or loose_rows)
@@ -83,7 +87,9 @@ class Matcher:
 
 
 def _loose_forms(word: str) -> dict[str, float]:
-    """`auth` finds `authentication`, and the other way round."""
+    """`auth` finds `authentication`, and the other way round. A Han character means something by itself."""
+    if len(word) == 2 and all("\u3400" <= character <= "\u9fff" for character in word):
+        return {f"{character}*": CHARACTER for character in word}
     if len(word) < _SHORTEST_PREFIX or word in STOP_WORDS or word.isdecimal():
         return {}
     shorter = (word[:length] for length in range(_SHORTEST_ABBREVIATION, len(word) - 1))

@@ -5,12 +5,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
-from memsearch.search.english import STOP_WORDS
+from memsearch.search.english import FILLER_WORDS, STOP_WORDS
 from memsearch.text.words import date_words, fold, is_unspaced, runs, words_of_run
 
 LONGEST_QUERY = 4096
+# Beside an ordinary word: a part of an identifier, a pair of characters, a filler word, a pair with a particle.
 _PART_WEIGHT = 0.5
-_PAIR_WEIGHT = 0.6
+_PAIR_WEIGHT = 0.7
+_FILLER_WEIGHT = 0.4
+_GRAMMAR_WEIGHT = 0.2
+# Hiragana and these Chinese characters mostly carry grammar, as stop words do.
+_GRAMMAR = "[\u3040-\u309f的了吗嗎呢吧是在和与與或哪什么麼怎这這那些个個们們]"
+_KATAKANA = "[\u30a0-\u30ff]+"
 
 
 class Question(NamedTuple):
@@ -49,11 +55,19 @@ def phrase_pattern(phrase: str) -> re.Pattern[str]:
 
 def _weighed_words(run: str) -> Iterator[tuple[str, float]]:
     words = words_of_run(run)
-    if words and is_unspaced(run):
-        # Neighbouring pairs overlap, so each says less than a word.
-        yield from ((pair, _PAIR_WEIGHT if len(run) > 2 else 1.0) for pair in words[:-1] or words)
-    else:
-        yield from ((word, _PART_WEIGHT if place else 1.0) for place, word in enumerate(words))
+    if len(words) > 2 and is_unspaced(run):
+        yield from ((pair, _pair_weight(pair, run)) for pair in words[:-1])
+    elif words:
+        yield words[0], _FILLER_WEIGHT if words[0] in FILLER_WORDS else 1.0
+        yield from ((part, _PART_WEIGHT) for part in words[1:] if not is_unspaced(run))
+
+
+def _pair_weight(pair: str, run: str) -> float:
+    """Neighbouring pairs overlap, so each says less than a word. A long loanword is still one word."""
+    if re.search(_GRAMMAR, pair):
+        return _GRAMMAR_WEIGHT
+    loanword = next((word for word in re.findall(_KATAKANA, run) if pair in word), None)
+    return min(_PAIR_WEIGHT, 1 / (len(loanword) - 1)) if loanword else _PAIR_WEIGHT
 
 
 def _dates(text: str) -> list[str]:

@@ -16,6 +16,9 @@ class Reach:
         self.connection = view.connection
         self.sources: dict[int, Source] = view.by_file_id(filters.sources(view.sources))
         self._view, self._filters = view, filters
+        current = view.workspace.current
+        has_others = current and any(project.key != current.key for project in view.survey.projects)
+        self._favoured = current.key if current and has_others else None
         self._order = {file_id: place for place, file_id in enumerate(self.sources)}
         files = [view.files[source.path] for source in self.sources.values()]
         self.sizes = {file.id: file.entries for file in files}
@@ -24,6 +27,11 @@ class Reach:
 
     def file_at(self, path: str) -> IndexedFile | None:
         return self._view.files.get(path)
+
+    def is_current(self, row: Row) -> bool:
+        """Whether the row is of the project that the user is in, and other projects are searched too."""
+        project = self.sources[row.file_id].project
+        return project is not None and project.key == self._favoured
 
     def admitted(self, rows: Iterable[Row]) -> list[Row]:
         """Those in reach, in the order of `position`."""

@@ -6,7 +6,7 @@ The exact score is BM25 over title, context and body, with what BM25 cannot see 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import pairwise
-from math import log2
+from math import log2, prod
 from typing import NamedTuple
 
 from memsearch.index.postings import Columns, Postings
@@ -16,18 +16,24 @@ from memsearch.search.matching import Term
 from memsearch.search.question import Question
 from memsearch.text.words import fold
 
-SATURATION = 1.0
-LENGTH_PENALTY = 0.5
+# BM25's k1 and b. Both are lower than is usual for documents: an entry seldom repeats a word, and a long one says more.
+SATURATION = 0.8
+LENGTH_PENALTY = 0.3
+# What a word counts for in each place, beside one in a body of average length.
 TITLE = 1.5
 CONTEXT = 0.6
-COVERAGE = 0.5
+# Bonuses, as shares of the weight of the words that earn them.
 PROXIMITY = 0.25
-NEAR = 3
 LITERAL = 0.5
 SURROUNDINGS = 0.3
-PROJECT_NAME = 0.5
+MEANING = 1.0
+# Factors.
+COVERAGE = 0.6
 SEEN = 0.05
 RETIRED = 0.5
+CURRENT_PROJECT = 1.1
+
+_GAPS = (1, -1, 2, -2, 3, -3)
 
 
 class Match(NamedTuple):
@@ -43,7 +49,8 @@ class Match(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """Why an entry ranks where it does: `score` is the matches and `bonuses` added up, times each of `factors`."""
+    """Why an entry ranks where it does: `score` is the matches and `bonuses` added up, times each of `factors`, plus
+    `meaning`."""
 
     score: float
     matches: list[Match]
@@ -51,27 +58,29 @@ class Evidence(NamedTuple):
     factors: dict[str, float]
     coverage: float
     """The share of the query that the entry holds, by weight. Words that no entry holds count against it."""
+    meaning: float = 0.0
 
     def as_json(self) -> dict[str, object]:
         return {
             "matches": [match._asdict() for match in self.matches],
             "bonuses": self.bonuses,
             "factors": self.factors,
+            "meaning": self.meaning,
         }
 
 
 class Scorer:
     def __init__(self, question: Question, terms: list[Term], mean_length: float, sizes: Mapping[int, int]) -> None:
         """`sizes` has the number of rows in each file."""
-        self._question, self._terms, self._mean_length, self._sizes = question, terms, max(1.0, mean_length), sizes
+        self._question, self._mean_length, self._sizes = question, max(1.0, mean_length), sizes
         self._total_weight = sum(term.weight for term in terms) or 1.0
         self._found = [term for term in terms if term.rows or term.loose_rows]
         self._rows_by_file = [Counter(number >> FILE_SHIFT for number in term.rows) for term in self._found]
-        self._meanings: dict[str, list[tuple[int, float]]] = defaultdict(list)
+        self._senses: dict[str, list[tuple[int, float]]] = defaultdict(list)
         for place, term in enumerate(self._found):
             for form, worth in term.forms.items():
-                self._meanings[form].append((place, worth))
-        self._prefixes = tuple(form[:-1] for form in self._meanings if form.endswith("*"))
+                self._senses[form].append((place, worth))
+        self._prefixes = tuple(form[:-1] for form in self._senses if form.endswith("*"))
 
     def rough_scores(self, postings: Postings) -> dict[int, float]:
         held: dict[int, float] = defaultdict(float)
@@ -85,16 +94,17 @@ class Scorer:
         by_length = [_saturated(1 / self._length_ratio(length)) ** 0.7 for length in ROUGH_LENGTHS]
         return {number: gain * by_length[number & LENGTH_MASK] for number, gain in held.items()}
 
-    def evidence(self, row: Row, columns: Columns, project_words: frozenset[str]) -> Evidence:
+    def evidence(self, row: Row, columns: Columns, is_current: bool, similarity: float) -> Evidence:
+        """`is_current` marks the project that the user is in, when others are searched too."""
         title, body = columns.title.split(), columns.body.split()
         body_worth = 1 / self._length_ratio(len(title) + len(body))
         counts: dict[int, float] = defaultdict(float)
         best: dict[int, tuple[float, str, str]] = {}
         positions: dict[int, list[int]] = defaultdict(list)
-        places = (("title", title, TITLE, -len(title) - NEAR), ("body", body, body_worth, 0))
+        places = (("title", title, TITLE, -len(title) - max(_GAPS)), ("body", body, body_worth, 0))
         for place, words, place_worth, start in (*places, ("context", columns.context.split(), CONTEXT, None)):
             for position, word in self._occurrences(words):
-                for index, worth in self._meaning(word):
+                for index, worth in self._terms_of(word):
                     counts[index] += worth * place_worth
                     if worth > best.get(index, (0,))[0]:
                         best[index] = worth, word, place
@@ -113,35 +123,27 @@ class Scorer:
             "words close together": self._proximity(positions),
             "exact spelling": self._literal(row, matches),
             "rest of the file": self._surroundings(row, missing),
-            "project's name": PROJECT_NAME
-            * sum(t.weight for t in self._terms if not project_words.isdisjoint(t.forms)),
         }
         factors = {
             "share of the query": 1 - COVERAGE + COVERAGE * coverage,
             "often seen": 1 + SEEN * log2(min(row.seen, 16)),
             "superseded": RETIRED if row.status in RETIRED_STATUSES else 1.0,
+            "this project": CURRENT_PROJECT if is_current else 1.0,
         }
-        score = sum(match.score for match in matches) + sum(bonuses.values())
-        for factor in factors.values():
-            score *= factor
+        meaning = MEANING * self._total_weight * similarity * factors["superseded"]
+        score = (sum(match.score for match in matches) + sum(bonuses.values())) * prod(factors.values()) + meaning
         bonuses = {name: value for name, value in bonuses.items() if value}
-        return Evidence(
-            score, matches, bonuses, {name: value for name, value in factors.items() if value != 1}, coverage
-        )
-
-    def is_match(self, word: str) -> bool:
-        return word in self._meanings or word.startswith(self._prefixes)
+        factors = {name: value for name, value in factors.items() if value != 1}
+        return Evidence(score, matches, bonuses, factors, coverage, meaning)
 
     def _occurrences(self, words: list[str]) -> list[tuple[int, str]]:
-        meanings, prefixes = self._meanings, self._prefixes
-        return [
-            (position, word) for position, word in enumerate(words) if word in meanings or word.startswith(prefixes)
-        ]
+        senses, prefixes = self._senses, self._prefixes
+        return [(position, word) for position, word in enumerate(words) if word in senses or word.startswith(prefixes)]
 
-    def _meaning(self, word: str) -> list[tuple[int, float]]:
+    def _terms_of(self, word: str) -> list[tuple[int, float]]:
         """The terms that this word counts for, each with its worth."""
         forms = [*(f"{prefix}*" for prefix in self._prefixes if word.startswith(prefix)), word]
-        return list(dict(pair for form in forms for pair in self._meanings.get(form, ())).items())
+        return list(dict(pair for form in forms for pair in self._senses.get(form, ())).items())
 
     def _length_ratio(self, length: float) -> float:
         return 1 - LENGTH_PENALTY + LENGTH_PENALTY * length / self._mean_length
@@ -150,7 +152,7 @@ class Scorer:
         bonus = 0.0
         for first, second in pairwise(sorted(positions)):
             later = set(positions[second])
-            for gap in (1, -1, 2, -2, 3, -3):
+            for gap in _GAPS:
                 if any(position + gap in later for position in positions[first]):
                     closeness = 1 / (abs(gap) + (gap < 0)) ** 0.5
                     bonus += PROXIMITY * closeness * min(self._found[first].weight, self._found[second].weight)
@@ -168,10 +170,7 @@ class Scorer:
         """An entry seldom repeats what its file is about. The more of the file holds a word, the more it counts."""
         size = self._sizes[row.file_id]
         shares = ((index, self._rows_by_file[index][row.file_id] / size) for index in missing)
-        return SURROUNDINGS * sum(self._found[index].weight * share**SHARE for index, share in shares if share)
-
-
-SHARE = 0.25
+        return SURROUNDINGS * sum(self._found[index].weight * share**0.25 for index, share in shares if share)
 
 
 def _saturated(count: float) -> float:

@@ -41,15 +41,6 @@ def snippet(text: str, found: Collection[str], width: int) -> list[tuple[str, bo
 
 
 def _spans(text: str, found: Collection[str]) -> Iterator[tuple[int, int]]:
-    if unspaced := [word for word in found if is_unspaced(word)]:
-        yield from (
-            match.span()
-            for match in re.finditer(f"(?:{'|'.join(unspaced)})|[A-Za-z0-9_]+", text)
-            if _is_found(match[0], found)
-        )
-    else:
-        yield from (match.span() for match in re.finditer(r"[CcFf](?:\+\+|#)|\w+", text) if _is_found(match[0], found))
-
-
-def _is_found(word: str, found: Collection[str]) -> bool:
-    return any(part in found for part in words(word))
+    unspaced = [word for word in found if is_unspaced(word)]
+    pattern = "|".join([*unspaced, r"[CcFf](?:\+\+|#)", "[A-Za-z0-9_]+" if unspaced else r"\w+"])
+    return (match.span() for match in re.finditer(pattern, text) if any(part in found for part in words(match[0])))

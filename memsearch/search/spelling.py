@@ -8,18 +8,25 @@ from memsearch.search.english import STOP_WORDS
 from memsearch.text.words import is_unspaced
 
 _SHORTEST_WORD = 4
+_LENGTH_FOR_ANY_EDIT = 6
 _LENGTH_FOR_TWO_EDITS = 8
 _MOST_CANDIDATES = 50
 
 
-def correction(connection: sqlite3.Connection, postings: Postings, word: str) -> str | None:
-    """The nearest word, and of those equally near the commonest."""
+def correction(connection: sqlite3.Connection, postings: Postings, word: str, *, cautious: bool) -> str | None:
+    """The nearest word, and of those equally near the commonest.
+
+    Most short words are one letter away from another real word. So when the rest of a query can do without it, be
+    `cautious`: a short word is only taken for one with the same letters, or with one more.
+    """
     if len(word) < _SHORTEST_WORD or not word.isalpha() or is_unspaced(word):
         return None
     edits = 1 if len(word) < _LENGTH_FOR_TWO_EDITS else 2
     letters = set(word)
     # An edit swaps at most one letter for another. Few words pass this, and then rapidfuzz need not even load.
     near = [other for other in words_like(connection, word, edits) if len(letters ^ set(other)) <= 2 * edits]
+    if cautious and len(word) < _LENGTH_FOR_ANY_EDIT:
+        near = [other for other in near if len(other) > len(word) or sorted(other) == sorted(word)]
     if not near:
         return None
 

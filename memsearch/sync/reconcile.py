@@ -10,7 +10,7 @@ import os
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.errors import Problem, cause
@@ -19,6 +19,7 @@ from memsearch.index.files import IndexedFile, digest_of, file_at, files_below, 
 from memsearch.layouts.imports import Reference, with_imports
 from memsearch.layouts.stores import Source
 from memsearch.paths import is_inside
+from memsearch.progress import Progress, silently
 from memsearch.sync.reading import read_source
 from memsearch.workspace import Survey, Workspace
 
@@ -33,15 +34,13 @@ _BYTES_PARSED_PER_SECOND = 400_000
 _TICK_NS = 50_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
-Progress = Callable[[Sequence[Source]], Iterable[Source]]
-
 
 class Pace(NamedTuple):
     lock_wait: float
     """Seconds to wait for another writer, before going on with the index as it stands."""
     deadline: float = math.inf
     """By `time.monotonic`. Files not reached by then are left for the next call."""
-    progress: Progress = iter
+    progress: Progress = silently
 
 
 class Reconciler:
@@ -90,7 +89,7 @@ class Reconciler:
 
     def _refresh(self, sources: Iterable[Source]) -> None:
         if changed := [source for source in sources if self._may_have_changed(source)]:
-            for source in self._pace.progress(changed):
+            for source in self._pace.progress(changed, "Indexing"):
                 self._read(source)
                 if len(self._records) >= _BATCH_FILES or self._batch_bytes >= _BATCH_BYTES:
                     self._flush()

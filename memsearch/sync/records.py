@@ -103,9 +103,8 @@ def _parts(row: Row) -> Iterator[tuple[Row, str]]:
     details = json.dumps({name: value for name, value in json.loads(row.details).items() if name != "fields"})
     for count, (start, end) in enumerate(pairwise([*cuts, len(lines)]), 1):
         text = "\n".join(lines[start:end])
-        span = {"line": row.line + start, "end_line": row.line + end - 1}
-        part = row._replace(id=f"{row.id}.{count}", fingerprint=fingerprint(text), text=text, details=details, **span)
-        yield part, "\n".join(visible[start:end])
+        part = row._replace(id=f"{row.id}.{count}", fingerprint=fingerprint(text), text=text, details=details)
+        yield part._replace(line=row.line + start, end_line=row.line + end - 1), "\n".join(visible[start:end])
 
 
 def _break_strength(before: str, after: str) -> int:

@@ -18,7 +18,8 @@ from memsearch.index.database import erase, index_path, is_damage, open_in_memor
 from memsearch.index.rows import Row, rows_of_files, rows_with_id
 from memsearch.layouts.stores import Source
 from memsearch.model import Entry
-from memsearch.sync.reconcile import Pace, Progress, Reconciler
+from memsearch.progress import Progress, silently
+from memsearch.sync.reconcile import Pace, Reconciler
 from memsearch.workspace import Survey, Workspace
 
 T = TypeVar("T")
@@ -154,7 +155,7 @@ def open_view(
     afresh: bool = False,
     patience: float | None = None,
     lock_wait: float = _LOCK_WAIT_SECONDS,
-    progress: Progress = iter,
+    progress: Progress = silently,
 ) -> Iterator[View]:
     """`patience` bounds, in seconds, the time spent on indexing. What is left over is indexed by the next call."""
     pace = Pace(lock_wait, progress=progress)

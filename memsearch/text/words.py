@@ -59,6 +59,6 @@ def is_unspaced(word: str) -> bool:
 
 
 def date_words(date: str) -> tuple[str, str]:
-    """For `YYYY-MM-DD`, a word for the day and one for the month. The middle dot keeps them apart from any real word."""
+    """For `YYYY-MM-DD`, a word for the day and one for the month. The middle dot sets them apart from real words."""
     digits = date.replace("-", "")
     return f"·{digits}", f"·{digits[:6]}"
