@@ -136,8 +136,8 @@ def _find(workspace: Workspace, to: str | None, min_projects: int | None) -> _Fi
     shelved |= {document.path: document for document in target.documents()}
     copies = find_copies([b for b in ballots(library, config.opt_out, problems) if b.file.source.path not in shelved])
     refusals = Refusals(declined(workspace.folders))
-    withdrawn = record.ever_written(workspace.folders, target.files)
-    jury = Jury(cast_votes(copies), shelved.values(), refusals, withdrawn, _bar(workspace, min_projects))
+    written = record.ever_written(workspace.folders, target.files)
+    jury = Jury(cast_votes(copies), shelved.values(), refusals, written, _bar(workspace, min_projects))
     return _Findings(target, jury.decide(), copies, problems)
 
 

@@ -110,6 +110,8 @@ def _refuse_to_overwrite_other_text(path: str) -> None:
 
 
 def _write(path: str, text: str) -> None:
+    # The run itself may have written to this path.
+    _refuse_to_overwrite_other_text(path)
     try:
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         with open(path, "w", encoding="utf-8", errors="replace", newline="\n") as file:

@@ -9,11 +9,11 @@ from itertools import groupby
 
 from memsearch.distill.copies import Copies
 from memsearch.distill.voters import Ballot, families
-from memsearch.distill.worth import directs, is_fit, is_passing_topic, is_placeholder
+from memsearch.distill.worth import directs, is_fit, is_passing_topic, is_placeholder, is_set_aside
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.similarity.candidates import candidate_pairs
 from memsearch.similarity.profiles import text_profile
-from memsearch.similarity.statements import contradiction
+from memsearch.similarity.statements import contradiction, has_negation
 from memsearch.similarity.terms import terms
 from memsearch.text.markup import CODE_SPAN, MARK, plain
 
@@ -52,8 +52,7 @@ def recurring_procedures(copies: Copies, bar: int) -> list[list[Procedure]]:
     found = [procedure for ballot in copies.ballots for procedure in _procedures(ballot)]
     ties = []
     for one, other in candidate_pairs([text_profile("\n".join(procedure.steps)) for procedure in found]):
-        paths = found[one].ballot.file.source.path, found[other].ballot.file.source.path
-        if paths[1] not in copies.kin.get(paths[0], ()) and _are_alike(found[one], found[other]):
+        if _are_alike(found[one], found[other]):
             ties.append((str(one), str(other)))
     tellings: dict[str, list[Procedure]] = {}
     for position, family in families(ties).items():
@@ -70,15 +69,25 @@ def witnesses(tellings: Sequence[Procedure]) -> tuple[set[str], set[str]]:
 
 def _without_copies(tellings: list[Procedure], copies: Copies) -> list[Procedure]:
     kept: dict[tuple[str, str | None], Procedure] = {}
-    paths: set[str] = set()
+    earlier: dict[str, Procedure] = {}
     for telling in sorted(tellings, key=lambda t: (-len(t.steps), t.ballot.file.source.path, t.entry.line)):
         source = telling.ballot.file.source
         # Two checkouts hold the same session under the same name.
         session = telling.session and os.path.basename(telling.session)
-        if paths.isdisjoint(copies.kin.get(source.path, ())):
+        kin = (earlier[path] for path in copies.kin.get(source.path, ()) if path in earlier)
+        if not any(_have_same_surroundings(telling, other) for other in kin):
             kept.setdefault((telling.ballot.voter, session), telling)
-        paths.add(source.path)
+        earlier[source.path] = telling
     return list(kept.values())
+
+
+def _have_same_surroundings(first: Procedure, second: Procedure) -> bool:
+    """Equal steps make two files look like copies. They are, only if the rest of them is much the same as well."""
+    ours, theirs = (
+        {side.title, *(e.fingerprint for e in side.ballot.file.document.entries if _list_of(e) != _list_of(side.entry))}
+        for side in (first, second)
+    )
+    return 2 * len(ours & theirs) > min(len(ours), len(theirs))
 
 
 def _procedures(ballot: Ballot) -> Iterator[Procedure]:
@@ -88,7 +97,9 @@ def _procedures(ballot: Ballot) -> Iterator[Procedure]:
         titles = [title for title in (*first.headings, first.title if first.has_title else "") if title]
         title = titles[-1].rstrip(":： ") if titles else ""
         text = MARK.sub("", "\n".join(entry.text for entry in entries))
-        if ("```" not in text and "1" not in text) or is_passing_topic(title) or not all(map(is_fit, entries)):
+        if ("```" not in text and "1" not in text) or is_passing_topic(title) or is_set_aside(first):
+            continue
+        if not all(map(is_fit, entries)):
             continue
         for steps in _numbered_lists(_without_top_level_code(text)):
             if 3 * sum(bool(CODE_SPAN.search(step)) or directs(plain(step)) for step in steps) >= 2 * len(steps):
@@ -138,7 +149,7 @@ def _are_alike(first: Procedure, second: Procedure) -> bool:
     for step, words in zip(first.steps, ours, strict=True):
         for later, other in enumerate(theirs[position:], position):
             if words and 2 * len(words & other) >= needed * (len(words) + len(other)):
-                if contradiction(step, second.steps[later]):
+                if has_negation(step) != has_negation(second.steps[later]) or contradiction(step, second.steps[later]):
                     return False
                 matched, position = matched + 1, later + 1
                 break

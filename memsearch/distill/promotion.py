@@ -5,6 +5,7 @@ from datetime import date
 from memsearch.distill.target import Target, passed_load_limit, record_kind
 from memsearch.distill.verdicts import Item
 from memsearch.distill.wording import credited, new_entry
+from memsearch.distill.worth import is_set_aside
 from memsearch.edits import Draft, StepDraft
 from memsearch.errors import Problem
 from memsearch.parsing.document import Document
@@ -57,14 +58,14 @@ class _GlobalFile:
         self._text = "\n".join(document.text.lines) if document else ""
         self._section = find_section(document, _SECTION) if document and not self.kind else None
         self._needs_section = not self.kind and not self._section
-        records = [entry for entry in document.entries if entry.shape == "section"] if document else []
-        self._has_shallow_records = bool(records) and records[-1].text.startswith("## ")
+        last = document.entries[-1] if document and document.entries else None
+        self._would_nest = last and (is_set_aside(last) or (last.shape == "section" and last.text.startswith("## ")))
 
     def headed(self, entry: str) -> str:
         """The entry, under a heading that does not make it part of whatever stands above it."""
         if self._needs_section:
             return f"## {_SECTION}\n\n{entry}"
-        return entry.removeprefix("#") if self._has_shallow_records else entry
+        return entry.removeprefix("#") if self._would_nest else entry
 
     def make_room(self, entry: str, *, in_place_of: str | None = None) -> str | None:
         """Count the entry in, or say why the file cannot take it."""

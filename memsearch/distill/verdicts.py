@@ -48,14 +48,15 @@ class Verdicts:
 
 
 class Jury:
-    """`withdrawn` are the fingerprints of what was promoted once, and has since been taken out of global memory."""
+    """`written` are the fingerprints of all that was ever promoted. What is no longer global, the user took out."""
 
     def __init__(
-        self, votes: Sequence[Vote], shelved: Iterable[Document], refusals: Refusals, withdrawn: set[str], bar: int
+        self, votes: Sequence[Vote], shelved: Iterable[Document], refusals: Refusals, written: set[str], bar: int
     ) -> None:
-        self._votes, self._refusals, self._withdrawn, self._bar = votes, refusals, withdrawn, bar
+        self._votes, self._refusals, self._bar = votes, refusals, bar
         self._judge = Judge(votes)
         self._shelf = Shelf(shelved, self._judge)
+        self._withdrawn = written.difference(*(held.listed("of") for held in self._shelf.entries))
         self._present = _fingerprints(votes)
         self._promoted_now = Nearby[Item](self._judge)
         self._verdicts = Verdicts()

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memsearch.distill.copies import Copies, imprint
-from memsearch.distill.worth import gives_advice, is_fit, is_junk
+from memsearch.distill.worth import gives_advice, is_fit, is_junk, without_samples
 from memsearch.layouts.stores import Source
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.projects.identity import Project
 from memsearch.similarity.profiles import Profile, profile, text_profile
+from memsearch.similarity.terms import terms
 
 _LEARNED_KINDS = ("lesson", "pattern", "decision", "fact")
 _FEWEST_TERMS = 2
@@ -58,7 +59,7 @@ def cast_votes(copies: Copies) -> list[Vote]:
                 if earlier.project == project and kind != "rule":
                     earlier.repeats.append((source, entry))
                 continue
-            said = _profile_in_context(entry)
+            said = _matched_on_prose(_profile_in_context(entry))
             advises = gives_advice(said)
             fewest = _FEWEST_TERMS if advises else _FEWEST_TERMS_WITHOUT_ADVICE
             if (advises or kind != "rule") and len(set(said.terms)) >= fewest and not is_junk(entry, said):
@@ -75,6 +76,14 @@ def independent(votes: Iterable[Vote]) -> list[Vote]:
             counted.append(vote)
             heard |= vote.voters
     return counted
+
+
+def _matched_on_prose(said: Profile) -> Profile:
+    """A fenced sample travels with its lesson, but two entries that quote one sample are not one lesson for that."""
+    cause, action = without_samples(said.cause), without_samples(said.action)
+    if (cause, action) == (said.cause, said.action):
+        return said
+    return replace(said, cause_terms=tuple(terms(cause)), action_terms=tuple(terms(action)))
 
 
 def _profile_in_context(entry: ParsedEntry) -> Profile:

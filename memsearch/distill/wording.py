@@ -16,7 +16,8 @@ from memsearch.text.markup import CODE_SPAN, LINK, MARK, read_marks, write_marks
 _CAUSE_FIELD = {"decision": "Context", "lesson": "Context", "pattern": "Problem"}
 _CODE = re.compile(rf"(?m:^[ \t]*(?:```|~~~)(?s:.*?)^[ \t]*(?:```|~~~))|{CODE_SPAN.pattern}")
 _POINTER = re.compile(
-    rf"\[\[(?P<wiki>[^\[\]\n]+)\]\]|!?{LINK.pattern}|(?<![^\s(*])@(?P<imported>[\w.~/\\-]+\.(?:md|mdc|markdown|txt))\b"
+    rf"\[\[(?P<wiki>[^\[\]\n]+)\]\]|!?{LINK.pattern}|(?<![\w\])])\[(?P<cited>[^\[\]\n]+)\]\[[^\[\]\n]*\]"
+    r"|(?<![^\s(*])@(?P<imported>[\w.~/\\-]+\.(?:md|mdc|markdown|txt))\b"
 )
 _TEMPLATE_BRACKETS = re.compile(r"^\[((?:[^\[\]]|\[[^\[\]]*\])+)\]$")
 _WEB_ADDRESS = re.compile(r"(?i)<?(?:https?://|mailto:)")
@@ -60,8 +61,8 @@ def portable(text: str, project: str) -> str:
     """Links and imports that lead somewhere only from inside the project become plain mentions."""
 
     def mention(pointer: re.Match[str]) -> str:
-        if pointer["wiki"]:
-            return pointer["wiki"]
+        if name := pointer["wiki"] or pointer["cited"]:
+            return name
         if pointer["target"] and _WEB_ADDRESS.match(pointer["target"]):
             return pointer[0]
         path = (pointer["imported"] or pointer["target"]).strip("<>").removeprefix("mdc:").partition("#")[0]

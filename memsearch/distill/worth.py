@@ -29,9 +29,11 @@ _STATUS = re.compile(
 _NO_ACTION = re.compile(r"(?i)\W*(?:none|n/a|nothing|no (?:\w+ )?(?:action|change)s?)\b[\w ]{0,20}\W*")
 _PASSING_HEADING = re.compile(
     r"\W*(?:(?:current |project )?(?:status|state|focus)|progress|to-?do|next steps|recent changes|sessions?(?: \d.*)?"
-    r"|session (?:notes?|logs?|summary)|change ?log|examples?|samples?|template"
-    r"|deprecated|superseded|obsolete|archived?)\W*",
+    r"|session (?:notes?|logs?|summary)|change ?log)\W*",
     re.IGNORECASE,
+)
+_SET_ASIDE_HEADING = re.compile(
+    r"(?i)\W*(?:examples?|samples?|template|(?:deprecated|superseded|obsolete|archived?)(?: \w+s)?)\W*"
 )
 _DIRECTIVE = re.compile(
     r"\b(?:always|never|must|should|avoid|prefer\w*|do not|don['’]t|instead|rather than|make sure|ensure|beware"
@@ -61,11 +63,11 @@ def is_fit(entry: ParsedEntry) -> bool:
 
 
 def is_junk(entry: ParsedEntry, profile: Profile) -> bool:
-    prose = _FENCED.sub("", entry.body).strip()
+    prose = without_samples(entry.body).strip()
     if entry.link or entry.shape == "header" or not prose or prose.endswith(":") or prose.startswith("|"):
         return True
     topic = (entry.title,) if entry.has_title else ()
-    if any(map(is_passing_topic, (*entry.headings[-1:], *topic))):
+    if any(map(is_passing_topic, (*entry.headings[-1:], *topic))) or is_set_aside(entry):
         return True
     if is_placeholder(prose) or _NO_ACTION.fullmatch(profile.action):
         return True
@@ -77,7 +79,16 @@ def is_junk(entry: ParsedEntry, profile: Profile) -> bool:
 
 def is_passing_topic(heading: str) -> bool:
     """Whether what stands under this heading is status, a sample, or out of date."""
-    return bool(_PASSING_HEADING.fullmatch(heading))
+    return bool(_PASSING_HEADING.fullmatch(heading) or _SET_ASIDE_HEADING.fullmatch(heading))
+
+
+def is_set_aside(entry: ParsedEntry) -> bool:
+    """Whether it stands, at any depth, in a section of samples or of what is out of date."""
+    return any(map(_SET_ASIDE_HEADING.fullmatch, entry.headings))
+
+
+def without_samples(text: str) -> str:
+    return _FENCED.sub("", text)
 
 
 def is_placeholder(text: str) -> bool:
@@ -85,7 +96,7 @@ def is_placeholder(text: str) -> bool:
 
 
 def gives_advice(profile: Profile) -> bool:
-    return bool(profile.action) or directs(plain(_FENCED.sub("", profile.cause)))
+    return bool(profile.action) or directs(plain(without_samples(profile.cause)))
 
 
 def directs(text: str) -> bool:

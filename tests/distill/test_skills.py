@@ -1,0 +1,103 @@
+"""Procedures that recur become skills."""
+
+import re
+
+import pytest
+import yaml
+
+from memsearch.api.history import undo
+from memsearch.workspace import Workspace
+from tests.distill.support import distilled, notes, project_with
+from tests.helpers import snapshot, write, write_config
+
+STEPS = [
+    "Bump the version in `VERSION`",
+    "Regenerate the changelog with `make changelog`",
+    "Tag the commit with `git tag -s`",
+    "Run `make publish` to upload the archive",
+]
+
+
+def procedure(title="Cut a release", steps=STEPS):
+    return f"## {title}\n\n" + "".join(f"{number}. {step}\n" for number, step in enumerate(steps, 1))
+
+
+def skills(home):
+    report = distilled(skills="skills")
+    written = sorted((home / "skills").glob("*/SKILL.md"))
+    return report, written
+
+
+def test_a_procedure_of_two_projects_becomes_a_skill_with_its_sources(home):
+    notes(home, procedure(), procedure("Releasing", [*STEPS[:3], "Run `make publish`, to upload the signed archive"]))
+    report, [skill] = skills(home)
+    text = skill.read_text(encoding="utf-8")
+    assert len(report.skills) == 1 and skill.parent.name == "cut-a-release"
+    assert all(f"{number}. {step}" in text for number, step in enumerate(STEPS, 1))
+    assert re.findall(r"- (\w+): `.agents/memory/lessons.md`", text) == ["kiln", "loom"]
+    undo(Workspace(), report.run)
+    assert not skills(home)[1]
+
+
+def test_the_very_same_steps_count_where_the_files_around_them_differ(home):
+    notes(home, procedure(), procedure())
+    assert len(skills(home)[1]) == 1
+
+
+def test_the_steps_of_a_procedure_are_not_promoted_as_lessons(home):
+    notes(home, procedure(), procedure("Releasing", [*STEPS, "Announce it on the list"]) + "\n- Dust\n- Sweep\n- Mop\n")
+    assert not distilled().promoted
+
+
+def test_commands_that_two_sessions_ran_are_packaged_and_not_run(home):
+    block = "## Reset the sandbox\n\n```sh\nmkdir ran\ntouch ran/seed.sql\nls -l ran/fixtures\n```\n"
+    project_with(home, "kiln", {f".agents/memory/sessions/2026-02-0{day}-work.md": block for day in (1, 2)})
+    report, [skill] = skills(home)
+    assert "2 sessions" in report.skills[0].reason and "touch ran/seed.sql" in skill.read_text(encoding="utf-8")
+    assert not list(home.rglob("ran"))
+
+
+@pytest.mark.parametrize("title", ["发布", 'Ünï -- <b>code</b>: "x" #1', "very long " * 40, "2. Steps"])
+def test_a_skill_is_valid_whatever_its_title(home, title):
+    steps = [f"{step}, {'and check the output ' * 30}" for step in STEPS]
+    notes(home, procedure(title, steps), procedure(title, [f"{step}again" for step in steps]))
+    _, [skill] = skills(home)
+    header = yaml.safe_load(skill.read_text(encoding="utf-8").split("---\n")[1])
+    assert header["name"] == skill.parent.name and len(header["name"]) <= 64
+    assert re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", header["name"]) and 0 < len(header["description"]) <= 1024
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        STEPS[::-1],
+        STEPS[:2],
+        [*STEPS[:3], "Never run `make publish` to upload the archive"],
+        [*STEPS[:3], "Run `make publish` to upload the archive to https://demo:FAKEPASS@files.invalid/x"],
+    ],
+)
+def test_other_steps_make_no_skill(home, other):
+    notes(home, procedure(), procedure(steps=[f"{step} now" for step in other]))
+    report, written = skills(home)
+    assert not report.skills and not written
+
+
+def test_a_copied_file_or_a_project_that_opted_out_makes_no_skill(home):
+    for name in ("kiln", "loom"):
+        project_with(home, name, {"CLAUDE.md": procedure()})
+    notes(home, procedure(steps=[f"{step} now" for step in STEPS]), names=["mill"])
+    assert distilled(skills="skills", dry_run=True).skills
+    write_config(home, '[distill]\nopt_out = ["mill"]\n')
+    assert not skills(home)[1]
+
+
+def test_no_skill_is_overwritten_or_made_twice(home):
+    notes(home, procedure(), procedure(steps=[f"{step} now" for step in STEPS]))
+    mine = write(home / "skills/cut-a-release/SKILL.md", "Mine\n")
+    report, _ = skills(home)
+    assert mine.read_bytes() == b"Mine\n" and "another skill has this name" in report.warnings[0]
+    mine.parent.rename(home / "skills/mine")
+    skills(home)
+    mine.parent.rename(home / "skills/renamed")
+    before = snapshot(home / "skills")
+    assert not skills(home)[0].skills and snapshot(home / "skills") == before and len(before) == 2

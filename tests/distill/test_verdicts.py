@@ -1,0 +1,174 @@
+"""Promote, ask, or report a conflict."""
+
+import pytest
+
+from memsearch.api import review
+from memsearch.api.history import undo
+from memsearch.errors import MemsearchError
+from memsearch.workspace import Workspace
+from tests.distill.support import (
+    RETRY,
+    RULE,
+    ZONES,
+    distilled,
+    entries_in,
+    found_nothing,
+    journals,
+    notes,
+    projects_of,
+    record,
+)
+from tests.helpers import write
+
+OPPOSITES = [
+    ("- Always squash the commits before merging a branch\n", "- Never squash the commits before merging a branch\n"),
+    ("- Always indent the YAML manifests with tabs\n", "- Always indent the YAML manifests with spaces\n"),
+    ("- Run the migrations before deploying the workers\n", "- Run the migrations after deploying the workers\n"),
+    ("- Enable the query cache on the read replicas\n", "- Disable the query cache on the read replicas\n"),
+    (RETRY[0], RETRY[0].replace("Retry with", "Do not retry with")),
+    ("## Always\n\n- Squash the commits of a branch\n", "## Never\n\n- Squash the commits of a branch\n"),
+]
+
+
+def open_ids():
+    return [item.id for item in review.open_items(Workspace())]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_reworded_lesson_is_promoted_in_its_most_general_words(home, lessons, order):
+    journals(home, *RETRY[:2][::order])
+    [group] = distilled().promoted
+    assert group.entries[0].title == "Retries need jitter" and projects_of(group) == ["kiln", "loom"]
+    assert "glaze" not in lessons.read_text(encoding="utf-8").lower()
+
+
+def test_one_subject_with_other_advice_waits_for_review(home):
+    journals(home, *ZONES)
+    report = distilled()
+    [group] = report.review
+    assert not report.promoted and "kiln, loom" in group.reason and "daylight" in group.reason.lower()
+
+
+def test_advice_that_names_another_tool_is_not_promoted(home):
+    journals(home, *(RETRY[0].replace("Retry with", f"Retry through `{tool}`, with") for tool in ("redo", "again_io")))
+    report = distilled()
+    assert not report.promoted and len(report.review) == 1
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        (
+            "- Always pin the runner image to 22.04 in the pipeline\n",
+            "- Always pin the runner image to 24.04 in the pipeline\n",
+        ),
+        ("- Always tag the releases by hand\n", "- Always sign the release tags\n"),
+        (RETRY[0].replace("cap the delay", "cap it at 30s"), RETRY[0].replace("cap the delay", "cap it at 600s")),
+    ],
+)
+def test_look_alikes_are_not_promoted(home, texts):
+    notes(home, *texts)
+    assert not distilled().promoted
+
+
+def test_each_lesson_is_one_group_and_the_wider_comes_first(home):
+    notes(home, RULE, RULE, RULE, path="CLAUDE.md")
+    other = "- Never commit the generated protobuf stubs, since the plugin rebuilds them\n"
+    notes(home, other, other, path="AGENTS.md")
+    assert [len(group.entries) for group in distilled().review] == [3, 2]
+
+
+@pytest.mark.parametrize("texts", OPPOSITES)
+def test_opposite_lessons_are_a_conflict(home, texts):
+    notes(home, *texts)
+    report = distilled()
+    assert not report.promoted and not report.review
+    assert [projects_of(group) for group in report.conflicts] == [["kiln", "loom"]]
+
+
+def test_one_dissenter_stops_a_promotion(home):
+    always, never = OPPOSITES[0]
+    notes(home, always, always, never)
+    report = distilled()
+    assert not report.promoted and len(report.conflicts) == 1 and "disagrees" in report.review[0].reason
+
+
+def test_a_lesson_that_global_memory_contradicts_is_only_proposed(home, lessons):
+    always, never = OPPOSITES[0]
+    notes(home, always, always)
+    write(lessons, never)
+    report = distilled()
+    assert not report.promoted and "global memory may disagree" in report.review[0].reason
+
+
+def test_chinese_lessons_are_promoted(home):
+    learning = "多个工作进程在固定延迟后同时重试失败的请求，突发流量再次压垮了正在恢复的上游服务。"
+    action = "重试必须使用指数退避和随机抖动，并限制最大延迟。"
+    journals(
+        home, record("重试需要抖动", learning, action), record("给重试加抖动", f"我们发现{learning}", f"以后{action}")
+    )
+    assert len(distilled().promoted) == 1
+
+
+def test_accepting_a_candidate_validates_it(home, lessons):
+    journals(home, *RETRY[:2])
+    [group] = distilled().promoted
+    assert entries_in(lessons)[0].status == "candidate" and open_ids() == [group.id]
+    review.accept(Workspace(), group.id)
+    assert [entry.status for entry in entries_in(lessons)] == ["validated"]
+    assert not open_ids() and found_nothing(distilled())
+
+
+def test_accepting_a_proposal_writes_it_validated_and_can_be_undone(home, lessons):
+    journals(home, *ZONES)
+    [group] = distilled().review
+    answer = review.accept(Workspace(), group.id, keep=group.entries[1].id)
+    [entry] = entries_in(lessons)
+    assert (entry.title, entry.status) == (group.entries[1].title, "validated")
+    assert entry.field("projects") == "kiln, loom"
+    assert not open_ids() and found_nothing(distilled())
+    undo(Workspace(), answer.run)
+    assert not lessons.exists()
+
+
+@pytest.mark.parametrize("told", [RETRY[:2], ZONES])
+def test_accepting_with_new_words(home, lessons, told):
+    journals(home, *told)
+    distilled()
+    review.accept(Workspace(), open_ids()[0], text="Mind the clock.\n# And the calendar")
+    [entry] = entries_in(lessons)
+    assert (entry.title, entry.status, entry.field("projects")) == ("Mind the clock", "validated", "kiln, loom")
+    assert not open_ids() and found_nothing(distilled())
+
+
+def test_new_words_may_hold_no_credential(home, lessons):
+    journals(home, *ZONES)
+    with pytest.raises(MemsearchError, match="credential"):
+        review.accept(Workspace(), open_ids()[0], text="Use postgres://demo:FAKEPASS@db.invalid/x")
+    assert not lessons.exists()
+
+
+def test_a_rejected_proposal_stays_away_when_a_third_project_joins(home):
+    journals(home, *ZONES)
+    review.reject(Workspace(), distilled().review[0].id)
+    journals(home, ZONES[0].replace("invoices", "payslips").replace("Store", "Keep"), names=["mill"])
+    assert not open_ids() and found_nothing(distilled())
+
+
+def test_a_conflict_is_settled_by_choosing_a_side(home, lessons):
+    notes(home, *OPPOSITES[0])
+    [group] = distilled().conflicts
+    with pytest.raises(MemsearchError, match="--keep"):
+        review.accept(Workspace(), group.id)
+    review.accept(Workspace(), group.id, keep=next(entry.id for entry in group.entries if entry.project == "loom"))
+    [entry] = entries_in(lessons)
+    assert entry.title.startswith("Never") and entry.field("projects") == "loom"
+    assert found_nothing(distilled())
+
+
+def test_a_stale_id_is_refused(home):
+    kiln, _ = journals(home, *ZONES)
+    [group] = distilled().review
+    write(kiln / ".jules/bolt.md", RETRY[0])
+    with pytest.raises(MemsearchError, match="not open"):
+        review.accept(Workspace(), group.id)
