@@ -7,14 +7,16 @@ one sentence of the prompt, within the passage that the agent would be shown.
 import math
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.agents.everyday import is_everyday, is_shop_talk
-from memsearch.search.engine import Hit
 from memsearch.search.english import STOP_WORDS
-from memsearch.search.question import LONGEST_QUERY
-from memsearch.search.scoring import Match
+from memsearch.search.question import LONGEST_QUERY, read_question
 from memsearch.text.words import is_unspaced, runs, words, words_of_run
+
+if TYPE_CHECKING:
+    from memsearch.search.engine import Hit
+    from memsearch.search.scoring import Match
 
 # A request comes before or after a long paste, so only the two ends of a prompt are read.
 _END_LENGTH = 600
@@ -26,7 +28,8 @@ _IDENTIFIER = 2.0
 _COMPOUND_NAME = 1.25
 _SHOP_TALK = 0.5
 _EVERYDAY = 0.25
-_CHARACTER_PAIR = 0.4
+_CHARACTER_PAIR = 0.45
+_KATAKANA_PAIR = 0.3
 # The more a passage shares with a sentence, the less of the sentence it has to cover.
 _ENOUGH = ((1.25, 0.8), (2.0, 0.45), (3.0, 0.3))
 
@@ -36,6 +39,8 @@ class Prompt(NamedTuple):
     """Empty for small talk."""
     sentences: list[dict[str, float]]
     """The words of each, with what they count for."""
+    weights: dict[str, float]
+    """What the search multiplies each word's rarity by. Dividing it out keeps ranking out of the judgement."""
 
 
 def read_prompt(text: str) -> Prompt:
@@ -46,21 +51,27 @@ def read_prompt(text: str) -> Prompt:
         worths = dict(pair for run in sentence for pair in _worths(run))
         if any(worth not in (_EVERYDAY, _SHOP_TALK) for worth in worths.values()):
             telling.append((" ".join(sentence), worths))
-    return Prompt(" ".join(spelt for spelt, _ in telling)[:LONGEST_QUERY], [worths for _, worths in telling])
+    query = " ".join(spelt for spelt, _ in telling)[:LONGEST_QUERY]
+    return Prompt(query, [worths for _, worths in telling], read_question(query).words)
 
 
-def bears_on(prompt: Prompt, hit: Hit, passage: str, entries: int) -> bool:
+def bears_on(prompt: Prompt, hit: "Hit", passage: str, entries: int) -> bool:
     """`entries` is how many were searched."""
     shown = set(words(f"{hit.result.title} {passage}"))
     rarest = math.log(1 + (entries - 0.5) / 1.5)
-    matches = [match for match in hit.evidence.matches if match.found_as in shown and not _is_fragment(match)]
-    rarity = {match.word: min(1.0, match.weight / rarest) for match in matches}
+    matches = [match for match in hit.evidence.matches if _is_shown(match, shown)]
+    rarity = {match.word: min(1.0, match.weight / prompt.weights.get(match.word, 1.0) / rarest) for match in matches}
     return any(_is_covered(sentence, rarity) for sentence in prompt.sentences)
 
 
-def _is_fragment(match: Match) -> bool:
-    """Search lets `http` stand for `httpServer`, which is too loose for speaking unasked."""
-    return match.word.startswith(match.found_as) and len(match.word) - len(match.found_as) > _LONGEST_ENDING
+def _is_shown(match: "Match", shown: set[str]) -> bool:
+    """Search lets `http` stand for `httpServer`, and one character for a pair: too loose for speaking unasked."""
+    word, found = match.word, match.found_as
+    if is_unspaced(word):
+        return word in shown
+    if word.startswith(found) and len(word) - len(found) > _LONGEST_ENDING:
+        return any(word in other for other in shown)
+    return found in shown
 
 
 def _is_covered(sentence: dict[str, float], rarity: dict[str, float]) -> bool:
@@ -68,15 +79,18 @@ def _is_covered(sentence: dict[str, float], rarity: dict[str, float]) -> bool:
     if all(worth in (_EVERYDAY, _SHOP_TALK) for worth in shared.values()):
         return False
     held = sum(worth * rarity[word] for word, worth in shared.items())
-    lacked = sum(worth for word, worth in sentence.items() if word not in shared)
+    # A pair that overlaps a shared one mostly straddles two words, and no passage can be expected to hold it.
+    characters = set("".join(filter(is_unspaced, shared)))
+    lacked = sum(worth for word, worth in sentence.items() if word not in shared and characters.isdisjoint(word))
     return any(sum(shared.values()) >= count and held >= share * (held + lacked) for count, share in _ENOUGH)
 
 
 def _worths(run: str) -> Iterator[tuple[str, float]]:
     parts = words_of_run(run)
     if is_unspaced(run):
-        # Hiragana mostly spell particles and endings.
-        yield from ((pair, _CHARACTER_PAIR) for pair in parts[:-1] if not "ぁ" <= min(pair) <= "ゟ")
+        # Hiragana mostly spell particles and endings, and katakana take many pairs to spell one word.
+        for pair in (pair for pair in parts[:-1] if not "ぁ" <= min(pair) <= "ゟ"):
+            yield pair, _KATAKANA_PAIR if "ァ" <= min(pair) <= "ヿ" else _CHARACTER_PAIR
     elif len(parts) > 1:
         is_name = len(parts) == 3 and run.isalpha() and run[0].isupper()  # such as GitHub
         yield parts[0], _COMPOUND_NAME if is_name else _IDENTIFIER
