@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from memsearch import Memory
+
 CHECKOUT = Path(__file__).resolve().parent.parent
 
 
@@ -35,6 +37,22 @@ def make_repository(root, files=None):
 def snapshot(root):
     """Every file below the folder, with its bytes."""
     return {path: path.read_bytes() for path in root.rglob("*") if path.is_file() and ".git" not in path.parts}
+
+
+def found(text, limit=10, **options):
+    """The text of each result of a query from the current folder."""
+    return [result.text for result in Memory().query(text, limit, **options)]
+
+
+def index_file(home):
+    return home / ".cache" / "memsearch" / "index.db"
+
+
+def modules_loaded_by(*arguments, stdin=""):
+    """The names of the modules that a fresh process imports to run a command."""
+    command = [sys.executable, "-X", "importtime", *command_line(*arguments)[1:]]
+    done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", check=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines() if line.startswith("import time:")}
 
 
 def command_line(*arguments):

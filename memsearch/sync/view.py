@@ -24,7 +24,9 @@ from memsearch.workspace import Survey, Workspace
 
 T = TypeVar("T")
 
-_LOCK_WAIT_SECONDS = 0.5
+_LOCK_WAIT_SECONDS = 0.4
+_WORDS_READ_QUICKLY = 15_000
+_WORDS_A_FILE_COSTS = 30
 # Nothing is missing from an answer because of these, so a read mentions them only when the file has changed.
 _HARMLESS = ("front-matter", "conflict-markers")
 
@@ -41,9 +43,7 @@ class View:
             self._load(open_index(workspace.folders))
         except (sqlite3.Error, OSError, MemsearchError) as error:
             self._recover(error)
-        behind = len(self.reconciler.behind)
-        if self.reconciler.locked_out and pace.deadline == math.inf and 2 * behind > len(self.sources):
-            # The last index knows too little of this memory to answer from.
+        if self.reconciler.locked_out and pace.deadline == math.inf and self._is_better_read_afresh():
             self._load_in_memory()
 
     @property
@@ -116,6 +116,11 @@ class View:
     def close(self) -> None:
         with suppress(AttributeError):
             self.connection.close()
+
+    def _is_better_read_afresh(self) -> bool:
+        """When that is quick, or when the last index knows too little of this memory to answer from."""
+        words = sum(self.files[source.path].words + _WORDS_A_FILE_COSTS for source in self.sources)
+        return words < _WORDS_READ_QUICKLY or 2 * len(self.reconciler.behind) > len(self.sources)
 
     def _load(self, connection: sqlite3.Connection) -> None:
         self.close()

@@ -1,0 +1,122 @@
+"""`query`, `show`, `sync` and `status`, as processes."""
+
+import json
+import os
+import subprocess
+import time
+
+import pytest
+
+from tests.helpers import command_line, modules_loaded_by, run, run_json, write, write_config
+
+ENTRY_KEYS = {"id", "path", "line", "end_line", "title", "text", "kind", "scope", "project", "date"}
+HEAVY = {"markdown_it", "yaml", "frontmatter", "rapidfuzz", "sqlite_utils", "numpy", "filelock", "memsearch.parsing"}
+
+
+@pytest.fixture(autouse=True)
+def lessons(project):
+    text = "# Lessons\n\n### 2026-03-09 — Dry runs\n- **Lesson**: Pass --dry-run before rotating logs\n"
+    return write(project / ".agents/memory/lessons.md", text)
+
+
+def on_a_terminal(*arguments, **variables):
+    pty = pytest.importorskip("pty")
+    reader, writer = pty.openpty()
+    subprocess.run(command_line(*arguments), stdout=writer, env=os.environ | variables, check=True)
+    printed = os.read(reader, 1 << 16).decode()
+    os.close(reader), os.close(writer)
+    return printed
+
+
+def test_a_result_names_its_place_project_kind_and_date():
+    done = run("query", "logs")
+    place, title, snippet = done.stdout.splitlines()
+    assert place.startswith(f"{os.path.join('.agents', 'memory', 'lessons.md')}:3  kiln · lesson · 2026-03-09 · ")
+    assert (title, snippet, done.stderr) == ("  Dry runs", "  Lesson: Pass --dry-run before rotating logs", "")
+
+
+def test_a_terminal_gets_highlights_unless_no_color():
+    assert "\x1b[1mlogs" in on_a_terminal("query", "logs")
+    assert "\x1b" not in on_a_terminal("query", "logs", NO_COLOR="1")
+
+
+def test_json_keeps_the_contract(lessons):
+    report = run_json("query", "logs")
+    (result,) = report["results"]
+    assert report["version"] == 1 and result.keys() >= ENTRY_KEYS | {"score", "copies"}
+    assert (result["path"], result["line"], result["end_line"]) == (str(lessons), 3, 4)
+
+
+@pytest.mark.parametrize("text", ["nosuchword", ""])
+def test_no_match_is_empty_json_and_says_where_it_looked(text):
+    done = run("query", text, "--json")
+    assert (done.returncode, json.loads(done.stdout)["results"]) == (1, [])
+    assert os.path.join(".agents", "memory") in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["--dry-run"], ["--", "--dry-run"], ["rotating", "logs"]])
+def test_flags_and_loose_words_are_queries(arguments):
+    assert "Dry runs" in run("query", *arguments).stdout
+
+
+def test_a_correction_is_shown():
+    assert 'Searched for "rotating" in place of "rotatnig"' in run("query", "rotatnig").stderr
+
+
+def test_explain_shows_each_word_and_the_total():
+    printed = run("query", "rotate", "logs", "--explain").stdout
+    score = run_json("query", "rotate logs")["results"][0]["score"]
+    assert "rotate as rotating, in the body" in printed and printed.endswith(f"= {score:5.2f}\n")
+
+
+def test_an_error_is_one_line_and_exit_2():
+    done = run("query", "x" * 5000)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_control_characters_never_reach_the_terminal(project):
+    write(project / "MEMORY.md", "## \x1b]0;title\x07\n- heron \x1b[2J \x9b31m \u202e\n")
+    (result,) = run_json("query", "heron")["results"]
+    printed = on_a_terminal("query", "heron") + on_a_terminal("show", result["id"])
+    assert "heron" in printed and not any(code in printed for code in ("\x1b]", "\x1b[2J", "\x07", "\x9b", "\u202e"))
+
+
+def test_a_narrow_encoding_does_not_stop_the_output(project):
+    write(project / "MEMORY.md", "- heron 缓存\n")
+    assert "缓存" in run("query", "heron", env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
+
+
+def test_show_prints_an_entry_with_its_source():
+    (result,) = run_json("query", "logs")["results"]
+    printed = run("show", result["id"]).stdout
+    assert "lessons.md:3" in printed and result["text"] in printed
+    missing = run("show", "0" * 12, "--json")
+    assert (missing.returncode, json.loads(missing.stdout)["entry"]) == (1, None)
+
+
+def test_status_says_what_was_found_and_skipped(project):
+    write(project / "CLAUDE.md", "@docs/gone.md\n")
+    printed = run("status").stdout
+    assert "bmad: 1 entry in 1 file" in printed and "CLAUDE.md:1" in printed and "has not run yet" in printed
+    assert [problem["line"] for problem in run_json("status")["problems"]] == [1]
+
+
+def test_sync_reports_its_work():
+    assert run("sync").stdout == "1 entry in 1 file (1 added, 0 updated, 0 removed)\n"
+    assert (run_json("sync")["added"], run_json("sync", "--rebuild")["added"]) == (0, 1)
+
+
+def test_a_query_over_unchanged_files_loads_nothing_heavy(home, project):
+    write_config(home, 'exclude = ["drafts/"]\n')
+    write(project / "CLAUDE.md", "@docs/more.md\n")
+    write(project / "docs/more.md", "- More logs\n")
+    # A file is checked by its content for as long as its time is too recent to trust.
+    time.sleep(0.1)
+    assert modules_loaded_by("query", "logs") >= {"markdown_it", "sqlite_utils"}
+    assert modules_loaded_by("query", "logs") & HEAVY == set()
+
+
+@pytest.mark.parametrize(("shell", "word"), [("bash", "plain,distill"), ("zsh", "distill")])
+def test_shell_completion(shell, word):
+    variables = {"_MEMSEARCH_COMPLETE": f"{shell}_complete", "COMP_WORDS": "memsearch dis", "COMP_CWORD": "1"}
+    assert word in run(env=os.environ | variables).stdout.splitlines()

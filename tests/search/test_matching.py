@@ -1,0 +1,128 @@
+"""Any text is a query, and finds what a person would expect."""
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from memsearch import Memory, MemsearchError
+from memsearch.api.search import query
+from memsearch.workspace import Workspace
+from tests.helpers import found, write
+
+LINES = [
+    "Authentication goes through the gateway",
+    "Call `getUserById` before saving",
+    "OPS-77 needs --dry-run",
+    "A dry climate makes the fans run",
+    "The C++ build is in src/a.py",
+    "The C# client is generated",
+    "C is for the firmware",
+    "每晚清理缓存目录",
+    "設定ファイルは再起動後に読み込まれる",
+    "배포는 금요일에 하지 않는다",
+    "Rotate logs weekly",
+    "Logs go to stderr",
+    "The café menu is naïve",
+    "We wrote the retries by hand",
+    "Delete the folder afterwards",
+    "Put front matter first",
+    "Chain with => and never ->",
+    "Do NOT use AND in names",
+    "Очистите кэш перед сборкой",
+]
+
+
+@pytest.fixture(autouse=True)
+def notes(project):
+    return write(project / "MEMORY.md", "".join(f"- {line}\n" for line in LINES))
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("auth", "Authentication"),
+        ("user id", "getUserById"),
+        ("get_user_by_id", "getUserById"),
+        ("OPS-77", "OPS-77"),
+        ("--dry-run", "OPS-77"),
+        ('"dry climate', "dry climate"),
+        ("C++", "C++"),
+        ("c#", "C#"),
+        ("src/a.py", "src/a.py"),
+        ("缓存", "缓存"),
+        ("缓", "缓存"),
+        ("再起動", "再起動"),
+        ("금요일", "금요일"),
+        ("КЭШ", "кэш"),
+        ("when should we rotate logs", "Rotate"),
+        ("cafe naive", "café"),
+        ("cafe\u0301", "café"),
+        ("ＯＰＳ", "OPS-77"),
+        ("retry", "retries"),
+        ("write", "wrote"),
+        ("remove directory", "Delete the folder"),
+        ("=>", "=>"),
+        ("NOT", "NOT"),
+    ],
+)
+def test_the_first_result(text, first):
+    assert first in found(text)[0]
+
+
+def test_no_word_is_mandatory_and_more_words_rank_higher():
+    assert found("weekly logs zeppelin") == ["- Rotate logs weekly", "- Logs go to stderr"]
+
+
+def test_a_quoted_phrase_needs_its_words_in_order():
+    assert found('"rotate logs"') == found("“rotate logs”") == ["- Rotate logs weekly"]
+    assert found('"logs rotate"') == []
+
+
+def test_the_very_word_ranks_above_its_stem_and_that_above_a_longer_word(notes):
+    write(notes, "- A cachebuster here\n- A caching here\n- A cache here\n")
+    assert found("cache") == ["- A cache here", "- A caching here", "- A cachebuster here"]
+
+
+def test_a_title_counts_for_more_than_a_body(notes):
+    write(
+        notes.parent / ".jules/bolt.md",
+        "## Disk\n**Learning:** Quota was low\n\n## Quota\n**Learning:** Disk was low\n",
+    )
+    assert found("quota")[0].startswith("## Quota")
+
+
+def test_a_date_in_the_query_finds_the_entry_of_that_day(notes):
+    write(notes, "### 2026-03-01 — Deploy\n- **Lesson**: One\n\n### 2026-04-09 — Deploy\n- **Lesson**: Two\n")
+    assert "Two" in found("deploy on 9 April 2026")[0]
+
+
+def test_a_store_of_one_entry_answers(notes):
+    write(notes, "Use ninja\n")
+    assert found("ninja") == ["Use ninja"]
+
+
+@pytest.mark.parametrize(("written", "meant"), [("gatewya", "gateway"), ("firmwre", "firmware"), ("mneu", "menu")])
+def test_a_misspelt_word_is_corrected(written, meant):
+    answer = query(Workspace(), written)
+    assert answer.corrections == {written: meant} and meant in answer.results[0].text
+
+
+@pytest.mark.parametrize("text", ["gateway", '"gatewya"', "which cans rotate weekly logs"])
+def test_a_word_that_may_be_meant_is_left_alone(text):
+    assert query(Workspace(), text).corrections == {}
+
+
+def test_a_query_over_the_limit_is_refused():
+    assert found("logs " * 819)
+    with pytest.raises(MemsearchError, match="the limit is 4,096"):
+        Memory().query("x" * 4097)
+
+
+@given(st.text(st.characters(), max_size=40) | st.text(" \"'*^:()-+_{}\\%ANDOR缓é\u0301logs2026", max_size=20))
+@example("")
+@example("\ud800 \0")
+@example('"_" "')
+@example("title: NEAR(a b) 2026-13-45")
+def test_no_text_raises(text):
+    scores = [result.score for result in Memory().query(text)]
+    assert scores == sorted(scores, reverse=True)

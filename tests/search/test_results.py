@@ -1,0 +1,122 @@
+"""Which entries a query covers, and how they come back."""
+
+import dataclasses
+from datetime import date
+from math import prod
+
+import pytest
+
+from memsearch import Memory, MemsearchError
+from memsearch.api.search import query, show
+from memsearch.workspace import Workspace
+from tests.helpers import found, make_repository, run, write
+
+
+@pytest.fixture
+def two_projects(project, home):
+    write(project / "MEMORY.md", "- Kiln heron\n")
+    make_repository(home / "src/loom", {"MEMORY.md": "- Loom heron\n"})
+    write(home / ".claude/CLAUDE.md", "- Global heron\n")
+    assert run("scan", home / "src", "--yes").returncode == 0
+
+
+def test_inside_a_project_a_query_covers_it_and_global_memory(two_projects):
+    assert sorted(found("heron")) == ["- Global heron", "- Kiln heron"]
+
+
+def test_all_covers_every_project_and_favours_this_one(two_projects, home, monkeypatch):
+    monkeypatch.chdir(home / "src/loom")
+    results = Memory().query("heron", all_projects=True)
+    assert len(results) == 3 and results[0].project == "loom" and results[0].score > results[1].score
+
+
+def test_outside_a_project_a_query_covers_everything(two_projects, home, monkeypatch):
+    monkeypatch.chdir(home)
+    assert len(found("heron")) == 3
+
+
+def test_roots_replace_all_else(two_projects, home):
+    assert [result.text for result in Memory(home / "src/loom").query("heron")] == ["- Loom heron"]
+
+
+def test_project_and_scope_filters(two_projects):
+    assert found("heron", project="loom") == ["- Loom heron"]
+    assert found("heron", scope="global") == ["- Global heron"]
+
+
+def test_a_narrow_search_says_when_all_would_find_more(two_projects):
+    assert "add --all" in run("query", "loom").stderr
+    assert "add --all" not in run("query", "kiln").stderr
+
+
+def test_folders_with_one_name_are_two_projects(home, monkeypatch):
+    for colour in ("red", "blue"):
+        make_repository(home / colour / "api", {"MEMORY.md": f"- The {colour} heron\n"})
+    assert len({result.project for result in Memory([home / "red", home / "blue"]).query("heron")}) == 2
+    monkeypatch.chdir(home / "red/api")
+    assert found("heron") == ["- The red heron"]
+
+
+@pytest.mark.parametrize("filters", [{"kind": "lesson"}, {"agent": "Scout"}, {"since": "2w"}, {"since": "2021-06"}])
+def test_filters_apply_before_the_limit(project, filters):
+    write(project / "CLAUDE.md", "".join(f"- 2020-01-01 heron heron {n}\n" for n in range(400)))
+    entry = f"### {date.today()}T08:00:00Z\n- **Pattern**: One heron among many other wading birds\n- **Action**: Wait"
+    write(project / ".agent-memory/scout.md", f"# Agent Memory: scout\n\n## Learnings\n\n{entry}\n")
+    assert found("heron", 1, **filters) == [entry]
+
+
+@pytest.mark.parametrize("filters", [{"kind": "poem"}, {"scope": "wide"}, {"since": "soon"}, {"project": "nowhere"}])
+def test_a_bad_filter_is_named(project, filters):
+    with pytest.raises(MemsearchError, match=next(iter(filters.values()))):
+        Memory().query("heron", **filters)
+
+
+def test_identical_copies_fold_into_one_result(project):
+    paths = {str(write(project / name, "- Vendor the fonts\n")) for name in ("AGENTS.md", "CLAUDE.md", "MEMORY.md")}
+    (result,) = Memory().query("fonts")
+    assert {entry.path for entry in (result, *result.copies)} == paths
+
+
+@pytest.mark.parametrize("text", ["fonts", "typography"])
+def test_a_fact_and_its_index_line_are_one_hit(project, text):
+    fact = write(project / ".claude/memory/f.md", "---\nname: Fonts\n---\nVendor the fonts\n")
+    index = write(project / ".claude/memory/MEMORY.md", "- [Fonts](f.md) — typography\n")
+    (result,) = Memory().query(text)
+    assert (result.path, [copy.path for copy in result.copies]) == (str(fact), [str(index)])
+
+
+def test_superseded_entries_rank_lower_and_often_seen_ones_higher(project):
+    entry = "### 2026-01-0{} — Queue\n- **Decision**: Use {}\n- **Status**: {}\n\n".format
+    decisions = entry(1, "Redis", "superseded") + entry(2, "Kafka", "active")
+    write(project / ".agents/memory/decisions.md", decisions)
+    write(project / "MEMORY.md", "- Pin node\n- Pin ruby <!-- memsearch: seen=4 -->\n")
+    assert "Kafka" in found("queue")[0] and "ruby" in found("pin")[0]
+
+
+def test_a_long_entry_comes_in_parts_and_shows_whole(project):
+    lines = ["---", "name: Long", "---", *(f"Line {n} of the saga" for n in range(200)), "The heron comes last"]
+    write(project / ".claude/memory/long.md", "\n".join(lines) + "\n")
+    (part,) = Memory().query("heron")
+    assert part.end_line - part.line < 80 and part.text == "\n".join(lines[part.line - 1 : part.end_line])
+    assert show(Workspace(), part.id.partition(".")[0]).text == "\n".join(lines)
+
+
+def test_the_evidence_adds_up_to_the_score(project):
+    write(project / "MEMORY.md", "- Rotate logs with --force <!-- memsearch: seen=2 -->\n- Keep weekly backups\n")
+    hit = query(Workspace(), "rotate logs --force weekly").hits[0]
+    earned = sum(match.score for match in hit.evidence.matches) + sum(hit.evidence.bonuses.values())
+    assert len(hit.evidence.bonuses) == 3 and len(hit.evidence.factors) == 2
+    assert hit.result.score == pytest.approx(earned * prod(hit.evidence.factors.values()), abs=1e-5)
+
+
+def test_what_else_the_index_holds_changes_no_answer(project, home):
+    write(project / "MEMORY.md", "- Rotate logs\n- Keep backups\n")
+    before = Memory().query("rotate backups logz")
+    Memory(make_repository(home / "loom", {"MEMORY.md": "- Rotate logz\n- Rotate keys\n"})).sync()
+    assert Memory().query("rotate backups logz") == before
+
+
+def test_results_are_frozen(project):
+    write(project / "MEMORY.md", "- heron\n")
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        Memory().query("heron")[0].text = "egret"
