@@ -10,9 +10,9 @@ from memsearch.text.credentials import has_credential
 
 def accepted(item: Finding, *, text: str | None, keep: str | None) -> Merge:
     """With `keep`, that entry stands and takes nothing from the others. With `text`, the survivor says that instead."""
-    if item.outcome == "conflicts" and keep is None:
+    if item.outcome == "conflicts" and keep is None and text is None:
         choices = " or ".join(memo.entry.id for memo in item.memos)
-        raise MemsearchError(f"{item.id} is a conflict: say which entry stands, with --keep {choices}")
+        raise MemsearchError(f"{item.id} is a conflict: say which entry stands, with --keep {choices}; or give --text")
     survivor = item.memos[0] if keep is None else _chosen(item, keep)
     others = [memo for memo in item.memos if memo is not survivor]
     for memo in others:

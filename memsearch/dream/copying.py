@@ -14,15 +14,15 @@ from memsearch.edits import Draft
 from memsearch.errors import MemsearchError, Problem
 from memsearch.layouts.catalog import BMAD
 from memsearch.layouts.stores import Source
+from memsearch.paths import is_inside
 from memsearch.projects.identity import Project
 from memsearch.protocol import formats
 from memsearch.protocol.request import Request
-from memsearch.protocol.routing import Destination, project_destination
+from memsearch.protocol.routing import Destination, bmad_store, project_destination
 from memsearch.protocol.sections import add_to_section, find_section
 from memsearch.text.credentials import mask
 from memsearch.text.escaping import one_line
 from memsearch.text.markup import write_marks
-from memsearch.workspace import Workspace
 
 # SWUST Code's own heading for this.
 _HEADING = "Discovered durable knowledge"
@@ -31,9 +31,7 @@ _SOURCES_NAMED = 5
 
 def draft_copies(draft: Draft, reach: Reach, project: Project, findings: Sequence[Finding]) -> Iterator[Finding]:
     """Add a step for each finding that may be written, and give those."""
-    workspace = Workspace(reach.workspace.roots or None, project.root)
-    files = reach.projects[project.key]
-    notes = project_destination(workspace, project, files, Request("", "note", None, None, "", {}))
+    notes = _notes_file(reach, project)
     by_place = defaultdict[Destination, list[Finding]](list)
     for finding in findings:
         is_bmad = notes.store.layout.name == BMAD.name
@@ -61,6 +59,14 @@ def draft_copies(draft: Draft, reach: Reach, project: Project, findings: Sequenc
             else:
                 step.append(place.path, _bullet(finding), store=place.store)
             yield finding
+
+
+def _notes_file(reach: Reach, project: Project) -> Destination:
+    """Where `add` would put a note, unless that is outside the roots of this pass."""
+    note = Request("", "note", None, None, "", {})
+    place, roots = project_destination(reach.survey, project, reach.projects[project.key], note), reach.workspace.roots
+    is_covered = not roots or any(is_inside(place.path, root) for root in roots)
+    return place if is_covered else Destination(bmad_store(project), "notes.md")
 
 
 def _kind(finding: Finding) -> str:

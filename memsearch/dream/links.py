@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from memsearch.parsing.entry import ParsedEntry
+from memsearch.similarity.sentences import FENCED
 from memsearch.sync.library import File
 
 _NAMING = re.compile(
@@ -54,10 +55,11 @@ class Links:
 
     def relinked(self, file: File, text: str, moves: Mapping[str, File]) -> str:
         """Text from the file, with the facts whose paths are in `moves` replaced by their survivors."""
+        samples = [range(*block.span()) for block in FENCED.finditer(text)]
 
         def follow(match: re.Match[str]) -> str:
             old = self._target(file, match)
-            if old is None or old.source.path not in moves:
+            if old is None or old.source.path not in moves or any(match.start() in sample for sample in samples):
                 return match[0]
             form = match.lastgroup or ""
             lead = match[0][: match.start(form) - match.start()]
@@ -68,7 +70,8 @@ class Links:
     def _mentions_in(self, file: File) -> Iterator[tuple[File, Mention]]:
         entries = iter(file.document.entries)
         entry = next(entries, None)
-        for number, line in enumerate(file.document.text.lines, 1):
+        prose = FENCED.sub(lambda sample: "\n" * sample[0].count("\n"), "\n".join(file.document.text.lines))
+        for number, line in enumerate(prose.split("\n"), 1):
             if ".md" not in line and "[[" not in line and "@" not in line:
                 continue
             while entry and entry.end_line < number:

@@ -12,7 +12,7 @@ from memsearch.layouts.stores import Source
 from memsearch.projects.identity import Project
 from memsearch.projects.repository import is_users_own, unfinished_operation
 from memsearch.sync.library import File, load_pass_library
-from memsearch.workspace import Workspace
+from memsearch.workspace import Survey, Workspace
 
 
 class Reach:
@@ -47,6 +47,10 @@ class Reach:
             if file.source.project and not self._is_busy(file.source):
                 by_key[file.source.project.key].setdefault(file.source.path, file)
         return {key: list(files.values()) for key, files in by_key.items()}
+
+    @cached_property
+    def survey(self) -> Survey:
+        return self.workspace.survey(everything=True)
 
     @cached_property
     def links(self) -> Links:

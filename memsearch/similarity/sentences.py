@@ -7,7 +7,7 @@ from itertools import pairwise
 from memsearch.similarity.terms import identifiers, numbers, terms
 from memsearch.text.markup import CODE_SPAN, LIST_MARKER
 
-_FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1[ \t]*$|\Z)")
+FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1[ \t]*$|\Z)")
 _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|cf|approx|incl|ex)\.|\([^()]{0,300}\)", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"""(?<=[.!?])(?:(?<!\.\.)|(?=\s+[A-Z]))["')\]*]*\s+(?![a-z]+\b[^.(_])|(?<=[。！？])""")
 _LIMIT = re.compile(r"(?i)\b(?:except|unless|only (?:if|when|on|in|for|after)|but (?:not|never))\b[^,;.]*")
@@ -21,7 +21,7 @@ _KEPT_SHARE = 0.7
 def sentences(text: str) -> list[str]:
     """Each on one line, as written. A list item ends a sentence, and a code block is one, with its line breaks."""
     found, position = [], 0
-    for block in _FENCED.finditer(text):
+    for block in FENCED.finditer(text):
         found += [*_of_prose(text[position : block.start()]), block[0]]
         position = block.end()
     return [*found, *_of_prose(text[position:])]

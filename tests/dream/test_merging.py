@@ -1,0 +1,268 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memsearch.api import dream as dreaming
+from memsearch.api.search import query, show
+from memsearch.search.filters import Filters
+from memsearch.workspace import Workspace
+from tests.dream.support import (
+    GLAZE,
+    PROBE,
+    PROBE_ADVICE,
+    PROBE_OTHER_FIX,
+    PROBE_REWORDED,
+    PROBE_STORY,
+    archived_text,
+    dream,
+    dream_and_check,
+    dream_changing_nothing,
+    journal,
+    lesson,
+    undo,
+)
+from tests.helpers import make_repository, snapshot, write
+
+SEEN_TWICE = "<!-- memsearch: seen=2 -->"
+
+
+@pytest.fixture
+def bolt(project):
+    return project / ".jules" / "bolt.md"
+
+
+def test_a_reworded_lesson_merges_and_goes_whole_to_the_archive(project, bolt):
+    write(bolt, journal(PROBE, GLAZE, PROBE_REWORDED))
+    (group,) = dream_and_check(project).merged
+    survivor, absorbed = group.entries
+    assert "one lesson, told 2 times" in group.reason
+    assert f"{survivor.text}\n{SEEN_TWICE}" in bolt.read_text() and GLAZE in bolt.read_text()
+    assert absorbed.title not in bolt.read_text() and absorbed.text in archived_text(project)
+
+
+def test_an_absorbed_entry_is_found_in_the_archive_and_its_id_leads_to_the_survivor(project, bolt):
+    write(bolt, journal(PROBE, PROBE_REWORDED.replace("timer.", "timer. Give that timer a period of 250ms.")))
+    (group,) = dream().merged
+    for entry in group.entries:
+        found = show(Workspace(), entry.id)
+        assert (found.path, found.archived, found.seen) == (str(bolt), False, 2)
+    assert [result.archived for result in query(Workspace(), "thermocouple").results] == [False]
+    assert any(result.archived for result in query(Workspace(), "thermocouple", filters=Filters(archived=True)).results)
+
+
+def test_the_id_of_a_removed_copy_leads_to_the_one_that_stays(project):
+    write(project / "MEMORY.md", "# Memory\n\n- Vendor the fonts\n- Pin the toolchain\n- Vendor the fonts\n")
+    survivor, copy = dream().merged[0].entries
+    assert show(Workspace(), copy.id).id == survivor.id
+
+
+def test_of_three_copies_exactly_one_stays(project):
+    path = write(project / "MEMORY.md", "# Memory\n\n" + "- Vendor the fonts\n" * 3)
+    dream_and_check(project)
+    assert path.read_text() == "# Memory\n\n- Vendor the fonts <!-- memsearch: seen=3 -->\n"
+
+
+def test_sightings_add_up_over_nights(project, bolt):
+    write(bolt, journal(PROBE, PROBE))
+    dream()
+    write(bolt, journal(bolt.read_text(), PROBE_REWORDED))
+    dream_and_check(project)
+    assert bolt.read_text().count("<!--") == 1 and "seen=3" in bolt.read_text()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_entry_with_most_details_survives_whatever_its_date_or_place(project, bolt, order):
+    detailed = PROBE_REWORDED.replace("The serial bus", "The `ttyUSB0` serial bus")
+    write(bolt, journal(*[PROBE, detailed][::order]))
+    assert dream().merged[0].entries[0].title == "Serial bus flooded by polling"
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        "Give the timer a period of 250ms.",
+        "Export the buffer through `metrics_sink`.",
+        "Unplugged sensors report freezing temperatures, which deserves an alarm.",
+        "Never poll from the relay.",
+    ],
+)
+def test_a_sentence_that_adds_something_joins_its_own_field(project, bolt, addition):
+    richer = PROBE.replace("serial bus,", "`ttyUSB0` serial bus of `KilnHub` at 9600 baud,")
+    write(bolt, journal(richer, PROBE.replace("timer.", f"timer. {addition}")))
+    dream_and_check(project)
+    assert bolt.read_text() == f"{richer.rstrip()} {addition}\n{SEEN_TWICE}\n"
+
+
+def test_the_same_story_of_another_place_adds_only_the_names(project, bolt):
+    first = lesson("Polling", f"In `panel.py` and `chart.py`, polling hurts. {PROBE_STORY}", PROBE_ADVICE)
+    second = lesson("Polling", f"Polling the thermocouple floods the bus in `logger.py`. {PROBE_STORY}", PROBE_ADVICE)
+    write(bolt, journal(first, second))
+    dream_and_check(project)
+    assert f"{PROBE_STORY} Also seen with `logger.py`.\n" in bolt.read_text()
+
+
+def test_two_examples_in_one_frame_become_one_sentence(project, bolt):
+    entries = (PROBE.replace("frame floods", f"frame (like `{name}`) floods") for name in ("draw_dial", "draw_plot"))
+    write(bolt, journal(*entries))
+    dream_and_check(project)
+    assert "frame (like `draw_dial`, or `draw_plot`) floods" in bolt.read_text()
+    assert "(like `draw_dial`) floods" in archived_text(project)
+
+
+def test_a_wrapped_entry_stays_wrapped(project, bolt):
+    wrapped = (
+        "## 2026-03-02 - Polling\n\n**Learning:** Polling the thermocouple through `read_probe()` on every frame\n"
+        "floods the `ttyUSB0` serial bus of `KilnHub`, so the firing curve stutters.\n"
+        "The relay then misses its switching window, and the operator has to restart\nthe firing.\n"
+        "**Action:** Buffer thermocouple readings in `ProbeCache` and refresh the\nbuffer from one background timer.\n"
+    )
+    write(bolt, journal(wrapped, PROBE.replace("timer.", "timer. Give that background timer a period of 250ms.")))
+    dream_and_check(project)
+    assert "250ms" in bolt.read_text() and max(map(len, bolt.read_text().split("\n"))) <= 80
+
+
+def test_entries_merge_only_with_a_survivor_that_they_match_themselves(project, bolt):
+    words = [f"{first}{second}lith" for first in ("ba", "ke", "mo", "tu", "zi", "ro") for second in "bcdfgkmnprt"]
+
+    def window(start):
+        return lesson("Drift", " ".join(words[start : start + 20]), " ".join(words[40 + start : 54 + start]))
+
+    write(bolt, journal(*map(window, (0, 4, 8, 12))))
+    for group in dream().merged:
+        assert not {1, 13} <= {entry.line for entry in group.entries}
+
+
+def test_twin_folders_share_a_reader_but_two_agents_and_two_projects_do_not(home, project):
+    write(project / ".jules" / "bolt.md", PROBE)
+    write(project / ".jules" / "palette.md", PROBE)
+    make_repository(home / "src" / "loom", {".jules/bolt.md": PROBE})
+    assert dream(home / "src").merged == ()
+    if (project / ".Jules").exists():
+        pytest.skip("this file system folds case")
+    write(project / ".Jules" / "bolt.md", PROBE)
+    (group,) = dream(home / "src").merged
+    assert {entry.path for entry in group.entries} == {str(project / name / "bolt.md") for name in (".jules", ".Jules")}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Staging\n\n- Restart nightly\n- Keep logs\n\n## Production\n\n- Restart nightly\n- Page on failure\n",
+        "## Hosts\n\nAlways:\n- Restart nightly\n\nNever:\n- Restart nightly\n",
+        "## Hosts\n\nThe glaze server is old.\n\n- Restart nightly\n\nThe wheel server is new.\n\n- Restart nightly\n",
+        "## Jobs\n\n- Job: bisque\n- Owner: studio\n- Job: raku\n- Owner: studio\n",
+        "## Log\n\n" + "".join(f"**Date:** 2026-01-05\n**Status:** active\n\n{x}\n\n" for x in ["Fire", "Sand", "Dry"]),
+        "## Form\n\n- **[Name]**: [what happened]\n- **[Name]**: [what happened]\n- {rule 1}\n- {rule 2}\n",
+        "## Steps\n\n1. Wipe the shelf\n2. Load the pots\n3. Wipe the shelf\n",
+        "## Notes\n\n- Run the tests\n- Run the tests only inside the container\n",
+        "## Notes\n\n- Sample:\n  ```\n  - twice\n  - twice\n  ```\n",
+    ],
+)
+def test_what_only_looks_repeated_is_left_alone(project, text):
+    write(project / "MEMORY.md", f"# Memory\n\n{text}")
+    assert dream_changing_nothing(project).conflicts == ()
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("The worker is idempotent", "The worker is not idempotent"),
+        ("Indent with tabs", "Indent with spaces"),
+        ("The gateway listens on 8080", "The gateway listens on 8081"),
+        ("Use meson instead of cmake", "Use cmake instead of meson"),
+        ("上线前要备份配置", "上线前不要备份配置"),
+    ],
+)
+def test_a_correction_is_a_conflict_and_both_stay(project, first, second):
+    write(project / "MEMORY.md", f"# Memory\n\n- {first}\n- {second}\n")
+    (conflict,) = dream_changing_nothing(project).conflicts
+    assert [entry.line for entry in conflict.entries] == [3, 4]
+
+
+@pytest.mark.parametrize(
+    "advice",
+    [
+        "Do not buffer thermocouple readings in `ProbeCache` and refresh the buffer from one background timer.",
+        "Buffer thermocouple readings in `RingStore` and refresh the buffer from one background timer.",
+        "Buffer thermocouple readings in `ProbeCache` and refresh the buffer from one foreground timer.",
+        f"Correction: {PROBE_ADVICE}",
+    ],
+)
+def test_a_long_entry_with_corrected_advice_is_never_merged(project, bolt, advice):
+    write(bolt, journal(PROBE, PROBE.replace(PROBE_ADVICE, advice)))
+    report = dream_changing_nothing(project)
+    assert len(report.review) + len(report.conflicts) == 1
+
+
+def test_an_incidental_number_or_not_is_no_conflict(project, bolt):
+    write(bolt, journal(PROBE, PROBE.replace("window.", "window. We did not notice for 3 weeks.")))
+    report = dream_and_check(project)
+    assert (len(report.merged), report.conflicts) == (1, ())
+
+
+def test_one_story_with_another_fix_waits_for_review(project, bolt):
+    write(bolt, journal(PROBE, PROBE_OTHER_FIX))
+    assert len(dream_changing_nothing(project).review) == 1
+
+
+def test_a_line_appended_between_the_read_and_the_write_survives(project, monkeypatch):
+    path = write(project / "MEMORY.md", "# Memory\n\n- Vendor the fonts\n- Vendor the fonts\n")
+    apply = dreaming.apply
+
+    def append_then_apply(folders, plan):
+        with path.open("a") as file:
+            file.write("- Queue is FIFO\n")
+        return apply(folders, plan)
+
+    monkeypatch.setattr(dreaming, "apply", append_then_apply)
+    report = dream()
+    assert "- Queue is FIFO\n" in path.read_text()
+    assert path.read_text().count("Vendor") == 2 - len(report.merged)
+
+
+def test_a_header_that_is_not_yaml_keeps_its_bytes(project):
+    header = '---\ndescription: "hot" path only\n---\n'
+    path = write(project / "MEMORY.md", f"{header}\n- Vendor the fonts\n- Vendor the fonts\n")
+    dream_and_check(project)
+    assert path.read_text() == f"{header}\n- Vendor the fonts {SEEN_TWICE}\n"
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("latin-1", "\n")])
+def test_encoding_and_line_ends_stay_and_undo_is_exact(project, bolt, encoding, newline):
+    def saved(text):
+        return text.replace("\n", newline).encode(encoding)
+
+    other = GLAZE.replace("recipe card", "naïve recipe card")
+    write(bolt, saved(journal(other, PROBE, PROBE)))
+    before = snapshot(project)
+    run = dream().run
+    assert bolt.read_bytes() == saved(journal(other, f"{PROBE}{SEEN_TWICE}\n"))
+    undo(run)
+    assert snapshot(project) == before
+
+
+def test_an_undone_merge_is_not_done_again_when_a_third_entry_arrives(project, bolt):
+    write(bolt, journal(PROBE, PROBE_REWORDED))
+    undo(dream().run)
+    dream_changing_nothing(project)
+    write(bolt, journal(PROBE, PROBE_REWORDED, PROBE))
+    dream()
+    assert "Serial bus flooded" in bolt.read_text() and "Thermocouple polling floods" in bolt.read_text()
+
+
+BLOCKS = [PROBE, PROBE_REWORDED, PROBE_OTHER_FIX, GLAZE, "## Notes\n", "- Vendor the fonts", "- Never vendor the fonts"]
+
+
+@settings(max_examples=25)
+@given(blocks=st.lists(st.sampled_from(BLOCKS), min_size=2, max_size=8))
+def test_any_journal_loses_no_line_settles_in_one_run_and_can_be_undone(tmp_path_factory, blocks):
+    root = tmp_path_factory.mktemp("project").resolve()
+    write(root / ".claude" / "memory" / "notes.md", journal(*blocks))
+    before = snapshot(root)
+    run = dream(root).run
+    after = b"".join(snapshot(root).values()).decode()
+    assert all(line in after for line in journal(*blocks).split("\n"))
+    assert dream(root, dry_run=True).merged == ()
+    if run:
+        undo(run)
+    assert snapshot(root) == before
