@@ -28,6 +28,7 @@ _PASSING_HEADING = re.compile(
 _LASTING_WORDS = re.compile(
     r"(?i)\b(?:decided|decision|chose|agreed|settled on|going with|switched to|learn(?:ed|t|ing)|lesson|gotcha|finding"
     r"|discovered|found that|turn(?:s|ed) out|root cause|caused by|because|always|never|must|requires|instead of"
+    r"|prefer|avoid|needs(?! to)|rejects|cannot|can['’]t|do(?:es)?(?: not|n['’]t) (?:support|use|work)|^use"
     r"|only works|(?:fails|breaks|hangs|crashes) (?:if|when|unless|without))\b|决定|发现|必须|決定|결정"
 )
 _DECIDING = re.compile(r"(?i)d[eé]cisi|decided|\b(?:chose|agreed|settled on|going with)\b|决定|决策|決定|결정")
