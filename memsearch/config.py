@@ -79,7 +79,8 @@ _TABLES: dict[str, dict[str, Any]] = {
     "dream": {"report_only": list},
     "distill": {"target": str, "min_projects": int, "opt_out": list},
 }
-_TOP_LEVEL = {"version": (CONFIG_VERSION,), "include": list, "exclude": list}
+# The tables are checked apart, and are here to be named when a key is misspelt.
+_TOP_LEVEL = {"version": (CONFIG_VERSION,), "include": list, "exclude": list, **_TABLES, "layout": list}
 _LAYOUT = {
     "name": str,
     "folder": str,
@@ -89,13 +90,14 @@ _LAYOUT = {
     "split": ("auto", "section", "file"),
     "editable": bool,
 }
+_BACKSLASHES = "put a path that has backslashes in single quotes"
 _TYPE_NAMES = {bool: "true or false", str: "a string", int: "a whole number", list: "a list of strings"}
 
 
 def load_config() -> Config:
     folders = Folders.from_environment()
     path = folders.config_file
-    if not os.path.exists(path):
+    if not os.path.lexists(path):
         return Config(folders)
 
     import tomllib
@@ -108,9 +110,12 @@ def load_config() -> Config:
     except OSError as error:
         raise MemsearchError(f"{path}: {cause(error)}") from error
     except ValueError as error:
-        raise MemsearchError(f"{path}: {error}") from error
+        is_escape = isinstance(error, tomllib.TOMLDecodeError) and ("hex value" in str(error) or "\\" in str(error))
+        raise MemsearchError(f"{path}: {error}{f'; {_BACKSLASHES}' if is_escape else ''}") from error
+    except RecursionError as error:
+        raise MemsearchError(f"{path}: nested too deeply") from error
     if "target" in settings:
-        settings["target"] = os.path.join(folders.config, os.path.expanduser(settings["target"]))
+        settings["target"] = os.path.normpath(os.path.join(folders.config, os.path.expanduser(settings["target"])))
     return Config(folders, **settings)
 
 
@@ -142,4 +147,9 @@ def _checked(table: object, schema: Mapping[str, Any], prefix: str) -> dict[str,
                 raise ValueError(f"{prefix}{key} must be one of: {', '.join(map(str, expected))}")
         elif type(value) is not expected or (expected is list and not all(isinstance(item, str) for item in value)):
             raise ValueError(f"{prefix}{key} must be {_TYPE_NAMES[expected]}")
+        for text in map(str, value if isinstance(value, list) else [value]):
+            if not text.strip():
+                raise ValueError(f"{prefix}{key} must not hold an empty string")
+            if min(text) < " ":
+                raise ValueError(f"{prefix}{key} holds a control character; {_BACKSLASHES}")
     return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}

@@ -11,10 +11,13 @@ def credentials(file: File) -> Iterator[Finding]:
     lines = file.document.text.lines
     masked = mask("\n".join(lines)).split("\n")
     changed = {number for number, (line, safe) in enumerate(zip(lines, masked, strict=False), 1) if line != safe}
+    owners = {
+        n: entry for entry in file.document.entries for n in range(entry.line, entry.end_line + 1) if n in changed
+    }
     for number in sorted(changed):
         if number - 1 in changed and _is_key_material(masked[number - 1]):
             continue
-        entry = next((entry for entry in file.document.entries if entry.line <= number <= entry.end_line), None)
+        entry = owners.get(number)
         purge = f", or run: memsearch forget {entry.id} --purge" if entry and file.source.store.layout.editable else ""
         fix = f"revoke it, then delete it from this line{purge}"
         yield finding("credential", file.source.path, number, "looks like a credential", fix)

@@ -6,16 +6,19 @@ very deep nesting, comments and merge-conflict markers. Line numbers are those o
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from functools import cache
+from itertools import groupby
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
-
+from memsearch.parsing.fields import leading_label
 from memsearch.text.markup import CODE_SPAN
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 BlockKind = Literal["heading", "bullet", "paragraph", "code", "rule"]
 
-_MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 100, "html": False}).disable(["inline", "reference", "text_join"])
 _KINDS: dict[str, BlockKind] = {
     "heading_open": "heading",
     "paragraph_open": "paragraph",
@@ -28,6 +31,8 @@ _TOO_DEEP = re.compile(r"(?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t]){16}")
 _CONFLICT_EDGE = re.compile(r"(<{7}|>{7})(?: |$)")
 _CONFLICT_DIVIDER = re.compile(r"={7}$|\|{7}(?: |$)")
 _LONE_TAG = re.compile(r"</?(?:details|div|p|br|section|rules?|instructions)(?:\s*/)?>\s*$")
+_PROSE = re.compile(r"(?:\*\*)?[^\W\d_]|$")
+_UNDERLINE = re.compile(r"\S[ \t]*\n[ \t>]*+(?:-++|=++)[ \t]*\n")
 _MOST_REPAIRS = 20
 
 
@@ -51,6 +56,9 @@ class Outline(NamedTuple):
 
 def outline(lines: list[str], first_line: int = 0) -> Outline:
     source = [""] * first_line + lines[first_line:]
+    # Most fact files are only paragraphs, and finding those needs no parser.
+    if all(_PROSE.match(line) and "<!--" not in line for line in source):
+        return Outline(list(_paragraphs(source)), source, set(), set())
     tokens, code = _parse(source, set())
     visible = _without_comments(source, code)
     conflicts, markers = _conflict_lines(visible)
@@ -59,10 +67,29 @@ def outline(lines: list[str], first_line: int = 0) -> Outline:
     return Outline(list(_blocks(tokens, visible)), visible, code, conflicts)
 
 
-def _parse(lines: list[str], markers: set[int]) -> tuple[list[Token], set[int]]:
+def _paragraphs(lines: list[str]) -> Iterator[Block]:
+    start = 0
+    for is_filled, run in groupby(lines, bool):
+        end = start + len(list(run))
+        if is_filled:
+            yield Block("paragraph", start, end)
+        start = end
+
+
+@cache
+def _markdown(*, underlines: bool) -> "MarkdownIt":
+    """The rule for underlined headings reads each paragraph a second time, and few files need it."""
+    from markdown_it import MarkdownIt
+
+    unused = ["inline", "reference", "text_join", "html_block", *([] if underlines else ["lheading"])]
+    return MarkdownIt("commonmark", {"maxNesting": 100}).disable(unused)
+
+
+def _parse(lines: list[str], markers: set[int]) -> tuple[list["Token"], set[int]]:
     stand_ins = ["***" if number in markers else _stand_in(line) for number, line in enumerate(lines)]
     for _ in range(_MOST_REPAIRS):
-        tokens = _MARKDOWN.parse("\n".join(stand_ins) + "\n")
+        source = "\n".join(stand_ins) + "\n"
+        tokens = _markdown(underlines=bool(_UNDERLINE.search(source))).parse(source)
         if not tokens or not _is_unclosed_fence(tokens[-1]):
             break
         stand_ins[_span(tokens[-1])[0]] = "text"
@@ -83,12 +110,12 @@ def _stand_in(line: str) -> str:
     return deep[0] + "text" if deep else line
 
 
-def _span(token: Token) -> tuple[int, int]:
+def _span(token: "Token") -> tuple[int, int]:
     start, end = token.map or (0, 0)
     return start, end
 
 
-def _is_unclosed_fence(token: Token) -> bool:
+def _is_unclosed_fence(token: "Token") -> bool:
     start, end = _span(token)
     return token.type == "fence" and token.content.count("\n") == end - start - 1
 
@@ -139,7 +166,7 @@ def _conflict_lines(lines: list[str]) -> tuple[set[int], set[int]]:
     return conflicts | markers, markers
 
 
-def _blocks(tokens: list[Token], lines: list[str]) -> Iterator[Block]:
+def _blocks(tokens: list["Token"], lines: list[str]) -> Iterator[Block]:
     for token in tokens:
         kind = _KINDS.get(token.type) if token.level == 0 else None
         if token.level == 1 and token.type == "list_item_open":
@@ -159,4 +186,5 @@ def _blocks(tokens: list[Token], lines: list[str]) -> Iterator[Block]:
 def _is_prose(underlined: list[str]) -> bool:
     """Journals put `---` right under an entry's last line, which CommonMark would make a heading."""
     line = underlined[0].strip()
-    return len(underlined) > 1 or len(line) > 80 or line.startswith(("**", "@")) or line.endswith((".", "。"))
+    is_sentence = len(underlined) > 1 or len(line) > 80 or line.endswith((".", "。"))
+    return is_sentence or line.startswith(("**", "@")) or leading_label(line) is not None

@@ -7,14 +7,14 @@ from urllib.parse import unquote
 
 from memsearch.parsing.blocks import Outline
 from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
-from memsearch.parsing.fields import Field, read_fields
+from memsearch.parsing.fields import RECORD_LABELS, Field, read_fields
 from memsearch.parsing.front_matter import FrontMatter
 from memsearch.parsing.headings import restore_breaks
 from memsearch.parsing.segments import Segment
 from memsearch.parsing.stock import is_stock
 from memsearch.text.credentials import mask
 from memsearch.text.dates import find_date
-from memsearch.text.markup import LINK, LIST_MARKER, plain, read_marks
+from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, plain, read_marks
 
 _DATE_NAMES = ("date", "logged", "created", "written-at", "modified", "updated", "last_updated", "last_verified")
 _KIND_BY_FIELD = {
@@ -28,8 +28,11 @@ _KIND_BY_FIELD = {
 _PIN = re.compile(
     r"📌|\[pinned\]|\(pinned\)|(?<!\S)#pinned\b|<!--\s*(?:memsearch:\s*)?pin(?:ned)?\s*-->", re.IGNORECASE
 )
-_STATUS_TAG = re.compile(r"[\[(](archived|superseded|deprecated|obsolete)\b[^\])]*[\])]", re.IGNORECASE)
-_SWUST_INDEX_LINE = re.compile(r"\*\*.+\*\* \[\w+\]:.*\(([^()/]+\.md)\)")
+_STATUS_TAG = re.compile(r"[\[(](archived|superseded|deprecated|obsolete)\b([^\[\]()]*)[\])](?!\()", re.IGNORECASE)
+_STATUS_LINE = re.compile(r"[*_]*status\b", re.IGNORECASE)
+_STRUCK = re.compile(r"~~(?:[^~]|~(?!~))++~~")
+_SWUST_INDEX_LINE = re.compile(r"(?>\*\*.+?\*\* \[\w+\]:).*\(([^()/]+\.md)\)")
+_FENCE = re.compile(r"\s*(?:```|~~~)[^`]*$")
 _LONGEST_TITLE = 80
 
 
@@ -41,6 +44,8 @@ class EntryReader:
         self._name = os.path.basename(path)
         self._file_date = find_date(self._name) or _date_among(header.values, ("date", "written-at"))
         self._occurrences = Counter[str]()
+        everything = "\n".join(lines)
+        self._may_pin = "📌" in everything or "pin" in everything.lower()
 
     def read(self, segment: Segment) -> ParsedEntry | None:
         """None for template text and placeholders."""
@@ -54,7 +59,7 @@ class EntryReader:
             fields = (*(Field(*pair) for pair in self._header.items()), *fields)
             body = self._with_description(body, segment)
         path = (*segment.parents, segment.heading) if segment.heading else segment.parents
-        if is_stock(path[-1].text if path else "", body, () if whole_file else fields) and not self._is_named(segment):
+        if not self._is_named(segment) and is_stock(path[-1].text if path else "", body, () if whole_file else fields):
             return None
 
         values = dict(reversed(fields))
@@ -62,16 +67,17 @@ class EntryReader:
         text = "\n".join(self._lines[segment.start : end])
         own_title = self._own_title(segment, values)
         # A fact's name is a file name, and two facts that say the same are copies whatever they are called.
-        content = fingerprint(body if (whole_file and body) or not own_title else f"{own_title}\n{body}")
+        said = fingerprint(body)
+        content = said if (whole_file and body) or not own_title else fingerprint(f"{own_title}\n{body}")
         dates = (heading.date for heading in reversed(path))
         own_date = segment.heading.date if segment.heading else None
         return ParsedEntry(
-            id=self._id("" if whole_file else digest(*(heading.text for heading in path), fingerprint(body))),
+            id=self._id("" if whole_file else digest(*(heading.text for heading in path), said)),
             fingerprint=content,
             line=segment.start + 1,
             end_line=end,
             shape=segment.shape,
-            title=own_title or _opening_words(fields[0].value if fields and segment.heading else body),
+            title=own_title or _opening_words(_first_statement(fields) if segment.heading else "", body),
             has_title=bool(own_title),
             headings=tuple(heading.text for heading in segment.parents),
             text=text,
@@ -80,12 +86,12 @@ class EntryReader:
             tags=tuple(
                 tag for word in values.get("tags", "").split("\n")[0].split(",") if (tag := word.strip("[]#`'\" "))
             ),
-            status=self._status(values, segment, body),
+            status=_tagged_status(segment, body) or self._stated_status(values, segment, body),
             date=own_date or _date_among(values, _DATE_NAMES) or next(filter(None, dates), None) or self._file_date,
             kind="fact" if segment.shape == "fact" else next(filter(None, map(_KIND_BY_FIELD.get, values)), None),
             marks=self._marks(segment.start, end),
             link=self._index_link(body) if segment.shape == "bullet" else None,
-            pinned=self._is_pinned(segment, values),
+            pinned=self._may_pin and self._is_pinned(segment, values),
             conflicted=not self._page.conflicts.isdisjoint(range(segment.start - 1, end + 1)),
         )
 
@@ -103,9 +109,12 @@ class EntryReader:
         description = self._header.get("description", "")
         if segment.shape == "header":
             return description or "\n".join(f"{key}: {value}" for key, value in self._header.items())
-        return body if plain(description) in plain(body) else f"{description}\n{body}".strip()
+        return body if not description or plain(description) in plain(body) else f"{description}\n{body}".strip()
 
     def _is_named(self, segment: Segment) -> bool:
+        """A fact's name, or a title after a real date, is content whatever stands below it."""
+        if segment.heading:
+            return bool(segment.heading.date and segment.heading.title)
         return segment.shape == "fact" and bool(self._header.get("title") or self._header.get("name"))
 
     def _own_title(self, segment: Segment, values: dict[str, str]) -> str:
@@ -131,14 +140,11 @@ class EntryReader:
         commented = (n for n in range(start, end) if self._lines[n] != self._page.visible[n])
         return read_marks("\n".join(self._lines[number] for number in commented))
 
-    def _status(self, values: dict[str, str], segment: Segment, body: str) -> str | None:
-        own_words = segment.heading.text if segment.heading else body[:40]
-        if tag := _STATUS_TAG.search(own_words):
-            return tag[1].lower()
-        if re.fullmatch(r"~~.+~~", segment.heading.title if segment.heading else body):
-            return "superseded"
-        written = values.get("status") or self._header.get("status", "")
-        word = re.search(r"rolled[ -]back|[^\W\d]+(?:-\w+)?", written.lower())
+    def _stated_status(self, values: dict[str, str], segment: Segment, body: str) -> str | None:
+        # A line that opens with `Status:` tells of its subject, or of its neighbours, and not of itself.
+        is_status_line = segment.shape in ("bullet", "paragraph") and _STATUS_LINE.match(body)
+        written = (not is_status_line and values.get("status")) or self._header.get("status", "")
+        word = written and re.search(r"rolled[ -]back|[^\W\d]+(?:-\w+)?", _STRUCK.sub("", written).lower())
         return word[0].replace(" ", "-") if word else None
 
     def _index_link(self, body: str) -> str | None:
@@ -171,8 +177,29 @@ def _date_among(values: dict[str, str], names: tuple[str, ...]) -> str | None:
     return next(filter(None, (find_date(values[name][:60]) for name in names if name in values)), None)
 
 
-def _opening_words(text: str) -> str:
-    line = plain(next((line for line in text.split("\n") if not line.startswith("```")), "")[:1000]).lstrip("#> ")
+def _tagged_status(segment: Segment, body: str) -> str | None:
+    """`Avoid moment.js (deprecated)` is live advice about a dead thing, so where a tag stands matters."""
+    words = segment.heading.title if segment.heading else body
+    if _STRUCK.fullmatch(words):
+        return "superseded"
+    label = segment.heading.text if segment.heading else body.partition("\n")[0]
+    for tag in _STATUS_TAG.finditer(CODE_SPAN.sub("code", label[:500])):
+        is_about_itself = tag[1].lower() == "superseded" or (tag[0].startswith("[") and tag[1].isupper())
+        opens = tag[0].strip("[]") == words or words.lstrip("*_").startswith(tag[0])
+        closes_heading = segment.heading and not tag[2] and label.endswith(tag[0])
+        if is_about_itself or opens or closes_heading:
+            return tag[1].lower()
+    return None
+
+
+def _first_statement(fields: tuple[Field, ...]) -> str:
+    """Any other label is part of what its line says."""
+    return fields[0].value if fields and fields[0].name in RECORD_LABELS else ""
+
+
+def _opening_words(*texts: str) -> str:
+    lines = (line[:1000] for text in texts for line in text.split("\n") if not _FENCE.match(line))
+    line = next(filter(None, (plain(line).lstrip("#> ").removeprefix("- ") for line in lines)), "")
     if len(line) <= _LONGEST_TITLE:
         return line
     # Masked before the cut, because half a credential is no longer recognised as one.

@@ -4,7 +4,9 @@ Values come from the lines as written, because a YAML loader cuts `PR #12` at th
 The loader is asked only about what lines cannot settle: whether an odd header is valid, and what escapes mean.
 """
 
+import json
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 _KEY = re.compile(r"""([ \t]*)["']?([\w][\w .-]{0,60}?)["']?[ \t]*:(?:[ \t]+(.*))?$""")
@@ -13,7 +15,12 @@ _BLOCK_SCALAR = re.compile(r"[|>][+-]?\d?")
 _KNOWN_KEYS = frozenset(
     {"name", "title", "description", "type", "date", "created", "globs", "alwaysapply", "paths", "tags", "status"}
 )
+_PROSE_KEYS = frozenset({"name", "title", "description"})
+_COMMENTED = re.compile(r"([^\s\[]+|\[[^\]]*\])\s+# .*")
+_INLINE_PAIR = re.compile(r"""[{,] *"?([\w-]+)"?: +("[^"]*"|\[[^\[\]]*\]|[^,{}]*)""")
 _LONGEST_HEADER = 300
+# The loader takes quadratic time over deeply nested brackets.
+_LONGEST_CHECKED = 10_000
 
 
 class FrontMatter(NamedTuple):
@@ -27,9 +34,12 @@ class FrontMatter(NamedTuple):
 def read_front_matter(lines: list[str]) -> FrontMatter:
     """Stacked headers read as one, in which the first value of a key stands."""
     length, values, error = 0, dict[str, str](), None
-    while (span := _next_header(lines, length)) and (not length or _KNOWN_KEYS & _values(lines[slice(*span)]).keys()):
+    while span := _next_header(lines, length):
         header = lines[slice(*span)]
-        values = _values(header) | values
+        found = _values(header)
+        if length and _KNOWN_KEYS.isdisjoint(found):
+            break
+        values.update({key: value for key, value in found.items() if key not in values})
         error = error or _yaml_error(header)
         length = span[1] + 1
     return FrontMatter(length, values, error)
@@ -66,6 +76,11 @@ def _values(header: list[str]) -> dict[str, str]:
         indent = len(line) - len(line.lstrip())
         if match and (scalar_indent is None or indent <= scalar_indent):
             key, value = match[2].lower(), (match[3] or "").strip()
+            if key == "metadata" and value.startswith("{"):
+                pieces = {name.lower(): [inner] for name, inner in _INLINE_PAIR.findall(value)} | pieces
+                continue
+            if key not in _PROSE_KEYS and (commented := _COMMENTED.fullmatch(value)):
+                value = commented[1]
             current = [] if _BLOCK_SCALAR.fullmatch(value) else [value]
             scalar_indent = indent if value else None
             if not indent or key not in pieces:
@@ -84,10 +99,13 @@ def _unquoted(value: str) -> str:
         return value
     if value[0] == "'":
         return value[1:-1].replace("''", "'")
-    if "\\" in value and isinstance(loaded := _load(f"value: {value}"), dict):
-        # JSON writers escape an emoji as two halves, which YAML leaves unjoined.
-        return str(loaded["value"]).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return value[1:-1]
+    if "\\" not in value:
+        return value[1:-1]
+    # JSON writers escape an emoji as two halves, which YAML refuses. A lone half cannot be stored.
+    with suppress(ValueError):
+        return str(json.loads(value)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    loaded = _load(value)
+    return loaded if isinstance(loaded, str) else value[1:-1]
 
 
 def _yaml_error(header: list[str]) -> str | None:
@@ -98,11 +116,13 @@ def _yaml_error(header: list[str]) -> str | None:
 
 
 def _load(source: str) -> object:
-    """What the YAML holds, or the exception that loading raised."""
-    import yaml
+    """What the YAML holds, or the exception that loading raised. None if it is too long to try."""
+    if len(source) > _LONGEST_CHECKED:
+        return None
+
     from frontmatter.default_handlers import YAMLHandler
 
     try:
         return YAMLHandler().load(source)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except Exception as error:  # A bad tag such as `!!bool maybe` raises whatever its constructor trips over.
         return error

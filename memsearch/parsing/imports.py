@@ -25,15 +25,19 @@ def find_imports(page: Outline) -> Iterator[Import]:
         if "@" not in line or number in page.code:
             continue
         prose = CODE_SPAN.sub(" ", line)
-        for reference in _REFERENCE.finditer(prose):
-            if found := _target(reference[1].replace("\\ ", " "), prose, reference.start()):
-                yield Import(number + 1, *found)
+        opening = len(prose) - len(prose.lstrip(" \t-*"))
+        targets = (
+            _target(reference[1].replace("\\ ", " "), prose[opening + 1 :] if reference.start() == opening else "")
+            for reference in _REFERENCE.finditer(prose)
+        )
+        yield from (Import(number + 1, *found) for found in dict.fromkeys(targets) if found)
 
 
-def _target(word: str, line: str, position: int) -> tuple[str, bool] | None:
+def _target(word: str, whole_line: str) -> tuple[str, bool] | None:
+    """`whole_line` is all that follows the `@`, if that opens its line."""
     if document := _DOCUMENT.match(word):
         return document[1], not re.search(r"[*{<\[$]", document[1])
-    if not line[:position].strip(" \t-*") and (spaced := _DOCUMENT.fullmatch(line[position + 1 :].strip())):
+    if spaced := _DOCUMENT.fullmatch(whole_line.strip()):
         # Alone on its line, `@team notes/db.md` may be one path, or a handle and then a remark.
         return spaced[1], spaced[1].count(" ") <= 2
     name = _BARE_NAME.match(word)

@@ -20,6 +20,7 @@ Shape = Literal["section", "topic", "bullet", "paragraph", "fact", "header"]
 
 _CONTINUING_LABELS = frozenset({"why", "how to apply", "reason", "rationale", "example", "action", "prevention"})
 _LONGEST_LEAD_IN = 120
+_LONGEST_PARENT = 500
 
 
 class Segment(NamedTuple):
@@ -73,7 +74,10 @@ def _of_section(
     if _children_are_fields(section):
         yield whole("section", section.end())
         return
-    path = (*parents, section.heading)
+    # Every entry below carries this heading, so an endless one is cut there and is an entry itself.
+    is_endless = len(section.heading.text) > _LONGEST_PARENT
+    carried = section.heading.text[:_LONGEST_PARENT].rpartition(" ")[0] if is_endless else section.heading.text
+    path = (*parents, section.heading._replace(text=carried))
     content = [block for block in section.blocks if block.kind != "rule"]
     end = content[-1].end if content else section.block.end
     if (content or section.heading.overflow) and _is_record(section, content, lines, every_section):
@@ -83,7 +87,7 @@ def _of_section(
         if not section.children and [segment.shape for segment in loose] in ([], ["paragraph"]):
             yield whole("topic", end)
         else:
-            yield from loose
+            yield from [whole("topic", section.block.end), *loose] if is_endless else loose
     for child in section.children:
         yield from _of_section(child, path, lines, every_section)
 

@@ -24,6 +24,8 @@ _TEMPLATE_HEADINGS = _SWUST_HEADINGS | {
     "what changed",
 }  # fmt: skip
 _PLACEHOLDER = re.compile(r"\[[^\[\]]*\]|<[^<>@/]*>|\{\{[^{}]*\}\}|\(to be [^)]*\)")
+# Content that kept the template's brackets: it has code, a number, a full stop, or is a list of single words.
+_FILLED_IN = re.compile(r"[`\d]|\w[.。]\]$|^\[[^\s,]+(?:, ?[^\s,]+)+\]$")
 _NOTHING_YET = re.compile(r"[(_*]*(?:none|none yet|n/a|tbd)\.?[)_*]*", re.IGNORECASE)
 _FILL_IN = re.compile(r"YYYY-MM-DD|<[a-z][\w ]+>|\[[A-Za-z][\w /]+\](?!\()|\{\{")
 
@@ -47,8 +49,7 @@ def is_stock(heading: str, body: str, fields: tuple[Field, ...]) -> bool:
 
 
 def _is_placeholder(text: str) -> bool:
-    # A bracketed sentence full of identifiers or numbers is content that kept the template's brackets.
-    return bool(_PLACEHOLDER.fullmatch(text)) and len(text) <= 80 and not re.search(r"[`\d]", text)
+    return bool(_PLACEHOLDER.fullmatch(text)) and len(text) <= 80 and not _FILLED_IN.search(text)
 
 
 def _only_unfilled_fields(body: str, fields: tuple[Field, ...]) -> bool:

@@ -2,13 +2,14 @@
 
 import datetime
 import re
+from contextlib import suppress
 
 MONTHS = (
     "january", "february", "march", "april", "may", "june",
     "july", "august", "september", "october", "november", "december",
 )  # fmt: skip
 
-_MONTH = r"(?P<name>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_MONTH = rf"(?P<name>{'|'.join([*MONTHS, 'sept', *(month[:3] for month in MONTHS)])})\.?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _FORMS = (
@@ -24,18 +25,16 @@ _FORMS = (
 
 
 def locate_date(text: str) -> tuple[str, int, int] | None:
-    """A real date in the text, as `YYYY-MM-DD`, with its start and end."""
+    """The first real date in the text, as `YYYY-MM-DD`, with its start and end."""
     if not re.search(r"(?:19|20)\d\d", text):
         return None
-    for form in _FORMS:
-        for match in re.finditer(form, text, re.IGNORECASE):
-            name = match.groupdict().get("name")
-            try:
-                month = _month_number(name) if name else int(match["month"])
-                return datetime.date(int(match["year"]), month, int(match["day"])).isoformat(), *match.span()
-            except ValueError:
-                continue
-    return None
+    first = None
+    for found in filter(None, (_first_in_form(form, text) for form in _FORMS)):
+        if found[1] == 0:
+            return found
+        if first is None or found[1] < first[1]:
+            first = found
+    return first
 
 
 def find_date(text: str) -> str | None:
@@ -51,5 +50,14 @@ def find_month(text: str) -> str | None:
     return f"{named['year']}-{_month_number(named['name']):02}" if named else None
 
 
+def _first_in_form(form: str, text: str) -> tuple[str, int, int] | None:
+    for match in re.finditer(form, text, re.IGNORECASE):
+        name = match.groupdict().get("name")
+        with suppress(ValueError):
+            month = _month_number(name) if name else int(match["month"])
+            return datetime.date(int(match["year"]), month, int(match["day"])).isoformat(), *match.span()
+    return None
+
+
 def _month_number(name: str) -> int:
-    return [month[:3] for month in MONTHS].index(name.lower()) + 1
+    return next(number for number, month in enumerate(MONTHS, 1) if re.match(month[:3], name, re.IGNORECASE))

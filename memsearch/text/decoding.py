@@ -15,6 +15,8 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _LEGACY_ENCODINGS = ["cp1252", "cp1251", "cp932", "gb18030", "big5", "cp949"]
+_STRAY = "[\udc80-\udcff]"
+_VALID = "[^\x00-\x7f\udc80-\udcff]"
 _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0x100)}
 
 
@@ -55,13 +57,22 @@ def _decode_narrow(data: bytes, *, marked: bool) -> tuple[str, str]:
         return data.decode("utf-8"), "utf-8"
     except UnicodeDecodeError:
         escaped = data.decode("utf-8", "surrogateescape")
-    strays = len(re.findall("[\udc80-\udcff]", escaped))
-    valid = len(re.findall("[^\x00-\x7f\udc80-\udcff]", escaped))
     # Detectors guess badly on a few accents, so one is asked only about whole words of high bytes.
-    if not marked and strays > valid and re.search(rb"[\x80-\xff]{4}", data):
+    if not marked and _is_mostly_strays(escaped) and re.search(rb"[\x80-\xff]{4}", data):
         from charset_normalizer import from_bytes
 
         if guess := from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best():
             return str(guess), guess.encoding
-    # Two tools may have appended in two encodings, so only the stray bytes are read as Windows-1252.
-    return escaped.translate(_STRAY_BYTES), "utf-8" if marked or valid else "cp1252"
+    # Two tools may have appended in two encodings, so each line is judged alone. Some runs of Windows-1252, such as
+    # `é` before a French closing quote, are valid UTF-8 by accident.
+    lines = re.split("([\r\n])", escaped)
+    escaped = "".join(_as_strays(line) if _is_mostly_strays(line) else line for line in lines)
+    return escaped.translate(_STRAY_BYTES), "utf-8" if marked or re.search(_VALID, escaped) else "cp1252"
+
+
+def _is_mostly_strays(escaped: str) -> bool:
+    return not escaped.isascii() and len(re.findall(_STRAY, escaped)) > len(re.findall(_VALID, escaped))
+
+
+def _as_strays(escaped: str) -> str:
+    return escaped.encode("utf-8", "surrogateescape").decode("ascii", "surrogateescape")
