@@ -13,15 +13,22 @@ from memsearch.layouts.stores import Source
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
+from memsearch.projects.identity import Project
 from memsearch.projects.registry import register
 from memsearch.protocol import forgetting, routing
 from memsearch.protocol.adding import Addition
 from memsearch.protocol.likeness import Known, find_repeat, known_entries, look_alikes
+from memsearch.protocol.matching import best_matches
+from memsearch.protocol.parts import MAIN, standing
 from memsearch.protocol.request import Request, read_request
 from memsearch.protocol.sections import find_section
 from memsearch.sync.entries import public_entry
-from memsearch.sync.library import load_library
-from memsearch.workspace import Workspace
+from memsearch.sync.library import File, load_library
+from memsearch.sync.view import open_view
+from memsearch.workspace import Survey, Workspace
+
+_MANY_FILES = 200
+_MOST_MATCHES = 40
 
 
 class Added(NamedTuple):
@@ -59,10 +66,10 @@ def add(
             register(workspace.folders, [project])
             workspace = Workspace(folder=workspace.folder)
             project = routing.required_project(workspace)
-        key = project.key if project else None
-        files = load_library(workspace, everything=False, wanted=lambda source: _is_memory_of(source, key)).files
+        survey = workspace.survey()
+        files = _files_to_compare(workspace, survey, project, request)
         if project:
-            destination = routing.project_destination(workspace, project, files, request)
+            destination = routing.project_destination(survey, project, files, request)
         else:
             destination = routing.global_destination(workspace, request.kind)
         known = [] if request.kind == "context" else known_entries(files)
@@ -85,20 +92,24 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgo
         files = load_library(workspace, everything=purge).files
         if not forgetting.find_entry(files, entry_id) and workspace.is_inside_project and not purge:
             files = load_library(workspace).files
-        found = forgetting.find_entry(files, entry_id)
+        present = forgetting.find_entry(files, entry_id)
+        found = present or (forgetting.find_in_journal(workspace, files, entry_id) if purge else None)
+        if purge and found is None:
+            # An entry that was deleted by hand lingers in the index's free pages, where no id can find it.
+            erase(workspace.folders)
         if found is None:
             return None
         entry = public_entry(found[0].source, found[1])
-        if entry.archived and not purge:
-            return Forgotten(None, entry)
         draft = edits.Draft("forget")
         step = draft.step(f"forget-{entry.id}", f"{'purge' if purge else 'forget'} {entry.id}")
         warnings = [
             f"{file.source.path}:{copy.line} still says this; its id is {copy.id}"
             for file, copy in forgetting.live_copies(files, found)
         ]
+        if entry.archived and not purge:
+            return Forgotten(None, entry, tuple(warnings))
         if purge:
-            texts = forgetting.plan_purge(step, files, found)
+            texts = forgetting.plan_purge(step, files, found, is_present=bool(present))
             outcome, spoiled = edits.purge(workspace.folders, draft.plan(), texts)
             erase(workspace.folders)
             warnings += [f"these runs held it, and can no longer be undone: {', '.join(spoiled)}"] if spoiled else []
@@ -107,6 +118,25 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgo
             outcome = edits.apply(workspace.folders, draft.plan())
         outcome.raise_if_skipped()
     return Forgotten(outcome.run, entry, (*map(str, outcome.warnings), *warnings))
+
+
+def _files_to_compare(workspace: Workspace, survey: Survey, project: Project | None, request: Request) -> list[File]:
+    """Parsing thousands of files takes seconds, so among many the index picks out those that share the text's words."""
+    key = project.key if project else None
+    near: set[str] | None = None
+    if sum(_is_memory_of(source, key) for source in survey.sources) > _MANY_FILES:
+        with open_view(workspace) as view:
+            sources = (source for source in view.sources if _is_memory_of(source, key))
+            matches = best_matches(view, sources, request.text, _MOST_MATCHES)
+            near = {entry.path for match in matches for entry in (match, *match.copies)} | view.reconciler.behind
+
+    def is_wanted(source: Source) -> bool:
+        is_near = near is None or source.path in near or standing(source) == MAIN
+        return (is_near or (request.agent is not None and _is_read_with(source, request))) and _is_memory_of(
+            source, key
+        )
+
+    return load_library(workspace, everything=False, wanted=is_wanted).files
 
 
 def _is_memory_of(source: Source, project_key: str | None) -> bool:
@@ -134,7 +164,7 @@ def _new_entry(plan: edits.Plan, addition: Addition, request: Request) -> Parsed
         old = {entry.id for entry in addition.before.entries} if addition.before else set()
         new = [entry for entry in entries if entry.id not in old and entry.body]
     if not new:
-        raise MemsearchError("nothing was written: the text reads as a placeholder, such as TBD or [fill in]")
+        raise MemsearchError("the text reads as a placeholder and not as memory, so nothing was written")
     if len(new) > 1:
         raise MemsearchError(f"{path}: not edited: the text would not read back as one entry")
     return new[0]
@@ -144,5 +174,7 @@ def _advice(entry: ParsedEntry, request: Request, known: list[Known]) -> Iterato
     for (source, other), conflict in look_alikes(entry, known):
         place = f"{source.path}:{other.line} ({other.id})"
         yield f"it may contradict {place}: {conflict}" if conflict else f"it may be a duplicate of {place}"
+    if entry.retired and "status" not in map(str.lower, request.fields):
+        yield f"it reads as {entry.status}, so `context` will leave it out; reword it if it still holds"
     if request.agent is not None and not entry.field("action"):
         yield "it has no Action, so it does not say what to do next time"

@@ -70,7 +70,7 @@ def gather(view: View, audience: Audience, room: int) -> Briefing:
     recent, durable = sample(view, list(passing), most), sample(view, lasting, most, relevant)
     parts: dict[Part, list[Item]] = {part: [] for part in PARTS}
     for item in _items(recent.rows):
-        if not item.row.text.startswith("---"):
+        if item.row.kind == "fact" or not item.row.text.startswith("---"):
             parts[passing[item.source]].append(item)
     for item in _items(durable.rows):
         if _is_worth_telling(item.row):

@@ -27,7 +27,7 @@ _BULKY_SHARE = 0.25
 # A file's turn is this long. Shorter ones would show little but the opening line of every file.
 _TURN_SHARE = 0.1
 _SHORT_FACT = 500
-_MOST_MISSES = 100
+_MOST_MISSES = 50
 # `add` appends to these lists, so their ends are the newest.
 _GROWING_LISTS = frozenset({"notes", "rules", "discovered durable knowledge"})
 

@@ -4,9 +4,14 @@ import os
 from collections.abc import Sequence
 
 from memsearch.edits import StepDraft
+from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
+from memsearch.layouts.catalog import OWN_STORE
+from memsearch.layouts.stores import Source, Store
+from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.sync.library import File
+from memsearch.workspace import Workspace
 
 Found = tuple[File, ParsedEntry]
 
@@ -20,6 +25,19 @@ def find_entry(files: Sequence[File], entry_id: str) -> Found | None:
     return min(found, key=lambda each: each[0].source.archived, default=None)
 
 
+def find_in_journal(workspace: Workspace, files: Sequence[File], entry_id: str) -> Found | None:
+    """An entry that has left its file by hand or by an undo, as the latest run that saw it has it."""
+    journal, sources = Journal(workspace.folders), {file.source.path: file.source for file in files}
+    for run_id in reversed(journal.ids()):
+        for change in journal.read(run_id).plan.changes:
+            folder, name = os.path.split(change.path)
+            source = sources.get(change.path) or Source(change.path, Store(OWN_STORE, folder), name)
+            versions = [File(source, parse(change.path, data, source.split)) for data in (change.after, change.before)]
+            if found := find_entry(versions[:1], entry_id) or find_entry(versions[1:], entry_id):
+                return found
+    return None
+
+
 def plan_archiving(step: StepDraft, files: Sequence[File], found: Found) -> None:
     (source, document), entry = found
     _refuse_unless_ours(found)
@@ -31,10 +49,11 @@ def plan_archiving(step: StepDraft, files: Sequence[File], found: Found) -> None
         step.remove(file.document, line)
 
 
-def plan_purge(step: StepDraft, files: Sequence[File], found: Found) -> list[str]:
+def plan_purge(step: StepDraft, files: Sequence[File], found: Found, *, is_present: bool) -> list[str]:
     """Remove the entry, its index lines, and its copies and earlier wordings in archives. Returns their texts."""
-    _refuse_unless_ours(found)
-    doomed = {(file.source.path, entry.line): (file, entry) for file, entry in (found, *_traces(files, found))}
+    if is_present:
+        _refuse_unless_ours(found)
+    doomed = {(f.source.path, entry.line): (f, entry) for f, entry in [found] * is_present + _traces(files, found)}
     for file in {file.source.path: file for file, _ in doomed.values()}.values():
         entries = [entry for entry in file.document.entries if (file.source.path, entry.line) in doomed]
         # The archive of a fact is named after it, so an empty one would still tell.
@@ -43,7 +62,7 @@ def plan_purge(step: StepDraft, files: Sequence[File], found: Found) -> list[str
         else:
             for entry in entries:
                 step.remove(file.document, entry)
-    return [entry.text for _, entry in doomed.values()]
+    return list(dict.fromkeys(entry.text for _, entry in (found, *doomed.values())))
 
 
 def live_copies(files: Sequence[File], found: Found) -> list[Found]:

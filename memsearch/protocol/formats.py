@@ -98,7 +98,9 @@ def learnings_entry(number: int, title: str, text: str, fields: Mapping[str, str
 def claude_fact(
     title: str, text: str, fact_type: str = "project", fields: Mapping[str, str] | None = None, day: date | None = None
 ) -> str:
-    return _fact({"name": title, "description": description_of(text), "type": fact_type}, text, fields or {}, day)
+    return _fact(
+        {"name": one_line(title), "description": description_of(text), "type": fact_type}, text, fields or {}, day
+    )
 
 
 def claude_index_line(title: str, text: str, relative_path: str) -> str:
@@ -109,7 +111,9 @@ def claude_index_line(title: str, text: str, relative_path: str) -> str:
 def swust_fact(
     title: str, text: str, fact_type: str = "project", fields: Mapping[str, str] | None = None, day: date | None = None
 ) -> str:
-    return _fact({"title": title, "description": description_of(text), "type": fact_type}, text, fields or {}, day)
+    return _fact(
+        {"title": one_line(title), "description": description_of(text), "type": fact_type}, text, fields or {}, day
+    )
 
 
 def swust_index_line(title: str, text: str, file_name: str, fact_type: str = "project") -> str:

@@ -11,7 +11,7 @@ from memsearch.parsing.front_matter import read_front_matter
 from memsearch.projects.identity import Project
 from memsearch.protocol import formats
 from memsearch.protocol.routing import bmad_store, unused_name
-from memsearch.text.escaping import inert, inert_document
+from memsearch.text.escaping import inert, inert_document, one_line
 
 
 def plan_document(step: StepDraft, path: str, text: str, moment: datetime | None = None) -> None:
@@ -43,7 +43,8 @@ def plan_handoff(step: StepDraft, project: Project, topic: str, text: str, momen
     store = bmad_store(project)
     folder = os.path.join(store.folder, "sessions")
     path = os.path.join(folder, unused_name(folder, f"{moment.date().isoformat()}-{stem}"))
-    header = formats.front_matter({"title": topic, "date": moment.date(), "topic": topic, "project": project.name})
+    title = one_line(topic)
+    header = formats.front_matter({"title": title, "date": moment.date(), "topic": title, "project": project.name})
     step.create(path, _document(text, f"{header}\n"), store=store)
     return path
 

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
+from memsearch.parsing.stock import is_stock
 from memsearch.protocol.checks import checked_name, checked_text, refuse_credential
 from memsearch.protocol.formats import FACT_TYPES, MAIN_FIELD
+from memsearch.text.escaping import inert
 
 KINDS = ("note", "decision", "lesson", "pattern", "fact", "rule", "context")
 _INSTEAD = {
@@ -47,6 +49,8 @@ def read_request(
             raise MemsearchError(f"unknown {what} {value!r}; choose from {', '.join(known)}")
     title = " ".join(checked_text(title, "the title").split()) if title else ""
     request = Request(checked_text(text, "the text"), kind, scope, agent, title, _checked_fields(fields))
+    if is_stock("", inert(request.text), ()):
+        raise MemsearchError(f"{request.text!r} is a placeholder and not memory, so nothing was written")
     refuse_credential(f"{title}: {request.text}", "the entry")
     if agent is not None:
         return _for_agent(request, agent)

@@ -23,7 +23,7 @@ from memsearch.paths import lineage, names_in
 from memsearch.projects.identity import Project
 from memsearch.protocol.request import Request
 from memsearch.sync.library import File
-from memsearch.workspace import Workspace
+from memsearch.workspace import Survey, Workspace
 
 INDEX = "MEMORY.md"
 LEARNINGS = "LEARNINGS.md"
@@ -70,12 +70,12 @@ def bmad_store(project: Project) -> Store:
     return Store(BMAD, os.path.join(project.root, *BMAD.folder.split("/")), project)
 
 
-def project_destination(workspace: Workspace, project: Project, files: Sequence[File], request: Request) -> Destination:
+def project_destination(survey: Survey, project: Project, files: Sequence[File], request: Request) -> Destination:
     if request.agent is not None:
         return _in(Store(AGENT_MEMORY, os.path.join(project.root, AGENT_MEMORY.folder), project), f"{request.agent}.md")
     if request.kind != "context":
         closed = {file.source.path for file in files if _takes_no_entries(file)}
-        for store in _stores_in_use(workspace, project, files, _BY_KIND.get(request.kind, _ANY_KIND)):
+        for store in _stores_in_use(survey, project, _BY_KIND.get(request.kind, _ANY_KIND)):
             if os.path.realpath((destination := _for_kind(store, request.kind)).path) not in closed:
                 return destination
     return _for_kind(bmad_store(project), request.kind)
@@ -104,12 +104,10 @@ def unused_name(folder: str, stem: str) -> str:
     return next(name for name in names if name.casefold() not in present)
 
 
-def _stores_in_use(
-    workspace: Workspace, project: Project, files: Sequence[File], layouts: Sequence[str]
-) -> Iterator[Store]:
+def _stores_in_use(survey: Survey, project: Project, layouts: Sequence[str]) -> Iterator[Store]:
     """Those that hold memory, then those that a tool has only set up. A handoff or context.md alone shows no choice."""
-    filled = {(file.source.store.layout.name, file.source.store.folder) for file in files if file.source.editable}
-    stores = [store for store in workspace.survey().stores if _serves(store, project) and store.layout.name in layouts]
+    filled = {(source.store.layout.name, source.store.folder) for source in survey.sources if source.editable}
+    stores = [store for store in survey.stores if _serves(store, project) and store.layout.name in layouts]
     stores.sort(key=lambda store: layouts.index(store.layout.name))
     yield from (store for store in stores if (store.layout.name, store.folder) in filled)
     yield from (s for s in stores if s.layout.suffixes and s.layout.name != BMAD.name and os.path.isdir(s.folder))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from memsearch.edits import StepDraft
 from memsearch.parsing.blocks import outline
-from memsearch.parsing.document import Document
+from memsearch.parsing.document import Document, parse
 from memsearch.parsing.headings import read_heading
 from memsearch.protocol.routing import Destination
 from memsearch.text.escaping import one_line
@@ -42,6 +42,8 @@ def add_to_section(step: StepDraft, destination: Destination, document: Document
     section = find_section(document, name) if document else None
     if document is None or section is None:
         step.append(destination.path, f"## {name}\n\n{item}", store=destination.store, header="# Memory")
+    elif _ends_below_lead_in(document, section):
+        insert_below(step, destination, document, section.own_end, f"---\n\n{item}", gap=True)
     else:
         insert_below(step, destination, document, section.own_end, item, gap=not section.ends_in_list)
 
@@ -56,6 +58,13 @@ def insert_below(
     else:
         joins_next = bool(rest[0].strip()) and not rest[0].startswith(("- ", "* "))
         step.insert_lines(document, line, "\n" * gap + item + "\n\n" * joins_next)
+
+
+def _ends_below_lead_in(document: Document, section: Section) -> bool:
+    """A bullet that joined a list below "Never:" would say its own opposite, so a rule has to end that list first."""
+    lines = [*document.text.lines[section.heading : section.own_end], "- new"]
+    entries = parse("", "\n".join(lines).encode(errors="replace")).entries
+    return bool(entries and entries[-1].headings)
 
 
 def _with_marks(document: Document, line: int) -> int:
