@@ -233,7 +233,7 @@ def test_a_first_index_that_would_take_long_is_left_for_later(lessons, project):
 
 @pytest.mark.parametrize(
     ("prompt", "unwanted"),
-    [("thanks!", {"sqlite3"}), (ABOUT_DRIFT, {"markdown_it", "yaml", "rapidfuzz", "filelock", "numpy", "mcp"})],
+    [("thanks!", {"memsearch.search.engine"}), (ABOUT_DRIFT, {"markdown_it", "yaml", "rapidfuzz", "filelock", "numpy", "mcp"})],
 )
 def test_the_prompt_hook_loads_nothing_heavy(lessons, home, prompt, unwanted):
     write_config(home, "[search]\nsemantic = true\n")
