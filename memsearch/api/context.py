@@ -11,6 +11,7 @@ from memsearch.model import Entry
 from memsearch.protocol.briefing import Audience, Briefing, gather
 from memsearch.protocol.choosing import Ranking
 from memsearch.protocol.page import Page, written
+from memsearch.protocol.parts import SESSION_CHECKPOINT, TASKS
 from memsearch.protocol.session_files import LATEST, find_session, owner_of
 from memsearch.sync.view import indexed_entry, open_view
 from memsearch.workspace import Workspace
@@ -71,10 +72,17 @@ def _composed(
 ) -> tuple[str, tuple[Entry, ...], int]:
     order = {item.row.number: place for place, item in enumerate(chain.from_iterable(briefing.parts.values()))}
     total = len(order) + briefing.unread
+    work = [item for part in (SESSION_CHECKPOINT, TASKS) for item in briefing.parts.get(part, ())]
     title = f"# Memory of {' '.join(audience.project.name.split())}\n" if audience.project else "# Global memory\n"
 
+    def closing(omitted: int, is_session_cut: bool) -> str:
+        hints = [f"The rest of the session is in {audience.session}"] if is_session_cut else []
+        if names := ", ".join(briefing.other_agents[:_MOST_AGENTS]):
+            hints.append(f"Agents with learnings of their own (--agent NAME): {names}")
+        return _closing(omitted, bool(briefing.unread), hints, room)
+
     def filled(omitted: int) -> Page:
-        page = Page(room - len(title) - len(_closing(omitted, briefing, room)), audience.project)
+        page = Page(room - len(title) - len(closing(omitted, bool(omitted and work))), audience.project)
         ranking.fill(page)
         return page
 
@@ -83,7 +91,7 @@ def _composed(
     if 0 < total - len(page) <= _FEW_ENTRIES and len(whole := filled(0)) == total:
         page = whole
     shown, omitted = page.entries(order), total - len(page)
-    text = (title + written(shown) if shown else "") + _closing(omitted, briefing, room)
+    text = (title + written(shown) if shown else "") + closing(omitted, not all(item in page for item in work))
     return text.lstrip("\n"), tuple(indexed_entry(item.source, item.row) for item, _, _ in shown), omitted
 
 
@@ -101,13 +109,12 @@ def _resumed(workspace: Workspace, session: str | None) -> tuple[Workspace, Stor
     return workspace, found, []
 
 
-def _closing(omitted: int, briefing: Briefing, room: int) -> str:
-    """What is not shown, and how to get it, in as many words as the budget can spare."""
-    names = ", ".join(" ".join(name.split()) for name in briefing.other_agents[:_MOST_AGENTS])
-    agents = f"\nAgents with learnings of their own (--agent NAME): {names}\n" if names else ""
-    if not omitted:
-        return agents if len(agents) <= room // 4 else ""
-    count = f"{'About ' if briefing.unread else ''}{omitted} {'entry' if omitted == 1 else 'entries'} cut"
-    full = f"\n{count} to fit the budget. To find more: memsearch query TEXT\n"
-    choices = ((full + agents, room // 4), (full, room // 4), (f"\n{count}\n", room), (f"{omitted} cut\n", room))
-    return next((closing for closing, most in choices if len(closing) <= most), "")
+def _closing(omitted: int, is_estimate: bool, hints: list[str], room: int) -> str:
+    count = f"{'About ' if is_estimate else ''}{omitted} {'entry' if omitted == 1 else 'entries'} cut"
+    lines = [f"{count} to fit the budget. To find more: memsearch query TEXT"] if omitted else []
+    lines += (" ".join(hint.split()) for hint in hints)
+    while lines and sum(len(line) + 2 for line in lines) > room // 3:
+        lines.pop()
+    if lines:
+        return "\n" + "\n".join(lines) + "\n"
+    return next((short for short in (f"\n{count}\n", f"{omitted} cut\n") if omitted and len(short) <= room), "")

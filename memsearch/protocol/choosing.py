@@ -15,7 +15,7 @@ from memsearch.layouts.stores import Source, Store
 from memsearch.paths import is_inside
 from memsearch.protocol.briefing import Briefing, Item
 from memsearch.protocol.page import Page
-from memsearch.protocol.parts import MAIN, MARGINAL, SESSION_NOTES, SESSION_PARTS, Part, standing
+from memsearch.protocol.parts import MAIN, MARGINAL, SESSION_CHECKPOINT, SESSION_NOTES, SESSION_PARTS, Part, standing
 
 _MOST_NOTES = 20
 # Shares of the room, or for the task and pins of what is left of it.
@@ -57,7 +57,8 @@ class Ranking:
         self._pinned = [(part, item) for part, item in choices if _is_pinned(item)]
 
     def fill(self, page: Page) -> None:
-        for part, item in _dealt(self._session):
+        opening = [(SESSION_CHECKPOINT, item) for item in self._session.get(SESSION_CHECKPOINT, [])[:1]]
+        for part, item in chain(opening, _dealt(self._session)):
             page.offer(part, item)
         limit = page.limit_for(_TASK_SHARE)
         for place, (part, item) in enumerate(self._relevant):
@@ -148,10 +149,18 @@ def _section(item: Item) -> object:
 def _by_use(passages: list[list[Item]], room: int, standing_of: Callable[[Source], int]) -> list[Item]:
     """What was seen most often comes first. Otherwise files take turns, and main ones have longer turns."""
     spent: dict[str, int] = {}
+    waiting = set()
+    for passage in passages:
+        is_bulky = False
+        for item in passage:
+            # A numbered step waits with the step before it.
+            is_bulky = _size(item) > room * _BULKY_SHARE or (is_bulky and item.row.text[:1].isdigit())
+            if is_bulky:
+                waiting.add(item.row.number)
 
     def rank(item: Item) -> tuple[bool, int, float, int]:
         source, size = item.source, _size(item)
-        is_bulky, level = size > room * _BULKY_SHARE, standing_of(source)
+        is_bulky, level = item.row.number in waiting, standing_of(source)
         key = source.store.folder if item.row.kind == "fact" else source.path
         before = spent.get(key, 0)
         spent[key] = before if is_bulky else before + size

@@ -85,7 +85,7 @@ class Page:
         first, _, rest = row.text.partition("\n")
         heading = _HEADING.match(_COMMENT.sub(r"\1", first)) if not item.source.path.endswith(".yaml") else None
         if heading and '"fields":' in row.details:
-            trail, rest = [heading[1]], _without_line_saying(row.title, rest)
+            trail, rest = [heading[1]], _without_line_saying(row.title, rest) if row.title in heading[1] else rest
             if not rest.strip():
                 trail, rest = [], f"- {heading[1]}"
         else:

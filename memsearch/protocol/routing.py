@@ -75,7 +75,7 @@ def project_destination(survey: Survey, project: Project, files: Sequence[File],
         return _in(Store(AGENT_MEMORY, os.path.join(project.root, AGENT_MEMORY.folder), project), f"{request.agent}.md")
     if request.kind != "context":
         closed = {file.source.path for file in files if _takes_no_entries(file)}
-        for store in _stores_in_use(survey, project, _BY_KIND.get(request.kind, _ANY_KIND)):
+        for store in _stores_in_use(survey, project, files, _BY_KIND.get(request.kind, _ANY_KIND)):
             if os.path.realpath((destination := _for_kind(store, request.kind)).path) not in closed:
                 return destination
     return _for_kind(bmad_store(project), request.kind)
@@ -104,12 +104,15 @@ def unused_name(folder: str, stem: str) -> str:
     return next(name for name in names if name.casefold() not in present)
 
 
-def _stores_in_use(survey: Survey, project: Project, layouts: Sequence[str]) -> Iterator[Store]:
-    """Those that hold memory, then those that a tool has only set up. A handoff or context.md alone shows no choice."""
-    filled = {(source.store.layout.name, source.store.folder) for source in survey.sources if source.editable}
+def _stores_in_use(survey: Survey, project: Project, files: Sequence[File], layouts: Sequence[str]) -> Iterator[Store]:
+    """Those that hold memory, then stubs, then bare folders. A handoff or context.md alone shows no choice."""
     stores = [store for store in survey.stores if _serves(store, project) and store.layout.name in layouts]
     stores.sort(key=lambda store: layouts.index(store.layout.name))
-    yield from (store for store in stores if (store.layout.name, store.folder) in filled)
+    stubs = {file.source.path for file in files if not file.document.entries}
+    sources = [source for source in survey.sources if source.editable]
+    for evidence in ([source for source in sources if source.path not in stubs], sources):
+        used = {(source.store.layout.name, source.store.folder) for source in evidence}
+        yield from (store for store in stores if (store.layout.name, store.folder) in used)
     yield from (s for s in stores if s.layout.suffixes and s.layout.name != BMAD.name and os.path.isdir(s.folder))
     if (name := swust_id(project)) and name.replace("-", "").replace("_", "").isalnum():
         yield swust_store(os.path.realpath(swust_root()), os.path.join("projects", name), project)

@@ -164,7 +164,9 @@ def test_an_odd_last_line_does_not_swallow_the_entry(project, way, tail):
         assert str(path) in str(error) and "never closed" in tail and read(path).endswith(tail)
     else:
         assert "Never:" not in entry.headings
-        assert entry.text in [each.text for each in entries_of(path)] and set(tail.split("\n")) <= set(read(path).split("\n"))
+        assert entry.text in [each.text for each in entries_of(path)] and set(tail.split("\n")) <= set(
+            read(path).split("\n")
+        )
 
 
 def test_an_entry_that_reads_as_retired_gets_a_warning(project):

@@ -5,7 +5,7 @@ import pytest
 
 from memsearch.errors import MemsearchError
 from tests.helpers import snapshot, write, write_config
-from tests.protocol.support import add, brain_of, context, entries_of, read, swust_root
+from tests.protocol.support import add, brain_of, context, entries_of, read, succeed, swust_root
 
 TEXT = "Dry the shelves before loading"
 KINDS = ("note", "decision", "lesson", "pattern", "rule", "fact", "context")
@@ -98,6 +98,14 @@ def test_context_and_a_handoff_do_not_move_a_project_to_another_store(project):
     write(project / BMAD / "sessions/2031-04-05-glaze.md", "Half glazed\n")
     add("Glazing", kind="context", title="Current Focus")
     assert add_kind("lesson") == project / ".claude/memory/lessons.md"
+
+
+def test_a_store_with_memory_comes_before_empty_stubs(project):
+    index = write(project / ".claude/memory/MEMORY.md", "- Sweep on Fridays\n")
+    succeed("init")
+    assert add_kind("note") == index
+    write(index, "")
+    assert add_kind("note") == project / BMAD / "notes.md"
 
 
 def test_a_generated_file_is_passed_over(project):
