@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from memsearch.edits import undoing
 from memsearch.edits.diffing import FileDiff, diff
 from memsearch.edits.journal import Journal, Run
-from memsearch.errors import MemsearchError
 from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
 
@@ -45,12 +44,8 @@ class UndoReport:
 
 def log(workspace: Workspace, run_id: str | None = None) -> Log:
     journal = Journal(workspace.folders)
-    runs, warnings = list[Run](), list[str]()
-    for listed in reversed(journal.ids()):
-        try:
-            runs.append(journal.read(listed, changes=False))
-        except MemsearchError as error:
-            warnings.append(str(error))
+    runs, unreadable = journal.summaries()
+    warnings = list(unreadable.values())
     if journal.ids(pending=True):
         warnings.append("a run is under way, or was cut short; if so, the next command that writes will end it")
     undone = undoing.undone_by(runs)

@@ -9,9 +9,10 @@ from memsearch.config import Folders
 from memsearch.edits.disk import ChangedError, content_of, explained
 from memsearch.edits.journal import Journal
 from memsearch.edits.lock import writer_lock
+from memsearch.edits.openers import HELD_OPEN, held_open
 from memsearch.edits.plan import Change, Outcome, Plan, Skip
 from memsearch.edits.pruning import prune
-from memsearch.edits.recovery import conclude, recover, roll_back
+from memsearch.edits.recovery import clean_up, conclude, has_landed, recover, roll_back
 from memsearch.edits.writing import Replaced, release_all, write_change
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import lineage
@@ -24,7 +25,8 @@ def apply(folders: Folders, plan: Plan) -> Outcome:
     with writer_lock(folders) as recovered:
         warnings = [*recovered, *recover(folders)]
         troubles: dict[str, Problem] = {}
-        groups = [ready for group in plan.tied_changes() if (ready := _checked(plan, group, troubles))]
+        held = held_open([change.path for change in plan.changes if not change.rebase])
+        groups = [ready for group in plan.tied_changes() if (ready := _checked(plan, group, held, troubles))]
         run_id = _run(folders, plan, groups, troubles, warnings) if groups or not plan.changes else None
     skipped = (Skip(step.key, troubles[step.paths[0]]) for step in plan.steps if troubles.keys() & step.paths)
     return Outcome(run_id, (*plan.refused, *skipped), tuple(warnings))
@@ -35,9 +37,10 @@ def _run(
 ) -> str | None:
     journal = Journal(folders)
     changes = tuple(sorted((change for group in groups for change in group), key=lambda change: change.path))
-    created = {folder for change in changes if change.creates for folder in lineage(os.path.dirname(change.path))}
+    needed = {folder for change in changes if change.creates for folder in lineage(os.path.dirname(change.path))}
+    made = (folder for folder in needed if not os.path.lexists(folder))
     try:
-        run = journal.begin(replace(plan, changes=changes), sorted(f for f in created if not os.path.lexists(f)))
+        run = journal.begin(replace(plan, changes=changes), sorted({*made, *plan.spare_folders}))
     except OSError as error:
         raise MemsearchError(f"{journal.folder}: cannot write the journal ({cause(error)}); nothing changed") from error
     try:
@@ -55,12 +58,12 @@ def _run(
     return ended.id if ended else None
 
 
-def _checked(plan: Plan, group: Sequence[Change], troubles: dict[str, Problem]) -> list[Change]:
+def _checked(plan: Plan, group: Sequence[Change], held: set[str], troubles: dict[str, Problem]) -> list[Change]:
     """The group as it can be written now, or nothing."""
     ready = []
     for change in group:
         try:
-            current = _fitted(plan, change)
+            current = _problem(change, ChangedError(HELD_OPEN)) if change.path in held else _fitted(plan, change)
         except (OSError, ChangedError) as error:
             current = _problem(change, error)
         if isinstance(current, Problem):
@@ -95,6 +98,9 @@ def _write_group(
         except (OSError, ChangedError) as error:
             troubles.update((tied.path, _problem(change, error)) for tied in group)
             warnings += release_all(old_versions)
+            if isinstance(error, OSError):
+                warnings += clean_up(change)
+                written += [change] if has_landed(change) else []
             return roll_back(written, warnings)
         old_versions.append(Replaced(change.path, change.before, change.deletes))
         old_versions[-1].carry()

@@ -1,17 +1,19 @@
 """Small, careful operations on files."""
 
+import errno
 import os
 import stat
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import BinaryIO
 
 from memsearch.errors import cause
 
 _BINARY = getattr(os, "O_BINARY", 0)
-_PATIENCE_SECONDS = 1.0
+_NO_LINKS = frozenset({errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP})
+# Windows renames no file that is open, and virus scanners open each new one for a moment.
+_RENAME_PAUSES = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
 
 
 class ChangedError(Exception):
@@ -37,8 +39,28 @@ def content_of(path: str) -> bytes | None:
 
 
 def discard(path: str) -> None:
-    with suppress(FileNotFoundError, NotADirectoryError):
+    # A read-only disk would refuse even to unlink a name that is not there.
+    if os.path.lexists(path):
         os.unlink(path)
+
+
+def rename(source: str, target: str) -> None:
+    for pause in _RENAME_PAUSES:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)
+
+
+def link(source: str, target: str) -> bool:
+    """False on a disk that has no hard links."""
+    try:
+        os.link(source, target)
+    except OSError as error:
+        if error.errno in _NO_LINKS:
+            return False
+        raise
+    return True
 
 
 def sync_folder(folder: str) -> None:
@@ -82,40 +104,6 @@ def append(path: str, data: bytes) -> int:
 def write_all(file: BinaryIO, data: bytes) -> None:
     while data:
         data = data[os.write(file.fileno(), data) :]
-
-
-@contextmanager
-def alone_with(file: BinaryIO) -> Iterator[bool]:
-    """Whether other writers have closed the file. On Linux a lease tells, and holds new ones back meanwhile.
-
-    Where there is no way to know, the answer is yes.
-    """
-    if sys.platform != "linux":
-        yield True
-        return
-    import fcntl
-    import signal
-
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    alone = True
-    while True:
-        try:
-            # The holder of a lease is signalled when another program opens the file, and the default signal kills.
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK if file.writable() else fcntl.F_RDLCK)
-        except BlockingIOError:
-            if alone := time.monotonic() < deadline:
-                time.sleep(0.002)
-                continue
-        except OSError:
-            pass
-        break
-    yield alone
-
-
-def await_writers(path: str) -> bool:
-    with open(path, "rb") as file, alone_with(file) as alone:
-        return alone
 
 
 def mode_of(path: str) -> int | None:

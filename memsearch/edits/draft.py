@@ -23,6 +23,7 @@ from memsearch.text.markup import MARK, read_marks, write_marks
 _ARCHIVE_HEADER = "# Archived by memsearch"
 # Blame for damage is a guess, so each suspect gets a trial of its own. That costs a parse, hence the limit.
 _MOST_RETRIALS = 20
+_MOST_ROUNDS = 20
 
 
 @dataclass
@@ -97,31 +98,40 @@ class Draft:
         refused = {key: step.problem for key, step in self._steps.items() if step.problem}
         changes: dict[str, Change | None] = {}
         waiting = dict.fromkeys(self._targets)
+        # By rounds, so that an index which a thousand refused steps share is planned again only once.
         while waiting:
-            path, _ = waiting.popitem()
-            target = self._targets[path]
-            changes[path], reasons = _safe_change(target, [s for s in target.splices if s.key not in refused])
-            for key, reason in reasons.items():
-                refused[key] = Problem("refused", path, f"not edited: {reason}")
-                waiting.update((other, None) for other in self._steps[key].paths if other != path)
+            paths, waiting = waiting, {}
+            for path in paths:
+                waiting.pop(path, None)
+                target = self._targets[path]
+                changes[path], reasons = _safe_change(target, [s for s in target.splices if s.key not in refused])
+                for key, reason in reasons.items():
+                    refused[key] = Problem("refused", path, f"not edited: {reason}")
+                    waiting.update((other, None) for other in self._steps[key].paths if other != path)
         real = {path: c for path, c in sorted(changes.items()) if c and (c.creates or c.deletes or c.before != c.after)}
+        acting = {piece.key for change in real.values() for piece in change.pieces}
+        empty_files = {path for path, change in real.items() if not change.pieces}
         steps = (
             Step(key, step.reason, tuple(path for path in step.paths if path in real))
             for key, step in self._steps.items()
-            if key not in refused
+            if key not in refused and (key in acting or not empty_files.isdisjoint(step.paths))
         )
         skips = (Skip(key, refused[key]) for key in self._steps if key in refused)
-        return Plan(self._command, tuple(step for step in steps if step.paths), tuple(real.values()), tuple(skips))
+        return Plan(self._command, tuple(steps), tuple(real.values()), tuple(skips))
 
 
 def _safe_change(target: _Target, splices: list[Splice]) -> tuple[Change | None, dict[str, str]]:
     """The change that the safe steps make, and the reason against each of the others."""
     change, reasons = None, dict[str, str]()
-    while change is None and (trusted := [splice for splice in splices if splice.key not in reasons]):
+    for _ in range(_MOST_ROUNDS):
+        trusted = [splice for splice in splices if splice.key not in reasons]
         try:
-            change = target.change(trusted)
+            change = target.change(trusted) if trusted else None
+            break
         except UnsafeError as error:
             reasons |= error.reasons
+    else:
+        return None, {splice.key: "too many edits of this run would damage the file" for splice in splices} | reasons
     for suspect in list(reasons)[:_MOST_RETRIALS]:
         try:
             change = target.change([s for s in splices if s.key == suspect or s.key not in reasons])

@@ -29,13 +29,16 @@ def _damage(document: Document, result: Document, splices: list[Splice]) -> Iter
     starts, ends = [splice.start for splice in splices], [splice.end for splice in splices]
     shifts = [0, *accumulate(len(splice.lines) - (splice.end - splice.start) for splice in splices)]
     unexplained = {entry.end_line: entry for entry in result.entries}
+    unclosed = _unclosed(document.text.lines) if splices[-1].kind == "appended" else ""
     for entry in document.entries:
         above = bisect_right(ends, entry.line - 1)
         if above < len(splices) and starts[above] < entry.end_line:
             continue
         found = unexplained.pop(entry.end_line + shifts[above], None)
         if not (_is_same(entry, found) if found else _is_bare_heading(entry)):
-            yield _nearest(splices, above, entry).key, f"it would change another entry, at line {entry.line}"
+            culprit = _nearest(splices, above, entry)
+            hint = unclosed if culprit.kind == "appended" else ""
+            yield culprit.key, f"it would change another entry, at line {entry.line}{hint}"
 
     fresh = [entry for entry in unexplained.values() if not _is_bare_heading(entry)]
     firsts, lasts = [entry.line for entry in fresh], [entry.end_line for entry in fresh]
@@ -53,6 +56,17 @@ def _damage(document: Document, result: Document, splices: list[Splice]) -> Iter
         for stray in strays:
             culprit = splices[max(0, bisect_left(new_starts, firsts[stray]) - 1)]
             yield culprit.key, "it would turn other text into a new entry"
+
+
+def _unclosed(lines: list[str]) -> str:
+    """A fence or comment that was never closed is harmless until new text closes it, so it is worth naming."""
+    fences = [number for number, line in enumerate(lines, 1) if line.startswith(("```", "~~~"))]
+    if len(fences) % 2:
+        return f"; line {fences[-1]} opens a code fence that is never closed"
+    comments = [number for number, line in enumerate(lines, 1) if "<!--" in line or "-->" in line]
+    if comments and "-->" not in lines[comments[-1] - 1]:
+        return f"; line {comments[-1]} opens a comment that is never closed"
+    return ""
 
 
 def _is_bare_heading(entry: ParsedEntry) -> bool:

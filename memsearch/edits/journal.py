@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memsearch.config import Folders, make_private_folder
-from memsearch.edits.disk import discard, sync_folder, write_new
+from memsearch.edits.disk import discard, rename, sync_folder, write_new
 from memsearch.edits.plan import Change, Piece, Plan, Step
 from memsearch.errors import MemsearchError, cause
 from memsearch.paths import names_in
@@ -23,7 +23,7 @@ JOURNAL_VERSION = 1
 
 @dataclass(frozen=True)
 class Run:
-    """`time` is in UTC. `folders` are those that the run had to create."""
+    """`time` is in UTC. `folders` are those that memsearch made, and that go whenever they are left empty."""
 
     id: str
     time: str
@@ -62,6 +62,16 @@ class Journal:
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise MemsearchError(f"{path}: this record of a run is damaged; repair it or move it away") from error
 
+    def summaries(self) -> tuple[list[Run], dict[str, str]]:
+        """The runs without their changes, newest first, and what is wrong with each record that cannot be read."""
+        runs, unreadable = [], {}
+        for run_id in reversed(self.ids()):
+            try:
+                runs.append(self.read(run_id, changes=False))
+            except MemsearchError as error:
+                unreadable[run_id] = str(error)
+        return runs, unreadable
+
     def begin(self, plan: Plan, folders: Sequence[str]) -> Run:
         last = max(map(int, self.ids() + self.ids(pending=True)), default=0)
         now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -75,7 +85,7 @@ class Journal:
             self.save(run)
             self.abandon(run.id)
         else:
-            os.replace(self.path(run.id, pending=True), self.path(run.id))
+            rename(self.path(run.id, pending=True), self.path(run.id))
             sync_folder(self.folder)
 
     def abandon(self, run_id: str) -> None:
@@ -90,7 +100,7 @@ class Journal:
         make_private_folder(self.folder)
         self.tidy()
         write_new(self._staged, data, 0o600)
-        os.replace(self._staged, path)
+        rename(self._staged, path)
         sync_folder(self.folder)
 
     def tidy(self) -> None:

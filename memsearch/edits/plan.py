@@ -72,6 +72,8 @@ class Plan:
     """The run that this plan reverses."""
     purged: bool = False
     """Whether text is withheld from its record in the journal, so that it cannot be undone."""
+    spare_folders: tuple[str, ...] = ()
+    """Folders that go if it leaves them empty."""
 
     def tied_changes(self) -> list[list[Change]]:
         """The groups of changes that steps tie together, in the order of writing: text arrives before it leaves."""

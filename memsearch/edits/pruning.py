@@ -1,11 +1,11 @@
-"""Bound the journal, without dropping the only copy of any text."""
+"""Bound the journal. Text of which a dropped run held the only copy gets a second stay, in a plain file."""
 
 import os
 import time
 from collections.abc import Iterator
 
 from memsearch.edits.diffing import decoded_pieces
-from memsearch.edits.disk import append, discard
+from memsearch.edits.disk import append, content_of, discard
 from memsearch.edits.journal import Journal, Run
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.text.decoding import decode
@@ -14,6 +14,7 @@ FEWEST_RUNS = 20
 MOST_RUNS = 1000
 MOST_BYTES = 100 * 1024 * 1024
 MOST_DAYS = 90
+MOST_REMOVED_BYTES = 20 * 1024 * 1024
 
 
 def removed_text_path(journal: Journal) -> str:
@@ -40,10 +41,12 @@ def prune(journal: Journal) -> list[Problem]:
 
 def _drop(journal: Journal, run: Run) -> None:
     if text := "".join(f"{line}\n" for line in _removed_lines(run)).encode("utf-8", "backslashreplace"):
-        if os.path.exists(removed_text_path(journal)):
-            append(removed_text_path(journal), text)
-        else:
-            journal.put(removed_text_path(journal), text)
+        path = removed_text_path(journal)
+        if not os.path.exists(path):
+            journal.put(path, text)
+        elif append(path, text) + len(text) > MOST_REMOVED_BYTES:
+            newer_half = (content_of(path) or b"")[-MOST_REMOVED_BYTES // 2 :]
+            journal.put(path, newer_half.partition(b"\n")[2])
     discard(journal.path(run.id))
 
 

@@ -1,5 +1,6 @@
 """Make text leave for good: from its files, and from every run in the journal."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -44,9 +45,11 @@ def purge(folders: Folders, plan: Plan, texts: Iterable[str]) -> Purge:
             return Purge(Outcome(None, plan.refused), ())
         try:
             spoiled = _scrub_journal(journal, scrubber)
+            outcome = apply(folders, replace(plan, purged=True))
+            _scrub_names(journal)
         except OSError as error:
             raise MemsearchError(f"{journal.folder}: cannot scrub the journal: {cause(error)}") from error
-        return Purge(apply(folders, replace(plan, purged=True)), tuple(spoiled))
+        return Purge(outcome, tuple(spoiled))
 
 
 class _Scrubber:
@@ -109,6 +112,18 @@ def _scrub_journal(journal: Journal, scrubber: _Scrubber) -> list[str]:
     if removed := content_of(removed_text_path(journal)):
         journal.put(removed_text_path(journal), scrubber.scrub(removed.decode("utf-8", "replace")).encode())
     return spoiled
+
+
+def _scrub_names(journal: Journal) -> None:
+    """A fact's file is named after its text, so a purged run does not name files that are gone."""
+
+    def name(path: str) -> str:
+        return path if os.path.lexists(path) else os.path.join(os.path.dirname(path), _PURGED)
+
+    for run in (journal.read(each) for each in journal.ids() if journal.read(each, changes=False).plan.purged):
+        steps = tuple(step._replace(paths=tuple(map(name, step.paths))) for step in run.plan.steps)
+        changes = tuple(replace(change, path=name(change.path)) for change in run.plan.changes)
+        journal.save(replace(run, plan=replace(run.plan, steps=steps, changes=changes)))
 
 
 def _scrubbed_run(run: Run, scrubber: _Scrubber) -> Run:

@@ -9,10 +9,10 @@ from memsearch.config import Folders
 from memsearch.edits.decisions import allow, decline
 from memsearch.edits.disk import ChangedError, content_of, discard, explained
 from memsearch.edits.journal import Journal, Run
-from memsearch.edits.lines import Codec, common_start
-from memsearch.edits.plan import Change, Piece, Plan, Step
+from memsearch.edits.lines import Codec
+from memsearch.edits.plan import Change, Plan, Step
 from memsearch.edits.reverting import ClashError, reverse
-from memsearch.edits.writing import Replaced, hidden_name, release_all, write_and_release
+from memsearch.edits.writing import Replaced, hidden_name, mend, release_all, write_change
 from memsearch.errors import MemsearchError, Problem
 
 
@@ -21,16 +21,18 @@ def roll_back(written: Sequence[Change], warnings: list[Problem]) -> list[Change
 
     The first clash stops it, so that an archive never loses text that its source did not get back.
     """
-    remaining = list(written)
+    remaining, replaced = list(written), list[Replaced]()
     while remaining:
         change = remaining[-1]
         try:
             if reversal := reverse(change, content_of(change.path)):
-                warnings += write_and_release(reversal)
+                write_change(reversal)
+                replaced.append(Replaced(reversal.path, reversal.before, reversal.deletes))
         except (ClashError, ChangedError) as error:
             warnings.append(Problem("half-done", change.path, f"an unfinished edit was left in it: {error}"))
             break
         remaining.pop()
+    warnings += release_all(replaced)
     return remaining
 
 
@@ -38,7 +40,7 @@ def conclude(folders: Folders, run: Run, written: Sequence[Change]) -> Run | Non
     """Record the run as having made these changes and no others. None if that leaves nothing to record."""
     journal = Journal(folders)
     paths = {change.path for change in written}
-    remove_empty_folders(run.folders)
+    _remove_empty_folders(run.folders)
     if run.plan.changes and not written:
         journal.abandon(run.id)
         return None
@@ -59,7 +61,6 @@ def conclude(folders: Folders, run: Run, written: Sequence[Change]) -> Run | Non
 def _note_undo(folders: Folders, undone: Run) -> None:
     """Undoing an undo brings the first run's steps back."""
     journal, is_redo = Journal(folders), False
-    remove_empty_folders(undone.folders)
     while undone.plan.undoes and os.path.exists(journal.path(undone.plan.undoes)):
         undone, is_redo = journal.read(undone.plan.undoes, changes=False), not is_redo
     keys = [step.key for step in undone.plan.steps]
@@ -69,7 +70,7 @@ def _note_undo(folders: Folders, undone: Run) -> None:
         decline(folders, keys, "undone")
 
 
-def remove_empty_folders(folders: Sequence[str]) -> None:
+def _remove_empty_folders(folders: Sequence[str]) -> None:
     for folder in sorted(folders, key=len, reverse=True):
         with suppress(OSError):
             os.rmdir(folder)
@@ -88,7 +89,8 @@ def recover(folders: Folders) -> list[Problem]:
             written = [change for group in run.plan.tied_changes() for change in _recover_group(group, problems)]
             ended = conclude(folders, run, written)
         except (OSError, ChangedError) as error:
-            raise MemsearchError(f"cannot recover from an interrupted run: {explained(error, path)}") from error
+            advice = f"put that right, or move {path} away: it holds the old text"
+            raise MemsearchError(f"cannot end an interrupted run: {explained(error, path)}; {advice}") from error
         result = f"what it finished is run {run_id}" if ended else "its files are as they were before it"
         problems.append(Problem("recovered", journal.folder, f"an earlier {run.plan.command} was cut short; {result}"))
     return problems
@@ -96,50 +98,41 @@ def recover(folders: Folders) -> list[Problem]:
 
 def _recover_group(group: list[Change], problems: list[Problem]) -> list[Change]:
     for change in group:
-        discard(hidden_name(change.path, "new"))
-        problems += _recover_old_version(change)
-        _mend_torn_write(change)
+        problems += clean_up(change)
     # Changes are written in order, so one that landed vouches for all before it, however they were edited since.
-    landed = max((number for number, change in enumerate(group, 1) if _has_landed(change)), default=0)
+    landed = max((number for number, change in enumerate(group, 1) if has_landed(change)), default=0)
     return group if landed == len(group) else roll_back(group[:landed], problems)
 
 
-def _recover_old_version(change: Change) -> list[Problem]:
+def clean_up(change: Change) -> list[Problem]:
+    """After a write that failed or was cut short, leave the file whole, with nothing hidden beside it."""
+    discard(hidden_name(change.path, "new"))
+    mend(change)
+    replaced = _old_version(change)
+    return [problem] if replaced and (problem := replaced.release()) else []
+
+
+def _old_version(change: Change) -> Replaced | None:
     name = hidden_name(change.path, "old")
     old, current = content_of(name), content_of(change.path)
     if old is None:
-        return []
+        return None
     if current is not None and os.path.samefile(name, change.path):
         discard(name)
-        return []
+        return None
     # It is the version from before the change, or from after it if the change was being rolled back.
     known = max((side for side in (change.before, change.after) if old.startswith(side)), key=len, default=None)
     if known is None:
-        return release_all([Replaced(change.path, change.before)])
+        return Replaced(change.path, change.before)
     for line in Codec.of(old).split(old[len(known) :]):
         if line not in (current or b"")[min(len(change.before), len(change.after)) :]:
             break
         known += line
-    return release_all([Replaced(change.path, known, deleted=change.deletes and current is None)])
+    was_deleted = change.deletes or change.creates
+    return Replaced(change.path, known, deleted=was_deleted and current is None)
 
 
-def _mend_torn_write(change: Change) -> None:
-    """A write in place that was cut short leaves the start of the new content, then the rest of the old."""
-    before, after, current = change.before, change.after, content_of(change.path)
-    if current is None or change.creates or change.deletes or current == before:
-        return
-    if change.only_adds:
-        torn, rest = len(before) < len(current) < len(after) and after.startswith(current), b""
-    else:
-        agreed = common_start(current, after)
-        grown = before + after[len(before) :]
-        torn = (agreed < len(after) or len(after) < len(before)) and current[agreed:].startswith(grown[agreed:])
-        rest = current[len(grown) :]
-    if torn and current != before + rest:
-        write_and_release(Change(change.path, (Piece(current, before + rest, "mend"),)))
-
-
-def _has_landed(change: Change) -> bool:
+def has_landed(change: Change) -> bool:
     """In doubt, a change that removes text has landed: that way, the archive keeps its copy."""
     before, after, current = change.before, change.after, content_of(change.path)
     if current is None:

@@ -121,6 +121,8 @@ def spliced_lines(document: Document, arranged: Sequence[Splice]) -> list[str]:
 
 def spliced_pieces(document: Document, arranged: Sequence[Splice]) -> tuple[Piece, ...]:
     codec = Codec.of(document.text)
+    if reasons := {splice.key: reason for splice in arranged if (reason := _unencodable(document, splice))}:
+        raise UnsafeError(reasons)
     raw = codec.lines(document.data)
     pieces, position = [Piece.kept(codec.bom)], 0
     for splice in arranged:
@@ -141,12 +143,17 @@ def spliced_pieces(document: Document, arranged: Sequence[Splice]) -> tuple[Piec
 def _encoded(splice: Splice, original: dict[str, bytes], codec: Codec) -> list[bytes]:
     """A line that stays keeps its bytes, and a new one ends as the lines that it replaces did."""
     ending = codec.ending(next(iter(original.values()), b"")) or codec.newline
+    return [codec.ended(original.get(line) or line.encode(codec.encoding) + ending) for line in splice.lines]
+
+
+def _unencodable(document: Document, splice: Splice) -> str | None:
+    encoding, staying = document.text.encoding, set(document.text.lines[splice.start : splice.end])
     try:
-        return [codec.ended(original.get(line) or line.encode(codec.encoding) + ending) for line in splice.lines]
+        "\n".join(line for line in splice.lines if line not in staying).encode(encoding)
     except UnicodeEncodeError as error:
-        reason = f"its encoding, {codec.encoding}, cannot hold {error.object[error.start]!a}"
-        remedy = "" if codec.encoding.startswith("utf") else "; save the file as UTF-8"
-        raise UnsafeError({splice.key: reason + remedy}) from error
+        remedy = "" if encoding.startswith("utf") else "; save the file as UTF-8"
+        return f"its encoding, {encoding}, cannot hold {error.object[error.start]!a}{remedy}"
+    return None
 
 
 def _narrowed(old: list[bytes], new: list[bytes], key: str) -> list[Piece]:

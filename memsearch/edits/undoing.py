@@ -1,7 +1,7 @@
 """Take a run back, as a run of its own."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from memsearch.config import Folders
@@ -9,9 +9,10 @@ from memsearch.edits.applying import apply
 from memsearch.edits.disk import ChangedError, content_of, explained, mode_of
 from memsearch.edits.journal import Journal, Run
 from memsearch.edits.lock import writer_lock
-from memsearch.edits.plan import Change, Outcome, Plan, Step
+from memsearch.edits.plan import Change, Outcome, Piece, Plan, Step
 from memsearch.edits.reverting import ClashError, reverse
 from memsearch.errors import MemsearchError
+from memsearch.paths import lineage
 
 
 class Undo(NamedTuple):
@@ -20,7 +21,7 @@ class Undo(NamedTuple):
     outcome: Outcome
 
 
-def undone_by(runs: Sequence[Run]) -> dict[str, str]:
+def undone_by(runs: Iterable[Run]) -> dict[str, str]:
     """Each run that stands undone, with the undo that did it. `runs` are newest first."""
     found: dict[str, str] = {}
     for run in runs:
@@ -38,15 +39,17 @@ def undo(folders: Folders, run_id: str | None = None) -> Undo | None:
         if recovered and run_id is None:
             advice = "nothing else was undone, so look at `memsearch log` and undo again if you need to"
             raise MemsearchError(f"{'; '.join(problem.message for problem in recovered)}; {advice}")
-        chosen, later = _choose(journal, run_id)
+        runs, unreadable = journal.summaries()
+        undone = undone_by(runs)
+        chosen = _choose(journal, runs, unreadable, run_id)
         if chosen is None:
             return None
         run = journal.read(chosen)
         if run.plan.purged:
             raise MemsearchError(f"run {chosen} cannot be undone, because its text was purged; name another run")
-        changes = tuple(filter(None, (_reversal(run, change, later) for change in run.plan.changes)))
-        step = Step(f"undo-{chosen}", f"undo run {chosen} ({run.plan.command})", tuple(c.path for c in changes))
-        plan = Plan("undo", (step,), changes, undoes=chosen)
+        later = [each for each in runs if int(each.id) > int(chosen) and each.id not in undone and not each.plan.undoes]
+        reversals = [reversal for change in run.plan.changes if (reversal := _reversal(run, change, later))]
+        plan = _plan(journal, run, reversals, [each for each in runs if each.id in undone and not each.plan.undoes])
         outcome = apply(folders, plan)
     if outcome.skipped:
         left = "".join(f"; {warning}" for warning in outcome.warnings)
@@ -54,19 +57,43 @@ def undo(folders: Folders, run_id: str | None = None) -> Undo | None:
     return Undo(run, plan, outcome)
 
 
-def _choose(journal: Journal, run_id: str | None) -> tuple[str | None, list[Run]]:
-    """The run to undo, and the later ones that still stand, newest first."""
-    if run_id is not None:
+def _choose(journal: Journal, runs: list[Run], unreadable: dict[str, str], run_id: str | None) -> str | None:
+    """A record that cannot be read stops the undo of any run before it, since it may have undone that run."""
+    undone = undone_by(runs)
+    if run_id is None:
+        run_id = next((run.id for run in runs if run.id not in undone and not run.plan.undoes), None)
+    else:
         journal.require(run_id)
-    later: list[Run] = []
-    for candidate in reversed(journal.ids()):
-        run, undone = journal.read(candidate, changes=False), undone_by(later)
-        if candidate == run_id and candidate in undone:
-            raise MemsearchError(f"run {run_id} is already undone; to redo it, run: memsearch undo {undone[candidate]}")
-        if candidate == run_id or (run_id is None and candidate not in undone and not run.plan.undoes):
-            return candidate, [run for run in later if run.id not in undone and not run.plan.undoes]
-        later.append(run)
-    return None, []
+    for other, message in unreadable.items():
+        if int(other) >= int(run_id or 0):
+            raise MemsearchError(message)
+    if run_id is not None and run_id in undone:
+        raise MemsearchError(f"run {run_id} is already undone; to redo it, run: memsearch undo {undone[run_id]}")
+    return run_id
+
+
+def _plan(journal: Journal, run: Run, reversals: list[Change], undone: list[Run]) -> Plan:
+    """A file or folder that an undone run made, and that stayed only for this run's sake, goes too."""
+    shared = {reversal.path for reversal in reversals if not reversal.deletes}
+    headers = {
+        change.path: change.after[: change.header].strip()
+        for maker in undone
+        if any(shared.intersection(step.paths) for step in maker.plan.steps)
+        for change in journal.read(maker.id).plan.changes
+        if change.creates
+    }
+    added_to = {change.path for change in run.plan.changes if change.only_adds and not run.plan.undoes}
+    key = f"undo-{run.id}"
+    changes = tuple(
+        Change(change.path, (Piece(change.before, b"", key),), deletes=True, mode=change.mode)
+        if change.path in added_to and change.after.strip() == headers.get(change.path)
+        else change
+        for change in reversals
+    )
+    above = {folder for change in changes if change.deletes for folder in lineage(os.path.dirname(change.path))}
+    spare = {*run.folders, *(folder for maker in undone for folder in maker.folders if folder in above)}
+    step = Step(key, f"undo run {run.id} ({run.plan.command})", tuple(change.path for change in changes))
+    return Plan("undo", (step,), changes, undoes=run.id, spare_folders=tuple(spare))
 
 
 def _reversal(run: Run, change: Change, later: list[Run]) -> Change | None:

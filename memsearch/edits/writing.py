@@ -15,16 +15,17 @@ from dataclasses import dataclass
 
 from memsearch.edits.disk import (
     ChangedError,
-    alone_with,
     append,
-    await_writers,
     content_of,
     discard,
+    link,
+    rename,
     sync_folder,
     write_all,
     write_new,
 )
 from memsearch.edits.lines import Codec
+from memsearch.edits.openers import HELD_OPEN, alone_with, await_writers
 from memsearch.edits.plan import Change, Piece
 from memsearch.errors import Problem
 from memsearch.parsing.entry import digest
@@ -40,7 +41,10 @@ def hidden_name(path: str, role: str) -> str:
 
 
 def write_change(change: Change) -> Change:
-    """Returns the change as it was made, which differs only when an append landed after someone else's."""
+    """Returns the change as it was made, which differs only when an append landed after someone else's.
+
+    After a `ChangedError` the file is untouched. After an `OSError` it may be in any state that a crash could leave.
+    """
     path = change.path
     _set_aside(path)
     if change.creates:
@@ -50,7 +54,7 @@ def write_change(change: Change) -> Change:
     elif change.deletes:
         if _settled_content(path) != change.before:
             raise ChangedError
-        os.replace(path, hidden_name(path, "old"))
+        rename(path, hidden_name(path, "old"))
     elif os.stat(path).st_nlink > 1 or not _swap(change):
         _overwrite(change)
     sync_folder(os.path.dirname(path))
@@ -66,13 +70,13 @@ def _set_aside(path: str) -> str | None:
         discard(old)
         return None
     saved = f"{path}.{time.time_ns()}.conflict"
-    os.replace(old, saved)
+    rename(old, saved)
     return saved
 
 
 def _settled_content(path: str) -> bytes:
     if not await_writers(path):
-        raise ChangedError("another program has it open for writing")
+        raise ChangedError(HELD_OPEN)
     return content_of(path) or b""
 
 
@@ -106,11 +110,11 @@ def _create(change: Change) -> None:
         if change.mode is not None:
             with suppress(OSError):
                 os.chmod(staged, mode)
-        try:
-            # Unlike a rename, a link never replaces a file that has appeared meanwhile.
-            os.link(staged, path)
-        except OSError:
-            write_new(path, change.after, mode)
+        # Unlike a rename, a link never replaces a file that has appeared meanwhile.
+        if not link(staged, path):
+            if os.path.lexists(path):
+                raise FileExistsError
+            os.rename(staged, path)
     except FileExistsError as error:
         raise ChangedError("someone else has just created it") from error
     finally:
@@ -127,15 +131,13 @@ def _swap(change: Change) -> bool:
             _copy_attributes(path, staged)
         except PermissionError:
             return False
-        try:
-            os.link(path, old)
-        except OSError:
+        if not link(path, old):
             return False
         try:
             # What was appended since the plan was checked is carried over with the other late bytes.
             if not _settled_content(path).startswith(change.before) or not os.path.samefile(path, old):
                 raise ChangedError
-            os.replace(staged, path)
+            rename(staged, path)
         except (OSError, ChangedError):
             discard(old)
             raise
@@ -153,19 +155,24 @@ def _copy_attributes(source: str, copy: str) -> None:
 
 
 def _overwrite(change: Change) -> None:
-    """In place, so that the file's other names see the edit. `recovery` mends a write that a crash cut short."""
+    """In place, so that the file's other names see the edit.
+
+    Until it is done, the file is as long as the longer version. That is how `mend` tells it from later lines.
+    """
     before, after = change.before, change.after
     with open(change.path, "r+b", buffering=0) as file, alone_with(file) as alone:
         if not alone:
             raise ChangedError("another program has it open")
         if file.read() != before:
             raise ChangedError
-        try:
+        if len(after) > len(before):
             # Growing first means that a full disk stops the edit before any text is overwritten.
-            write_all(file, after[len(before) :])
-        except OSError:
-            os.ftruncate(file.fileno(), len(before))
-            raise
+            os.ftruncate(file.fileno(), len(after))
+            try:
+                write_all(file, after[len(before) :])
+            except OSError:
+                os.ftruncate(file.fileno(), len(before))
+                raise
         file.seek(0)
         write_all(file, after[: len(before)])
         file.seek(max(len(before), len(after)))
@@ -175,6 +182,23 @@ def _overwrite(change: Change) -> None:
             write_all(file, late)
             os.ftruncate(file.fileno(), len(after) + len(late))
         os.fsync(file.fileno())
+
+
+def mend(change: Change) -> None:
+    """If the change was cut short in the middle of a write, make the file one whole version again."""
+    before, after, current = change.before, change.after, content_of(change.path)
+    if current is None or change.creates or change.deletes:
+        return
+    longer, shorter = (after, before) if len(after) > len(before) else (before, after)
+    if change.only_adds and len(before) < len(current) < len(after) and after.startswith(current):
+        os.truncate(change.path, len(before))
+    elif len(current) >= len(longer) and not current.startswith(longer):
+        versions = zip(current, longer, shorter.ljust(len(longer), b"\0"), strict=False)
+        if all(byte in (one, other) for byte, one, other in versions):
+            # No byte moves, so lines appended since are safe, and this can be cut short and done again.
+            with open(change.path, "r+b", buffering=0) as file:
+                write_all(file, longer)
+                os.fsync(file.fileno())
 
 
 @dataclass

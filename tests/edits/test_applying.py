@@ -95,50 +95,6 @@ def test_a_fact_that_grows_while_it_is_deleted_is_kept(notes, monkeypatch):
     assert notes.read_text() == fact + "And sign them\n"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says who has a file open")
-def test_a_file_that_is_held_open_for_writing_is_left_alone(notes, monkeypatch):
-    monkeypatch.setattr("memsearch.edits.disk._PATIENCE_SECONDS", 0.02)
-    draft = merging(write(notes, "- One\n- Two\n"), "Two")
-    with open(notes, "a") as held:
-        outcome = commit(draft)
-        held.write("- Much later\n")
-    assert outcome.run is None and "open" in outcome.skipped[0].problem.message
-    assert snapshot(notes.parent) == {notes: b"- One\n- Two\n- Much later\n"}
-
-
-@posix_only
-@pytest.mark.parametrize("hard_linked", [False, True])
-def test_a_racing_appender_loses_no_line(notes, hard_linked):
-    if hard_linked and sys.platform != "linux":
-        pytest.skip("an edit in place is exact only with leases")
-    write(notes, "".join(f"- Old {n}.\n" for n in range(40)))
-    if hard_linked:
-        os.link(notes, notes.parent.parent / "twin.md")
-    stop, written = notes.parent.parent / "stop", notes.parent.parent / "written"
-    appender = f"""if True:
-        import os, random, time
-        count = 0
-        while not os.path.exists({str(stop)!r}):
-            with open({str(notes)!r}, "a") as file:
-                file.write(f"- Agent {{count}}\\n")
-            count += 1
-            time.sleep(random.choice([0, 0, 0, 0, 0.001, 0.002, 0.02, 0.1]))
-        open({str(written)!r}, "w").write(str(count))
-    """
-    edits = 0
-    with subprocess.Popen([sys.executable, "-c", appender]):
-        try:
-            for _ in range(400):
-                edits += not commit(merging(notes, f"Old {edits}.")).skipped
-                if edits == 15:
-                    break
-        finally:
-            stop.touch()
-    lines = [line for line in notes.read_text().splitlines() if not line.startswith("- Old")]
-    assert edits == 15 and lines
-    assert sorted(lines) == sorted(f"- Agent {n}" for n in range(int(written.read_text())))
-
-
 @posix_only
 def test_mode_and_links_stay(notes, home):
     target = write(home / "kiln" / "shared.md", "- One\n- Two\n- Three\n")

@@ -48,6 +48,15 @@ def test_old_runs_are_dropped_but_not_the_only_copy_of_their_text(notes, monkeyp
     assert [line for line in saved.splitlines() if line and not line.startswith("===")] == ["First", "Second"]
 
 
+def test_the_text_of_dropped_runs_is_bounded_too(notes, monkeypatch):
+    for limit, value in {"FEWEST_RUNS": 1, "MOST_RUNS": 1, "MOST_REMOVED_BYTES": 1000}.items():
+        monkeypatch.setattr(pruning, limit, value)
+    for number in range(20):
+        checkpoint(notes, f"State {number}.")
+    saved = Path(pruning.removed_text_path(journal())).read_bytes()
+    assert len(saved) <= 1000 and b"State 17." in saved and b"State 0." not in saved
+
+
 def test_runs_within_the_limits_stay(notes, monkeypatch):
     monkeypatch.setattr(pruning, "FEWEST_RUNS", 1)
     for text in ("First", "Second", "Third"):
