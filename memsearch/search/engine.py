@@ -79,7 +79,7 @@ class Search:
         if word is None:
             return term
         self.corrections[term.word] = word
-        return self._matcher.term(word, CORRECTED, [])
+        return self._matcher.term(word, CORRECTED)
 
     def _shortlist(self, size: int) -> list[Row]:
         question = self._question

@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -51,18 +52,26 @@ class Matcher:
             if not is_unspaced(first) and not is_unspaced(second):
                 joined[first].append(first + second)
                 joined[second].append(first + second)
-        terms = [self.term(word, weight, joined[word]) for word, weight in question.words.items()]
+        terms = [
+            self.term(word, weight, joined[word], question.companions.get(word, ()))
+            for word, weight in question.words.items()
+        ]
         for date in question.dates:
             rows = self._postings.with_any([date])
             terms.append(Term(date, DATE_WEIGHT * self._rarity(rows), {date: 1.0}, rows, set(), 0))
         return terms
 
-    def term(self, word: str, weight: float, compounds: list[str]) -> Term:
-        """`compounds` are the word written together with a neighbour, as `frontmatter` is for `front matter`."""
+    def term(self, word: str, weight: float, compounds: Sequence[str] = (), companions: Sequence[str] = ()) -> Term:
+        """`compounds` are the word written together with a neighbour, as `frontmatter` is for `front matter`.
+
+        With `companions`, the word counts only in rows that hold one of those too.
+        """
         forms = dict.fromkeys([*self._inflections(word), *compounds], STEM) | {word: 1.0}
         if len(word) == 1 and is_unspaced(word):
             forms[f"{word}*"] = 1.0
         rows = self._postings.with_any(forms)
+        if companions:
+            rows &= self._postings.with_any(companions)
         similar = {form: SYNONYM for other in synonyms(word) for form in (other, *self._inflections(other))}
         loose = {form: worth for form, worth in (_loose_forms(word) | similar).items() if form not in forms}
         loose_rows = self._postings.with_any(loose) - rows

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
@@ -16,7 +17,7 @@ _FILLER_WEIGHT = 0.4
 _GRAMMAR_WEIGHT = 0.2
 # Hiragana and these Chinese characters mostly carry grammar, as stop words do.
 _GRAMMAR = "[\u3040-\u309f的了吗嗎呢吧是在和与與或哪什么麼怎这這那些个個们們]"
-_KATAKANA = "[\u30a0-\u30ff]+"
+_KATAKANA = "[\u30a1-\u30fa\u30fc-\u30ff]+"
 
 
 class Question(NamedTuple):
@@ -28,6 +29,8 @@ class Question(NamedTuple):
     phrases: list[str]
     literals: list[str]
     """Pieces such as `--dry-run` or `src/a.py`, which say more as they stand than their words do."""
+    companions: dict[str, list[str]]
+    """For each pair of characters in a loanword, the pairs beside it. Alone, it is a sound that many words share."""
 
 
 def read_question(text: str) -> Question:
@@ -42,7 +45,8 @@ def read_question(text: str) -> Question:
     quoted = text.replace("“", '"').replace("”", '"').split('"')[1:-1:2]
     pieces = (piece.strip("\"“”'`,;?!()[]").rstrip(".:").casefold() for piece in fold(text).split())
     literals = [p for p in dict.fromkeys(pieces) if not p.replace("'", "").replace("’", "").isalnum() and len(p) > 1]
-    return Question(text, words, _dates(text), [phrase for phrase in quoted if runs(phrase)], literals)
+    phrases = [phrase for phrase in quoted if runs(phrase)]
+    return Question(text, words, _dates(text), phrases, literals, _companions(text))
 
 
 def phrase_pattern(phrase: str) -> re.Pattern[str]:
@@ -68,6 +72,15 @@ def _pair_weight(pair: str, run: str) -> float:
         return _GRAMMAR_WEIGHT
     loanword = next((word for word in re.findall(_KATAKANA, run) if pair in word), None)
     return min(_PAIR_WEIGHT, 1 / (len(loanword) - 1)) if loanword else _PAIR_WEIGHT
+
+
+def _companions(text: str) -> dict[str, list[str]]:
+    companions: dict[str, list[str]] = {}
+    for loanword in () if text.isascii() else re.findall(_KATAKANA, fold(text)):
+        for first, second in pairwise(map("".join, pairwise(loanword))):
+            companions.setdefault(first, []).append(second)
+            companions.setdefault(second, []).append(first)
+    return companions
 
 
 def _dates(text: str) -> list[str]:

@@ -86,7 +86,7 @@ class Scorer:
         held: dict[int, float] = defaultdict(float)
         for term in self._found:
             titled = postings.with_any([form for form, worth in term.forms.items() if worth > 0.8], in_title=True)
-            for numbers, worth in ((term.rows, 1.0), (titled, 0.5), (term.loose_rows, term.loose_worth)):
+            for numbers, worth in ((term.rows, 1.0), (titled & term.rows, 0.5), (term.loose_rows, term.loose_worth)):
                 gain = worth * term.weight
                 for number in numbers:
                     held[number] += gain
@@ -105,6 +105,8 @@ class Scorer:
         for place, words, place_worth, start in (*places, ("context", columns.context.split(), CONTEXT, None)):
             for position, word in self._occurrences(words):
                 for index, worth in self._terms_of(word):
+                    if row.number not in self._found[index].rows and row.number not in self._found[index].loose_rows:
+                        continue
                     counts[index] += worth * place_worth
                     if worth > best.get(index, (0,))[0]:
                         best[index] = worth, word, place

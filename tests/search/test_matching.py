@@ -96,6 +96,11 @@ def test_a_date_in_the_query_finds_the_entry_of_that_day(notes):
     assert "Two" in found("deploy on 9 April 2026")[0]
 
 
+def test_a_loanword_is_not_found_by_two_of_its_sounds(notes):
+    write(notes, "- テストのツール\n- インストーラを使う\n")
+    assert found("インストール") == ["- インストーラを使う"]
+
+
 def test_a_store_of_one_entry_answers(notes):
     write(notes, "Use ninja\n")
     assert found("ninja") == ["Use ninja"]
