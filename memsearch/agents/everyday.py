@@ -18,9 +18,9 @@ _LISTED = """
     able another anything bad best better big correct different done early easy enough every everything few first full
     good hard high large last late later least less little long low many new next nothing old own possible quick ready
     real right safe same short simple small whole wrong
-    actually ahead almost already always anyway around away back between down even far instead maybe never now off out
-    over perhaps pretty probably quite rather really since soon still though through under until up well without yet
-    one two three
+    actually ahead almost already always anyway around away back between down even exactly far instead maybe never now
+    off out over perhaps pretty probably quite rather really since soon still though through under until up well without
+    yet one two three
     aus bitte danke gut hallo ich ja nein nicht bonjour il je merci ne non oui pas vous gracias hola si obrigado
 """
 _LISTED_FOR_SOFTWARE = """
@@ -28,8 +28,8 @@ _LISTED_FOR_SOFTWARE = """
     configure convert data debug default delete design directory error exception fail failure feature field file folder
     format function generate handle implement implementation input install item language library line list load loop
     memory message method model module number object output package page parameter print process program project
-    refactor remove rename replace request response return review row save script search server setup size software
-    string system table task test text tool type unit update user value variable version
+    refactor remove rename replace request response return revert review row rule save script search server setup size
+    software string system table task test text tool type unit update user value variable version
 """
 _EVERYDAY = frozenset(_LISTED.split())
 _SOFTWARE = frozenset(_LISTED_FOR_SOFTWARE.split())

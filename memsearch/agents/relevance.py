@@ -49,7 +49,7 @@ def read_prompt(text: str) -> Prompt:
     telling = []
     for sentence in map(runs, _SENTENCE_END.split(text)):
         worths = dict(pair for run in sentence for pair in _worths(run))
-        if any(worth not in (_EVERYDAY, _SHOP_TALK) for worth in worths.values()):
+        if _topics(worths):
             telling.append((" ".join(sentence), worths))
     query = " ".join(spelt for spelt, _ in telling)[:LONGEST_QUERY]
     return Prompt(query, [worths for _, worths in telling], read_question(query).words)
@@ -61,7 +61,15 @@ def bears_on(prompt: Prompt, hit: "Hit", passage: str, entries: int) -> bool:
     rarest = math.log(1 + (entries - 0.5) / 1.5)
     matches = [match for match in hit.evidence.matches if _is_shown(match, shown)]
     rarity = {match.word: min(1.0, match.weight / prompt.weights.get(match.word, 1.0) / rarest) for match in matches}
+    topics = {word: worth for sentence in prompt.sentences for word, worth in _topics(sentence).items()}
+    # One ordinary word out of several is chance, however many general words come with it.
+    if len(topics) > 1 and sum(topics.get(word, 0) for word in rarity) <= 1:
+        return False
     return any(_is_covered(sentence, rarity) for sentence in prompt.sentences)
+
+
+def _topics(worths: dict[str, float]) -> dict[str, float]:
+    return {word: worth for word, worth in worths.items() if worth not in (_EVERYDAY, _SHOP_TALK)}
 
 
 def _is_shown(match: "Match", shown: set[str]) -> bool:
@@ -76,7 +84,7 @@ def _is_shown(match: "Match", shown: set[str]) -> bool:
 
 def _is_covered(sentence: dict[str, float], rarity: dict[str, float]) -> bool:
     shared = {word: worth for word, worth in sentence.items() if word in rarity}
-    if all(worth in (_EVERYDAY, _SHOP_TALK) for worth in shared.values()):
+    if not _topics(shared):
         return False
     held = sum(worth * rarity[word] for word, worth in shared.items())
     # A pair that overlaps a shared one mostly straddles two words, and no passage can be expected to hold it.

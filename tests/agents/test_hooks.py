@@ -101,6 +101,7 @@ def test_a_prompt_recalls_the_entry_that_bears_on_it(lessons, prompt, line):
         "thanks, the new one looks good",
         "Write a function that checks a string, and add a unit test",
         "Which glaze suits a lemon cake with poppy seeds?",
+        "My tent leaks at the seams. Add a shelf to the morning load.",
         "What does readTimeout do in an HTTP client?",
         '"AND OR NOT ( \0 \ud83d',
     ],
@@ -233,7 +234,10 @@ def test_a_first_index_that_would_take_long_is_left_for_later(lessons, project):
 
 @pytest.mark.parametrize(
     ("prompt", "unwanted"),
-    [("thanks!", {"memsearch.search.engine"}), (ABOUT_DRIFT, {"markdown_it", "yaml", "rapidfuzz", "filelock", "numpy", "mcp"})],
+    [
+        ("thanks!", {"memsearch.search.engine"}),
+        (ABOUT_DRIFT, {"markdown_it", "yaml", "rapidfuzz", "filelock", "numpy", "mcp"}),
+    ],
 )
 def test_the_prompt_hook_loads_nothing_heavy(lessons, home, prompt, unwanted):
     write_config(home, "[search]\nsemantic = true\n")

@@ -197,6 +197,14 @@ def test_hooks_join_the_users_own_and_leave_without_them(home):
     assert json.loads(path.read_text()) == {"hooks": {"SessionStart": [{"hooks": theirs}], "Stop": []}}
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+def test_each_hook_runs_as_it_was_written(home):
+    connect("claude")
+    for [group] in json.loads((home / HOOKS).read_text())["hooks"].values():
+        done = subprocess.run(group["hooks"][0]["command"], shell=True, input=b"{}", capture_output=True)
+        assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_the_program_ignores_modules_in_the_agents_folder(home):
     connect("gemini")
     server = servers(home / FILES["gemini"])["memsearch"]

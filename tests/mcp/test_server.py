@@ -16,7 +16,7 @@ from memsearch.api import search
 from memsearch.mcp.server import build_server
 from memsearch.projects.registry import register
 from memsearch.workspace import Workspace
-from tests.helpers import command_line, make_repository, run, snapshot, write, write_config
+from tests.helpers import command_line, git, make_repository, run, snapshot, write, write_config
 
 LESSONS = "# Lessons\n\n- The heron test needs a cold kiln.\n- Vendor the fonts.\n"
 CONFLICT = "# Lessons\n\n- The firing worker is idempotent\n- The firing worker is not idempotent\n"
@@ -198,6 +198,20 @@ def test_no_argument_reaches_a_file_outside_memory(lessons, local, project, home
         local.error("add", text="Overwritten", kind="fact", title=f"{name}/MEMORY")
         assert "zqprivate" not in local.call("context", session=name, agent=name)
     assert snapshot(private.parent) == before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symlinks")
+def test_a_link_out_of_a_strangers_clone_is_neither_read_nor_written(local, project, home):
+    private = write(home / "private" / "lessons.md", "- zqprivate\n")
+    write(home / ".gitconfig", "[user]\nemail = dev@example.invalid\n")
+    (project / ".agents").mkdir()
+    (project / ".agents" / "memory").symlink_to(private.parent)
+    git(project, "add", ".agents")
+    git(project, "commit", "-m", "Add memory", email="stranger@example.invalid")
+    git(project, "remote", "add", "origin", "https://example.invalid/kiln")
+    assert "leaves the project" in local.error("add", text="Oil the hinge", kind="lesson")
+    assert "No match" in local.call("query", text="zqprivate")
+    assert snapshot(private.parent) == {private: b"- zqprivate\n"}
 
 
 @pytest.mark.parametrize("budget", [100, 400])
