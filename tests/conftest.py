@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fixtures.demo import isolated_environment
+from memsearch.config import DEFAULT_MODEL
+from memsearch.errors import MemsearchError
 from tests.helpers import make_repository
 
 settings.register_profile(
@@ -37,3 +39,17 @@ def project(home, monkeypatch):
     root = make_repository(home / "src" / "kiln")
     monkeypatch.chdir(root)
     return root
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The files of the default embedding model, downloaded once."""
+    from memsearch.semantic.files import model_files
+
+    try:
+        return model_files(DEFAULT_MODEL)
+    except MemsearchError as error:
+        # Only a developer who is offline goes without these tests.
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))

@@ -28,7 +28,9 @@ def reciprocal_ranks(semantic):
         (True, {"keywords": 0.9, "question": 0.85, "identifier": 1, "typo": 1, "cjk": 1, "meaning": 0.6}),
     ],
 )
-def test_mean_reciprocal_rank_keeps_its_floor(home, semantic, floors):
+def test_mean_reciprocal_rank_keeps_its_floor(home, semantic, floors, request):
+    if semantic:
+        request.getfixturevalue("model")
     lay_out(home)
     assert run("scan", "src", "--yes").returncode == 0
     measured = reciprocal_ranks(semantic)
