@@ -161,7 +161,8 @@ def _spliced(text: str, start: int, end: int, new: str, survivor: ParsedEntry) -
 
 def _wrap_width(entry: ParsedEntry) -> int | None:
     lines = entry.body.split("\n")
-    longest = max(map(len, lines))
+    # A line that is one long code span could not have been wrapped, so it says nothing about the width.
+    longest = max((len(line) for line in lines if not _UNBREAKABLE.fullmatch(line.strip())), default=0)
     breaks_in_sentences = any(line.lstrip()[:1].islower() for line in lines[1:]) and "```" not in entry.body
     return next((width for width in _USUAL_WIDTHS if longest <= width), None) if breaks_in_sentences else None
 
