@@ -1,22 +1,24 @@
-"""Make text leave for good: from its files, and from every run in the journal."""
+"""Make text leave for good: from its files, their set-aside versions, and every run in the journal."""
 
 import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
 from memsearch.config import Folders
 from memsearch.edits.applying import apply
 from memsearch.edits.diffing import decoded_pieces
-from memsearch.edits.disk import content_of
+from memsearch.edits.disk import ChangedError, content_of
 from memsearch.edits.journal import Journal, Run
 from memsearch.edits.lines import Codec, text_lines
 from memsearch.edits.lock import writer_lock
 from memsearch.edits.plan import Change, Outcome, Piece, Plan
 from memsearch.edits.pruning import removed_text_path
-from memsearch.errors import MemsearchError, cause
+from memsearch.edits.writing import set_aside_in, write_and_release
+from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.text.decoding import decode
 from memsearch.text.markup import LIST_MARKER, MARK, plain
 
@@ -45,11 +47,12 @@ def purge(folders: Folders, plan: Plan, texts: Iterable[str]) -> Purge:
             return Purge(Outcome(None, plan.refused), ())
         try:
             spoiled = _scrub_journal(journal, scrubber)
+            warnings = _scrub_set_aside([plan, *(run.plan for run in journal.summaries()[0])], scrubber)
             outcome = apply(folders, replace(plan, purged=True))
             _scrub_names(journal)
         except OSError as error:
             raise MemsearchError(f"{journal.folder}: cannot scrub the journal: {cause(error)}") from error
-        return Purge(outcome, tuple(spoiled))
+        return Purge(outcome._replace(warnings=(*outcome.warnings, *warnings)), tuple(spoiled))
 
 
 class _Scrubber:
@@ -61,6 +64,8 @@ class _Scrubber:
     def __init__(self, texts: list[str], staying: str) -> None:
         self._telling: set[str] = set()
         self._short: set[str] = set()
+        # Each run holds whole files, so most lines come up again and again.
+        self.finds = cache(self._finds)
         self._lines = {"", *(_words(line) for text in texts for line in text_lines(text))}
         staying_lines = [_words(line) for line in staying.split("\n")]
         staying_text, staying_sentences = "\n".join(staying_lines), {s for x in staying_lines for s in _sentences(x)}
@@ -71,7 +76,7 @@ class _Scrubber:
             if not telling and (own := [sentence for sentence in sentences if sentence not in staying_sentences]):
                 self._short.add(max(own, key=_weight))
 
-    def finds(self, line: str) -> bool:
+    def _finds(self, line: str) -> bool:
         words = _words(line)
         return any(sentence in words for sentence in self._telling) or not self._short.isdisjoint(_sentences(words))
 
@@ -112,6 +117,21 @@ def _scrub_journal(journal: Journal, scrubber: _Scrubber) -> list[str]:
     if removed := content_of(removed_text_path(journal)):
         journal.put(removed_text_path(journal), scrubber.scrub(removed.decode("utf-8", "replace")).encode())
     return spoiled
+
+
+def _scrub_set_aside(plans: list[Plan], scrubber: _Scrubber) -> list[Problem]:
+    folders = {os.path.dirname(path) for plan in plans for step in plan.steps for path in step.paths}
+    warnings = []
+    for path in (path for folder in sorted(folders) for path in set_aside_in(folder) if not os.path.islink(path)):
+        try:
+            data = content_of(path) or b""
+            [scrubbed] = _scrubbed_pieces(Change(path, (Piece.kept(data),)), scrubber)
+            if scrubbed.new != data:
+                warnings += write_and_release(Change(path, (Piece(data, scrubbed.new, "purge"),)))
+        except (OSError, ChangedError) as error:
+            reason = cause(error) if isinstance(error, OSError) else error
+            warnings.append(Problem("failed", path, f"it may still hold the text: {reason}"))
+    return warnings
 
 
 def _scrub_names(journal: Journal) -> None:

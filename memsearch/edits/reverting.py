@@ -1,10 +1,9 @@
 """Work out the change that takes an earlier one back, in a file that may have been edited since."""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
-from memsearch.edits.lines import Codec, common_ends
+from memsearch.edits.lines import Codec, shared_lines
 from memsearch.edits.plan import Change, Piece
 from memsearch.text.decoding import decode
 
@@ -83,11 +82,7 @@ def _is_recoded(change: Change, codec: Codec, current: bytes) -> bool:
 
 def _align(written: list[bytes], lines: list[bytes]) -> tuple[dict[int, int], list[int]]:
     """Where each written line that is still there stands now, and where the gap above each written line is."""
-    head, tail = common_ends(written, lines)
-    matcher = SequenceMatcher(None, written[head : len(written) - tail], lines[head : len(lines) - tail])
-    blocks = [(0, 0, head), *((head + a, head + b, size) for a, b, size in matcher.get_matching_blocks())]
-    blocks.append((len(written) - tail, len(lines) - tail, tail))
-    places = {a + n: b + n for a, b, size in blocks for n in range(size)}
+    places = dict(shared_lines(written, lines))
     gaps, following = [0] * (len(written) + 1), len(lines)
     for number in reversed(range(len(written) + 1)):
         following = places.get(number, following)

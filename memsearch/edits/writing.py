@@ -5,6 +5,7 @@ which an agent appends to it at the last moment can be carried over, even after 
 """
 
 import os
+import re
 import shutil
 import stat
 import sys
@@ -29,9 +30,11 @@ from memsearch.edits.openers import HELD_OPEN, alone_with, await_writers
 from memsearch.edits.plan import Change, Piece
 from memsearch.errors import Problem
 from memsearch.parsing.entry import digest
+from memsearch.paths import names_in
 
 # An agent that had begun to open a file when it was swapped needs a moment to write and close it.
 _GRACE_SECONDS = 0.05
+_SET_ASIDE = ".conflict"
 
 
 def hidden_name(path: str, role: str) -> str:
@@ -69,9 +72,15 @@ def _set_aside(path: str) -> str | None:
     if os.path.exists(path) and os.path.samestat(os.lstat(old), os.stat(path)):
         discard(old)
         return None
-    saved = f"{path}.{time.time_ns()}.conflict"
+    saved = f"{path}.{time.time_ns()}{_SET_ASIDE}"
     rename(old, saved)
     return saved
+
+
+def set_aside_in(folder: str) -> list[str]:
+    """The old versions that were moved into view in this folder."""
+    pattern = re.compile(rf".+\.[0-9]{{19}}{re.escape(_SET_ASIDE)}")
+    return [os.path.join(folder, name) for name in names_in(folder) if pattern.fullmatch(name)]
 
 
 def _settled_content(path: str) -> bytes:

@@ -8,7 +8,7 @@ import traceback
 import pytest
 
 from memsearch.config import Folders
-from memsearch.edits import Draft, apply
+from memsearch.edits import Draft, apply, writer_lock
 from memsearch.edits.undoing import undo as undo_run
 from memsearch.errors import MemsearchError
 from memsearch.layouts.catalog import PROJECT_LAYOUTS
@@ -69,6 +69,11 @@ def undo(run=None):
     return undo_run(folders(), run)
 
 
+def recover():
+    with writer_lock(folders()):
+        pass
+
+
 def append_as_agent(path, text):
     with open(path, "ab") as file:
         file.write(text if isinstance(text, bytes) else text.encode())
@@ -90,7 +95,7 @@ def in_child(action):
 def break_disk(at, fault):
     """For a child process. From disk call number `at`: "kill" it, leave the disk "full", or fail "once".
 
-    A write is cut in half first. Returns a list that is empty until the fault has struck.
+    A write is cut in half first, at an even byte, as a disk would. The list returned is empty until the fault strikes.
     """
     calls, struck = [], []
 
@@ -99,8 +104,8 @@ def break_disk(at, fault):
             calls.append(name)
             if len(calls) == at or (fault == "full" and len(calls) > at):
                 struck.append(name)
-                if name == "write" and len(calls) == at and len(arguments[1]) > 1:
-                    written = real(arguments[0], arguments[1][: len(arguments[1]) // 2])
+                if name == "write" and len(calls) == at and len(arguments[1]) > 3:
+                    written = real(arguments[0], arguments[1][: len(arguments[1]) // 4 * 2])
                     if fault != "kill":
                         return written
                 if fault == "kill":

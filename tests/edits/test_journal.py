@@ -11,6 +11,9 @@ from tests.edits.support import add, commit, entry_with, folders, merging, opene
 from tests.helpers import snapshot, write
 
 SECRET = "- The zqcanary café hides under the third stair."
+UNREADABLE = pytest.mark.parametrize(
+    ("record", "message"), [('{"version": 2}\n', "newer"), ("{", "damaged"), ("[]", "damaged")]
+)
 
 
 def journal():
@@ -75,13 +78,25 @@ def test_a_record_in_the_first_format_can_be_undone(notes):
     assert notes.read_bytes() == b"- One\n- caf\xe9\n"
 
 
-@pytest.mark.parametrize(("record", "message"), [('{"version": 2}\n', "newer"), ("{", "damaged"), ("[]", "damaged")])
+@UNREADABLE
+def test_an_unreadable_record_stops_a_purge_or_a_recovery_and_stays(notes, record, message):
+    path = write(Path(journal().path("1")), record)
+    with pytest.raises(MemsearchError, match=message):
+        purge_entry(write(notes, SECRET), "zqcanary")
+    path = path.rename(journal().path("1", pending=True))
+    with pytest.raises(MemsearchError, match=message):
+        add(notes, "- One")
+    assert path.read_text() == record and notes.read_bytes() == SECRET.encode()
+
+
+@UNREADABLE
 def test_an_unreadable_record_is_never_skipped_over_or_replaced(notes, record, message):
     add(notes, "- One")
     path = write(Path(journal().path("2")), record)
     with pytest.raises(MemsearchError, match=message):
         undo()
     assert add(notes, "- Two").run == "3" and path.read_text() == record
+    assert undo().undone.id == "3"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
@@ -109,6 +124,12 @@ def test_a_purge_finds_a_sentence_in_other_company_and_in_dropped_runs(notes, mo
     assert "zqcanary" in stored_text()
     purge_entry(write(notes, f"{SECRET} A second sentence. <!-- memsearch: seen=2 -->\n"), "zqcanary")
     assert "zqcanary" not in stored_text() and "Unrelated" in stored_text()
+
+
+def test_a_purge_scrubs_a_version_that_was_set_aside(notes):
+    aside = write(notes.with_name("notes.md.1767582000000000000.conflict"), f"- Theirs\r\n{SECRET}\r\n")
+    purge_entry(write(notes, f"- One\n{SECRET}\n"), "zqcanary")
+    assert snapshot(notes.parent) == {notes: b"- One\n", aside: b"- Theirs\r\n[purged]\r\n"}
 
 
 def test_a_purge_spares_short_lines_that_other_entries_share(notes):

@@ -60,9 +60,7 @@ def test_a_racing_appender_loses_no_line(notes, monkeypatch, holds, hard_linked)
             outcome = commit(merging(notes, "Goes"))
             assert outcome.run and not outcome.skipped and not outcome.warnings
             agent.stdout.readline()
-            assert sorted(notes.read_text().splitlines()) == sorted(
-                ["- Stays", *(f"- Agent {n}" for n in range(BURST))]
-            )
+            assert sorted(notes.read_text().splitlines()) == [*sorted(f"- Agent {n}" for n in range(BURST)), "- Stays"]
     assert snapshot(notes.parent).keys() == {notes, archive_of(notes)}
 
 

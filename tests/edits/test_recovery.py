@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from memsearch.edits import Draft, declined, writer_lock
+from memsearch.edits import Draft, declined
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
 from tests.edits.support import (
@@ -18,17 +18,13 @@ from tests.edits.support import (
     merging,
     opened,
     posix_only,
+    recover,
     run_with_fault,
     undo,
 )
 from tests.helpers import snapshot, write
 
 pytestmark = posix_only
-
-
-def recover():
-    with writer_lock(folders()) as warnings:
-        return list(warnings)
 
 
 def lay_out(notes, hard_linked):

@@ -1,16 +1,17 @@
-"""Edits, agents' appends, faults and undos in any order: no note is lost, and none is doubled."""
+"""Edits, dreams, agents' appends, faults and undos in any order: no note is lost, and none is doubled."""
 
-import itertools
 import shutil
+from collections import Counter
 from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from memsearch.edits import writer_lock
+from memsearch.api.dream import dream
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
+from memsearch.workspace import Workspace
 from tests.edits.support import (
     add,
     append_as_agent,
@@ -20,52 +21,76 @@ from tests.edits.support import (
     merging,
     opened,
     posix_only,
+    recover,
     run_with_fault,
     undo,
 )
 from tests.helpers import snapshot, write
 
-FAULTS = st.none() | st.tuples(st.integers(1, 24), st.sampled_from(["kill", "full", "once"]))
+LESSONS = [
+    "Vendor the fonts, as the build machine is offline.",
+    "Glaze must dry overnight before a firing.",
+    "The café closes early on Mondays.",
+    "Rotate the signing key every spring.",
+    "Shelves warp above cone ten.",
+    "Order porcelain from the mill by the river.",
+]
+NOTES = st.sampled_from(LESSONS)
+FAULTS = st.none() | st.tuples(st.integers(1, 30), st.sampled_from(["kill", "full", "once"]), NOTES)
+
+
+def dreamt():
+    return dream(Workspace()).report
 
 
 class Store(RuleBasedStateMachine):
+    merges_by_dream = 0
+
     @initialize(newline=st.sampled_from(["\n", "\r\n"]), encoding=st.sampled_from(["utf-8", "utf-16-le"]))
     def start(self, newline, encoding):
-        self.notes = Path.home() / "kiln" / "memory" / "notes.md"
+        self.notes = Path.cwd() / ".claude" / "memory" / "notes.md"
         for folder in (self.notes.parent, folders().state):
             shutil.rmtree(folder, ignore_errors=True)
-        self.numbers, self.newline, self.encoding = itertools.count(), newline, encoding
-        self.theirs = []
+        self.newline, self.encoding, self.told, self.added = newline, encoding, Counter(), 0
         write(self.notes, f"\ufeff# Notes{newline}".encode(encoding))
-        for _ in range(4):
-            self.agent_appends()
+        for note in (*LESSONS[:3], LESSONS[0]):
+            self.agent_appends(note)
 
     def attempt(self, action, fault):
+        """After a fault, an agent gets to the file before recovery does."""
         if fault is None:
             action()
             return
-        run_with_fault(action, *fault)
-        self.agent_appends()
-        with writer_lock(folders()):
-            pass
+        at, kind, note = fault
+        run_with_fault(action, at, kind)
+        self.agent_appends(note)
+        recover()
 
-    @rule()
-    def agent_appends(self):
-        self.theirs.append(f"Note {next(self.numbers)}.")
-        append_as_agent(self.notes, f"- {self.theirs[-1]}{self.newline}".encode(self.encoding))
+    def present(self):
+        return Counter(entry.body.replace("(twice)", "").strip() for entry in opened(self.notes)[1].entries)
+
+    @rule(note=NOTES)
+    def agent_appends(self, note):
+        self.told[note] += 1
+        is_ended = self.notes.read_bytes().endswith("\n".encode(self.encoding))
+        append_as_agent(self.notes, f"{'' if is_ended else self.newline}- {note}{self.newline}".encode(self.encoding))
 
     @rule(fault=FAULTS)
     def adds(self, fault):
-        text = f"- Added {next(self.numbers)}."
-        self.attempt(lambda: add(self.notes, text), fault)
+        self.added += 1
+        self.attempt(lambda: add(self.notes, f"- Ticket {self.added} is done."), fault)
 
-    @rule(data=st.data(), fault=FAULTS, raced=st.booleans())
+    @rule(fault=FAULTS)
+    def dreams(self, fault):
+        self.attempt(dreamt, fault)
+
+    @rule(data=st.data(), fault=FAULTS, raced=st.none() | NOTES)
     def merges(self, data, fault, raced):
-        present = [note for note in self.theirs if any(note in entry.text for entry in opened(self.notes)[1].entries)]
+        present = [note for note in self.present() if note in LESSONS]
         if len(present) > 1:
             draft = merging(self.notes, *data.draw(st.permutations(present))[:2])
             if raced:
-                self.agent_appends()
+                self.agent_appends(raced)
             self.attempt(lambda: commit(draft), fault)
 
     @rule(data=st.data(), fault=FAULTS)
@@ -83,16 +108,26 @@ class Store(RuleBasedStateMachine):
         undo(add(self.notes, "- Passing").run)
         assert snapshot(self.notes.parent) == before
 
+    @rule()
+    def dreams_and_undoes_exactly_and_for_good(self):
+        before = snapshot(self.notes.parent)
+        if run := dreamt().run:
+            Store.merges_by_dream += 1
+            undo(run)
+            assert dreamt().run is None
+        assert snapshot(self.notes.parent) == before
+
     @invariant()
     def each_note_is_in_the_file_or_the_archive(self):
-        files = snapshot(self.notes.parent)
+        files, present = snapshot(self.notes.parent), self.present()
         archive = files.pop(archive_of(self.notes), b"").decode()
         assert files.keys() == {self.notes}
-        entries = [entry.body.replace(" (twice)", "") for entry in opened(self.notes)[1].entries]
-        for note in self.theirs:
-            assert entries.count(note) == 1 or (note not in entries and f"- {note}" in archive), note
+        for note, times in self.told.items():
+            assert present[note] <= times, note
+            assert present[note] or f"- {note}" in archive, note
 
 
 @posix_only
-def test_no_note_is_ever_lost():
+def test_no_note_is_ever_lost(project):
     run_state_machine_as_test(Store, settings=settings(max_examples=25, stateful_step_count=16))
+    assert Store.merges_by_dream

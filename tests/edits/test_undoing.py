@@ -1,6 +1,8 @@
 import os
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from memsearch.edits import Draft, decline, declined
 from memsearch.errors import MemsearchError
@@ -41,6 +43,22 @@ def test_a_clash_refuses_the_whole_undo(notes, edited):
     with pytest.raises(MemsearchError, match=r"run 1 was not undone: .*notes\.md: .*memsearch log 1"):
         undo()
     assert snapshot(notes.parent) == before and not declined(folders())
+
+
+@given(st.data())
+def test_lines_added_anywhere_since_are_kept_in_order(notes, data):
+    original = [f"- Note {n}.\n" for n in range(8)]
+    write(notes, "".join(original))
+    absorbed, survivor = data.draw(st.permutations(range(8)))[:2]
+    run = commit(merging(notes, f"Note {absorbed}.", f"Note {survivor}.")).run
+    lines = notes.read_text().splitlines(keepends=True)
+    for line in data.draw(st.lists(st.sampled_from(["\n", "- Same\n", "- Other\n"]), max_size=6)):
+        lines.insert(data.draw(st.integers(0, len(lines))), line)
+    write(notes, "".join(lines))
+    undo(run)
+    restored = notes.read_text().splitlines(keepends=True)
+    assert [line for line in restored if "Note" in line] == original
+    assert [line for line in restored if "Note" not in line] == [line for line in lines if "Note" not in line]
 
 
 def test_a_clash_names_the_later_run(notes):
@@ -86,6 +104,14 @@ def test_created_files_and_folders_go_unless_others_use_them(notes, home):
     append_as_agent(notes, "- Theirs\n")
     undo()
     assert notes.read_text() == "# Notes\n- Theirs\n"
+
+
+def test_a_folder_goes_with_the_last_run_that_used_it(notes, home):
+    add(notes, "- One")
+    add(notes.with_name("other.md"), "- Two")
+    undo("1")
+    undo("2")
+    assert not (home / "kiln").exists()
 
 
 def test_a_restored_last_line_is_not_glued_to_a_later_one(notes):
