@@ -16,6 +16,7 @@ LARGEST_SHOWN = 12
 _FEWEST_WORDS_SHOWN = 3
 _LONGEST_PROMOTED_UNASKED = 2500
 _WORTH_COMPARING = 0.4
+_COMPARISONS_PER_GROUP = 200
 _ALIKE_WITHIN_A_CORE = 0.36
 # A vote that is this much closer to another member than to the centre of a core is probably that other lesson.
 _CLOSER_ELSEWHERE = 0.1
@@ -99,7 +100,9 @@ def _lesson(members: list[Vote], core: list[Vote], judge: Judge) -> Lesson:
 def _core(members: list[Vote], judge: Judge) -> list[Vote]:
     """The largest set that agrees with one of its members, on the action above all."""
     eligible = [v for v in members if v.is_learned and len(v.profile.text) <= _LONGEST_PROMOTED_UNASKED]
-    centres = shortlist(eligible)
+    typical = shortlist(eligible)
+    # Reading a pair for doubts is slow, so a large group is tried around fewer centres.
+    centres = typical[: max(1, _COMPARISONS_PER_GROUP // max(1, len(eligible)))]
 
     @cache
     def agreement(first: Vote, second: Vote) -> Agreement:
@@ -114,7 +117,7 @@ def _core(members: list[Vote], judge: Judge) -> list[Vote]:
         )
 
     def best_match(vote: Vote) -> float:
-        return max((judge.cosine(vote, other) for other in centres if other.voters != vote.voters), default=0)
+        return max((judge.cosine(vote, other) for other in typical if other.voters != vote.voters), default=0)
 
     def around(centre: Vote) -> list[Vote]:
         core = [centre]
@@ -128,7 +131,12 @@ def _core(members: list[Vote], judge: Judge) -> list[Vote]:
         is_sure = any(agreement(centre, vote) is Agreement.SURE for vote in core[1:])
         return core if is_sure or len(counted) >= _PROJECTS_THAT_MAKE_FIRM_ENOUGH else []
 
-    return max(map(around, centres), key=lambda core: (len(independent(core)), len(core)), default=[])
+    cores = []
+    for centre in centres:
+        cores.append(around(centre))
+        if len(cores[-1]) == len(eligible):
+            break
+    return max(cores, key=lambda core: (len(independent(core)), len(core)), default=[])
 
 
 def _may_be_one_repository(first: Vote, second: Vote) -> bool:
