@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import NamedTuple
 
 from memsearch.config import home_folder
@@ -69,10 +70,13 @@ def register_scanned(workspace: Workspace, choices: Sequence[Choice], *, with_st
         draft, cards = Draft("scan"), read_cards(workspace.brain)
         for project, (scanned, edits) in zip(projects, choices, strict=True):
             described = scanned.edited(edits)
+            gets_stubs = with_stubs and described.own
+            if gets_stubs:
+                described = replace(described, markers=(*described.markers, ".agents"))
             try:
                 if workspace.brain:
                     plan_card(draft, workspace.brain, described, cards.get(project.root), edits)
-                if with_stubs and described.own:
+                if gets_stubs:
                     plan_stubs(draft, _store_of(project), project_stubs(described.name))
             except MemsearchError as error:
                 warnings.append(str(error))

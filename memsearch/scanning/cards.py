@@ -70,7 +70,7 @@ def _values(project: Description) -> dict[str, object]:
         "status": project.status,
         "last_modified": project.last_modified,
         "last_scanned": datetime.date.today().isoformat(),
-        "bmad_installed": any(os.path.exists(os.path.join(project.path, name)) for name in (".agents", "_bmad")),
+        "bmad_installed": ".agents" in project.markers or os.path.exists(os.path.join(project.path, "_bmad")),
         "has_git": ".git" in project.markers,
         "notes": project.notes,
     }

@@ -37,7 +37,10 @@ _IN_CONTEXT = (
     ("curl", r"""\bcurl[ ][^\n]{0,200}?(?<=[ ])(?:-u|--user)[ ]["']?[\w.@-]{1,100}:(?P<secret>[^\s"'`]{4,})"""),
     ("mysql", r"""\bmysql\w{0,6}[ ][^\n|;&`]{0,200}?(?<=[ ])-p["']?(?P<secret>[^\s"'`]{4,})"""),
 )  # fmt: skip
-_ASSIGNMENT_HINTS = ("pass", "pwd", "secret", "token", "key", "?sig", "&sig", "密", "パスワード", "비밀번호")
+# `_ASSIGNMENT` is slow to search for, and what it finds always holds this, in lower case.
+_ASSIGNMENT_HINT = re.compile(
+    r"""(?:pass|pwd|secret|token|key|sig|密|パスワード|비밀번호)\w{0,6}+["'*`\s]*+(?:[:=：|(]|is )|--\w"""
+)
 _VALUE_CHARACTER = r"""(?:[^\s"'`,;&|*\u2e80-\uffff]|[,;&*](?![\s*]|[\w.-]{1,40}[=:]|$))"""
 _ASSIGNMENT = r"""(?ix)
     (?: (?P<password>passw(?:or[dt]|d)|passphrase|pwd|(?:db|sql|redis|smtp|mail|admin|root)_pass
@@ -87,7 +90,7 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
         if hint in lowered:
             matches = re.finditer(pattern, text, re.VERBOSE | re.ASCII)
             yield from (match.span("secret") for match in matches if not _PLACEHOLDER.search(match["secret"]))
-    if any(hint in lowered for hint in _ASSIGNMENT_HINTS):
+    if _ASSIGNMENT_HINT.search(lowered):
         yield from _assigned_spans(text)
 
 

@@ -138,3 +138,10 @@ def test_a_card_does_not_bring_back_a_removed_project(root, card):
     assert (Workspace().known, card.exists()) == ([], True)
     register_all(root)
     assert len(Workspace().known) == 1
+
+
+def test_a_card_counts_the_stubs_that_the_same_scan_makes(root, card):
+    workspace = Workspace()
+    register_scanned(workspace, [Choice(project) for project in scan(workspace, str(root))], with_stubs=True)
+    assert as_bmad_reads(card)["bmad_installed"] is True
+    assert register_all(root).run is None

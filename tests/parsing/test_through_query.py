@@ -1,0 +1,27 @@
+"""Awkward files, from the disk to a query's results."""
+
+from tests.helpers import run, run_json, snapshot, write
+
+
+def test_awkward_files_are_all_found_and_none_is_changed(project):
+    files = {
+        "bad-yaml.md": "---\nglobs: *.rs\n---\nheron one\n",
+        "colon.md": "---\nname: Rule: one\n---\nheron two\n",
+        "db_tips.md": b"- heron na\xefve\r\n",
+        "db-tips.md": "- heron marked\n".encode("utf-8-sig"),
+        "db tips.md": "- heron wide\r".encode("utf-16"),
+        "secret.md": "- heron postgres://demo:FAKEPASS@db.invalid/x\n",
+    }
+    for name, content in files.items():
+        write(project / ".claude/memory" / name, content)
+    before = snapshot(project)
+
+    warnings = run("sync").stderr
+    texts = {result["path"]: result["text"] for result in run_json("query", "heron")["results"]}
+
+    store = project / ".claude/memory"
+    assert texts.keys() == {str(store / name) for name in files}
+    assert texts[str(store / "db_tips.md")] == "- heron naïve"
+    assert texts[str(store / "secret.md")] == "- heron postgres://demo:[masked]@db.invalid/x"
+    assert warnings.count("bad-yaml.md") == 1
+    assert snapshot(project) == before
