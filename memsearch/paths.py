@@ -32,7 +32,7 @@ def read_small_file(path: str) -> str:
         return ""
     try:
         with open(path, "rb") as file:
-            return file.read(1 << 20).decode("utf-8-sig", "replace")
+            return file.read(1 << 20).decode("utf-8", "replace").removeprefix("\ufeff")
     except OSError:
         return ""
 

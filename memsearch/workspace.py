@@ -1,5 +1,6 @@
 """What one call can see: the projects, stores and files in reach from a folder, or under the given roots."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from memsearch.config import home_folder, load_config
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.layouts.brain import card_roots, find_brain
-from memsearch.layouts.catalog import PROJECT_LAYOUTS, configured_layouts
+from memsearch.layouts.catalog import PROJECT_LAYOUTS, TOOL_FOLDERS, configured_layouts
 from memsearch.layouts.home import gemini_instructions, home_stores
 from memsearch.layouts.in_project import StoreFinder
 from memsearch.layouts.listing import list_store, matches_globs
@@ -18,10 +19,6 @@ from memsearch.layouts.swust import looks_like_swust_root, swust_stores
 from memsearch.paths import is_inside, lineage, names_in
 from memsearch.projects.identity import Project, identify, with_distinct_names
 from memsearch.projects.registry import load_registry
-
-_TOOL_FOLDERS = frozenset(
-    layout.folder.partition("/")[0] for layout in PROJECT_LAYOUTS if layout.folder.startswith(".")
-)
 
 
 class Survey(NamedTuple):
@@ -83,12 +80,12 @@ class Workspace:
     def project_at(self, root: str) -> Project:
         return self._registered.get(root) or identify(root)
 
-    def survey(self, *, everything: bool = False, afresh: bool = False) -> Survey:
+    def survey(self, *, everything: bool = False, afresh: bool = False, deadline: float = math.inf) -> Survey:
         """`afresh` walks each project for stores in new subfolders, which is too slow for a query."""
         narrowed_to = self.current.key if self.current and self.is_inside_project and not everything else None
         projects = [project for project in self.known if narrowed_to in (None, project.key)]
         problems: list[Problem] = []
-        stores = [store for project in projects for store in self._project_stores(project, afresh, problems)]
+        stores = [store for project in projects for store in self._project_stores(project, afresh, deadline, problems)]
         stores += [
             store
             for store in self._home_stores(projects, problems)
@@ -128,7 +125,9 @@ class Workspace:
             return [enclosing.root]
         return list(self.finder.project_roots(root))
 
-    def _project_stores(self, project: Project, afresh: bool, problems: list[Problem]) -> Iterator[Store]:
+    def _project_stores(
+        self, project: Project, afresh: bool, deadline: float, problems: list[Problem]
+    ) -> Iterator[Store]:
         try:
             names = sorted(os.listdir(project.root))
         except OSError as error:
@@ -136,7 +135,7 @@ class Workspace:
             problems.append(Problem("missing-project", project.root, f"{cause(error)}; {remedy}"))
             return
         yield from self.finder.stores_at(project.root, project, names)
-        subfolders = set(self.finder.subfolders(project, afresh=afresh))
+        subfolders = set(self.finder.subfolders(project, afresh=afresh, deadline=deadline))
         if self._here and project.root == self._here.root:
             subfolders.update(f for f in lineage(self.folder) if is_inside(f, project.root) and f != project.root)
         for folder in sorted(subfolders):
@@ -154,7 +153,7 @@ class Workspace:
 
 def _is_tool_folder(folder: str) -> bool:
     """Whether this is a store's own folder, such as `.claude/memory`, whose MEMORY.md makes it look like a project."""
-    return not _TOOL_FOLDERS.isdisjoint(folder.lower().split(os.sep)[-3:])
+    return not TOOL_FOLDERS.isdisjoint(folder.lower().split(os.sep)[-3:])
 
 
 def _unshadowed(sources: list[Source], checkout: Project) -> list[Source]:

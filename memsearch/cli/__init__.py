@@ -1,5 +1,6 @@
 """The command line: parse, call, render. Each command's module loads only when that command runs."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -66,4 +67,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             # Cron and Windows pipes come with narrow encodings, and memory is written in every script.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
-    cli(prog_name="memsearch", windows_expand_args=False)
+    # Few objects here form cycles, and looking for them, on the way and at exit, took a tenth of a query's time.
+    gc.set_threshold(100_000)
+    try:
+        cli(prog_name="memsearch", windows_expand_args=False)
+    finally:
+        gc.freeze()

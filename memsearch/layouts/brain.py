@@ -8,7 +8,6 @@ from contextlib import suppress
 from memsearch.config import folder_from_environment, home_folder
 from memsearch.paths import lineage, names_in, read_setting
 from memsearch.projects.identity import Project
-from memsearch.text.decoding import decode
 
 _LONGEST_CARD = 1 << 16
 
@@ -68,6 +67,8 @@ def card_files(brain: str) -> Iterator[tuple[str, str]]:
 
 def card_lines(path: str) -> list[str]:
     """Empty when there is no card to read."""
+    from memsearch.text.decoding import decode
+
     with suppress(OSError):
         if os.path.isfile(path):
             with open(path, "rb") as file:

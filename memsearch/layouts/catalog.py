@@ -70,6 +70,7 @@ PROJECT_LAYOUTS = (
     DAILY_LOG,
     DAILY_LOG._replace(folder=".memsearch/memory"),
 )
+TOOL_FOLDERS = frozenset(layout.folder.partition("/")[0] for layout in PROJECT_LAYOUTS if layout.folder.startswith("."))
 
 # These live in the home folder, at places that `layouts.home` works out.
 BRAIN = Layout("bmad-brain", names=("identity.yaml",), editable=True)

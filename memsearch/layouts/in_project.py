@@ -1,14 +1,17 @@
 """Find the stores inside a project, and the projects below a folder."""
 
 import json
+import math
 import os
 import re
+import time
 import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from memsearch.config import home_folder
-from memsearch.layouts.catalog import DAILY_LOG, Layout
+from memsearch.layouts.catalog import DAILY_LOG, TOOL_FOLDERS, Layout
 from memsearch.layouts.listing import DEPENDENCY_FOLDERS
 from memsearch.layouts.stores import Store
 from memsearch.paths import names_in, read_small_file
@@ -67,14 +70,17 @@ class StoreFinder:
                 return True
         return False
 
-    def subfolders(self, project: Project, *, afresh: bool) -> list[str]:
-        """The folders below the root in which a layout may start. A walk is too slow for a query, so it is cached."""
+    def subfolders(self, project: Project, *, afresh: bool, deadline: float = math.inf) -> list[str]:
+        """The folders below the root in which a layout may start. A walk is too slow for a query, so it is cached.
+
+        What a walk has not reached by the `deadline` of `time.monotonic` waits for one that is made `afresh`.
+        """
         cache = os.path.join(self._cache_folder, f"{zlib.crc32(os.fsencode(project.root)):08x}.json")
         key = [project.root, *sorted(self._telltales)]
         with suppress(ValueError, KeyError, TypeError):
             if not afresh and (cached := json.loads(read_small_file(cache)))["key"] == key:
                 return [folder for folder in cached["folders"] if not _is_repository(folder)]
-        folders = sorted(self._walk(project.root))
+        folders = sorted(self._walk(project.root, deadline))
         with suppress(OSError):
             os.makedirs(os.path.dirname(self._cache_folder), mode=0o700, exist_ok=True)
             os.makedirs(self._cache_folder, mode=0o700, exist_ok=True)
@@ -109,10 +115,10 @@ class StoreFinder:
 
         return search(top, _PROJECT_DEPTH, in_project=False)
 
-    def _walk(self, root: str) -> Iterator[str]:
-        pending = _listing(root)[1]
-        while pending:
-            folder = pending.pop()
+    def _walk(self, root: str, deadline: float) -> Iterator[str]:
+        pending = deque(_listing(root)[1])
+        while pending and time.monotonic() < deadline:
+            folder = pending.popleft()
             names, children = _listing(folder)
             if BOUNDARY_FILES.isdisjoint(names):
                 pending += children
@@ -125,7 +131,7 @@ def _stores_in(folder: str, layout: Layout, project: Project, start: str) -> Ite
     if last == "*":
         agents = (name for name in names_in(parent) if not name.startswith("."))
         yield from (Store(layout, os.path.join(parent, agent), project, agent) for agent in agents)
-    elif layout is not DAILY_LOG or start == project.root or _has_dated_files(folder):
+    elif layout is not DAILY_LOG or start == project.root or (os.path.basename(start).lower() not in TOOL_FOLDERS and _has_dated_files(folder)):
         yield Store(layout, folder, project)
 
 

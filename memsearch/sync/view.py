@@ -166,7 +166,9 @@ def open_view(
     pace = Pace(lock_wait, progress=progress)
     if patience is not None:
         pace = Pace(min(lock_wait, patience / 10), time.monotonic() + patience, progress)
-    view = View(workspace, workspace.survey(everything=everything, afresh=afresh), pace)
+    # Half of the time may go to a project's first walk.
+    walk_deadline = pace.deadline - (patience or 0) / 2
+    view = View(workspace, workspace.survey(everything=everything, afresh=afresh, deadline=walk_deadline), pace)
     try:
         yield view
     finally:

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memsearch import Memory
+from memsearch.workspace import Workspace
 from tests.helpers import found, index_file, make_repository, snapshot, write
 
 
@@ -63,6 +64,12 @@ def test_a_store_in_a_new_subfolder_shows_after_a_sync(project):
     write(project / "services/mail/AGENTS.md", "- heron\n")
     Memory().sync()
     assert found("heron") == ["- heron"]
+
+
+def test_a_first_walk_that_ran_out_of_time_is_finished_by_a_sync(project):
+    write(project / "services/mail/AGENTS.md", "- heron\n")
+    assert Workspace().survey(deadline=0).sources == []
+    assert Memory().sync().entries == 1
 
 
 def test_sync_counts_what_changed_and_parses_nothing_else(project):
