@@ -140,6 +140,7 @@ def _stored(change: Change) -> dict[str, Any]:
 def _run(run_id: str, summary: dict[str, Any], changes: list[dict[str, Any]]) -> Run:
     steps = tuple(Step(step["key"], step["reason"], tuple(step["paths"])) for step in summary["steps"])
     plan = Plan(summary["command"], steps, tuple(map(_change, changes)), (), summary["undoes"], summary["purged"])
+    datetime.datetime.fromisoformat(summary["time"])  # Raises here, as damage, and not when the run is printed.
     return Run(run_id, summary["time"], plan, tuple(summary["folders"]))
 
 

@@ -23,7 +23,7 @@ def removed_text_path(journal: Journal) -> str:
 
 def prune(journal: Journal) -> list[Problem]:
     """Drop the oldest runs while there are too many, or they are too large or too old. The newest always stay."""
-    ids = journal.ids()
+    ids, problems = journal.ids(), []
     try:
         statuses = [os.stat(journal.path(run_id)) for run_id in ids]
         size = sum(status.st_size for status in statuses)
@@ -31,12 +31,14 @@ def prune(journal: Journal) -> list[Problem]:
             is_old = time.time() - status.st_mtime > MOST_DAYS * 24 * 3600
             if not (is_old or size > MOST_BYTES or len(ids) - index > MOST_RUNS):
                 break
-            _drop(journal, journal.read(run_id))
+            try:
+                _drop(journal, journal.read(run_id))
+            except MemsearchError as error:
+                problems.append(Problem("journal", journal.folder, f"an old run was not dropped: {error}"))
             size -= status.st_size
-    except (OSError, MemsearchError) as error:
-        reason = cause(error) if isinstance(error, OSError) else error
-        return [Problem("journal", journal.folder, f"old runs were not dropped: {reason}")]
-    return []
+    except OSError as error:
+        problems.append(Problem("journal", journal.folder, f"old runs were not dropped: {cause(error)}"))
+    return problems
 
 
 def _drop(journal: Journal, run: Run) -> None:

@@ -60,6 +60,15 @@ def test_the_text_of_dropped_runs_is_bounded_too(notes, monkeypatch):
     assert len(saved) <= 1000 and b"State 17." in saved and b"State 0." not in saved
 
 
+def test_a_damaged_record_stays_while_the_runs_after_it_are_dropped(notes, monkeypatch):
+    monkeypatch.setattr(pruning, "FEWEST_RUNS", 1)
+    monkeypatch.setattr(pruning, "MOST_RUNS", 1)
+    write(Path(journal().path("1")), "{")
+    checkpoint(notes, "First")
+    assert "damaged" in checkpoint(notes, "Second").warnings[0].message
+    assert journal().ids() == ["1", "3"]
+
+
 def test_runs_within_the_limits_stay(notes, monkeypatch):
     monkeypatch.setattr(pruning, "FEWEST_RUNS", 1)
     for text in ("First", "Second", "Third"):
