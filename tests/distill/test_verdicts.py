@@ -3,6 +3,7 @@
 import pytest
 
 from memsearch.api import review
+from memsearch.api.distill import distill
 from memsearch.api.history import undo
 from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace
@@ -40,6 +41,18 @@ def test_a_reworded_lesson_is_promoted_in_its_most_general_words(home, lessons, 
     [group] = distilled().promoted
     assert group.entries[0].title == "Retries need jitter" and projects_of(group) == ["kiln", "loom"]
     assert "glaze" not in lessons.read_text(encoding="utf-8").lower()
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
+def test_encodings_and_line_endings_change_nothing(home, encoding, newline):
+    def planned():
+        return [change.after for change in distill(Workspace(), dry_run=True).plan.changes]
+
+    roots = journals(home, *RETRY[:2])
+    clean = planned()
+    for path in (root / ".jules/bolt.md" for root in roots):
+        write(path, path.read_text(encoding="utf-8").replace("\n", newline).encode(encoding))
+    assert clean and planned() == clean
 
 
 def test_one_subject_with_other_advice_waits_for_review(home):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from memsearch.api.distill import distill
-from memsearch.api.projects import trust_project
+from memsearch.api.projects import init_project, trust_project
 from memsearch.layouts.claude import slug
 from memsearch.workspace import Workspace
 from tests.distill.support import (
@@ -177,6 +177,15 @@ def test_what_a_pass_wrote_has_no_vote(home, mark):
 def test_junk_is_neither_promoted_nor_proposed(home, junk):
     notes(home, junk, junk)
     assert found_nothing(distilled())
+
+
+def test_the_files_that_init_writes_have_no_vote(home):
+    for name in ("kiln", "loom"):
+        root = project_with(home, name, {})
+        init_project(Workspace(folder=str(root)))
+        for path in (root / ".agents/memory").glob("*.md"):
+            write(path, f"{path.read_text(encoding='utf-8')}\n{own_bullets(name)}")
+    assert len(snapshot(home / "src")) > 4 and found_nothing(distilled())
 
 
 def test_advice_that_ends_like_a_status_report_still_counts(home):
