@@ -5,10 +5,10 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_COLUMNS = "path, id, stamp, split, entries, words, imports, problems"
-
 
 class IndexedFile(NamedTuple):
+    path: bytes
+    """Its `path_key`."""
     id: int
     stamp: int | None
     """Sums up size, times and inode. None when the file was too new for those to be trusted."""
@@ -53,5 +53,6 @@ def digest_of(connection: sqlite3.Connection, file: IndexedFile) -> bytes | None
 
 
 def _select(connection: sqlite3.Connection, condition: str, *values: bytes) -> dict[str, IndexedFile]:
-    rows = connection.execute(f"SELECT {_COLUMNS} FROM files WHERE {condition}", values)
-    return {key_path(row[0]): IndexedFile._make(row[1:]) for row in rows}
+    rows = connection.execute(f"SELECT {', '.join(IndexedFile._fields)} FROM files WHERE {condition}", values)
+    # Every query does this for every file in reach, so `key_path` and `_make` are spelt out: it halves the time.
+    return {row[0].decode("utf-8", "surrogatepass"): tuple.__new__(IndexedFile, row) for row in rows.fetchall()}

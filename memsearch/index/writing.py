@@ -76,7 +76,7 @@ def _write_file_row(connection: sqlite3.Connection, record: FileRecord) -> Index
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (old.id if old else None, *place, record.digest, *facts),
     )
-    return IndexedFile._make((cursor.lastrowid, *facts))
+    return IndexedFile._make((path_key(record.path), cursor.lastrowid, *facts))
 
 
 def _remove_rows(connection: sqlite3.Connection, file_id: int) -> None:

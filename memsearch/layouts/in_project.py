@@ -131,12 +131,17 @@ def _stores_in(folder: str, layout: Layout, project: Project, start: str) -> Ite
     if last == "*":
         agents = (name for name in names_in(parent) if not name.startswith("."))
         yield from (Store(layout, os.path.join(parent, agent), project, agent) for agent in agents)
-    elif layout is not DAILY_LOG or start == project.root or (os.path.basename(start).lower() not in TOOL_FOLDERS and _has_dated_files(folder)):
+    elif layout is not DAILY_LOG or start == project.root or _is_daily_log(folder):
         yield Store(layout, folder, project)
 
 
 def _is_repository(folder: str) -> bool:
     return not os.path.islink(folder) and os.path.lexists(os.path.join(folder, ".git"))
+
+
+def _is_daily_log(folder: str) -> bool:
+    """`.claude/memory` and its like belong to other layouts."""
+    return os.path.basename(os.path.dirname(folder)).lower() not in TOOL_FOLDERS and _has_dated_files(folder)
 
 
 def _has_dated_files(folder: str) -> bool:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 from memsearch.config import Folders
 from memsearch.errors import MemsearchError, Problem, cause
@@ -105,7 +106,7 @@ def _walk(folder: str, prefix: str, store: Store, problems: list[Problem], seen:
             return
         seen.add(real)
         with os.scandir(real) as listing:
-            children = sorted(listing, key=lambda child: child.name)
+            children = sorted(listing, key=attrgetter("name"))
     except (FileNotFoundError, NotADirectoryError):
         return
     except OSError as error:

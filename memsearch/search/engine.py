@@ -18,7 +18,7 @@ from memsearch.search.spelling import correction
 from memsearch.sync.view import indexed_entry
 from memsearch.text.words import fold, words
 
-SHORTLIST = 120
+SHORTLIST = 60
 # Below this, an entry that shares no word with the query is no answer to it.
 LEAST_SIMILARITY = 0.2
 _MOST_CORRECTIONS = 8
