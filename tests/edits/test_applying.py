@@ -129,6 +129,22 @@ def test_a_disk_without_hard_links_is_edited_in_place(notes, monkeypatch):
     assert snapshot(notes.parent) == {notes: b"- One\n- Two\n"}
 
 
+@pytest.mark.parametrize(("refusals", "after"), [(2, b"- One\n"), (3, b"- One\n- Two\n")])
+def test_a_rename_that_is_refused_as_on_windows_is_tried_again(notes, monkeypatch, refusals, after):
+    real, left = os.replace, [PermissionError(13, "Access is denied")] * refusals
+
+    def replace(source, target):
+        if target == str(notes) and left:
+            raise left.pop()
+        real(source, target)
+
+    monkeypatch.setattr(os, "replace", replace)
+    monkeypatch.setattr("memsearch.edits.disk._RENAME_PAUSES", (0, 0))
+    outcome = commit(merging(write(notes, "- One\n- Two\n"), "Two"))
+    assert notes.read_bytes() == after
+    assert snapshot(notes.parent).keys() == ({notes} if outcome.skipped else {notes, archive_of(notes)})
+
+
 def test_a_read_only_file_is_left_alone(notes):
     write(notes, "- One\n- Two\n").chmod(0o444)
     with pytest.raises(MemsearchError, match="read-only"):

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memsearch.api.dream import dream
 from memsearch.edits import Draft, guard
 from memsearch.parsing.document import parse
+from memsearch.workspace import Workspace
 from tests.edits.support import add, archive_of, commit, entry_with, merging, opened, posix_only, undo
 from tests.helpers import snapshot, write
 
@@ -184,6 +186,29 @@ def test_many_steps_cost_few_parses(notes, monkeypatch, lead_ins, most_parses):
     plan = draft.plan()
     assert (len(plan.steps), len(plan.refused)) == (150, lead_ins)
     assert len(parses) <= most_parses
+
+
+def test_an_index_that_many_refused_steps_share_is_parsed_at_most_twice(notes, monkeypatch):
+    index = opened(write(notes, "".join(f"- Note {n}\n" for n in range(30))))[1]
+    draft, parses = Draft("dream"), []
+    for number, entry in enumerate(index.entries):
+        step = draft.step(entry.id, "why")
+        step.create(str(notes.with_name(f"{number}.md")), "half \ud83d" if number else "whole", store=None)
+        step.remove(index, entry)
+    monkeypatch.setattr(guard, "parse", lambda *arguments: parses.append(1) or parse(*arguments))
+    assert len(draft.plan().refused) == 29 and len(parses) <= 2
+
+
+@pytest.mark.parametrize(("bom", "encoding"), ENCODINGS)
+def test_a_real_dream_keeps_a_broken_header_and_the_spelling(project, bom, encoding):
+    opening, note = '---\r\ndescription: "hot" path only\r\n---\r\n- naïve retry\r\n', "- Vendor the fonts\r\n"
+    original = bom + (opening + note * 3).encode(encoding)
+    path = write(project / ".claude" / "memory" / "notes.md", original)
+    assert dream(Workspace()).report.run and not dream(Workspace()).report.run
+    assert path.read_bytes().startswith(bom + opening.encode(encoding))
+    assert path.read_bytes().count("Vendor".encode(encoding)) == 1
+    undo()
+    assert path.read_bytes() == original
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,21 @@ def test_a_fault_during_recovery_is_recovered_from_too(notes):
     assert at > 15
 
 
+@pytest.mark.parametrize("undoing", [False, True])
+def test_a_line_appended_to_a_half_overwritten_file_outlives_recovery(notes, undoing):
+    for at in itertools.count(1):
+        draft = lay_out(notes, hard_linked=True)
+        if undoing:
+            commit(draft)
+        struck = run_with_fault(undo if undoing else lambda draft=draft: commit(draft), at, "kill")
+        append_as_agent(notes, "- Late\n")
+        recover()
+        undo()
+        assert notes.read_text() == "- One\n- Two, at some length\n- Three\n- Late\n", at
+        if not struck:
+            break
+
+
 def test_late_lines_outlive_a_kill_at_the_rename(notes):
     draft = merging(write(notes, "- One\n- Two\n"), "Two")
     die_at("replace", notes, lambda: commit(draft), meanwhile=lambda: append_as_agent(notes, "- Late\n"))
