@@ -50,9 +50,11 @@ class Memo:
 
 
 def memos_of(file: File, *, locked: str | None = None, anchored: str | None = None) -> Iterator[Memo]:
-    """A paragraph above a list says what the list is about: it stays, and is part of each bullet's topic."""
+    """All but index lines. A paragraph above a list stays, and is part of each bullet's topic."""
     entries, lead_in = file.document.entries, None
     for entry, following in zip_longest(entries, entries[1:]):
+        if entry.link:
+            continue
         topic = _topic(file.source, entry)
         if entry.shape != "bullet" or (lead_in and not _is_below(entry, lead_in)):
             lead_in = None
@@ -97,9 +99,9 @@ def rewritten(memo: Memo, text: str, absorbed: list[Memo]) -> Memo | None:
 
 
 def is_statement(memo: Memo) -> bool:
-    """Whether it says something that still holds: not an index line, a lead-in, a blank form, or only a date."""
+    """Whether it says something that still holds: not a lead-in, a blank form, or only a date."""
     entry, said = memo.entry, f"{memo.profile.cause}\n{memo.profile.action}"
-    if entry.shape == "header" or entry.link or entry.retired:
+    if entry.shape == "header" or entry.retired:
         return False
     if not re.search(r"\w", _BLANK_TO_FILL.sub("", said) if memo.profile.short else said):
         return False

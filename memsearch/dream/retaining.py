@@ -5,7 +5,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from memsearch.distill.worth import is_fit, is_placeholder
 from memsearch.dream.findings import Finding, group_id
 from memsearch.dream.grouping import precedence
 from memsearch.dream.memos import Memo, is_statement, memos_of
@@ -16,6 +15,7 @@ from memsearch.similarity.candidates import candidate_pairs
 from memsearch.similarity.conflicts import contradicting_statement
 from memsearch.similarity.evidence import compare
 from memsearch.similarity.weights import Weights
+from memsearch.similarity.worth import is_fit, is_placeholder
 from memsearch.sync.library import File
 
 _LASTING_HEADING = re.compile(
