@@ -18,6 +18,11 @@ def lineage(folder: str) -> list[str]:
     return folders
 
 
+def names_a_folder(path: str) -> bool:
+    """One that exists, or one yet to be made, known by its lack of a suffix."""
+    return os.path.isdir(path) or not (os.path.splitext(path)[1] or os.path.exists(path))
+
+
 def names_in(folder: str) -> list[str]:
     """Sorted, and empty when the folder is missing or unreadable."""
     try:

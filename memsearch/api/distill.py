@@ -21,12 +21,11 @@ from memsearch.edits import Draft, Outcome, Plan, apply, declined, writer_lock
 from memsearch.errors import MemsearchError, Problem
 from memsearch.projects.registry import remember_target
 from memsearch.reports import DistillReport, Group
-from memsearch.sync.library import load_pass_library
+from memsearch.sync.library import HARMLESS_TO_A_PASS, load_pass_library
 from memsearch.text.credentials import has_credential, mask
 from memsearch.workspace import Workspace
 
 # `doctor` reports these. They cost no vote.
-_HARMLESS = frozenset({"front-matter", "missing-import", "import-depth"})
 
 
 class Distillation(NamedTuple):
@@ -126,7 +125,7 @@ def _find(workspace: Workspace, to: str | None, min_projects: int | None) -> _Fi
     config = workspace.config
     target = choose_target(workspace, to)
     library = load_pass_library(workspace)
-    problems = [problem for problem in library.problems if problem.code not in _HARMLESS]
+    problems = [problem for problem in library.problems if problem.code not in HARMLESS_TO_A_PASS]
     if not workspace.roots:
         problems += [
             Problem("opt-out", config.folders.config_file, f"distill.opt_out names no known project: {reference}")

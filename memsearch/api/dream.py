@@ -12,10 +12,10 @@ from memsearch.dream.steps import draft_merges, merge_of
 from memsearch.edits import Draft, Outcome, Plan, apply, writer_lock
 from memsearch.errors import Problem
 from memsearch.reports import DreamReport, Group
+from memsearch.sync.library import HARMLESS_TO_A_PASS
 from memsearch.workspace import Workspace
 
 # These do not keep dream from its work, and `doctor` reports them.
-_HARMLESS = frozenset({"front-matter", "missing-import", "import-depth"})
 _FAILURES = frozenset({"failed", "unreadable"})
 
 
@@ -70,7 +70,7 @@ def _plan(workspace: Workspace) -> _Pass:
         recurring = [found for found in retentions(key, files, choices) if found.id not in choices.declined]
         if recurring and (project := recurring[0].memos[0].source.project):
             findings += draft_copies(draft, reach, project, recurring)
-    problems = [problem for problem in reach.problems if problem.code not in _HARMLESS]
+    problems = [problem for problem in reach.problems if problem.code not in HARMLESS_TO_A_PASS]
     return _Pass(findings, draft.plan(), redirects, problems)
 
 

@@ -2,7 +2,7 @@
 
 | step                | modules                          | question                                           |
 |---------------------|----------------------------------|----------------------------------------------------|
-| count votes         | voters, copies, worth, votes     | who learned what, on their own?                    |
+| count votes         | voters, copies, votes            | who learned what, on their own?                    |
 | match               | agreement, opposition, grouping  | which votes are one lesson, and which contradict?  |
 | decide              | lessons, shelf, keys, verdicts   | promote it, ask about it, or leave it?             |
 | plan                | target, wording, promotion       | what is written, and where?                        |

@@ -9,12 +9,12 @@ from itertools import groupby
 
 from memsearch.distill.copies import Copies
 from memsearch.distill.voters import Ballot, families
-from memsearch.distill.worth import directs, is_fit, is_passing_topic, is_placeholder, is_set_aside
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.similarity.candidates import candidate_pairs
 from memsearch.similarity.profiles import text_profile
 from memsearch.similarity.statements import contradiction, has_negation
 from memsearch.similarity.terms import terms
+from memsearch.similarity.worth import directs, is_fit, is_passing_topic, is_placeholder, is_set_aside
 from memsearch.text.markup import CODE_SPAN, MARK, plain
 
 _NUMBERED = re.compile(r"(?m)^(?P<indent>[ \t]*)(?P<number>\d{1,2})[.)][ \t]+(?P<step>.+(?:\n+(?P=indent)[ \t]+.+)*)")

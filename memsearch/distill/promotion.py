@@ -5,12 +5,12 @@ from datetime import date
 from memsearch.distill.target import Target, passed_load_limit, record_kind
 from memsearch.distill.verdicts import Item
 from memsearch.distill.wording import credited, new_entry
-from memsearch.distill.worth import is_set_aside
 from memsearch.edits import Draft, StepDraft
 from memsearch.errors import Problem
 from memsearch.parsing.document import Document
 from memsearch.protocol.formats import bmad_header
 from memsearch.protocol.sections import find_section
+from memsearch.similarity.worth import is_set_aside
 
 # Bullets get a section of their own, since the user's last heading might be "Never" or "Deprecated".
 _SECTION = "Learned in several projects"

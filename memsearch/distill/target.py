@@ -3,12 +3,13 @@
 import os
 from typing import NamedTuple
 
-from memsearch.doctor.indexes import load_limit
 from memsearch.errors import MemsearchError, Problem
 from memsearch.layouts.catalog import CLAUDE_MEMORY, DOCUMENT_SUFFIXES, SWUST
 from memsearch.layouts.stores import Source, Store
 from memsearch.layouts.swust import swust_root
 from memsearch.parsing.document import Document, parse
+from memsearch.paths import names_a_folder
+from memsearch.protocol.limits import load_limit
 from memsearch.sync.library import File
 from memsearch.sync.reading import read_source
 from memsearch.workspace import Workspace
@@ -46,9 +47,8 @@ class Target(NamedTuple):
 def choose_target(workspace: Workspace, to: str | None) -> Target:
     if chosen := to or workspace.config.target:
         path = os.path.realpath(os.path.join(workspace.folder, os.path.expanduser(chosen)))
-        suffix = os.path.splitext(path)[1].lower()
-        is_folder = os.path.isdir(path) or (not suffix and not os.path.exists(path))
-        if not is_folder and suffix not in DOCUMENT_SUFFIXES:
+        is_folder = names_a_folder(path)
+        if not is_folder and not path.lower().endswith(DOCUMENT_SUFFIXES):
             raise MemsearchError(f"{path}: the target must be a Markdown file or a folder")
         return Target(path, is_folder)
     if workspace.brain:

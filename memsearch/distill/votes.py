@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from memsearch.distill.copies import Copies, imprint
-from memsearch.distill.worth import gives_advice, is_fit, is_junk, without_samples
 from memsearch.layouts.stores import Source
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.projects.identity import Project
 from memsearch.similarity.profiles import Profile, profile, text_profile
 from memsearch.similarity.terms import terms
+from memsearch.similarity.worth import gives_advice, is_fit, is_junk, without_samples
 
 _LEARNED_KINDS = ("lesson", "pattern", "decision", "fact")
 _FEWEST_TERMS = 2

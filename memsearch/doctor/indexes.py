@@ -3,20 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from urllib.parse import unquote
 
 from memsearch.doctor.findings import Finding, finding
-from memsearch.layouts.catalog import CLAUDE_AGENT_MEMORY, CLAUDE_AUTO_MEMORY, CLAUDE_MEMORY, SWUST
 from memsearch.parsing.blocks import outline
+from memsearch.protocol.limits import CLAUDE_LAYOUTS, load_limit
 from memsearch.sync.library import File
 from memsearch.text.markup import CODE_SPAN, LINK
 
-_CLAUDE_LAYOUTS = frozenset({CLAUDE_AGENT_MEMORY.name, CLAUDE_AUTO_MEMORY.name, CLAUDE_MEMORY.name})
-_CLAUDE_LINES = 200
-_CLAUDE_BYTES = 25_000
-# SWUST Code's budgets are 10,000 and 6,000 tokens of four characters.
-_SWUST_CHARACTERS = {"project": 40_000, "global": 24_000}
 _NOT_LOCAL = re.compile(r"^(?:[A-Za-z][\w+.-]+:|//|\\\\)|\0")
 
 
@@ -42,27 +36,11 @@ def overflow(index: File) -> Iterator[Finding]:
         yield finding("load-limit", index.source.path, unloaded[0], message, fix)
 
 
-def load_limit(index: File) -> tuple[str, list[int]]:
-    """The limit of the agent that loads this file, in words, and the lines that lie past it."""
-    source, document = index
-    layout = source.store.layout.name if source.relative.lower() == "memory.md" else None
-    if layout in _CLAUDE_LAYOUTS:
-        counted = _counted_by_claude(index)
-        sizes = accumulate(len(line.encode(errors="replace")) + 1 for line in counted.values())
-        loaded = min(_CLAUDE_LINES, sum(size <= _CLAUDE_BYTES for size in sizes))
-        return f"Claude Code loads {_CLAUDE_LINES} lines or 25 KB", list(counted)[loaded:]
-    if layout == SWUST.name:
-        most = _SWUST_CHARACTERS[source.scope]
-        sizes = accumulate(len(line) + 1 for line in document.text.lines)
-        return f"SWUST Code loads {most:,} characters", [number for number, size in enumerate(sizes, 1) if size > most]
-    return "", []
-
-
 def unlisted_facts(files: Sequence[File]) -> Iterator[Finding]:
     """`files` are those of one store. Claude Code finds a fact only through the index; other tools may not keep one."""
     index = next((file for file in files if file.source.relative.lower() == "memory.md"), None)
     facts = [file for file in files if _is_fact(file)]
-    needs_index = files[0].source.store.layout.name in _CLAUDE_LAYOUTS
+    needs_index = files[0].source.store.layout.name in CLAUDE_LAYOUTS
     if index is None:
         if facts and needs_index:
             fix = "create MEMORY.md beside it, with a line that links to each fact"
@@ -110,10 +88,3 @@ def _links(index: File) -> Iterator[tuple[int, str]]:
         for target in dict.fromkeys([listed.get(number + 1, ""), *targets]):
             if target.lower().endswith(".md") and not _NOT_LOCAL.search(target):
                 yield number + 1, target
-
-
-def _counted_by_claude(index: File) -> dict[int, str]:
-    """The lines by number, less front matter and comments."""
-    lines, start = index.document.text.lines, index.document.header.length
-    visible = outline(lines, start).visible
-    return {n + 1: visible[n] for n in range(start, len(lines)) if visible[n].strip() or not lines[n].strip()}

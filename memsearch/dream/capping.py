@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from memsearch.dream.memos import Memo
 from memsearch.layouts.catalog import AGENT_MEMORY
 from memsearch.parsing.entry import ParsedEntry
+from memsearch.protocol.limits import MOST_ENTRIES
 from memsearch.sync.library import File
-
-MOST_ENTRIES = 50
 
 
 def overflow(memos: Sequence[Memo]) -> Iterator[Memo]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from memsearch.dream.capping import MOST_ENTRIES, overflow
+from memsearch.dream.capping import overflow
 from memsearch.dream.grouping import Question, sort_store
 from memsearch.dream.memos import Memo, statements
 from memsearch.dream.reach import Reach
 from memsearch.dream.records import Choices
 from memsearch.parsing.entry import digest
+from memsearch.protocol.limits import MOST_ENTRIES
 from memsearch.reports import Group
 from memsearch.similarity.evidence import shared_words
 from memsearch.similarity.profiles import profile

@@ -20,7 +20,7 @@ from memsearch.layouts.catalog import (
 from memsearch.layouts.claude import claude_stores
 from memsearch.layouts.stores import Store
 from memsearch.layouts.swust import swust_root, swust_stores
-from memsearch.paths import is_inside, lineage, names_in, read_setting
+from memsearch.paths import is_inside, lineage, names_a_folder, names_in, read_setting
 from memsearch.projects.identity import Project, homeless_project
 
 
@@ -72,7 +72,7 @@ def _fixed_places(config: Config) -> Iterator[tuple[Layout, str]]:
 def _chosen_places(config: Config, targets: Sequence[str]) -> Iterator[tuple[Layout, str]]:
     yield from ((layout, layout.folder) for layout in configured_layouts(config) if os.path.isabs(layout.folder))
     for target in filter(None, (config.target, *targets)):
-        if os.path.isdir(target):
+        if names_a_folder(target):
             yield OWN_STORE, target
         else:
             yield OWN_STORE._replace(names=(os.path.basename(target),), suffixes=()), os.path.dirname(target)

@@ -19,7 +19,7 @@ from memsearch.layouts.catalog import (
 )
 from memsearch.layouts.stores import Source, Store
 from memsearch.layouts.swust import swust_id, swust_root, swust_store
-from memsearch.paths import lineage, names_in
+from memsearch.paths import lineage, names_a_folder, names_in
 from memsearch.projects.identity import Project
 from memsearch.protocol.request import Request
 from memsearch.sync.library import File
@@ -85,7 +85,7 @@ def global_destination(workspace: Workspace, kind: str) -> Destination:
     """In the config's target, else the BMAD+ brain, else SWUST's global memory, else memsearch's own store."""
     target, own = workspace.config.target, Store(OWN_STORE, workspace.folders.own_store, in_home=True)
     swust = swust_store(os.path.realpath(swust_root()), "global", None)
-    if target and os.path.isdir(target):
+    if target and names_a_folder(target):
         store = own._replace(folder=os.path.normpath(target))
     elif target:
         folder, name = os.path.split(os.path.normpath(target))

@@ -16,4 +16,5 @@
 | statements | `wording`: equal only for the very same statement, the one safe test for a short entry      |
 | sentences  | `sentences`; `additions`: which of them add something to a text; `says_all_of`              |
 | terms      | `terms`, `identifiers`, `numbers`                                                           |
+| worth      | `is_fit`, `is_junk`, `gives_advice`: whether an entry is a lesson, and so worth comparing   |
 """

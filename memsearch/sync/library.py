@@ -11,6 +11,9 @@ from memsearch.projects.identity import Project
 from memsearch.sync.reading import read_source
 from memsearch.workspace import Workspace
 
+# The codes of problems that `doctor` reports, and that a nightly pass need not repeat.
+HARMLESS_TO_A_PASS = frozenset({"front-matter", "missing-import", "import-depth"})
+
 
 class File(NamedTuple):
     source: Source

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from memsearch.errors import MemsearchError
-from tests.helpers import snapshot, write, write_config
+from tests.helpers import run, snapshot, write, write_config
 from tests.protocol.support import add, brain_of, context, entries_of, read, succeed, swust_root
 
 TEXT = "Dry the shelves before loading"
@@ -73,6 +73,12 @@ def test_global_memory_prefers_the_brain_then_swust_then_its_own(project, home, 
         assert path.is_relative_to(store)
         path.unlink()
     assert not snapshot(project)
+
+
+def test_a_target_folder_that_is_yet_to_be_made_is_a_folder(project, home):
+    write_config(home, '[distill]\ntarget = "~/shared"\n')
+    assert run("add", "Vendor the fonts", "--kind", "lesson", "--scope", "global").returncode == 0
+    assert "Vendor the fonts" in (home / "shared/lessons.md").read_text("utf-8")
 
 
 def test_the_configured_target_comes_first(project, home):
