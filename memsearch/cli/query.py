@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from memsearch.api import search
+from memsearch.cli.free_text import FreeTextCommand
 from memsearch.cli.output import (
     EXIT_NOTHING,
     counted,
@@ -27,8 +28,7 @@ _MOST_WARNINGS = 3
 _MOST_FOLDERS = 6
 
 
-# Unknown options are words, so that `memsearch query --dry-run` searches for that flag.
-@click.command("query", context_settings={"ignore_unknown_options": True})
+@click.command("query", cls=FreeTextCommand)
 @click.argument("text", nargs=-1, required=True)
 @click.option(
     "-n", "--limit", type=click.IntRange(min=1), default=10, show_default=True, metavar="N", help="Most results."

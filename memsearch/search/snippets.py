@@ -9,11 +9,11 @@ _LONGEST_TEXT_SEARCHED = 20_000
 
 
 def prose(text: str) -> str:
-    """One line, without front matter, comments or emphasis."""
+    """One line, without front matter, comments, fences or emphasis."""
     if text.startswith("---\n"):
         header, _, body = text[4:].partition("\n---")
         text = body if body.strip() else header
-    text = re.sub(r"(?m)<!--[^>]*-->|^ *(?:#+|[-*+]) |\*\*", "", text[:_LONGEST_TEXT_SEARCHED])
+    text = re.sub(r"(?m)<!--[^>]*-->|^ *(?:#+ |[-*+] |(?:```|~~~).*)|\*\*", "", text[:_LONGEST_TEXT_SEARCHED])
     return " ".join(text.split())
 
 

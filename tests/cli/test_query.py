@@ -54,9 +54,25 @@ def test_no_match_is_empty_json_and_says_where_it_looked(text):
     assert os.path.join(".agents", "memory") in done.stderr
 
 
-@pytest.mark.parametrize("arguments", [["--dry-run"], ["--", "--dry-run"], ["rotating", "logs"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--dry-run"],
+        ["--", "--all", "logs"],
+        ["rotating", "-n1", "logs"],
+        ["-fno-logs"],
+        ["-n logs"],
+        ["-h1", "logs", "--kind=lesson"],
+    ],
+)
 def test_flags_and_loose_words_are_queries(arguments):
     assert "Dry runs" in run("query", *arguments).stdout
+
+
+@pytest.mark.parametrize("arguments", [[], ["logs", "-n"], ["logs", "-n", "0"], ["logs", "--kind", "poem"]])
+def test_a_bad_option_is_a_usage_error(arguments):
+    done = run("query", *arguments)
+    assert done.returncode == 2 and "Error:" in done.stderr
 
 
 def test_a_correction_is_shown():
