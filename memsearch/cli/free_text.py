@@ -6,14 +6,19 @@ import click
 
 
 class FreeTextCommand(click.Command):
-    """What is not exactly one of its options is text. Left to click, `-fno-rtti` would be read as `-f -n o-rtti`."""
+    """What is not exactly one of its options is text. Left to click, `-fno-rtti` would be read as `-f -n o-rtti`.
+
+    Commands that write use the stricter `text_input.TextCommand`, so that a mistyped option is never stored.
+    """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
         takes_value = {
             name: not option.is_flag for option in options for name in (*option.opts, *option.secondary_opts)
         }
-        given, text, remaining = [], [], iter(args)
+        given: list[str] = []
+        text: list[str] = []
+        remaining = iter(args)
         for argument in remaining:
             joined = re.fullmatch(r"(--[\w-]+)=.*|(-\w)\d+", argument, re.DOTALL)
             if argument == "--":
