@@ -22,7 +22,8 @@ def list_store(store: Store, problems: list[Problem]) -> Iterator[Source]:
         matches = glob_matcher(layout.globs) if layout.globs else None
         for path, relative in _walk(store.folder, "", store, problems, set()):
             if matches(relative) if matches else relative.lower().endswith(layout.suffixes) or relative in layout.names:
-                yield Source(path, store, relative)
+                # Every query does this for every file in reach, and `Source(...)` takes three times as long.
+                yield tuple.__new__(Source, (path, store, relative, None, False))
     else:
         for name in layout.names:
             if named := _named_file(os.path.join(store.folder, name), store, problems):
@@ -114,7 +115,7 @@ def _walk(folder: str, prefix: str, store: Store, problems: list[Problem], seen:
         return
     for child in children:
         name = child.name
-        if name.startswith("."):
+        if name[0] == ".":
             continue
         if not child.is_symlink() and not child.is_dir():
             yield child.path, prefix + name

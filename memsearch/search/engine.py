@@ -1,6 +1,5 @@
 """One search, from text to ranked results."""
 
-import heapq
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
@@ -14,11 +13,10 @@ from memsearch.search.matching import CORRECTED, Matcher, Term
 from memsearch.search.question import Question, phrase_pattern
 from memsearch.search.reach import Reach
 from memsearch.search.scoring import Evidence, Scorer
-from memsearch.search.spelling import correction
 from memsearch.sync.view import indexed_entry
 from memsearch.text.words import fold, words
 
-SHORTLIST = 60
+SHORTLIST = 40
 # Below this, an entry that shares no word with the query is no answer to it.
 LEAST_SIMILARITY = 0.2
 _MOST_CORRECTIONS = 8
@@ -74,6 +72,8 @@ class Search:
             return term
         if synonyms(term.word) or irregular_forms(term.word):
             return term
+        from memsearch.search.spelling import correction
+
         is_sentence = len(self._question.words) > _MOST_KEYWORDS
         word = correction(self._reach.connection, self._postings, term.word, cautious=is_sentence)
         if word is None:
@@ -115,7 +115,7 @@ class Search:
         """Sorted in two steps, since the first is nearly always enough."""
         if not scores:
             return
-        bar = heapq.nlargest(size, scores.values())[-1]
+        bar = sorted(scores.values())[-size:][0]
         for is_above in (True, False):
             numbers = [number for number, score in scores.items() if (score >= bar) == is_above]
             yield from sorted(numbers, key=lambda number: (-scores[number], self._reach.position(number)))

@@ -1,6 +1,7 @@
 """The rows that one search may return."""
 
 from collections.abc import Iterable
+from itertools import count
 
 from memsearch.index.files import IndexedFile
 from memsearch.index.rows import FILE_SHIFT, Row, place_of
@@ -19,7 +20,7 @@ class Reach:
         current = view.workspace.current
         has_others = current and any(project.key != current.key for project in view.survey.projects)
         self._favoured = current.key if current and has_others else None
-        self._order = {file_id: place for place, file_id in enumerate(self.sources)}
+        self._order = dict(zip(self.sources, count(), strict=False))
         files = [view.files[source.path] for source in self.sources.values()]
         self.sizes = {file.id: file.entries for file in files}
         self.total_rows = sum(self.sizes.values())

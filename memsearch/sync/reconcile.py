@@ -10,7 +10,8 @@ import os
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.errors import Problem, cause
@@ -20,7 +21,6 @@ from memsearch.layouts.imports import Reference, with_imports
 from memsearch.layouts.stores import Source
 from memsearch.paths import is_inside
 from memsearch.progress import Progress, silently
-from memsearch.sync.reading import read_source
 from memsearch.workspace import Survey, Workspace
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ _BYTES_PARSED_PER_SECOND = 400_000
 # A second edit within one tick of the file system's clock would leave the stamp as it is.
 _TICK_NS = 50_000_000
 _COARSE_TICK_NS = 2_000_000_000
+# The change time catches an edit that keeps the size and puts the old modification time back.
+_STAMPED = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 
 
 class Pace(NamedTuple):
@@ -63,14 +65,16 @@ class Reconciler:
 
     def run(self) -> None:
         direct = self._survey.sources
-        folders = {source.path.rpartition(os.sep)[0] for source in direct}
-        self.files = files_in(self._connection, folders | {store.folder for store in self._survey.stores})
+        folders = {store.folder for store in self._survey.stores}
+        self.files = files_in(self._connection, folders)
+        deeper = {os.path.dirname(source.path) for source in direct if source.path not in self.files}
+        self.files |= files_in(self._connection, deeper - folders)
         self._refresh(direct)
         sources = [*direct, *self._kept_under_unreadable_folders()]
         if any(file.imports for file in self.files.values()):
             sources = list(with_imports(sources, self._references, self._workspace.is_excluded, self.problems))
         self.sources = [source for source in sources if source.path in self.files]
-        self._remove([path for path in self.files if path not in self._checked and _is_gone(path)])
+        self._remove(list(filter(_is_gone, self.files.keys() - self._checked)))
 
     def sweep(self, folders: Iterable[str]) -> None:
         """Drop the files at any depth below the folders that are gone or now excluded. `run` sees only those nearby."""
@@ -88,28 +92,33 @@ class Reconciler:
         self._remove([path for path in unreached if path in excluded or _is_gone(path)])
 
     def _refresh(self, sources: Iterable[Source]) -> None:
-        if changed := [source for source in sources if self._may_have_changed(source)]:
+        if changed := list(self._possibly_changed(sources)):
             for source in self._pace.progress(changed, "Indexing"):
                 self._read(source)
                 if len(self._records) >= _BATCH_FILES or self._batch_bytes >= _BATCH_BYTES:
                     self._flush()
             self._flush()
 
-    def _may_have_changed(self, source: Source) -> bool:
-        path = source.path
-        if path in self._checked:
-            return False
-        self._checked.add(path)
-        file = self.files.get(path)
-        try:
-            return file is None or file.stamp != _stamp(os.stat(path)) or file.split != source.split
-        except OSError:
-            return True
+    def _possibly_changed(self, sources: Iterable[Source]) -> Iterator[Source]:
+        checked, files = self._checked, self.files
+        for source in sources:
+            path = source.path
+            if path in checked:
+                continue
+            checked.add(path)
+            file = files.get(path)
+            try:
+                if file and file.stamp == hash(_STAMPED(os.stat(path))) and file.split == source.split:
+                    continue
+            except OSError:
+                pass
+            yield source
 
     def _read(self, source: Source) -> None:
         from hashlib import sha256
 
         from memsearch.index.writing import FileRecord
+        from memsearch.sync.reading import read_source
 
         path, old = source.path, self.files.get(source.path)
         try:
@@ -121,7 +130,7 @@ class Reconciler:
         except OSError as error:
             self.problems.append(Problem("unreadable", path, f"cannot be read: {cause(error)}"))
             return
-        stamp = None if _is_too_new(status) else _stamp(status)
+        stamp = None if _is_too_new(status) else hash(_STAMPED(status))
         data = read_source(path)
         if isinstance(data, Problem):
             if data.code == "unreadable":
@@ -207,11 +216,6 @@ class Reconciler:
         holders = (store for store in self._survey.stores if is_inside(path, store.folder))
         store = max(holders, key=lambda store: len(store.folder), default=None)
         return store and Source(path, store, os.path.relpath(path, store.folder).replace(os.sep, "/"))
-
-
-def _stamp(status: os.stat_result) -> int:
-    # The change time catches an edit that keeps the size and puts the old modification time back.
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
 
 
 def _is_too_new(status: os.stat_result) -> bool:
