@@ -56,9 +56,10 @@ def _key(row: Row) -> str:
 
 
 def _topic(row: Row) -> str:
-    """A bullet often makes sense only under its headings."""
-    headings = json.loads(row.details).get("headings", ()) if '"headings"' in row.details else ()
-    return " > ".join(headings[-2:])
+    """A bullet often makes sense only under its headings, and a fact file's description sums it up."""
+    details = json.loads(row.details)
+    summary = [value for name, value in details.get("fields", ()) if name == "description"]
+    return " > ".join([*details.get("headings", ())[-2:], *summary])
 
 
 def _passage(row: Row) -> str:
