@@ -1,11 +1,8 @@
 """Time whole processes under a throwaway home, as multiples of starting Python with click and sqlite3."""
 
-import os
 import subprocess
 import sys
 import tempfile
-import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,14 +13,13 @@ from fixtures.demo import isolated_environment
 
 MEMSEARCH = (sys.executable, "-m", "memsearch")
 _UNIT = (sys.executable, "-c", "import click, sqlite3")
-_TIME_CAP_SECONDS = 1800
-_MEMORY_CAP_BYTES = 2 << 30
+_STOPWATCH = Path(__file__).with_name("stopwatch.py")
 
 
 class Cost(NamedTuple):
     units: float
-    megabytes: float | None
-    """Peak resident memory, where the system reports it."""
+    megabytes: float
+    """Peak resident memory, or 0 on Windows."""
 
 
 class Bench:
@@ -46,43 +42,20 @@ class Bench:
             seconds, peak = self._run(command, stdin)
             ratios.append(seconds / unit)
             peaks.append(peak)
-        return Cost(median(ratios), None if None in peaks else max(peaks))
+        return Cost(median(ratios), max(peaks))
 
     def index_megabytes(self) -> float:
         return sum(path.stat().st_size for path in self.home.glob(".cache/memsearch/index.db*")) / 1e6
 
-    def _run(self, command: tuple[object, ...], stdin: str) -> tuple[float, float | None]:
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
-            given.write(stdin.encode())
-            given.seek(0)
-            streams = {"stdin": given, "stdout": subprocess.DEVNULL, "stderr": errors}
-            start = time.perf_counter()
-            process = subprocess.Popen(list(map(str, command)), cwd=self.folder, env=self._environment, **streams)
-            peak = _wait(process, is_capped=command[0] == sys.executable)
-            seconds = time.perf_counter() - start
-            if process.returncode:
-                errors.seek(0)
-                sys.exit(f"{command} exited {process.returncode}: {errors.read().decode(errors='replace')[-500:]}")
+    def _run(self, command: tuple[object, ...], stdin: str) -> tuple[float, float]:
+        timed = [sys.executable, "-S", str(_STOPWATCH), *map(str, command)]
+        done = subprocess.run(
+            timed, input=stdin, cwd=self.folder, env=self._environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            sys.exit(f"{command} failed: {done.stderr[-500:]}")
+        seconds, peak = map(float, done.stdout.split())
         return seconds, peak
-
-
-def _wait(process: subprocess.Popen, *, is_capped: bool) -> float | None:
-    """Returns the peak memory in MB. Node reserves more address space than the cap allows, so peers go without."""
-    watchdog = threading.Timer(_TIME_CAP_SECONDS, process.kill)
-    watchdog.start()
-    try:
-        if sys.platform == "win32":
-            process.wait()
-            return None
-        if sys.platform == "linux" and is_capped:
-            import resource
-
-            resource.prlimit(process.pid, resource.RLIMIT_AS, (_MEMORY_CAP_BYTES, _MEMORY_CAP_BYTES))
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    finally:
-        watchdog.cancel()
 
 
 @contextmanager

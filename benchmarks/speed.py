@@ -33,7 +33,8 @@ def facts() -> Rows:
         yield "memsearch first index", bench.memsearch("sync", times=3, before=forget)
         yield "memsearch query", query(bench)
         yield "memsearch context", bench.memsearch("context", times=TIMES)
-        prompt = json.dumps({"session_id": "s", "cwd": str(bench.folder), "prompt": f"Fix {ORDINARY_QUERY}"})
+        # With no session, nothing is held back as already given, so every run does the same work.
+        prompt = json.dumps({"cwd": str(bench.folder), "prompt": f"Fix {ORDINARY_QUERY}"})
         yield "memsearch prompt hook", bench.memsearch("hook", "UserPromptSubmit", stdin=prompt, times=TIMES)
         if ripgrep := shutil.which("rg"):
             yield "ripgrep query", bench.cost(ripgrep, "-i", ORDINARY_QUERY.replace(" ", "|"), store, times=TIMES)
