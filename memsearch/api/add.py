@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -27,7 +28,9 @@ from memsearch.sync.library import File, load_library
 from memsearch.sync.view import open_view
 from memsearch.workspace import Survey, Workspace
 
-_MANY_FILES = 200
+# As much as is parsed in about a tenth of a second.
+_BYTES_READ_QUICKLY = 100_000
+_BYTES_A_FILE_COSTS = 500
 _MOST_MATCHES = 40
 
 
@@ -121,14 +124,16 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgo
 
 
 def _files_to_compare(workspace: Workspace, survey: Survey, project: Project | None, request: Request) -> list[File]:
-    """Parsing thousands of files takes seconds, so among many the index picks out those that share the text's words."""
+    """Parsing a large memory takes seconds, so there the index picks out the files with the likest entries."""
     key = project.key if project else None
     near: set[str] | None = None
-    if sum(_is_memory_of(source, key) for source in survey.sources) > _MANY_FILES:
+    paths = [source.path for source in survey.sources if _is_memory_of(source, key)]
+    if len(_read_quickly(paths)) < len(paths):
         with open_view(workspace) as view:
             sources = (source for source in view.sources if _is_memory_of(source, key))
             matches = best_matches(view, sources, request.text, _MOST_MATCHES)
-            near = {entry.path for match in matches for entry in (match, *match.copies)} | view.reconciler.behind
+            best_first = dict.fromkeys(entry.path for match in matches for entry in (match, *match.copies))
+            near = {*_read_quickly(best_first), *view.reconciler.behind}
 
     def is_wanted(source: Source) -> bool:
         is_near = near is None or source.path in near or standing(source) == MAIN
@@ -137,6 +142,19 @@ def _files_to_compare(workspace: Workspace, survey: Survey, project: Project | N
         )
 
     return load_library(workspace, everything=False, wanted=is_wanted).files
+
+
+def _read_quickly(paths: Iterable[str]) -> list[str]:
+    """The first few files, and always one."""
+    chosen: list[str] = []
+    room = _BYTES_READ_QUICKLY
+    for path in paths:
+        with suppress(OSError):
+            room -= os.path.getsize(path) + _BYTES_A_FILE_COSTS
+        if chosen and room < 0:
+            break
+        chosen.append(path)
+    return chosen
 
 
 def _is_memory_of(source: Source, project_key: str | None) -> bool:
