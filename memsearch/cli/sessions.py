@@ -21,7 +21,7 @@ def checkpoint_command(session: str, note: str | None, task: str | None, as_json
     _report(sessions.checkpoint(Workspace(), session, text, note=note is not None, task=task), as_json)
 
 
-@click.command("handoff")
+@click.command("handoff", cls=TextCommand)
 @click.argument("topic")
 @json_option
 def handoff_command(topic: str, as_json: bool) -> None:

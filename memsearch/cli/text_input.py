@@ -1,5 +1,6 @@
 """Take a user's text from the command line or from stdin."""
 
+import os
 import re
 import sys
 
@@ -16,7 +17,13 @@ class TextCommand(click.Command):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # click looks only at the first character, and the blank is trimmed from any text.
-        return super().parse_args(ctx, [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in args])
+        words = map(_decoded, args)
+        return super().parse_args(ctx, [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in words])
+
+
+def _decoded(argument: str) -> str:
+    """Bytes that the locale's encoding could not read, as under `LC_ALL=C`, are read as a file's would be."""
+    return "\n".join(decode(os.fsencode(argument)).lines) if re.search("[\udc80-\udcff]", argument) else argument
 
 
 def text_from(argument: str) -> str:

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -81,10 +82,17 @@ def test_what_is_not_quite_a_repeat_is_added(memory):
     assert add("Cool slowly", kind="lesson", fields={"Impact": "Six mugs lost"}).run
 
 
-@pytest.mark.parametrize("others", [0, 210], ids=["few files", "many files"])
-def test_a_look_alike_is_added_with_a_warning(memory, others):
+@pytest.mark.skipif(sys.platform == "win32", reason="arguments are not bytes there")
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_argument_that_the_locale_cannot_read_keeps_its_letters(memory, encoding):
+    succeed("add", "The café shuts early".encode(encoding).decode("ascii", "surrogateescape"))
+    assert "The café shuts early" in read(memory / "notes.md")
+
+
+@pytest.mark.parametrize(("others", "size"), [(0, 0), (210, 1), (4, 300)], ids=["little", "many files", "long files"])
+def test_a_look_alike_is_added_with_a_warning(memory, others, size):
     for number in range(others):
-        write(memory / f"topic{number}.md", f"- Batch {number} was sold\n")
+        write(memory / f"topic{number}.md", f"- Batch {number} was sold {'at the market ' * 6}\n" * size)
     said = "- The upload worker is idempotent\n- Rotate the access logs every week with logrotate\n"
     path = write(memory / "workers.md", said)
     assert add("the upload worker is idempotent.").run is None
