@@ -168,9 +168,8 @@ class EntryReader:
             start -= 1
         if end < len(self._lines) and not self._page.visible[end].strip():
             end += 1
-        return values.get("status", "").lower().startswith("pinned") or bool(
-            _PIN.search("\n".join(self._lines[start:end]))
-        )
+        prose = "\n".join(self._lines[number] for number in range(start, end) if number not in self._page.code)
+        return values.get("status", "").lower().startswith("pinned") or bool(_PIN.search(CODE_SPAN.sub("", prose)))
 
 
 def _date_among(values: dict[str, str], names: tuple[str, ...]) -> str | None:

@@ -139,3 +139,8 @@ def test_a_fingerprint_ignores_presentation():
 )
 def test_a_fingerprint_keeps_symbols(first, second):
     assert only(f"- {first}").fingerprint != only(f"- {second}").fingerprint
+
+
+@pytest.mark.parametrize("text", ["- Wedge\n  ```\n  echo 📌\n  ```", "- Tag it `#pinned` or `📌`"])
+def test_a_pin_in_code_is_only_a_sample(text):
+    assert not only(text).pinned
