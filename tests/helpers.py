@@ -50,9 +50,10 @@ def index_file(home):
 
 def modules_loaded_by(*arguments, stdin=""):
     """The names of the modules that a fresh process imports to run a command."""
-    command = [sys.executable, "-X", "importtime", *command_line(*arguments)[1:]]
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import memsearch.cli as c; c.main()"
+    command = [sys.executable, "-c", script, *arguments]
     done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", check=True)
-    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines() if line.startswith("import time:")}
+    return set(done.stdout.splitlines()[-1].split())
 
 
 def command_line(*arguments):

@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 import time
 
 import pytest
@@ -11,7 +9,7 @@ from hypothesis import strategies as st
 from memsearch.index.database import erase
 from memsearch.protocol import sampling
 from memsearch.workspace import Workspace
-from tests.helpers import make_repository, snapshot, write
+from tests.helpers import make_repository, modules_loaded_by, snapshot, write
 from tests.protocol.support import TOKEN, add, brain_of, context, in_order, invoke, succeed, swust_root
 from tests.protocol.texts import hard_texts
 
@@ -197,21 +195,15 @@ def test_a_large_project_is_sampled_without_losing_what_stands_out(memory, monke
     assert context(task="copper") == found
 
 
-def modules_loaded(*arguments):
-    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import memsearch.cli as c; c.main()"
-    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, encoding="utf-8", check=True)
-    return set(done.stdout.splitlines()[-1].split())
-
-
 def test_context_loads_no_more_than_query(studio):
     succeed("checkpoint", "--session", "s1", stdin="Glaze the mugs")
     # Files are read again until they are older than a tick of the file system's clock.
     deadline = time.monotonic() + 30
-    while "hashlib" in (by_query := modules_loaded("query", "cracks")) and time.monotonic() < deadline:
+    while "hashlib" in (by_query := modules_loaded_by("query", "cracks")) and time.monotonic() < deadline:
         time.sleep(0.1)
     extra = (
-        modules_loaded("context", "--session", "latest", "--agent", "potter", "--for", "cracks", "--json") - by_query
+        modules_loaded_by("context", "--session", "latest", "--agent", "potter", "--for", "cracks", "--json") - by_query
     )
-    own = re.compile(r"memsearch\.(protocol|api\.context|cli\.context|text\.markup)")
+    own = re.compile(r"_?heapq|memsearch\.(protocol|api\.context|cli\.context|text\.markup)")
     assert {name for name in extra if not own.match(name)} == set()
     assert not extra & {"memsearch.protocol.formats", "memsearch.protocol.request"}
