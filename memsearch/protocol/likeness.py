@@ -2,6 +2,7 @@
 
 import heapq
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -86,6 +87,8 @@ def _has_the_rest(entry: ParsedEntry, request: Request) -> bool:
 
 def _words(text: str) -> tuple[str, ...]:
     """The same for a text and its escaped form. Bare punctuation has no wording, so it is compared as it stands."""
-    unescaped = re.sub(r"\\+(?=[^\w\s]|_)", "", text)
+    # A list item indents all lines but its first.
+    opening, _, rest = text.strip().partition("\n")
+    unescaped = re.sub(r"\\+(?=[^\w\s]|_)", "", f"{opening}\n{textwrap.dedent(rest)}")
     words = tuple(filter(None, wording(unescaped)))
     return words or tuple(unescaped.split())

@@ -73,6 +73,12 @@ def test_a_repeat_is_not_added(project, way, text):
     assert (again.run, again.entry.id, snapshot(project)) == (None, first.entry.id, before)
 
 
+@pytest.mark.parametrize("kind", ["note", "lesson", "fact"])
+@pytest.mark.parametrize("text", ["Fire in turn\n- bisque\n  - slowly\n- glaze", "Run\n```\nif hot:\n  vent\n```"])
+def test_a_repeat_is_known_however_its_entry_indents_it(project, kind, text):
+    assert add(text, kind=kind).run and add(text, kind=kind).run is None
+
+
 def test_what_is_not_quite_a_repeat_is_added(memory):
     write(memory / "notes.md", "Never:\n- Use gas\n\n# Old\n- ~~Fire at night~~\n")
     add("Retry 3 times", agent="potter")
