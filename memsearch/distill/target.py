@@ -53,9 +53,10 @@ def choose_target(workspace: Workspace, to: str | None) -> Target:
         return Target(path, is_folder)
     if workspace.brain:
         return Target(workspace.brain, is_folder=True)
-    if os.path.isdir(swust_root()):
+    # Its root is no sign that it is in use, since `checkpoint` makes that.
+    if os.path.isdir(swust := os.path.join(swust_root(), "global")):
         # Of its global files, SWUST Code loads only this one.
-        return Target(os.path.realpath(os.path.join(swust_root(), "global", "MEMORY.md")), is_folder=False)
+        return Target(os.path.realpath(os.path.join(swust, "MEMORY.md")), is_folder=False)
     return Target(os.path.realpath(workspace.folders.own_store), is_folder=True)
 
 
