@@ -25,8 +25,6 @@ from memsearch.sync.library import HARMLESS_TO_A_PASS, load_pass_library
 from memsearch.text.credentials import has_credential, mask
 from memsearch.workspace import Workspace
 
-# `doctor` reports these. They cost no vote.
-
 
 class Distillation(NamedTuple):
     """`left_out` are the promotions that are due, but that the target has no room for or could not take."""

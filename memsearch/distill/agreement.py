@@ -7,11 +7,11 @@ from enum import IntEnum
 from functools import lru_cache
 from statistics import fmean
 
+from memsearch.distill.gist import say_the_same
 from memsearch.distill.votes import Vote
 from memsearch.similarity.conflicts import conflict, doubt
 from memsearch.similarity.evidence import compare, whole_vector
 from memsearch.similarity.profiles import Profile, text_profile
-from memsearch.similarity.statements import wording
 from memsearch.similarity.terms import identifiers
 from memsearch.similarity.weights import Vector, Weights, cosine
 
@@ -85,7 +85,7 @@ class Judge:
         return not are_kin or compare(first.profile, second.profile, self.weights).phrasing < _NEAR_COPY
 
     def agreement(self, first: Profile, second: Profile) -> Agreement:
-        if first == second or (first.short and second.short and wording(first.text) == wording(second.text)):
+        if first == second or say_the_same(first, second):
             return Agreement.SURE
         if first.short or second.short:
             return Agreement.UNCLEAR

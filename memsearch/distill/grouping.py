@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from memsearch.distill.agreement import Judge, sample
-from memsearch.distill.opposition import opposition
+from memsearch.distill.opposition import flat_denials, opposition
 from memsearch.distill.votes import Vote
 from memsearch.similarity.candidates import candidate_pairs
 
@@ -36,7 +36,7 @@ class Grouping(NamedTuple):
 def group_votes(votes: Sequence[Vote], judge: Judge) -> Grouping:
     """Average linkage, strongest link first. Votes that match nothing are in no group."""
     links = sorted(_links(votes, judge), key=lambda link: -link[0])
-    conflicts = list(_conflicts(links, judge))
+    conflicts = [*_conflicts(links, judge), *_denials(votes, judge)]
     group_of = {vote: [vote] for _, *pair in links for vote in pair}
     opponents: dict[Vote, list[Vote]] = {}
     for first, second, _ in conflicts:
@@ -46,7 +46,7 @@ def group_votes(votes: Sequence[Vote], judge: Judge) -> Grouping:
         smaller, larger = sorted((group_of[first], group_of[second]), key=len)
         if likeness < _LINKED or smaller is larger:
             continue
-        if any(group_of[opponent] is larger for vote in smaller for opponent in opponents.get(vote, ())):
+        if any(group_of.get(opponent) is larger for vote in smaller for opponent in opponents.get(vote, ())):
             continue
         needed = min(_TIGHTEST, _COHERENT + _TIGHTER_PER_MEMBER * (len(smaller) + len(larger) - 4))
         if fmean(judge.likeness(*pair) for pair in product(sample(smaller), sample(larger))) >= needed:
@@ -73,3 +73,14 @@ def _conflicts(links: list[tuple[float, Vote, Vote]], judge: Judge) -> Iterator[
             checks.update((first, second))
             if reason := opposition(first.profile, second.profile):
                 yield Conflict(first, second, reason)
+
+
+def _denials(votes: Sequence[Vote], judge: Judge) -> Iterator[Conflict]:
+    """One opponent for each vote is enough to stop its promotion."""
+    opposed = set()
+    for first, second in flat_denials(votes):
+        if first in opposed or not judge.are_independent(first, second):
+            continue
+        if reason := opposition(first.profile, second.profile):
+            opposed.add(first)
+            yield Conflict(first, second, reason)

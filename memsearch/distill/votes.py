@@ -13,8 +13,11 @@ from memsearch.similarity.terms import terms
 from memsearch.similarity.worth import gives_advice, is_fit, is_junk, without_samples
 
 _LEARNED_KINDS = ("lesson", "pattern", "decision", "fact")
-_FEWEST_TERMS = 2
 _FEWEST_TERMS_WITHOUT_ADVICE = 5
+# When a project learned something is no part of the lesson.
+_OPENING_DATE = re.compile(
+    r"\A[\[(*]*\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+Z?)?(?:[\])*]+ *[:—–-]?| *[:—–-](?:\*\*)?|(?= \*\*)) +(?!\d)"
+)
 _REVERSING_HEADING = re.compile(
     r"(?i)\W*(?:(?:things |what |patterns )?(?:to avoid|not to do)|never|avoid|do not|don['’]?ts?|forbidden"
     r"|anti-?patterns?|bad|wrong)\b[\w ]{0,20}\W*"
@@ -61,7 +64,7 @@ def cast_votes(copies: Copies) -> list[Vote]:
                 continue
             said = _matched_on_prose(_profile_in_context(entry))
             advises = gives_advice(said)
-            fewest = _FEWEST_TERMS if advises else _FEWEST_TERMS_WITHOUT_ADVICE
+            fewest = 1 if advises else _FEWEST_TERMS_WITHOUT_ADVICE
             if (advises or kind != "rule") and len(set(said.terms)) >= fewest and not is_junk(entry, said):
                 votes[entry.fingerprint, voters] = Vote(source, entry, project, kind, said, advises, voters, kin)
     return sorted(votes.values(), key=lambda vote: (vote.entry.fingerprint, vote.entry.id))
@@ -88,6 +91,8 @@ def _matched_on_prose(said: Profile) -> Profile:
 
 def _profile_in_context(entry: ParsedEntry) -> Profile:
     """Under "Never:", a bullet means the opposite of its words, so the heading goes wherever the bullet does."""
+    if entry.shape in ("bullet", "paragraph"):
+        entry = replace(entry, body=_OPENING_DATE.sub("", entry.body))
     if entry.shape == "bullet" and entry.headings and _REVERSING_HEADING.fullmatch(entry.headings[-1]):
         return text_profile(f"{entry.headings[-1].rstrip(':： ')}: {entry.body}")
     return profile(entry)

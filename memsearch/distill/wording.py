@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from memsearch.distill.gist import only_opens
 from memsearch.distill.shelf import Shelved
 from memsearch.distill.target import record_kind
 from memsearch.distill.votes import Vote, independent
@@ -35,7 +36,7 @@ def new_entry(votes: Sequence[Vote], kind: str | None, status: str, text: str | 
     """A BMAD+ record of this kind, or else a bullet, in the words of the first vote unless `text` is given."""
     fields = _own_fields(votes[0], kind) if kind and not text else {}
     fields |= {"Status": status, "Projects": ", ".join(sorted(vote.project.name for vote in independent(votes)))}
-    parts = _Parts("", "", text) if text else _parts(votes[0])
+    parts = _Parts("", "", text) if text else _parts(votes[0], keeps_title=bool(kind))
     return f"{_rendered(kind, parts, fields)} {write_marks(_marks({}, votes))}"
 
 
@@ -94,10 +95,11 @@ def _rendered(kind: str | None, parts: _Parts, fields: dict[str, str]) -> str:
     return formats.bmad_entry(kind, title or formats.title_of(action), fields, date.today())
 
 
-def _parts(vote: Vote) -> _Parts:
+def _parts(vote: Vote, *, keeps_title: bool) -> _Parts:
     """An entry that has no separate action is all action."""
     said = vote.profile
-    unwrapped = (_TEMPLATE_BRACKETS.sub(r"\1", part) for part in (said.title, said.cause, said.action))
+    title = "" if not keeps_title and only_opens(said.title, said.action or said.cause) else said.title
+    unwrapped = (_TEMPLATE_BRACKETS.sub(r"\1", part) for part in (title, said.cause, said.action))
     title, cause, action = (portable(part, vote.project.name) for part in unwrapped)
     return _Parts(title, cause, action) if action else _Parts(title, "", cause)
 

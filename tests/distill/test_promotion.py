@@ -8,6 +8,7 @@ from memsearch import Memory
 from memsearch.api.add import forget
 from memsearch.api.history import undo
 from memsearch.api.review import accept
+from memsearch.api.sessions import checkpoint
 from memsearch.distill.wording import portable
 from memsearch.errors import MemsearchError
 from memsearch.parsing.document import parse
@@ -60,6 +61,7 @@ def test_targets_in_order_of_choice(home, lessons):
     def target(**options):
         return distilled(dry_run=True, **options).target
 
+    checkpoint(Workspace(), "monday", "Halfway there")
     assert target() == str(lessons.parent)
     swust = write(home / SWUST_GLOBAL, "")
     assert target() == str(swust)
@@ -228,3 +230,9 @@ def test_a_query_shows_the_global_entry_once_with_its_sources_under_it(home, to,
     distilled(to=to)
     [result] = Memory().query(words)
     assert result.scope == "global" and sorted(copy.project for copy in result.copies) == ["kiln", "loom", "mill"]
+
+
+def test_a_bullet_does_not_repeat_its_opening_as_a_title(home):
+    notes(home, *[f"\n### 2026-02-03 — Always vendor the fonts…\n- **Lesson**: {RULE[2:]}"] * 2)
+    distilled(to="shared.md")
+    assert (home / "shared.md").read_text(encoding="utf-8").count("vendor the fonts") == 1

@@ -26,6 +26,12 @@ OPPOSITES = [
     ("- Always indent the YAML manifests with tabs\n", "- Always indent the YAML manifests with spaces\n"),
     ("- Run the migrations before deploying the workers\n", "- Run the migrations after deploying the workers\n"),
     ("- Enable the query cache on the read replicas\n", "- Disable the query cache on the read replicas\n"),
+    ("- Always use yarn\n", "- Do not use yarn; use bun instead\n"),
+    ("- Always rebase, because history stays linear\n", "- Never rebase, since colleagues lose their local work\n"),
+    (
+        record("Noisy history", "Bisecting took a whole afternoon.", "Always squash before a merge."),
+        record("Lost authorship", "Blame pointed at the wrong person.", "Never squash before a merge."),
+    ),
     (RETRY[0], RETRY[0].replace("Retry with", "Do not retry with")),
     ("## Always\n\n- Squash the commits of a branch\n", "## Never\n\n- Squash the commits of a branch\n"),
 ]
@@ -75,6 +81,13 @@ def test_advice_that_names_another_tool_is_not_promoted(home):
             "- Always pin the runner image to 22.04 in the pipeline\n",
             "- Always pin the runner image to 24.04 in the pipeline\n",
         ),
+        ("- Always fetch the feed over https\n", "- Fetch the feed over http\n"),
+        ("- Always use the proxy, since https is blocked\n", "- Always use the proxy, because http is blocked\n"),
+        ("- Always warm the cache, since Redis is slow\n", "- Always warm the cache, because Valkey is slow\n"),
+        ("- Always warm the cache, since it is shared\n", "- Always warm the cache, because it is not shared\n"),
+        ("- Do not always retry a failed upload\n", "- Never retry a failed upload\n"),
+        ("- You do not have to retry a failed upload\n", "- You must not retry a failed upload\n"),
+        ("- Always sort the log by `since` first\n", "- Always sort the log by `because` first\n"),
         ("- Always tag the releases by hand\n", "- Always sign the release tags\n"),
         (RETRY[0].replace("cap the delay", "cap it at 30s"), RETRY[0].replace("cap the delay", "cap it at 600s")),
     ],
@@ -82,6 +95,30 @@ def test_advice_that_names_another_tool_is_not_promoted(home):
 def test_look_alikes_are_not_promoted(home, texts):
     notes(home, *texts)
     assert not distilled().promoted
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        (
+            "- Always pin the runner image, because a moving tag can break the build on any commit\n",
+            "- Pin the runner image, since moving tags can break the build on a commit\n",
+        ),
+        ("- Never log a session cookie\n", "- Don't log a session cookie.\n"),
+        ("- Make sure to use bun rather than yarn\n", "- Always use bun instead of yarn\n"),
+    ],
+)
+def test_turns_of_phrase_do_not_stop_a_promotion(home, texts):
+    notes(home, *texts)
+    assert len(distilled().promoted) == 1
+
+
+@pytest.mark.parametrize("lead", ["2026-03-0{}:", "[2026-03-0{}]", "**2026-03-0{}** —", "2026-03-0{} **Lesson**:"])
+@pytest.mark.parametrize("days", ["44", "45"])
+def test_a_bullets_date_is_no_part_of_its_lesson(home, lessons, lead, days):
+    notes(home, *(f"- {lead.format(day)} {RULE[2:]}" for day in days))
+    [group] = distilled().promoted
+    assert "2026-03" not in group.reason + entries_in(lessons)[0].body
 
 
 def test_each_lesson_is_one_group_and_the_wider_comes_first(home):
@@ -117,9 +154,12 @@ def test_a_lesson_that_global_memory_contradicts_is_only_proposed(home, lessons)
 def test_chinese_lessons_are_promoted(home):
     learning = "多个工作进程在固定延迟后同时重试失败的请求，突发流量再次压垮了正在恢复的上游服务。"
     action = "重试必须使用指数退避和随机抖动，并限制最大延迟。"
-    journals(
-        home, record("重试需要抖动", learning, action), record("给重试加抖动", f"我们发现{learning}", f"以后{action}")
+    retold = record(
+        "给重试加抖动",
+        "我们在线上事故中发现，多个工作进程在固定延迟后同时重试失败的请求，突发流量再次压垮了上游服务。",
+        "以后编写调用代码时，重试必须使用指数退避和随机抖动，并限制最大延迟。",
     )
+    journals(home, record("重试需要抖动", learning, action), retold)
     assert len(distilled().promoted) == 1
 
 
