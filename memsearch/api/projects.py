@@ -10,11 +10,12 @@ from memsearch.config import home_folder
 from memsearch.edits import Draft, Outcome, Plan, apply, writer_lock
 from memsearch.errors import MemsearchError, cause
 from memsearch.layouts.brain import default_brain, is_borrowed
-from memsearch.layouts.catalog import BMAD, BRAIN
+from memsearch.layouts.catalog import BRAIN
 from memsearch.layouts.stores import Store
 from memsearch.paths import lineage
 from memsearch.projects.identity import Project, find_project
 from memsearch.projects.registry import load_registry, register, unregister
+from memsearch.protocol.routing import bmad_store
 from memsearch.scanning.cards import plan_card, read_cards
 from memsearch.scanning.scanner import Description, describe, find_projects
 from memsearch.scanning.stubs import Stubs, brain_stubs, plan_stubs, project_stubs
@@ -77,7 +78,7 @@ def register_scanned(workspace: Workspace, choices: Sequence[Choice], *, with_st
                 if workspace.brain:
                     plan_card(draft, workspace.brain, described, cards.get(project.root), edits)
                 if gets_stubs:
-                    plan_stubs(draft, _store_of(project), project_stubs(described.name))
+                    plan_stubs(draft, bmad_store(project), project_stubs(described.name))
             except MemsearchError as error:
                 warnings.append(str(error))
         plan = draft.plan()
@@ -114,7 +115,7 @@ def init_project(workspace: Workspace, *, dry_run: bool = False) -> Initialised:
     if workspace.current is None and workspace.folder in lineage(home_folder()):
         raise MemsearchError(f"{workspace.folder} cannot be a project; for global memory, run: memsearch init --global")
     project = workspace.project_at(workspace.current.root if workspace.current else workspace.folder)
-    done = _init(workspace, _store_of(project), project_stubs(project.name), dry_run)
+    done = _init(workspace, bmad_store(project), project_stubs(project.name), dry_run)
     if not dry_run:
         register(workspace.folders, [project])
     return done
@@ -136,10 +137,6 @@ def _init(workspace: Workspace, store: Store, stubs: Mapping[str, str], dry_run:
         outcome = Outcome(None, plan.refused) if dry_run else apply(workspace.folders, plan)
     outcome.raise_if_skipped()
     return Initialised(store.folder, store.project, planned, plan, outcome.run)
-
-
-def _store_of(project: Project) -> Store:
-    return Store(BMAD, os.path.join(project.root, *BMAD.folder.split("/")), project)
 
 
 def _described(workspace: Workspace, projects: Sequence[Project]) -> list[Description]:

@@ -17,7 +17,7 @@ from memsearch.layouts.catalog import (
     SERENA,
     SWUST,
 )
-from memsearch.layouts.stores import Source, Store
+from memsearch.layouts.stores import Layout, Source, Store
 from memsearch.layouts.swust import swust_id, swust_root, swust_store
 from memsearch.paths import lineage, names_a_folder, names_in
 from memsearch.projects.identity import Project
@@ -67,12 +67,12 @@ def required_project(workspace: Workspace, remedy: str = "") -> Project:
 
 
 def bmad_store(project: Project) -> Store:
-    return Store(BMAD, os.path.join(project.root, *BMAD.folder.split("/")), project)
+    return _store_in(project, BMAD)
 
 
 def project_destination(survey: Survey, project: Project, files: Sequence[File], request: Request) -> Destination:
     if request.agent is not None:
-        return _in(Store(AGENT_MEMORY, os.path.join(project.root, AGENT_MEMORY.folder), project), f"{request.agent}.md")
+        return _in(_store_in(project, AGENT_MEMORY), f"{request.agent}.md")
     if request.kind != "context":
         closed = {file.source.path for file in files if _takes_no_entries(file)}
         for store in _stores_in_use(survey, project, files, _BY_KIND.get(request.kind, _ANY_KIND)):
@@ -145,8 +145,16 @@ def _for_kind(store: Store, kind: str) -> Destination:
     return _in(store, INDEX if kind == "fact" or loads_only_its_index else f"{kind}s.md")
 
 
+def _store_in(project: Project, layout: Layout) -> Store:
+    first, *rest = layout.folder.split("/")
+    return Store(layout, os.path.join(project.root, _as_spelt(project.root, first), *rest), project)
+
+
 def _in(store: Store, name: str) -> Destination:
-    """A file whose name differs only in case is the same file, or will be on someone's disk."""
-    present = names_in(store.folder)
-    twin = next((other for other in present if other.casefold() == name.casefold()), name)
-    return Destination(store, name if name in present else twin)
+    return Destination(store, _as_spelt(store.folder, name))
+
+
+def _as_spelt(folder: str, name: str) -> str:
+    """A name that differs only in case is the same file or folder, or will be on someone's disk."""
+    present = names_in(folder)
+    return name if name in present else next((twin for twin in present if twin.casefold() == name.casefold()), name)

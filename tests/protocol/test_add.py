@@ -200,6 +200,15 @@ def test_context_replaces_one_section_and_keeps_the_rest(memory):
     assert add("Which clay?", kind="context", title="Open Questions").run is None
 
 
+def test_no_case_twin_is_made_of_a_stores_folder(project):
+    for folder in (".Agents", ".Agent-Memory"):
+        (project / folder).mkdir()
+    add("Handles crack", agent="potter")
+    add("Teapots", kind="context", title="Current Focus")
+    succeed("init")
+    assert sorted(path.name for path in project.glob(".[Aa]gent*")) == [".Agent-Memory", ".Agents"]
+
+
 def test_an_add_can_be_undone(project):
     add("Sweep on Fridays")
     before = snapshot(project)
