@@ -15,7 +15,6 @@ from memsearch.reports import DreamReport, Group
 from memsearch.sync.library import HARMLESS_TO_A_PASS
 from memsearch.workspace import Workspace
 
-# These do not keep dream from its work, and `doctor` reports them.
 _FAILURES = frozenset({"failed", "unreadable"})
 
 

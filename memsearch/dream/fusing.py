@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import product
 
-from memsearch.similarity.sentences import adds_something, new_details, says_all_of, without_code
+from memsearch.similarity.sentences import EXAMPLE, adds_something, new_details, says_all_of, without_code
 from memsearch.similarity.statements import has_negation
 from memsearch.similarity.terms import identifiers, terms, words
 from memsearch.text.markup import CODE_SPAN
 
-_EXAMPLE = re.compile(r" \((?:e\.g\.,?|like|such as|for example,?) (?P<inner>[^()]+)\)")
 _BAN = re.compile(r"(?i)(?:^|[,;:] )\W*(?:never|do not|don['’]t)\b(?P<practice>[^,;:]*)")
 _ENGLISH = re.compile(r"\b(?:the|and|of|to|is|with)\b")
 _RETOLD_SHARE = 0.6
@@ -58,7 +57,7 @@ def also_seen(names: Sequence[str]) -> str:
 
 def _with_both_examples(old: str, new: str) -> str | None:
     """From "tools (like A) hang" and "tools (like B) hang", "tools (like A, or B) hang"."""
-    for ours, theirs in product(_EXAMPLE.finditer(without_code(old)), _EXAMPLE.finditer(without_code(new))):
+    for ours, theirs in product(EXAMPLE.finditer(without_code(old)), EXAMPLE.finditer(without_code(new))):
         if _word_before(old, ours) == _word_before(new, theirs) and not adds_something(old, _without(new, theirs)):
             end = ours.end("inner")
             return f"{old[:end]}, or {new[slice(*theirs.span('inner'))]}{old[end:]}"

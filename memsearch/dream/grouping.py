@@ -21,6 +21,7 @@ Apart = Mapping[str, Set[str]]
 
 _LARGEST_REVIEW_GROUP = 6
 _MOST_CARRIED = 4
+_MOST_TERMS_OF_A_TERSE_ENTRY = 6
 _KEPT_BEFORE = "you chose to keep one of them before"
 
 
@@ -76,6 +77,8 @@ def _merge_copies(memos: list[Memo], apart: Apart) -> tuple[list[Memo], list[Que
     for copies in buckets.values():
         if len(copies) < 2:
             continue
+        # In a log, "switched to A" may follow "switched to B", and has to stay the last word.
+        copies.sort(key=lambda memo: (memo.entry.shape == "bullet" and memo.entry.date) or "", reverse=True)
         first, *others = sorted(copies, key=lambda memo: (bool(memo.locked), memo.key not in apart, not memo.anchored))
         reasons = {other: obstacle(first, other) for other in others if other.key not in apart.get(first.key, ())}
         absorbed = [other for other, reason in reasons.items() if not (reason or other.anchored or other.key in apart)]
@@ -94,7 +97,10 @@ def _judged_pairs(memos: list[Memo], weights: Weights, apart: Apart) -> Iterator
         first, second = memos[one], memos[other]
         if second.key in apart.get(first.key, ()) or (first.topic != second.topic and first.profile.short):
             continue
-        if cosine(vector(first), vector(second)) >= LEAST_ALIKE and (verdict := judge(first, second, weights)):
+        # In a statement of a few words, the one that differs is most of the score.
+        is_terse = max(len(first.profile.terms), len(second.profile.terms)) <= _MOST_TERMS_OF_A_TERSE_ENTRY
+        is_alike = is_terse or cosine(vector(first), vector(second)) >= LEAST_ALIKE
+        if is_alike and (verdict := judge(first, second, weights)):
             yield (first, second), verdict
 
 

@@ -16,7 +16,7 @@ from memsearch.similarity.profiles import Profile, profile
 from memsearch.sync.library import File
 from memsearch.text.markup import plain
 
-_LABEL = re.compile(r"\W*(\w[\w ]{0,30})\**[:：]")
+_LABEL = re.compile(r"\W*(\w[\w ]{0,30})\**[:：](?!//)")
 _BLANK_TO_FILL = re.compile(r"\[[^\[\]]{1,60}\](?!\()|\{[^{}]{1,60}\}")
 
 

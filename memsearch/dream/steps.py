@@ -1,5 +1,6 @@
 """Turn merges into edits."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -45,6 +46,7 @@ def draft_merges(draft: Draft, merges: Sequence[Merge], links: Links) -> dict[st
         step, new_id = draft.step(merge.id, merge.reason), new_ids.get(merge.id, merge.survivor.entry.id)
         redirects[merge.id] = {old: new_id for old in _draft_merge(step, merge, new_id) if old != new_id}
     _draft_relinking(draft, merges, links, moves)
+    _draft_emptied_headings(draft, merges)
     return redirects
 
 
@@ -110,6 +112,29 @@ def _draft_relinking(draft: Draft, merges: Sequence[Merge], links: Links, moves:
                 step.replace_lines(file.document, line, line, text)
                 listed_in.update([path] if is_listing else [])
             settled.add((path, line))
+
+
+def _draft_emptied_headings(draft: Draft, merges: Sequence[Merge]) -> None:
+    """A heading goes with the last bullet under it."""
+    leaving = defaultdict[str, dict[int, tuple[Merge, Original]]](dict)
+    for merge in merges:
+        for absorbed in merge.absorbed:
+            if absorbed.entry.shape == "bullet" and absorbed.entry.headings:
+                leaving[absorbed.file.source.path][absorbed.entry.line] = merge, absorbed
+    for by_line in leaving.values():
+        for merge, (file, entry, _) in by_line.values():
+            lines = file.document.text.lines
+            above = next((n for n in range(entry.line - 1, 0, -1) if lines[n - 1].strip()), 0)
+            level = _level(lines[above - 1]) if above else 0
+            below = entry.line
+            while level > 1 and below <= len(lines) and (below in by_line or not lines[below - 1].strip()):
+                below = (by_line[below][1].entry.end_line if below in by_line else below) + 1
+            if level > 1 and (below > len(lines) or 0 < _level(lines[below - 1]) <= level):
+                draft.step(merge.id, merge.reason).remove_heading(file.document, above)
+
+
+def _level(line: str) -> int:
+    return len(heading[1]) if (heading := re.match(r"(#{1,6}) ", line)) else 0
 
 
 def _bare(text: str) -> str:

@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple
 from memsearch.dream.memos import Memo
 from memsearch.similarity.conflicts import conflict, contradicting_statement, doubt
 from memsearch.similarity.evidence import Evidence, compare
+from memsearch.similarity.profiles import Profile
 from memsearch.similarity.sentences import says_all_of
+from memsearch.similarity.statements import small_words
 from memsearch.similarity.weights import Weights
 from memsearch.text.credentials import has_credential
 
@@ -28,6 +30,10 @@ _MERGE_WHATEVER_ACTION = 0.75
 _MERGE_WITHOUT_ACTION = 0.7
 _REPEAT = 0.6
 _LONGEST_MERGED = 80
+_FEWEST_TERMS_REARRANGED = 9
+_SAME_PHRASING = 0.75
+
+_TICKED = re.compile(r"(?m)^\s*[-*+] \[[xX]\] ")
 
 
 class Verdict(NamedTuple):
@@ -53,7 +59,7 @@ def judge(first: Memo, second: Memo, weights: Weights) -> Verdict | None:
     close = likeness >= (_CONFLICT_LOOSE if is_loose else _CONFLICT)
     if reason := (conflict if close else contradicting_statement)(first.profile, second.profile):
         return Verdict("conflict" if same_topic else "review", likeness, reason)
-    if short or not strong:
+    if not strong or (short and not _is_rearranged(first.profile, second.profile, evidence)):
         least = _REVIEW_SHORT if short else _REVIEW_LOOSE if is_loose else _REVIEW
         # A mere resemblance is not worth a person's time where memsearch could not act on their answer.
         if likeness < least or (first.locked and second.locked):
@@ -88,6 +94,13 @@ def _is_strong(evidence: Evidence) -> bool:
     return enough and evidence.overall + evidence.action >= _MERGE_WITH_ACTION
 
 
+def _is_rearranged(first: Profile, second: Profile, evidence: Evidence) -> bool:
+    """Whether two short entries, of a full sentence or more, differ only in grammar or in the place of a clause."""
+    if len({*first.cause_terms, *first.action_terms}) < _FEWEST_TERMS_REARRANGED or evidence.phrasing < _SAME_PHRASING:
+        return False
+    return set(first.terms) == set(second.terms) and small_words(first.text) == small_words(second.text)
+
+
 def obstacle(first: Memo, second: Memo) -> str | None:
     """Why even the same lesson twice is left to a person."""
     if locked := first.locked or second.locked:
@@ -107,6 +120,8 @@ def obstacle(first: Memo, second: Memo) -> str | None:
 def _difference(first: Memo, second: Memo) -> str | None:
     if first.topic != second.topic:
         return "they are filed under different topics"
+    if _TICKED.findall(first.entry.text) != _TICKED.findall(second.entry.text):
+        return "only one is ticked off"
     if max(first.entry.text.count("\n"), second.entry.text.count("\n")) >= _LONGEST_MERGED:
         return "they are too long to be one lesson"
     return doubt(first.profile, second.profile)

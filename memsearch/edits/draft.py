@@ -167,6 +167,10 @@ class StepDraft:
         else:
             self._edit(document, Splice(self.key, "removal", entry.line - 1, entry.end_line))
 
+    def remove_heading(self, document: Document, line: int) -> None:
+        """For a heading that this step leaves with nothing under it."""
+        self._edit(document, Splice(self.key, "removal", line - 1, line))
+
     def archive(self, source: Source, document: Document, entry: ParsedEntry, *, into: str | None = None) -> None:
         """Move the entry to the store's archive. `into` is the id of the entry that now stands for it."""
         if entry.shape == "fact" and os.path.islink(os.path.join(source.store.folder, source.relative)):

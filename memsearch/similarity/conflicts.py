@@ -4,10 +4,18 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
+from rapidfuzz.distance import Indel
+
 from memsearch.similarity.profiles import Profile
 from memsearch.similarity.sentences import sentences
 from memsearch.similarity.stance import forbidden_advice, objection, stance
-from memsearch.similarity.statements import contradiction, has_negation, opposite_words, substitution
+from memsearch.similarity.statements import (
+    contradiction,
+    has_negation,
+    opposite_words,
+    retouch,
+    substitution,
+)
 from memsearch.similarity.terms import numbers, terms
 from memsearch.text.credentials import mask
 
@@ -17,6 +25,7 @@ _CORRECTING = re.compile(
 )
 _MOST_SENTENCES = 60
 _SAME_STATEMENT = 0.6
+_LONGEST_TERSE = 50
 _SAME_ADVICE = 0.45
 _FEWEST_TERMS_AGREED = 5
 _REPLACING = ("instead of", "rather than")
@@ -57,11 +66,30 @@ def doubt(first: Profile, second: Profile) -> str | None:
     for one, other in _matching_sentences(first.text, second.text):
         if found := contradiction(one, other):
             return found.reason
+    if changed := _retouched(first, second):
+        return changed
     one_stance, other_stance = stance(first), stance(second)
     if disputed := objection(one_stance, other_stance) or objection(other_stance, one_stance):
         return f"one may find fault with the other's advice ({disputed[1]})"
     if practice := forbidden_advice(one_stance, other_stance) or forbidden_advice(other_stance, one_stance):
         return f"one may advise what the other rules out ({practice})"
+    return None
+
+
+def _retouched(first: Profile, second: Profile) -> str | None:
+    """A retelling changes words all over. Whoever copies an entry and changes a word or two is correcting it."""
+    own, others = _unshared_sentences(*(f"{profile.cause}\n\n{profile.action}" for profile in (first, second)))
+    # With more changes it may be the same story of another place, and only the advice has to hold.
+    is_copy = min(len(own), len(others)) <= 1
+    if not is_copy:
+        own, others = _unshared_sentences(_advice(first), _advice(second))
+    for one, other in product(own, others):
+        if changed := retouch(one, other, places=2 if is_copy else 1):
+            return (
+                f'one says "{changed[0]}" where the other says "{changed[1]}"'
+                if all(changed)
+                else f'only one says "{max(changed)}"'
+            )
     return None
 
 
@@ -96,9 +124,15 @@ def _overlap(one: set[str], other: set[str]) -> float:
 
 def _matching_sentences(first: str, second: str) -> Iterator[tuple[str, str]]:
     """Pairs of sentences that are nearly the same, leaving out those that both texts have."""
-    ours, theirs = (sentences(mask(text))[:_MOST_SENTENCES] for text in (first, second))
-    own = [(sentence, set(terms(sentence))) for sentence in ours if sentence not in theirs]
-    others = [(sentence, set(terms(sentence))) for sentence in theirs if sentence not in ours]
+    own, others = ([(said, set(terms(said))) for said in side] for side in _unshared_sentences(first, second))
     for (one, one_terms), (other, other_terms) in product(own, others):
-        if len(one_terms ^ other_terms) <= 2 or _overlap(one_terms, other_terms) >= _SAME_STATEMENT:
+        shares_terms = len(one_terms ^ other_terms) <= 2 or _overlap(one_terms, other_terms) >= _SAME_STATEMENT
+        # One word may be most of a terse sentence's terms, as "MySQL" or a Korean verb is.
+        is_terse = max(len(one), len(other)) <= _LONGEST_TERSE
+        if shares_terms or (is_terse and Indel.normalized_similarity(one, other) >= _SAME_STATEMENT):
             yield one, other
+
+
+def _unshared_sentences(first: str, second: str) -> tuple[list[str], list[str]]:
+    ours, theirs = (sentences(mask(text))[:_MOST_SENTENCES] for text in (first, second))
+    return [said for said in ours if said not in theirs], [said for said in theirs if said not in ours]

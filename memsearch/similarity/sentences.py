@@ -8,6 +8,8 @@ from memsearch.similarity.terms import identifiers, numbers, terms
 from memsearch.text.markup import CODE_SPAN, LIST_MARKER
 
 FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1[ \t]*$|\Z)")
+EXAMPLE = re.compile(r" \((?:e\.g\.,?|like|such as|for example,?) (?P<inner>[^()]+)\)")
+_ASIDE = re.compile(rf"{EXAMPLE.pattern}| \([^(),]+, [^()]+\)")
 _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|cf|approx|incl|ex)\.|\([^()]{0,300}\)", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"""(?<=[.!?])(?:(?<!\.\.)|(?=\s+[A-Z]))["')\]*]*\s+(?![a-z]+\b[^.(_])|(?<=[。！？])""")
 _LIMIT = re.compile(r"(?i)\b(?:except|unless|only (?:if|when|on|in|for|after)|but (?:not|never))\b[^,;.]*")
@@ -64,6 +66,13 @@ def new_details(known: str, sentence: str) -> set[str]:
 def without_code(text: str) -> str:
     """With each code span blanked out, so that positions still hold."""
     return CODE_SPAN.sub(_blank, text)
+
+
+def without_examples(sentence: str) -> str:
+    """Without the examples and lists that it gives in brackets."""
+    for aside in reversed(list(_ASIDE.finditer(without_code(sentence)))):
+        sentence = sentence[: aside.start()] + sentence[aside.end() :]
+    return sentence
 
 
 def _blank(match: re.Match[str]) -> str:

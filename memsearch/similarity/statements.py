@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
+from memsearch.similarity.sentences import without_examples
 from memsearch.similarity.terms import STOP_WORDS, UNSPACED, identifiers, stem, word_set
 
 _TOKEN = re.compile(
@@ -21,12 +22,13 @@ _EMPHASIS = re.compile(r"\*\*(?=[^\s/*])(.+?)(?<=[^\s/*])\*\*")
 # In code, the punctuation and the capitals that `tokens` drops are part of what is said.
 _CODE = re.compile(r"(?s)```.*?```|`[^`]+`")
 _SIGNIFICANT_IN_CODE = re.compile(r"""\B[.,:-]|[.,:-]\B|[;!'"()\[\]]|\b[A-Z][a-z]*\b|\n[ \t]{3,}""")
-_NEGATING_MARK = re.compile(r"!(?=\w)|(?<=\s)\.+(?=\s|$)")
+# Outside code too: "!ready", the dots of a path, and how deep a list is nested.
+_SIGNIFICANT_MARK = re.compile(r"!(?=\w)|(?<=\s)\.+(?=\s|$)|(?<![\w.])\.+(?=[/\\])|\n[ \t]*(?=[-*+] )")
 _CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "dont": "do not"}
 _NEGATIONS = word_set("""
     not never no none nor without avoid forbidden prohibited ❌ ✗ ✘ 🚫 ⛔
     pas jamais aucun aucune sans éviter évitez não nunca nenhum nenhuma sem evite evitar sin
-    nicht nie niemals kein keine keinen keiner ohne не нет никогда нельзя
+    non nicht nie niemals kein keine keinen keiner ohne не нет никогда нельзя
 """)
 # Chinese, Japanese, Korean and Thai. Japanese and Korean also inflect the verb, so the rest may differ a little.
 _UNSPACED_NEGATION = re.compile(
@@ -64,7 +66,17 @@ _NUMBERED = word_set("""
 """)
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?:\d\d(?::\d\d)?")
 _UNIT = re.compile(r"(?i)m?s|[kmgt]i?b|(?:(?:milli)?second|sec|min|minute|hour|day|week|month|year|byte)s?")
+_NUMBER_WORD = re.compile(
+    r"one|two|three|four|five|six|seven|eight|nine|ten|twelve|once|twice|[一二两三四五六七八九十]"
+)
+_NAMED_VALUE = re.compile(r"(?:\b(?:is|are|est|ist|es|é) |是 ?)[`*]*(?:[A-Z]|(?<=`))[\w.+#/-]*[`*]*[.。]?$")
+# What a rewording may add, drop or swap without touching the meaning.
+_GLUE = _FILLER | word_set("""
+    also always are as at be because do does here in is it its just must on our really should simply since so that then
+    therefore these this thus use uses using very we when whenever which will you your
+""")
 _LONGEST_SUBSTITUTION = 4
+_LONGEST_RETOUCH = 3
 
 
 class Contradiction(NamedTuple):
@@ -89,7 +101,7 @@ def tokens(text: str) -> list[str]:
 
 def wording(text: str) -> tuple[str, ...]:
     """Equal for statements that differ only in markup, punctuation, sentence case, contractions or articles."""
-    spelt = tokens(text) + _NEGATING_MARK.findall(text)
+    spelt = tokens(text) + _SIGNIFICANT_MARK.findall(text)
     for code in _CODE.findall(text):
         spelt += _SIGNIFICANT_IN_CODE.findall(code)
     # "Plan A" keeps its letter: an article never ends a statement, and is a capital only at the start.
@@ -115,25 +127,52 @@ def contradiction(first: str, second: str) -> Contradiction | None:
     shown = f"{spelt_one[changed[0]]} / {spelt_other[changed[0]]}"
     if len(changed) == 1 and _are_opposites(one[changed[0]], other[changed[0]]):
         return Contradiction(f"they say opposite things: {shown}")
-    if all(_is_value(spelt, place) for spelt in (spelt_one, spelt_other) for place in changed):
+    is_named = changed == [len(one) - 1] and _NAMED_VALUE.search(first) and _NAMED_VALUE.search(second)
+    if is_named or all(_is_value(spelt, place) for spelt in (spelt_one, spelt_other) for place in changed):
         return Contradiction(f"they give different values: {shown}", in_value=True)
     return None
 
 
 def substitution(first: str, second: str) -> tuple[str, str] | None:
     """Words that stand in each other's place in two near copies: a synonym, or just as well a correction."""
-    one, other = _content(first), _content(second)
-    changes = SequenceMatcher(None, list(map(_root, one)), list(map(_root, other)), autojunk=False).get_opcodes()
-    replaced = [(one[a:b], other[c:d]) for kind, a, b, c, d in changes if kind == "replace"]
+    changes = _changes(_content(first), _content(second))
     meaningful = [
         (" ".join(left), " ".join(right))
-        for left, right in replaced
+        for left, right in changes
         if set(left) - STOP_WORDS and set(right) - STOP_WORDS and max(len(left), len(right)) <= _LONGEST_SUBSTITUTION
     ]
-    if sum(kind != "equal" for kind, *_ in changes) <= 2:
+    if len(changes) <= 2:
         return next(iter(meaningful), None)
     names = identifiers(first) ^ identifiers(second)
     return next((pair for pair in meaningful if all(names.intersection(side.split()) for side in pair)), None)
+
+
+def retouch(first: str, second: str, places: int) -> tuple[str, str] | None:
+    """A word or two that may turn the meaning of a sentence, if it was copied with changes in at most so many places.
+
+    It needs no list of negations or opposites, so it also holds in a language that has none here.
+    """
+    one, other = (_content(without_examples(sentence)) for sentence in (first, second))
+    changes = _changes(one, other)
+    sizes = [len(side) for change in changes for side in change]
+    if len(changes) > places or max(sizes, default=0) > _LONGEST_RETOUCH or sum(sizes[::2]) == len(one):
+        return None
+    names = identifiers(f"{first} {second}")
+    for left, right in changes:
+        is_moved_clause = not (left and right) and len(left + right) > 1 and (right, left) in changes
+        if (
+            not is_moved_clause
+            and not _GLUE.issuperset(left + right)
+            and ((left and right) or not _is_detail(left or right, names))
+        ):
+            return " ".join(left), " ".join(right)
+    return None
+
+
+def small_words(text: str) -> set[str]:
+    """Those that `terms` leaves out although they set a limit, a condition or a direction, and the symbols."""
+    found = set(tokens(text)) - _GLUE
+    return {token for token in found if token in STOP_WORDS or token in _NEGATIONS or len(token) == 1}
 
 
 def opposite_words(first: str, second: str) -> tuple[str, str] | None:
@@ -150,6 +189,20 @@ def has_negation(text: str) -> bool:
 
 def _content(text: str) -> list[str]:
     return [token for token in tokens(text) if token not in _FILLER]
+
+
+def _changes(one: list[str], other: list[str]) -> list[tuple[list[str], list[str]]]:
+    """The stretches in which two statements differ. One side is empty where the other has words added."""
+    opcodes = SequenceMatcher(None, list(map(_root, one)), list(map(_root, other)), autojunk=False).get_opcodes()
+    return [(one[a:b], other[c:d]) for kind, a, b, c, d in opcodes if kind != "equal"]
+
+
+def _is_detail(added: list[str], names: set[str]) -> bool:
+    """Whether added tokens are a phrase, a name from code, one more item of a list, or a plain unspaced word."""
+    if len(added) != 2:
+        return len(added) > 2 or added[0] in names
+    is_unspaced = re.fullmatch(f"[{UNSPACED}]+", "".join(added)) and not _negations("".join(added))
+    return bool(is_unspaced or (names | {"and", "or"}).intersection(added))
 
 
 def _root(token: str) -> str:
@@ -199,4 +252,4 @@ def _is_value(statement: list[str], place: int) -> bool:
         return False
     if place and statement[place - 1][0].isdigit() and _UNIT.fullmatch(token):
         return True
-    return bool(re.fullmatch(r"[-+v]?\d[\w.,:%]*|-\w|\W+|\w+[+#]+|\[.\]", token))
+    return bool(_NUMBER_WORD.fullmatch(token) or re.fullmatch(r"[-+v]?\d[\w.,:%]*|-\w|\W+|\w+[+#]+|\[.\]", token))
