@@ -4,12 +4,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from memsearch.dream.findings import Finding, group_id
 from memsearch.dream.grouping import precedence
 from memsearch.dream.memos import Memo, is_statement, memos_of
 from memsearch.dream.records import Choices
 from memsearch.dream.verdicts import LEAST_ALIKE, covers, repeats
+from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.similarity.candidates import candidate_pairs
 from memsearch.similarity.conflicts import contradicting_statement
@@ -107,9 +109,25 @@ def _compared(noted: list[Memo], known: list[Memo], durable: set[Memo]) -> tuple
 
 def _statements(files: Sequence[File]) -> Iterator[Memo]:
     for file in files:
+        if file.source.is_session_file:
+            entries = tuple(part for entry in file.document.entries for part in _bullets_of(entry, file))
+            file = file._replace(document=replace(file.document, entries=entries))
         # What memory marks as superseded must not come back from an old session.
         keeps_retired = not file.source.is_session_file
         yield from (memo for memo in memos_of(file) if is_statement(memo) or (keeps_retired and memo.entry.retired))
+
+
+def _bullets_of(entry: ParsedEntry, file: File) -> Sequence[ParsedEntry]:
+    """A log's "## 09:30" is read as one entry, but each bullet under it is a statement of its own."""
+    if entry.shape != "section" or entry.fields:
+        return [entry]
+    # The blank lines keep the line numbers.
+    below = "\n" * entry.line + entry.text.partition("\n")[2]
+    found = parse(file.source.path, below.encode(errors="replace")).entries
+    if not any(part.shape == "bullet" for part in found):
+        return [entry]
+    above = (*entry.headings, entry.title)
+    return [replace(part, id=entry.id, headings=above + part.headings, conflicted=entry.conflicted) for part in found]
 
 
 def _is_durable(memo: Memo) -> bool:

@@ -55,6 +55,14 @@ def test_daily_logs_feed_the_memory_file_that_the_project_has(project, section):
     assert all(f"\n- {said}\n" in text.partition("## Tools")[0] for said in (FINDING, DECISION))
 
 
+def test_a_bullet_under_a_time_recurs_on_its_own(project):
+    memory = write(project / "MEMORY.md", "# Memory\n\n- The studio opens at nine\n")
+    for day, other in ((1, "Swept the yard"), (2, "Ordered six new shelves")):
+        write(project / f"memory/2026-03-0{day}.md", f"# 2026-03-0{day}\n\n## 09:3{day}\n- {other}\n- {DECISION}\n")
+    assert [entry.line for entry in dream_and_check(project).retained[0].entries] == [5, 5]
+    assert f"\n- {DECISION}\n" in memory.read_text() and "yard" not in memory.read_text()
+
+
 def test_swusts_checkpoints_feed_its_project_memory(home, project):
     root = home / ".local/share/swust-code/memory"
     write(project / ".git/swust-code-project-id", "p1")
