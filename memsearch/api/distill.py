@@ -17,7 +17,7 @@ from memsearch.distill.target import Target, choose_target
 from memsearch.distill.verdicts import Item, Jury, Verdicts
 from memsearch.distill.voters import ballots, unmatched_opt_outs
 from memsearch.distill.votes import cast_votes
-from memsearch.edits import Draft, Outcome, Plan, apply, declined, writer_lock
+from memsearch.edits import Draft, Outcome, Plan, allow, apply, declined, writer_lock
 from memsearch.errors import MemsearchError, Problem
 from memsearch.projects.registry import remember_target
 from memsearch.reports import DistillReport, Group
@@ -132,7 +132,9 @@ def _find(workspace: Workspace, to: str | None, min_projects: int | None) -> _Fi
     shelved = {file.document.path: file.document for file in library.files if file.source.scope == "global"}
     shelved |= {document.path: document for document in target.documents()}
     copies = find_copies([b for b in ballots(library, config.opt_out, problems) if b.file.source.path not in shelved])
-    refusals = Refusals(declined(workspace.folders))
+    # Whoever undoes a run and then names a new target had the wrong target, not the wrong lessons.
+    is_new_target = bool(to) and not record.was_target(workspace.folders, target.files)
+    refusals = Refusals(key for key, how in declined(workspace.folders).items() if how != "undone" or not is_new_target)
     written = record.ever_written(workspace.folders, target.files)
     jury = Jury(cast_votes(copies), shelved.values(), refusals, written, _bar(workspace, min_projects))
     return _Findings(target, jury.decide(), copies, problems)
@@ -158,6 +160,7 @@ def _remember(workspace: Workspace, target: Target, written: Sequence[Item], *, 
     if written:
         pairs = [(destination(item, target), vote.entry.fingerprint) for item in written for vote in item.votes]
         record.remember_written(workspace.folders, pairs)
+        allow(workspace.folders, (item.key for item in written))
     if is_chosen and os.path.exists(target.path):
         remember_target(workspace.folders, target.path)
 

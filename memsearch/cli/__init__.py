@@ -10,7 +10,7 @@ import click
 
 from memsearch import __version__
 from memsearch.cli.output import EXIT_ERROR, printable
-from memsearch.errors import MemsearchError
+from memsearch.errors import MemsearchError, cause
 
 # Each command, in the order of `--help`, and the module that defines `<name>_command`.
 COMMANDS = {
@@ -53,6 +53,13 @@ class _LazyGroup(click.Group):
             return super().invoke(ctx)
         except MemsearchError as error:
             click.echo(f"memsearch: {printable(str(error))}", err=True)
+            ctx.exit(EXIT_ERROR)
+        except BrokenPipeError:
+            # click ends quietly on this one.
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            click.echo(f"memsearch: {printable(place + cause(error))}", err=True)
             ctx.exit(EXIT_ERROR)
 
 

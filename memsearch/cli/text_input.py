@@ -7,6 +7,7 @@ import sys
 import click
 
 from memsearch.cli.output import note
+from memsearch.errors import MemsearchError
 from memsearch.text.decoding import decode
 
 STDIN = "-"
@@ -34,4 +35,7 @@ def text_from(argument: str) -> str:
         return ""
     if sys.stdin.isatty():
         note(f"Type the text, then {'Ctrl-Z and Enter' if sys.platform == 'win32' else 'Ctrl-D'}.")
-    return "\n".join(decode(sys.stdin.buffer.read()).lines)
+    text = "\n".join(decode(sys.stdin.buffer.read()).lines)
+    if "\0" in text:
+        raise MemsearchError("stdin is binary data, not text, so nothing was written")
+    return text

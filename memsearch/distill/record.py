@@ -38,6 +38,10 @@ def remember_written(folders: Folders, sources: Iterable[tuple[str, str]]) -> No
         record["written"] = {path: sorted(marks) for path, marks in written.items()}
 
 
+def was_target(folders: Folders, target_files: Iterable[str]) -> bool:
+    return not read_state(folders, _RECORD).get("written", {}).keys().isdisjoint(target_files)
+
+
 def ever_written(folders: Folders, target_files: Iterable[str]) -> set[str]:
     """One of these that is no longer global was removed. Another target that is gone altogether was only a trial."""
     current = set(target_files)

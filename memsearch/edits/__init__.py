@@ -18,7 +18,7 @@ Entries and line numbers are always those of the document as it was read. `draft
 """
 
 from memsearch.edits.applying import apply
-from memsearch.edits.decisions import decline, declined
+from memsearch.edits.decisions import allow, decline, declined
 from memsearch.edits.draft import Draft, StepDraft
 from memsearch.edits.lock import writer_lock
 from memsearch.edits.plan import Outcome, Plan, Skip, Step
@@ -31,6 +31,7 @@ __all__ = [
     "Skip",
     "Step",
     "StepDraft",
+    "allow",
     "apply",
     "decline",
     "declined",

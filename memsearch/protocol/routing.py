@@ -16,8 +16,9 @@ from memsearch.layouts.catalog import (
     OWN_STORE,
     SERENA,
     SWUST,
+    Layout,
 )
-from memsearch.layouts.stores import Layout, Source, Store
+from memsearch.layouts.stores import Source, Store
 from memsearch.layouts.swust import swust_id, swust_root, swust_store
 from memsearch.paths import lineage, names_a_folder, names_in
 from memsearch.projects.identity import Project

@@ -81,6 +81,8 @@ def _retouched(first: Profile, second: Profile) -> str | None:
     own, others = _unshared_sentences(*(f"{profile.cause}\n\n{profile.action}" for profile in (first, second)))
     # With more changes it may be the same story of another place, and only the advice has to hold.
     is_copy = min(len(own), len(others)) <= 1
+    if not own and not others:
+        return _retitled(first, second)
     if not is_copy:
         own, others = _unshared_sentences(_advice(first), _advice(second))
     for one, other in product(own, others):
@@ -90,6 +92,14 @@ def _retouched(first: Profile, second: Profile) -> str | None:
                 if all(changed)
                 else f'only one says "{max(changed)}"'
             )
+    return None
+
+
+def _retitled(first: Profile, second: Profile) -> str | None:
+    """One text under "... in staging" and "... in production" is two facts. Titles are often reworded more freely."""
+    changed = retouch(first.title, second.title, places=1)
+    if changed and all(len(side.split()) == 1 for side in changed):
+        return f'one title says "{changed[0]}" where the other says "{changed[1]}"'
     return None
 
 

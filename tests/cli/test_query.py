@@ -90,6 +90,13 @@ def test_an_error_is_one_line_and_exit_2():
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_that_cannot_be_written_is_an_error_without_a_traceback():
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command_line("query", "logs"), stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode != 0 and "memsearch: No space left" in done.stderr and "Traceback" not in done.stderr
+
+
 def test_control_characters_never_reach_the_terminal(project):
     write(project / "MEMORY.md", "## \x1b]0;title\x07\n- heron \x1b[2J \x9b31m \u202e\n")
     (result,) = run_json("query", "heron")["results"]

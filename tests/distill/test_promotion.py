@@ -155,6 +155,15 @@ def test_what_is_already_global_is_not_added(home, wording):
     assert found_nothing(distilled())
 
 
+def test_a_run_that_was_undone_can_be_made_again_to_a_new_target(home):
+    journals(home, *RETRY[:2])
+    wrong, right = str(home / "wrong.md"), str(home / "right.md")
+    undo(Workspace(), distilled(to=wrong).run)
+    assert found_nothing(distilled(to=wrong))
+    assert len(distilled(to=right).promoted) == 1
+    assert found_nothing(distilled(to=right))
+
+
 @pytest.mark.parametrize("how", ["edit", "delete", "forget", "undo", "deprecate"])
 def test_a_removed_lesson_does_not_return_even_with_a_third_project(home, lessons, how):
     journals(home, *RETRY[:2])

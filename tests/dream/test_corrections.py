@@ -41,6 +41,12 @@ def test_a_copy_with_a_word_changed_waits_for_a_person(project, pair, placed):
     assert len(report.review + report.conflicts) == 1
 
 
+def test_one_text_under_titles_that_name_different_things_waits_for_a_person(project):
+    entries = (lesson(f"Polling in {place}", PROBE_STORY, PROBE_ADVICE) for place in ("staging", "production"))
+    write(project / ".jules/bolt.md", journal(*entries))
+    assert len(dream_changing_nothing(project).review) == 1
+
+
 @pytest.mark.parametrize(
     "pair", [("The store is Postgres", "The store is MySQL"), ("Retry three times", "Retry five times")]
 )

@@ -139,6 +139,11 @@ def test_bad_input_writes_nothing_and_exits_2(project, home, arguments):
     assert not snapshot(home)
 
 
+def test_binary_stdin_is_refused(project):
+    done = invoke("add", "-", stdin=b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
+    assert done.exit_code == 2 and snapshot(project) == {}
+
+
 def test_stdin_and_text_that_looks_like_an_option(memory):
     succeed("add", "-", stdin="Café crème\r\nsecond line\r\n".encode("utf-16"))
     report = json.loads(succeed("add", "--force is unsafe", "--json"))
