@@ -13,7 +13,6 @@ from fixtures.demo import isolated_environment
 
 MEMSEARCH = (sys.executable, "-m", "memsearch")
 _UNIT = (sys.executable, "-c", "import click, sqlite3")
-_MOST_UNITS = 200
 _STOPWATCH = Path(__file__).with_name("stopwatch.py")
 
 
@@ -39,19 +38,14 @@ class Bench:
         ratios, peaks = [], []
         for _ in range(times):
             before()
-            units = self._units(3)
+            unit = median(self._run(_UNIT, "")[0] for _ in range(3))
             seconds, peak = self._run(command, stdin)
-            # A long job runs once, so a brief stall in its few units would skew the whole figure.
-            units += self._units(min(int(seconds) * 5, _MOST_UNITS))
-            ratios.append(seconds / median(units))
+            ratios.append(seconds / unit)
             peaks.append(peak)
         return Cost(median(ratios), max(peaks))
 
     def index_megabytes(self) -> float:
         return sum(path.stat().st_size for path in self.home.glob(".cache/memsearch/index.db*")) / 1e6
-
-    def _units(self, count: int) -> list[float]:
-        return [self._run(_UNIT, "")[0] for _ in range(count)]
 
     def _run(self, command: tuple[object, ...], stdin: str) -> tuple[float, float]:
         timed = [sys.executable, "-S", str(_STOPWATCH), *map(str, command)]
