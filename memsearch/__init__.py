@@ -7,15 +7,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from memsearch.api.memory import Memory
     from memsearch.errors import MemsearchError
+    from memsearch.memory import Memory
     from memsearch.model import Entry, Result
     from memsearch.reports import DistillReport, DreamReport, Group, SyncReport
 
 __version__ = "0.1.0"
 __all__ = ["DistillReport", "DreamReport", "Entry", "Group", "Memory", "MemsearchError", "Result", "SyncReport"]
 
-_MODULES = {"Memory": "api.memory", "MemsearchError": "errors", "Entry": "model", "Result": "model"}
+_MODULES = {"Memory": "memory", "MemsearchError": "errors", "Entry": "model", "Result": "model"}
 
 
 def __getattr__(name: str) -> object:

@@ -13,8 +13,7 @@ from memsearch.layouts.brain import card_roots, find_brain
 from memsearch.layouts.catalog import PROJECT_LAYOUTS, TOOL_FOLDERS, configured_layouts
 from memsearch.layouts.home import gemini_instructions, home_stores
 from memsearch.layouts.in_project import StoreFinder
-from memsearch.layouts.listing import list_store, matches_globs
-from memsearch.layouts.stores import Source, Store
+from memsearch.layouts.stores import Source, Store, list_store, matches_globs
 from memsearch.layouts.swust import looks_like_swust_root, swust_stores
 from memsearch.paths import is_inside, lineage, names_in
 from memsearch.projects.identity import Project, identify, with_distinct_names

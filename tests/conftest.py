@@ -44,7 +44,7 @@ def project(home, monkeypatch):
 @pytest.fixture(scope="session")
 def model():
     """The files of the default embedding model, downloaded once."""
-    from memsearch.semantic.files import model_files
+    from memsearch.search.semantic.model import model_files
 
     try:
         return model_files(DEFAULT_MODEL)

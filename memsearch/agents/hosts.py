@@ -1,20 +1,23 @@
 """What each agent needs in order to use memsearch, and where it keeps that."""
 
+import hashlib
 import json
 import os
 import shlex
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.resources import files
 from typing import Any, NamedTuple
 
 from memsearch.agents import toml_text
 from memsearch.agents.launch import arguments_of, program, steering_environment
-from memsearch.agents.settings import Rewrite, Settings, UnusableSettings, child, rewrite_settings
-from memsearch.agents.skill import rewrite_skill
+from memsearch.agents.settings import Rewrite, Settings, UnusableSettings, child, read_bytes, rewrite_settings
 from memsearch.config import folder_from_environment, home_folder
 from memsearch.errors import Problem
 from memsearch.layouts.claude import claude_folder
 from memsearch.layouts.home import codex_folder, gemini_folder
+from memsearch.text.decoding import decode
+from memsearch.text.markup import write_marks
 
 SERVER_NAME = "memsearch"
 _HOOK_EVENTS = ("SessionStart", "UserPromptSubmit", "PreCompact")
@@ -131,3 +134,26 @@ def _remove(settings: Settings, table: str, key: str) -> None:
     del settings[table][key]
     if not settings[table]:
         del settings[table]
+
+
+def skill_folder() -> str:
+    return os.path.join(claude_folder(), "skills", "memsearch")
+
+
+def rewrite_skill(problems: list[Problem], *, remove: bool) -> Rewrite:
+    path = os.path.join(skill_folder(), "SKILL.md")
+    before = read_bytes(path)
+    if before and not _is_as_shipped(decode(before).lines):
+        problems.append(Problem("edited-skill", path, "left as it is, since it is not as memsearch wrote it"))
+        return Rewrite(path, before, before)
+    lines = decode(files("memsearch.agents").joinpath("SKILL.md").read_bytes()).lines
+    return Rewrite(path, before, None if remove else "\n".join([*lines, _seal(lines), ""]).encode())
+
+
+def _is_as_shipped(lines: list[str]) -> bool:
+    return lines[-1:] == [_seal(lines[:-1])]
+
+
+def _seal(lines: list[str]) -> str:
+    """A last line by which any version of memsearch can tell that the rest is untouched."""
+    return write_marks({"skill": hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12]})

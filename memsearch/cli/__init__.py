@@ -27,7 +27,7 @@ COMMANDS = {
     "log": "history",
     "undo": "history",
     "sync": "sync",
-    "status": "sync",
+    "status": "status",
     "doctor": "doctor",
     "init": "projects",
     "scan": "projects",

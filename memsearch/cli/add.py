@@ -2,11 +2,12 @@
 
 import click
 
-from memsearch.api import add as api
+from memsearch.add import add
+from memsearch.cli.arguments import TextCommand, text_from
 from memsearch.cli.output import EXIT_NOTHING, json_option, note, print_json, say, short_path, styled, warn
-from memsearch.cli.text_input import TextCommand, text_from
+from memsearch.forget import forget
+from memsearch.formats.request import KINDS
 from memsearch.model import Entry
-from memsearch.protocol.request import KINDS
 from memsearch.workspace import Workspace
 
 
@@ -36,7 +37,7 @@ def add_command(
     as_json: bool,
 ) -> None:
     """Remember TEXT, or stdin if TEXT is -."""
-    added = api.add(Workspace(), text_from(text), kind=kind, scope=scope, agent=agent, title=title, fields=fields)
+    added = add(Workspace(), text_from(text), kind=kind, scope=scope, agent=agent, title=title, fields=fields)
     warn(added.warnings)
     if as_json:
         print_json({"added": added.run is not None, **added._asdict()})
@@ -52,7 +53,7 @@ def add_command(
 @json_option
 def forget_command(entry_id: str, purge: bool, as_json: bool) -> None:
     """Move an entry to the archive."""
-    forgotten = api.forget(Workspace(), entry_id, purge=purge)
+    forgotten = forget(Workspace(), entry_id, purge=purge)
     if forgotten is None:
         note(f"No entry has the id {entry_id}. `memsearch query` shows ids.")
         if as_json:

@@ -4,9 +4,9 @@ import json
 
 import click
 
-from memsearch.api.context import DEFAULT_BUDGET, Context, context
 from memsearch.cli.output import EXIT_NOTHING, JSON_VERSION, json_option, note, printable, warn
-from memsearch.protocol.session_files import LATEST
+from memsearch.context.run import DEFAULT_BUDGET, Context, context
+from memsearch.formats.sessions import LATEST
 from memsearch.workspace import Workspace
 
 _MOST_WARNINGS = 3

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import click
 
-from memsearch.api.distill import Distillation, distill
 from memsearch.cli.diffs import print_plan
 from memsearch.cli.groups import print_group
 from memsearch.cli.output import (
@@ -20,6 +19,7 @@ from memsearch.cli.output import (
     styled,
     warn,
 )
+from memsearch.distill.run import Distillation, distill
 from memsearch.distill.summary import TITLE, markdown_summary
 from memsearch.errors import MemsearchError, cause
 from memsearch.paths import read_small_file

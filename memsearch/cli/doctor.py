@@ -4,7 +4,6 @@ import sys
 
 import click
 
-from memsearch.api.doctor import doctor
 from memsearch.cli.output import (
     EXIT_NOTHING,
     counted,
@@ -16,6 +15,7 @@ from memsearch.cli.output import (
     short_path,
     styled,
 )
+from memsearch.doctor.run import doctor
 from memsearch.workspace import Workspace
 
 _COLOURS = {"error": "red", "warning": "yellow"}

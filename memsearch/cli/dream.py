@@ -22,8 +22,8 @@ def dream_command(dry_run: bool, quiet: bool, roots: tuple[str, ...], as_json: b
     What leaves a file goes to an archive, and the whole run can be undone. Conflicts, and look-alikes that dream is
     not sure of, wait in `memsearch review`.
     """
-    from memsearch.api.dream import dream
     from memsearch.cli.diffs import print_plan
+    from memsearch.dream.run import dream
     from memsearch.workspace import Workspace
 
     report, plan, failures = dream(Workspace(roots or None), dry_run=dry_run)

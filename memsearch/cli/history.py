@@ -4,7 +4,6 @@ import datetime
 
 import click
 
-from memsearch.api import history
 from memsearch.cli.diffs import one_line, print_diffs
 from memsearch.cli.output import (
     EXIT_NOTHING,
@@ -18,6 +17,7 @@ from memsearch.cli.output import (
     styled,
     warn,
 )
+from memsearch.edits import history
 from memsearch.workspace import Workspace
 
 _LONGEST_REASON = 70

@@ -27,7 +27,7 @@ def hook_command(ctx: click.Context) -> None:
     EVENT is SessionStart, UserPromptSubmit or PreCompact. The exit status is always 0.
     """
     try:
-        from memsearch.api.hooks import find_hook, read_payload
+        from memsearch.agents.hooks import find_hook, read_payload
 
         hook = find_hook(next((word for word in ctx.args if not word.startswith("-")), ""))
         if text := hook(read_payload(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())):

@@ -5,18 +5,20 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import click
 
 from memsearch.config import home_folder
+from memsearch.progress import T
 
 EXIT_NOTHING = 1
 EXIT_ERROR = 2
 JSON_VERSION = 1
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+all_option = click.option("--all", "everything", is_flag=True, help="Cover every known project, not only this one.")
 root_option = click.option(
     "--root",
     "roots",
@@ -27,6 +29,9 @@ root_option = click.option(
 )
 
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+
+_WORTH_A_BAR = 20
+_WORTH_A_LINE = 5000
 
 
 def printable(text: str) -> str:
@@ -74,5 +79,23 @@ def short_path(path: str) -> str:
     return path
 
 
+def size_of(entries: int, files: int) -> str:
+    return f"{counted(entries, 'entry', 'entries')} in {counted(files, 'file')}"
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def with_progress(items: Sequence[T], label: str = "Indexing") -> Iterable[T]:
+    """On a terminal, a bar that shows once the work has taken a moment. In a log, one line before long work."""
+    if not sys.stderr.isatty():
+        if len(items) >= _WORTH_A_LINE:
+            print(f"{label}: {len(items):,} to do", file=sys.stderr)
+        return items
+    if len(items) < _WORTH_A_BAR:
+        return items
+
+    from tqdm import tqdm
+
+    return tqdm(items, desc=label, unit="", delay=0.5, leave=False)

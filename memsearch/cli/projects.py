@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import click
 
-from memsearch.api import projects as api
 from memsearch.cli.diffs import print_plan
 from memsearch.cli.output import (
     counted,
@@ -21,8 +20,8 @@ from memsearch.cli.output import (
     warn,
 )
 from memsearch.projects.identity import Project
-from memsearch.scanning.activity import STATUSES
-from memsearch.scanning.scanner import EDITABLE, Description
+from memsearch.scan import run as scanning
+from memsearch.scan.scanner import EDITABLE, STATUSES, Description
 from memsearch.workspace import Workspace
 
 
@@ -35,7 +34,7 @@ def init_command(is_global: bool, dry_run: bool, as_json: bool) -> None:
 
     A file that exists is never overwritten, so it is safe to run again.
     """
-    done = (api.init_brain if is_global else api.init_project)(Workspace(), dry_run=dry_run)
+    done = (scanning.init_brain if is_global else scanning.init_project)(Workspace(), dry_run=dry_run)
     if as_json:
         name = done.project.name if done.project else None
         print_json({"run": done.run, "folder": done.folder, "project": name, **done.stubs._asdict()})
@@ -66,12 +65,12 @@ def scan_command(folder: str, yes: bool, with_stubs: bool, as_json: bool) -> Non
     Without a terminal and without --yes, it only lists them.
     """
     workspace = Workspace()
-    found = api.scan(workspace, folder)
+    found = scanning.scan(workspace, folder)
     may_ask = is_interactive() and not as_json
     if not as_json:
         _print_table(found, f"No projects under {printable(folder)}.")
-    choices = [api.Choice(project) for project in found] if yes else _ask(found) if found and may_ask else []
-    done = api.register_scanned(workspace, choices, with_stubs=with_stubs)
+    choices = [scanning.Choice(project) for project in found] if yes else _ask(found) if found and may_ask else []
+    done = scanning.register_scanned(workspace, choices, with_stubs=with_stubs)
     warn(done.warnings)
     if as_json:
         projects = [replace(project, registered=True) if yes else project for project in found]
@@ -90,7 +89,7 @@ def projects_command(context: click.Context, as_json: bool) -> None:
     """List the known projects, or remove or trust one."""
     if context.invoked_subcommand:
         return
-    projects = api.list_projects(Workspace())
+    projects = scanning.list_projects(Workspace())
     if as_json:
         print_json({"projects": projects})
     else:
@@ -104,7 +103,7 @@ def projects_command(context: click.Context, as_json: bool) -> None:
 @json_option
 def remove_command(project: str, as_json: bool) -> None:
     """Forget a project, by name, id or path. Its files stay as they are."""
-    _report("removed", api.remove_project(Workspace(), project), as_json)
+    _report("removed", scanning.remove_project(Workspace(), project), as_json)
 
 
 @projects_command.command("trust")
@@ -112,7 +111,7 @@ def remove_command(project: str, as_json: bool) -> None:
 @json_option
 def trust_command(project: str, as_json: bool) -> None:
     """Treat a project as your own: let passes use it, and follow imports that leave it."""
-    _report("trusted", api.trust_project(Workspace(), project), as_json)
+    _report("trusted", scanning.trust_project(Workspace(), project), as_json)
 
 
 def _report(verb: str, projects: Sequence[Project], as_json: bool) -> None:
@@ -125,16 +124,16 @@ def _report(verb: str, projects: Sequence[Project], as_json: bool) -> None:
             say(styled(f"{verb.capitalize()} {project.name} ({short_path(project.root)})."))
 
 
-def _ask(projects: Sequence[Description]) -> list[api.Choice]:
+def _ask(projects: Sequence[Description]) -> list[scanning.Choice]:
     question = f"Register {counted(len(projects), 'project')}: [a]ll, [n]one, or [c]hoose and edit?"
     answer = _prompt_letter(question, "anc")
     if answer != "c":
-        return [api.Choice(project) for project in projects if answer == "a"]
+        return [scanning.Choice(project) for project in projects if answer == "a"]
     choices = []
     for project in projects:
         answer = _prompt_letter(f"{project.name} ({short_path(project.path)}): [y]es, [s]kip or [e]dit?", "yse")
         if answer != "s":
-            choices.append(api.Choice(project, _ask_edits(project) if answer == "e" else {}))
+            choices.append(scanning.Choice(project, _ask_edits(project) if answer == "e" else {}))
     return choices
 
 

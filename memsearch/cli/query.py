@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from memsearch.api import search
-from memsearch.cli.free_text import FreeTextCommand
+from memsearch.cli.arguments import FreeTextCommand
 from memsearch.cli.output import (
     EXIT_NOTHING,
     counted,
@@ -18,9 +17,10 @@ from memsearch.cli.output import (
     short_path,
     styled,
     warn,
+    with_progress,
 )
-from memsearch.cli.progress import with_progress
 from memsearch.model import KINDS, SCOPES
+from memsearch.search import query as search
 from memsearch.search.filters import Filters
 from memsearch.workspace import Workspace
 

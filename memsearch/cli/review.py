@@ -20,7 +20,7 @@ from memsearch.cli.output import (
 from memsearch.errors import MemsearchError
 
 if TYPE_CHECKING:
-    from memsearch.api.review import Answer, Item
+    from memsearch.review import Answer, ReviewItem
     from memsearch.workspace import Workspace
 
 
@@ -34,8 +34,8 @@ def review_command(roots: tuple[str, ...], as_json: bool) -> None:
     """
     if click.get_current_context().invoked_subcommand:
         return
-    from memsearch.api.review import open_items
     from memsearch.cli.groups import print_side_by_side
+    from memsearch.review import open_items
 
     items = open_items(_workspace(roots))
     if as_json:
@@ -59,7 +59,7 @@ def review_command(roots: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def accept_command(item_id: str, text: str | None, keep: str | None, roots: tuple[str, ...], as_json: bool) -> None:
     """Merge or promote the item's entries, or settle its conflict."""
-    from memsearch.api.review import accept
+    from memsearch.review import accept
 
     _print_answer("Accepted", accept(_workspace(roots), item_id, text=text, keep=keep), as_json)
 
@@ -70,7 +70,7 @@ def accept_command(item_id: str, text: str | None, keep: str | None, roots: tupl
 @json_option
 def reject_command(item_id: str, roots: tuple[str, ...], as_json: bool) -> None:
     """Leave the item's entries as they are, and do not propose it again."""
-    from memsearch.api.review import reject
+    from memsearch.review import reject
 
     _print_answer("Rejected", reject(_workspace(roots), item_id), as_json)
 
@@ -95,9 +95,9 @@ def _print_answer(verb: str, answer: "Answer", as_json: bool = False) -> None:
         say(styled(f"{verb} {answer.id}." + (f" Take it back: memsearch undo {answer.run}" if answer.run else "")))
 
 
-def _step_through(items: Sequence["Item"], roots: Sequence[str]) -> None:
-    from memsearch.api.review import accept, reject
+def _step_through(items: Sequence["ReviewItem"], roots: Sequence[str]) -> None:
     from memsearch.cli.groups import print_side_by_side
+    from memsearch.review import accept, reject
 
     changed: set[str] = set()
     outdated = 0
@@ -124,7 +124,7 @@ def _step_through(items: Sequence["Item"], roots: Sequence[str]) -> None:
         say(f"Your answers changed the entries of {counted(outdated, 'more item')}: run memsearch review again.")
 
 
-def _ask(item: "Item") -> str:
+def _ask(item: "ReviewItem") -> str:
     numbers = "123456789"[: len(item.entries)]
     accept_key, accept_hint = ("", "") if item.conflict else ("a", "[a] accept  ")
     say(f"\n{accept_hint}[1-{numbers[-1]}] keep only that entry  [r] reject  [s] skip  [q] quit")

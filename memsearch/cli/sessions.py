@@ -2,9 +2,9 @@
 
 import click
 
-from memsearch.api import sessions
+from memsearch import sessions
+from memsearch.cli.arguments import STDIN, TextCommand, text_from
 from memsearch.cli.output import json_option, print_json, say, short_path, styled, warn
-from memsearch.cli.text_input import STDIN, TextCommand, text_from
 from memsearch.workspace import Workspace
 
 

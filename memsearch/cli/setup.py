@@ -4,7 +4,7 @@ import textwrap
 
 import click
 
-from memsearch.api.setup import TARGETS, Change, setup
+from memsearch.agents.setup import TARGETS, Change, setup
 from memsearch.cli.output import json_option, print_json, say, short_path, styled, warn
 from memsearch.workspace import Workspace
 

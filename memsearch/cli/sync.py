@@ -1,15 +1,20 @@
-"""`sync` and `status`."""
-
-from itertools import groupby
+"""`sync`."""
 
 import click
 
-from memsearch.api.sync import Status, status, sync
-from memsearch.cli.output import counted, fields_of, json_option, print_json, root_option, say, short_path, styled, warn
-from memsearch.cli.progress import with_progress
+from memsearch.cli.output import (
+    all_option,
+    fields_of,
+    json_option,
+    print_json,
+    root_option,
+    say,
+    size_of,
+    warn,
+    with_progress,
+)
+from memsearch.index.sync import sync
 from memsearch.workspace import Workspace
-
-all_option = click.option("--all", "everything", is_flag=True, help="Cover every known project, not only this one.")
 
 
 @click.command("sync")
@@ -25,42 +30,4 @@ def sync_command(rebuild: bool, everything: bool, roots: tuple[str, ...], as_jso
         print_json(fields_of(report))
     else:
         changes = f"{report.added:,} added, {report.updated:,} updated, {report.removed:,} removed"
-        say(f"{_size(report.entries, report.files)} ({changes})")
-
-
-@click.command("status")
-@all_option
-@root_option
-@json_option
-def status_command(everything: bool, roots: tuple[str, ...], as_json: bool) -> None:
-    """Say what was found where, and what was skipped."""
-    report = status(Workspace(roots), everything=everything, progress=with_progress)
-    if as_json:
-        lists = {"stores": [s._asdict() for s in report.stores], "problems": [p._asdict() for p in report.problems]}
-        print_json(fields_of(report) | lists)
-    else:
-        _print_status(report)
-
-
-def _print_status(report: Status) -> None:
-    stores = sorted(report.stores, key=lambda store: (store.project is None, store.project or ""))
-    for project, group in groupby(stores, key=lambda store: store.project):
-        say(styled(project or "global", bold=True))
-        for store in group:
-            about = styled(f"{store.layout}: {_size(store.entries, store.files)}", dim=True)
-            say(f"  {styled(short_path(store.path))}  {about}")
-    if not stores:
-        say(styled(f"No memory found in {report.project or 'any known project'}, nor in the agents' home folders."))
-    if report.problems:
-        say(styled("\nSkipped or incomplete", bold=True))
-        for problem in report.problems:
-            say(f"  {styled(str(problem._replace(path=short_path(problem.path))))}")
-    dream = report.dream
-    last = f"last attempt {dream['last_attempt']}, last success {dream['last_success'] or 'never'}"
-    failure = f" ({dream['last_error']})" if dream["last_error"] else ""
-    say(styled(f"\ndream   {last + failure if dream['last_attempt'] else 'has not run yet'}"))
-    say(styled(f"index   {short_path(report.index)}\nconfig  {short_path(report.config)}"))
-
-
-def _size(entries: int, files: int) -> str:
-    return f"{counted(entries, 'entry', 'entries')} in {counted(files, 'file')}"
+        say(f"{size_of(report.entries, report.files)} ({changes})")

@@ -7,13 +7,11 @@ from enum import IntEnum
 from functools import lru_cache
 from statistics import fmean
 
-from memsearch.distill.gist import say_the_same
+from memsearch.compare.conflicts import conflict, doubt
+from memsearch.compare.profiles import Profile, Vector, Weights, compare, cosine, text_profile, whole_vector
+from memsearch.distill.opposition import say_the_same
 from memsearch.distill.votes import Vote
-from memsearch.similarity.conflicts import conflict, doubt
-from memsearch.similarity.evidence import compare, whole_vector
-from memsearch.similarity.profiles import Profile, text_profile
-from memsearch.similarity.terms import identifiers
-from memsearch.similarity.weights import Vector, Weights, cosine
+from memsearch.text.terms import identifiers
 
 _SMALLEST_COLLECTION = 1000
 _TERMS_OF_A_FULL_ENTRY = 18

@@ -9,13 +9,36 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from memsearch.distill.gist import NEGATION, Gist, gist
+from memsearch.compare.profiles import Profile
+from memsearch.compare.statements import contradiction, wording
 from memsearch.distill.votes import Vote
-from memsearch.similarity.profiles import Profile
-from memsearch.similarity.sentences import sentences, without_code
-from memsearch.similarity.statements import contradiction
-from memsearch.similarity.terms import terms
-from memsearch.text.markup import plain
+from memsearch.text.markup import CODE_SPAN, plain
+from memsearch.text.sentences import sentences, without_code
+from memsearch.text.terms import terms
+
+Gist = tuple[str, ...]
+
+NEGATION = "not"
+_REASON = "because"
+# Taking a gist is slow, and no turn of phrase changes more terms than this.
+_MOST_TERMS_APART = 6
+_CLAUSE_START = r"(?:^|(?<=[.;:,] )|(?<=\n))"
+_PLAINER = {
+    r"\b(?:since|because)\b": _REASON,
+    r"\brather than\b": "instead of",
+    r"\bso that\b": "so",
+    r"\bin order to\b": "to",
+    r"\b(?:should|(?:needs?|has|have) to)\b": "must",
+    r"\bmust always\b": "must",
+    r"\b(?:must have|needs?)(?= an? )": "need",
+    r"\bmust never\b": "must not",
+    rf"{_CLAUSE_START}(?:you )?(?:never|(?:do|must) not(?: ever)?|don['’]?t(?: ever)?)\b": NEGATION,
+    rf"{_CLAUSE_START}(?:(?:always|you must|(?:make sure|be sure|remember) to) )+": "",
+}
+_REWRITES = [(re.compile(rf"{CODE_SPAN.pattern}|(?P<turn>{turn})", re.I), to) for turn, to in _PLAINER.items()]
+_LOOSE_IN_A_REASON = frozenset({"any", "each", "every", "that", "just", "simply", "really"})
+# A vowel is asked for, since "https" is no plural.
+_PLURAL = re.compile(r"(?=[a-z]*[aeiou])([a-z]{2,}[a-rt-z])s")
 
 _BAN = re.compile(
     r"(?i)(?:^|[:,;] )\W*(?:never|do not|don['’]t|avoid|no)\b(?P<practice>[^,;:—]*?)(?:[,;:—]|\. |$| because\b)"
@@ -30,6 +53,42 @@ _MOST_SENTENCES = 6
 _OPPONENTS_TRIED = 8
 _SAME_PRACTICE = 0.8
 _SAME_SENTENCE = 0.4
+
+
+def gist(text: str) -> Gist:
+    """The advice is kept word for word. The reason that follows it may also differ in number."""
+    for pattern, plainer in _REWRITES:
+        text = _rewritten(text, pattern, plainer)
+    words = tuple(filter(None, wording(text)))
+    start = words.index(_REASON) if _REASON in words else len(words)
+    reason = (_singular(word) for word in words[start:] if word not in _LOOSE_IN_A_REASON)
+    return (*words[:start], *reason)
+
+
+def say_the_same(first: Profile, second: Profile) -> bool:
+    if len(set(first.terms) ^ set(second.terms)) > _MOST_TERMS_APART:
+        return False
+    return wording(first.text) == wording(second.text) or _said(first) == _said(second)
+
+
+def only_opens(title: str, text: str) -> bool:
+    """Whether the title is just the text's first words, as one that `add` makes up is."""
+    return plain(text).startswith(plain(title).rstrip("…"))
+
+
+def _said(profile: Profile) -> tuple[Gist, list[str]]:
+    body = f"{profile.cause}\n\n{profile.action}".strip()
+    text = body if only_opens(profile.title, profile.action or profile.cause) else profile.text
+    return gist(text), [span[2] for span in CODE_SPAN.finditer(text)]
+
+
+def _rewritten(text: str, pattern: re.Pattern[str], plainer: str) -> str:
+    return pattern.sub(lambda found: plainer if found["turn"] else found[0], text)
+
+
+def _singular(word: str) -> str:
+    plural = _PLURAL.fullmatch(word)
+    return plural[1] if plural else word
 
 
 def flat_denials(votes: Sequence[Vote]) -> Iterator[tuple[Vote, Vote]]:

@@ -1,16 +1,21 @@
 """What distill keeps between runs: which lessons it wrote where, and what its last run covered. No text is kept."""
 
 import os
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memsearch.config import Folders
+from memsearch.distill.votes import Vote
 from memsearch.state import read_state, update_state
 
 _RECORD = "distill"
 
+PREFIX = "p"
+_HALF = 5
 
-class Reach(NamedTuple):
+
+class RunOptions(NamedTuple):
     """The options that decide which items a run finds."""
 
     roots: tuple[str, ...] = ()
@@ -18,13 +23,13 @@ class Reach(NamedTuple):
     min_projects: int | None = None
 
 
-def last_reach(folders: Folders) -> Reach:
+def last_options(folders: Folders) -> RunOptions:
     last = read_state(folders, _RECORD).get("last", {})
-    return Reach(tuple(last.get("roots", ())), last.get("to"), last.get("min_projects"))
+    return RunOptions(tuple(last.get("roots", ())), last.get("to"), last.get("min_projects"))
 
 
-def remember_reach(folders: Folders, reach: Reach) -> None:
-    if reach != last_reach(folders):
+def remember_options(folders: Folders, reach: RunOptions) -> None:
+    if reach != last_options(folders):
         with update_state(folders, _RECORD) as record:
             record["last"] = reach._asdict()
 
@@ -47,3 +52,28 @@ def ever_written(folders: Folders, target_files: Iterable[str]) -> set[str]:
     current = set(target_files)
     written = read_state(folders, _RECORD).get("written", {})
     return {mark for path, marks in written.items() if path in current or os.path.exists(path) for mark in marks}
+
+
+def key_of(first: str, second: str) -> str:
+    """From two fingerprints. Each gives a different stretch, because the two may be equal."""
+    return PREFIX + first[:_HALF] + second[_HALF : 2 * _HALF]
+
+
+def group_key(votes: Sequence[Vote]) -> str:
+    first, *rest = sorted(votes, key=lambda vote: vote.entry.fingerprint)
+    second = next(vote for vote in rest if vote.voters != first.voters)
+    return key_of(first.entry.fingerprint, second.entry.fingerprint)
+
+
+class Refusals:
+    """The keys that the user undid or rejected."""
+
+    def __init__(self, keys: Iterable[str]) -> None:
+        self._seconds = defaultdict[str, set[str]](set)
+        for key in keys:
+            if key.startswith(PREFIX):
+                self._seconds[key[1 : 1 + _HALF]].add(key[1 + _HALF :])
+
+    def cover(self, fingerprints: set[str]) -> bool:
+        seconds = {fingerprint[_HALF : 2 * _HALF] for fingerprint in fingerprints}
+        return any(not seconds.isdisjoint(self._seconds.get(first[:_HALF], ())) for first in fingerprints)

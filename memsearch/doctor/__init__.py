@@ -1,4 +1,1 @@
-"""Find what is wrong with memory files, and say how to fix it. Nothing here writes.
-
-`findings` names each kind and its severity. The other modules hold the checks, and `checkup` runs them all.
-"""
+"""`doctor`: find what is wrong with memory files, and say how to fix it. `run` is the entry point."""

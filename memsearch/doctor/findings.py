@@ -1,10 +1,24 @@
 """The kinds of finding. An error means that memory is being lost or leaked, and fails the check."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
+from memsearch.errors import Problem
 from memsearch.text.credentials import mask
 
 ERRORS = frozenset({"broken-link", "conflict-markers", "credential", "dead-link", "missing-import", "unreadable"})
+
+_FIXES = {
+    "ambiguous-store": "rename one of the folders, or set autoMemoryDirectory in its .claude/settings.local.json",
+    "broken-link": "restore its target, or delete the link",
+    "conflict-markers": "finish the merge: keep what is right from each side, and delete the markers",
+    "front-matter": "put quotes around values that hold a colon or start with a symbol",
+    "import-depth": "import it from a file nearer the top",
+    "missing-import": "correct the path, or put it in backticks if it is not meant as an import",
+    "skipped": "split the file, or name it under `exclude` in the config",
+    "unreadable": "check its permissions",
+    "unreadable-folder": "check its permissions, and that its disk is mounted",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,3 +36,24 @@ class Finding:
 def finding(code: str, path: str, line: int, message: str, fix: str) -> Finding:
     severity = "error" if code in ERRORS else "warning"
     return Finding(code=code, severity=severity, path=path, line=line, message=mask(message), fix=mask(fix))
+
+
+def reading_findings(problems: Iterable[Problem]) -> Iterator[Finding]:
+    for problem in problems:
+        is_cursor_rule = problem.path.endswith(".mdc")
+        # Cursor writes `globs: *.ts` itself, and does not read its headers as YAML.
+        if is_cursor_rule and problem.code == "front-matter":
+            continue
+        found = finding(problem.code, problem.path, problem.line or 1, *_message_and_fix(problem))
+        # In Cursor an `@name` is also a way to mention a file, wherever it is.
+        yield replace(found, severity="warning") if is_cursor_rule and problem.code == "missing-import" else found
+
+
+def _message_and_fix(problem: Problem) -> tuple[str, str]:
+    if problem.code == "front-matter":
+        # The parser's own words may quote a value, and that may be a password.
+        return "front matter is not valid YAML, so other tools may ignore it", _FIXES[problem.code]
+    if problem.code in _FIXES:
+        return problem.message, _FIXES[problem.code]
+    message, _, remedy = problem.message.partition("; ")
+    return message, remedy

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from memsearch.doctor.findings import Finding, finding
+from memsearch.formats.limits import CLAUDE_LAYOUTS, load_limit
+from memsearch.library import File
 from memsearch.parsing.blocks import outline
-from memsearch.protocol.limits import CLAUDE_LAYOUTS, load_limit
-from memsearch.sync.library import File
 from memsearch.text.markup import CODE_SPAN, LINK
 
 _NOT_LOCAL = re.compile(r"^(?:[A-Za-z][\w+.-]+:|//|\\\\)|\0")

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from memsearch.doctor.findings import Finding, finding
+from memsearch.formats.limits import MOST_ENTRIES
+from memsearch.formats.templates import AGENT_FIELDS, BMAD_FIELDS
 from memsearch.layouts.catalog import AGENT_MEMORY, BMAD, BRAIN
+from memsearch.library import File
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.protocol.formats import AGENT_FIELDS, BMAD_FIELDS
-from memsearch.protocol.limits import MOST_ENTRIES
-from memsearch.sync.library import File
 
 # This many entries that lack the same fields show a habit, which one finding covers.
 _HABIT = 3

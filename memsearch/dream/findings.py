@@ -1,29 +1,29 @@
 """All that dream finds in one store, as groups with ids and reasons."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from memsearch.dream.capping import overflow
+from memsearch.compare.profiles import Weights, profile, shared_words
+from memsearch.compare.statements import wording
+from memsearch.dream.coverage import Coverage
 from memsearch.dream.grouping import Question, sort_store
 from memsearch.dream.memos import Memo, statements
-from memsearch.dream.reach import Reach
 from memsearch.dream.records import Choices
-from memsearch.parsing.entry import digest
-from memsearch.protocol.limits import MOST_ENTRIES
+from memsearch.formats.limits import MOST_ENTRIES
+from memsearch.layouts.catalog import AGENT_MEMORY
+from memsearch.library import File, public_entry
+from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.reports import Group
-from memsearch.similarity.evidence import shared_words
-from memsearch.similarity.profiles import profile
-from memsearch.similarity.statements import wording
-from memsearch.similarity.weights import Weights
-from memsearch.sync.entries import public_entry
 
-Outcome = Literal["merged", "review", "conflicts", "archived", "retained"]
+ReportList = Literal["merged", "review", "conflicts", "archived", "retained"]
 
 
 class Finding(NamedTuple):
     """`outcome` names the list of the report that it belongs in."""
 
-    outcome: Outcome
+    outcome: ReportList
     id: str
     reason: str
     memos: tuple[Memo, ...]
@@ -56,8 +56,8 @@ def group_id(reader: str, keys: Iterable[str]) -> str:
     return id_prefix(reader) + digest(*sorted(keys), length=8)
 
 
-def examine(reach: Reach, reader: str, choices: Choices) -> Iterator[Finding]:
-    memos = reach.memos(reader)
+def examine(coverage: Coverage, reader: str, choices: Choices) -> Iterator[Finding]:
+    memos = coverage.memos(reader)
     compared = statements(memos)
     others = set(memos).difference(compared)
     sorting = sort_store(compared, choices.apart)
@@ -100,5 +100,40 @@ def _archived(reader: str, memo: Memo) -> Finding:
 
 def _question(reader: str, question: Question) -> Finding:
     memos, verdict = question
-    outcome: Outcome = "conflicts" if verdict.outcome == "conflict" else "review"
+    outcome: ReportList = "conflicts" if verdict.outcome == "conflict" else "review"
     return Finding(outcome, group_id(reader, (memo.key for memo in memos)), verdict.reason, memos, verdict.likeness)
+
+
+def overflow(memos: Sequence[Memo]) -> Iterator[Memo]:
+    """The entries that have to go: retired ones first, then the least seen, and among those the oldest."""
+    by_file = defaultdict[str, list[Memo]](list)
+    for memo in memos:
+        if memo.source.store.layout.name == AGENT_MEMORY.name and _is_learning(memo.entry):
+            by_file[memo.source.path].append(memo)
+    for learnings in by_file.values():
+        if len(learnings) > MOST_ENTRIES and _follows_template(learnings[0].originals[0].file):
+            moments = dict(_moments(learnings))
+            # One that was merged just now was seen just now.
+            free = [memo for memo in learnings if not memo.locked and len(memo.originals) == 1]
+            free.sort(key=lambda memo: (not memo.entry.retired, memo.entry.seen, moments[memo]))
+            yield from free[: len(learnings) - MOST_ENTRIES]
+
+
+def _follows_template(file: File) -> bool:
+    """Other tools use the same folder name, and have no such limit."""
+    title = next((line for line in file.document.text.lines[file.document.header.length :] if line[:1] == "#"), "")
+    return bool(re.match(r"(?i)#\s+Agent Memory\s*:", title))
+
+
+def _is_learning(entry: ParsedEntry) -> bool:
+    return entry.shape == "section" or any(heading.lower() == "learnings" for heading in entry.headings)
+
+
+def _moments(learnings: list[Memo]) -> Iterator[tuple[Memo, str]]:
+    """New entries go at the end, so one without a date is as old as the one above it."""
+    moment = ""
+    for memo in learnings:
+        if memo.entry.date:
+            time = re.match(r"#.*?[T ](\d\d:\d\d(?::\d\d)?)", memo.entry.text)
+            moment = f"{memo.entry.date} {time[1] if time else ''}"
+        yield memo, moment

@@ -6,14 +6,13 @@ from functools import lru_cache
 from itertools import permutations, product
 from typing import NamedTuple
 
+from memsearch.compare.candidates import candidate_pairs
+from memsearch.compare.profiles import Weights, cosine, shared_words, whole_vector
+from memsearch.compare.statements import wording
 from memsearch.dream.composing import compose, with_marks
 from memsearch.dream.memos import Memo, rewritten
 from memsearch.dream.verdicts import LEAST_ALIKE, Verdict, judge, obstacle
-from memsearch.similarity.candidates import candidate_pairs
-from memsearch.similarity.evidence import shared_words, whole_vector
-from memsearch.similarity.statements import wording
-from memsearch.similarity.terms import identifiers, numbers
-from memsearch.similarity.weights import Weights, cosine
+from memsearch.text.terms import identifiers, numbers
 
 Pairs = dict[tuple[Memo, Memo], Verdict]
 # From a memo's key to the keys of those that the user has chosen to keep it apart from.

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from memsearch.library import File
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.similarity.sentences import FENCED
-from memsearch.sync.library import File
+from memsearch.text.sentences import FENCED
 
 _NAMING = re.compile(
     r"\[\[(?P<wiki>[^\[\]|#\n]{1,200})"

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import NamedTuple
 
+from memsearch.compare.profiles import Profile, profile
 from memsearch.layouts.stores import Source
+from memsearch.library import File
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.parsing.headings import read_heading
-from memsearch.similarity.profiles import Profile, profile
-from memsearch.sync.library import File
 from memsearch.text.markup import plain
 
 _LABEL = re.compile(r"\W*(\w[\w ]{0,30})\**[:：](?!//)")

@@ -1,24 +1,38 @@
-"""Find the decisions and findings that recur in a project's session files, and that its memory lacks."""
+"""Copy the decisions and findings that recur in a project's sessions into its memory."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 
+from memsearch.compare.advice import is_fit, is_placeholder
+from memsearch.compare.candidates import candidate_pairs
+from memsearch.compare.conflicts import contradicting_statement
+from memsearch.compare.profiles import Weights, compare
+from memsearch.dream.coverage import Coverage
 from memsearch.dream.findings import Finding, group_id
 from memsearch.dream.grouping import precedence
 from memsearch.dream.memos import Memo, is_statement, memos_of
 from memsearch.dream.records import Choices
 from memsearch.dream.verdicts import LEAST_ALIKE, covers, repeats
+from memsearch.edits import Draft
+from memsearch.errors import MemsearchError, Problem
+from memsearch.formats import templates
+from memsearch.formats.request import Request
+from memsearch.formats.routing import Destination, bmad_store, project_destination
+from memsearch.formats.sections import add_to_section, find_section
+from memsearch.layouts.catalog import BMAD
+from memsearch.layouts.stores import Source
+from memsearch.library import File
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry, digest
-from memsearch.similarity.candidates import candidate_pairs
-from memsearch.similarity.conflicts import contradicting_statement
-from memsearch.similarity.evidence import compare
-from memsearch.similarity.weights import Weights
-from memsearch.similarity.worth import is_fit, is_placeholder
-from memsearch.sync.library import File
+from memsearch.paths import is_inside
+from memsearch.projects.identity import Project
+from memsearch.text.credentials import mask
+from memsearch.text.escaping import one_line
+from memsearch.text.markup import write_marks
 
 _LASTING_HEADING = re.compile(
     r"(?i)d[eé]cisi|decided|discover|finding|learn|lesson|gotcha|pitfall|insight|root cause|and fixes|knowledge"
@@ -37,6 +51,10 @@ _DECIDING = re.compile(r"(?i)d[eé]cisi|decided|\b(?:chose|agreed|settled on|goi
 _UNSETTLED = re.compile(r"(?i)^\W*(?:\[[ x]\]|to-?do\b)|\b(?:maybe|perhaps|not sure|unverified|today|tomorrow)\b|\?$")
 _FEWEST_TERMS = 2
 _LONGEST = 20
+
+# SWUST Code's own heading for this.
+_HEADING = "Discovered durable knowledge"
+_SOURCES_NAMED = 5
 
 
 def retentions(project_key: str, files: Sequence[File], choices: Choices) -> Iterator[Finding]:
@@ -144,3 +162,87 @@ def _is_durable(memo: Memo) -> bool:
 
 def _nearest_heading(entry: ParsedEntry) -> str:
     return entry.title if entry.shape == "topic" else "".join(entry.headings[-1:])
+
+
+def draft_copies(draft: Draft, coverage: Coverage, project: Project, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Add a step for each finding that may be written, and give those."""
+    notes = _notes_file(coverage, project)
+    by_place = defaultdict[Destination, list[Finding]](list)
+    for finding in findings:
+        is_bmad = notes.store.layout.name == BMAD.name
+        by_place[notes._replace(name=f"{_kind(finding)}s.md") if is_bmad else notes].append(finding)
+    for place, found in by_place.items():
+        if coverage.lock_on_place(place.source(place.path)):
+            continue
+        try:
+            document = draft.read(place.path)
+        except MemsearchError:
+            coverage.problems.append(Problem("refused", place.path, "nothing was retained, because it cannot be read"))
+            continue
+        if document and document.generated:
+            continue
+        has_section = bool(document and find_section(document, _HEADING))
+        # A deeper heading would become part of the record above it.
+        level = 2 if document and document.entries and document.entries[-1].text.startswith("## ") else 3
+        for finding in found:
+            step = draft.step(finding.id, finding.reason)
+            if place != notes:
+                header = templates.bmad_header(_kind(finding), project.name, date.today())
+                step.append(place.path, _record(finding, level), store=place.store, header=header)
+            elif has_section or finding is found[0]:
+                add_to_section(step, place, document, _HEADING, _bullet(finding))
+            else:
+                step.append(place.path, _bullet(finding), store=place.store)
+            yield finding
+
+
+def _notes_file(coverage: Coverage, project: Project) -> Destination:
+    """Where `add` would put a note, unless that is outside the roots of this pass."""
+    note = Request("", "note", None, None, "", {})
+    place, roots = (
+        project_destination(coverage.survey, project, coverage.projects[project.key], note),
+        coverage.workspace.roots,
+    )
+    is_covered = not roots or any(is_inside(place.path, root) for root in roots)
+    return place if is_covered else Destination(bmad_store(project), "notes.md")
+
+
+def _kind(finding: Finding) -> str:
+    return "decision" if any(map(is_decision, finding.memos)) else "lesson"
+
+
+def _record(finding: Finding, level: int) -> str:
+    kind, first = _kind(finding), finding.memos[0]
+    fields = {templates.MAIN_FIELD[kind]: first.entry.body, "Sources": _sources(finding)}
+    title = _own_title(first) or templates.title_of(first.entry.body)
+    return f"{templates.bmad_entry(kind, title, fields, date.today(), level=level)}\n{_mark(finding)}"
+
+
+def _bullet(finding: Finding) -> str:
+    first = finding.memos[0]
+    item = templates.bullet(first.entry.body, {"Sources": _sources(finding)}, title=_own_title(first))
+    return f"{item} {_mark(finding)}"
+
+
+def _own_title(memo: Memo) -> str:
+    """A note's heading may only say when it was written."""
+    entry = memo.entry
+    return (
+        entry.title if entry.shape == "section" and entry.has_title and not re.match(r"\W*turn \d", entry.title) else ""
+    )
+
+
+def _sources(finding: Finding) -> str:
+    names = sorted({_name(memo.source) for memo in finding.memos})
+    more = f" and {len(names) - _SOURCES_NAMED} more" if len(names) > _SOURCES_NAMED else ""
+    return ", ".join(one_line(mask(name)) for name in names[:_SOURCES_NAMED]) + more
+
+
+def _name(source: Source) -> str:
+    """With its folder, and nothing that is true on this machine only."""
+    return source.relative if "/" in source.relative else f"{os.path.basename(source.store.folder)}/{source.relative}"
+
+
+def _mark(finding: Finding) -> str:
+    seen = len({memo.source.path for memo in finding.memos})
+    return write_marks({"retained": "", "seen": seen, "of": finding.memos[0].entry.fingerprint})

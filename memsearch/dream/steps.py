@@ -10,8 +10,8 @@ from memsearch.dream.findings import Finding
 from memsearch.dream.links import Links
 from memsearch.dream.memos import Original
 from memsearch.edits import Draft, StepDraft
+from memsearch.library import File
 from memsearch.parsing.document import parse
-from memsearch.sync.library import File
 from memsearch.text.markup import MARK, write_marks
 
 

@@ -3,16 +3,14 @@
 import re
 from typing import Literal, NamedTuple
 
+from memsearch.compare.conflicts import conflict, contradicting_statement, doubt
+from memsearch.compare.profiles import Evidence, Profile, Weights, compare
+from memsearch.compare.statements import small_words
 from memsearch.dream.memos import Memo
-from memsearch.similarity.conflicts import conflict, contradicting_statement, doubt
-from memsearch.similarity.evidence import Evidence, compare
-from memsearch.similarity.profiles import Profile
-from memsearch.similarity.sentences import says_all_of
-from memsearch.similarity.statements import small_words
-from memsearch.similarity.weights import Weights
 from memsearch.text.credentials import has_credential
+from memsearch.text.sentences import says_all_of
 
-Outcome = Literal["merge", "review", "conflict"]
+Ruling = Literal["merge", "review", "conflict"]
 
 # Each is a value of `Evidence.overall`, unless its name says otherwise. A loose entry is a fact file, or has no
 # action to compare.
@@ -39,7 +37,7 @@ _TICKED = re.compile(r"(?m)^\s*[-*+] \[[xX]\] ")
 class Verdict(NamedTuple):
     """`reason` says what the conflict is, or what stands in the way of a merge."""
 
-    outcome: Outcome
+    outcome: Ruling
     likeness: float
     reason: str = ""
 

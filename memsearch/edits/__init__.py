@@ -17,10 +17,9 @@ Entries and line numbers are always those of the document as it was read. `draft
 `purge(folders, plan, texts)` is `apply` for text that must leave the journal too.
 """
 
-from memsearch.edits.applying import apply
+from memsearch.edits.applying import apply, writer_lock
 from memsearch.edits.decisions import allow, decline, declined
 from memsearch.edits.draft import Draft, StepDraft
-from memsearch.edits.lock import writer_lock
 from memsearch.edits.plan import Outcome, Plan, Skip, Step
 from memsearch.edits.purging import purge
 

@@ -2,20 +2,23 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache
 
-from memsearch.config import Folders
-from memsearch.edits.disk import ChangedError, content_of, explained
-from memsearch.edits.journal import Journal
-from memsearch.edits.lock import writer_lock
-from memsearch.edits.openers import HELD_OPEN, held_open
+from filelock import BaseFileLock, FileLock, Timeout
+
+from memsearch.config import Folders, make_private_folder
+from memsearch.edits.disk import HELD_OPEN, ChangedError, content_of, explained, held_open
+from memsearch.edits.journal import Journal, prune
 from memsearch.edits.plan import Change, Outcome, Plan, Skip
-from memsearch.edits.pruning import prune
 from memsearch.edits.recovery import clean_up, conclude, has_landed, recover, roll_back
 from memsearch.edits.writing import Replaced, release_all, write_change
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import lineage
+
+_WAIT_SECONDS = 120
 
 
 def apply(folders: Folders, plan: Plan) -> Outcome:
@@ -112,3 +115,30 @@ def _problem(change: Change, error: OSError | ChangedError) -> Problem:
     if isinstance(error, OSError):
         return Problem("failed", change.path, f"cannot be written: {cause(error)}")
     return Problem("changed", change.path, f"not edited: {error}")
+
+
+@cache
+def _lock_at(path: str, _process: int) -> tuple[BaseFileLock, list[Problem]]:
+    """One for each process: a forked child must not take its parent's lock for its own."""
+    return FileLock(path, mode=0o600), []
+
+
+@contextmanager
+def writer_lock(folders: Folders, *, wait: float = _WAIT_SECONDS) -> Iterator[list[Problem]]:
+    """Re-entrant within a thread. Taking it first ends any interrupted run, and yields warnings that say so.
+
+    `apply` reports those warnings too, so a caller needs them only if it may not get that far.
+    """
+    make_private_folder(folders.state)
+    path = os.path.join(folders.state, "writer.lock")
+    lock, warnings = _lock_at(path, os.getpid())
+    with ExitStack() as held:
+        try:
+            held.enter_context(lock.acquire(timeout=wait, poll_interval=0.01))
+        except Timeout as error:
+            raise MemsearchError("another memsearch is writing memory files; try again when it has finished") from error
+        except OSError as error:
+            raise MemsearchError(f"{path}: cannot take the lock: {cause(error)}") from error
+        if lock.lock_counter == 1:
+            warnings[:] = recover(folders)
+        yield warnings

@@ -7,17 +7,15 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from memsearch.edits.disk import mode_of
-from memsearch.edits.guard import guarded_pieces
 from memsearch.edits.lines import text_lines
 from memsearch.edits.plan import Change, Plan, Skip, Step
-from memsearch.edits.splicing import Splice, UnsafeError
+from memsearch.edits.splicing import Splice, UnsafeError, guarded_pieces
 from memsearch.errors import MemsearchError, Problem
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
-from memsearch.layouts.listing import may_follow, refusal
-from memsearch.layouts.stores import Source, Store
+from memsearch.layouts.stores import Source, Store, may_follow, refusal
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.sync.reading import read_source
+from memsearch.paths import read_source
 from memsearch.text.markup import MARK, read_marks, write_marks
 
 _ARCHIVE_HEADER = "# Archived by memsearch"

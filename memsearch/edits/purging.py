@@ -9,14 +9,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from memsearch.config import Folders
-from memsearch.edits.applying import apply
+from memsearch.edits.applying import apply, writer_lock
 from memsearch.edits.diffing import decoded_pieces
 from memsearch.edits.disk import ChangedError, content_of
-from memsearch.edits.journal import Journal, Run
+from memsearch.edits.journal import Journal, Run, removed_text_path
 from memsearch.edits.lines import Codec, text_lines
-from memsearch.edits.lock import writer_lock
 from memsearch.edits.plan import Change, Outcome, Piece, Plan
-from memsearch.edits.pruning import removed_text_path
 from memsearch.edits.writing import set_aside_in, write_and_release
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.text.decoding import decode

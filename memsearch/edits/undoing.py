@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memsearch.config import Folders
-from memsearch.edits.applying import apply
+from memsearch.edits.applying import apply, writer_lock
 from memsearch.edits.disk import ChangedError, content_of, explained, mode_of
 from memsearch.edits.journal import Journal, Run
-from memsearch.edits.lock import writer_lock
 from memsearch.edits.plan import Change, Outcome, Piece, Plan, Step
 from memsearch.edits.reverting import ClashError, reverse
 from memsearch.errors import MemsearchError

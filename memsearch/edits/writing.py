@@ -15,8 +15,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from memsearch.edits.disk import (
+    HELD_OPEN,
     ChangedError,
+    alone_with,
     append,
+    await_writers,
     content_of,
     discard,
     link,
@@ -26,7 +29,6 @@ from memsearch.edits.disk import (
     write_new,
 )
 from memsearch.edits.lines import Codec
-from memsearch.edits.openers import HELD_OPEN, alone_with, await_writers
 from memsearch.edits.plan import Change, Piece
 from memsearch.errors import Problem
 from memsearch.parsing.entry import digest

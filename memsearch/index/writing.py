@@ -5,10 +5,8 @@ import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memsearch.index.files import IndexedFile, file_at, path_key
-from memsearch.index.postings import Columns
-from memsearch.index.rows import Row, number_range, row_number
-from memsearch.index.vocabulary import add_words
+from memsearch.index.postings import Columns, add_words
+from memsearch.index.rows import IndexedFile, Row, file_at, number_range, path_key, row_number
 
 
 class EntryRecord(NamedTuple):

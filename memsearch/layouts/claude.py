@@ -8,10 +8,9 @@ from functools import cache
 from memsearch.config import folder_from_environment
 from memsearch.errors import Problem
 from memsearch.layouts.catalog import CLAUDE_AGENT_MEMORY, CLAUDE_AUTO_MEMORY, CLAUDE_MEMORY, CLAUDE_RULES, files
-from memsearch.layouts.listing import may_follow, refusal
-from memsearch.layouts.stores import Store
+from memsearch.layouts.stores import Store, may_follow, refusal
 from memsearch.paths import lineage, names_in, read_setting
-from memsearch.projects.identity import Project, homeless_project
+from memsearch.projects.identity import Project, unplaced_project
 
 # Past this length Claude Code cuts a slug and adds a hash.
 _LONGEST_SLUG = 200
@@ -72,7 +71,7 @@ def _auto_memory(
                 message = f"ambiguous: it could belong to {' or '.join(rivals)}, so it is searched only with --all"
                 problems.append(Problem("ambiguous-store", folder, message))
                 project = None
-        yield Store(CLAUDE_AUTO_MEMORY, folder, project or homeless_project(folder, name), in_home=True)
+        yield Store(CLAUDE_AUTO_MEMORY, folder, project or unplaced_project(folder, name), in_home=True)
 
 
 def _folders_with_slug(folder: str, wanted: str, listing: Callable[[str], list[str]]) -> Iterator[str]:

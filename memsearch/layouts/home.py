@@ -21,7 +21,7 @@ from memsearch.layouts.claude import claude_stores
 from memsearch.layouts.stores import Store
 from memsearch.layouts.swust import swust_root, swust_stores
 from memsearch.paths import is_inside, lineage, names_a_folder, names_in, read_setting
-from memsearch.projects.identity import Project, homeless_project
+from memsearch.projects.identity import Project, unplaced_project
 
 
 def codex_folder() -> str:
@@ -47,7 +47,7 @@ def home_stores(
     targets: Sequence[str],
     problems: list[Problem],
 ) -> Iterator[Store]:
-    """Their folders need not exist. A store that belongs to none of `projects` comes with a homeless project."""
+    """Their folders need not exist. A store that belongs to none of `projects` comes with an unplaced project."""
     if brain:
         yield Store(BRAIN, brain, in_home=True)
     yield from swust_stores(swust_root(), projects)
@@ -91,4 +91,4 @@ def _gemini_project_stores(projects: Sequence[Project]) -> Iterator[Store]:
     owners = {str(ids.get(project.root)): project for project in projects} if isinstance(ids, dict) else {}
     for name in names_in(os.path.join(gemini_folder(), "tmp")):
         folder = os.path.join(gemini_folder(), "tmp", name, "memory")
-        yield Store(GEMINI_MEMORY, folder, owners.get(name) or homeless_project(folder, name), in_home=True)
+        yield Store(GEMINI_MEMORY, folder, owners.get(name) or unplaced_project(folder, name), in_home=True)

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from memsearch.errors import Problem
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
-from memsearch.layouts.listing import may_follow, refusal
-from memsearch.layouts.stores import Source
+from memsearch.layouts.stores import Source, may_follow, refusal
 
 DEEPEST_IMPORT = 5
 

@@ -12,11 +12,9 @@ from contextlib import suppress
 
 from memsearch.config import home_folder
 from memsearch.layouts.catalog import DAILY_LOG, TOOL_FOLDERS, Layout
-from memsearch.layouts.listing import DEPENDENCY_FOLDERS
-from memsearch.layouts.stores import Store
+from memsearch.layouts.stores import DEPENDENCY_FOLDERS, Store
 from memsearch.paths import names_in, read_small_file
-from memsearch.projects.identity import Project
-from memsearch.projects.markers import marker_of
+from memsearch.projects.identity import Project, marker_of
 
 SKIPPED_FOLDERS = DEPENDENCY_FOLDERS | {
     "build", "coverage", "dist", "target", "vendor",

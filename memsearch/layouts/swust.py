@@ -9,7 +9,7 @@ from memsearch.config import folder_from_environment
 from memsearch.layouts.catalog import ARCHIVE_FOLDER, SWUST, SWUST_SESSION
 from memsearch.layouts.stores import Store
 from memsearch.paths import names_in, read_small_file
-from memsearch.projects.identity import Project, homeless_project
+from memsearch.projects.identity import Project, unplaced_project
 
 CATCH_ALL_ID = "global"
 # In a session's folder, this file holds the root of the project that the session worked on.
@@ -55,7 +55,7 @@ def swust_stores(root: str, projects: Sequence[Project]) -> Iterator[Store]:
     by_root = {project.root: project for project in projects}
 
     def owner(project_id: str) -> Project:
-        return by_id.get(project_id) or homeless_project(os.path.join(root, "projects", project_id), project_id)
+        return by_id.get(project_id) or unplaced_project(os.path.join(root, "projects", project_id), project_id)
 
     yield swust_store(root, "global", None)
     for project_id in names_in(os.path.join(root, "projects")):
@@ -65,9 +65,9 @@ def swust_stores(root: str, projects: Sequence[Project]) -> Iterator[Store]:
     for session in sessions:
         folder = os.path.join(root, "sessions", session)
         if noted := read_small_file(os.path.join(folder, SESSION_PROJECT_FILE)).strip("\r\n"):
-            project = by_root.get(noted) or homeless_project(noted, os.path.basename(noted))
+            project = by_root.get(noted) or unplaced_project(noted, os.path.basename(noted))
         else:
-            project = owner(project_ids[session]) if session in project_ids else homeless_project(folder, session)
+            project = owner(project_ids[session]) if session in project_ids else unplaced_project(folder, session)
         yield Store(SWUST_SESSION, folder, project, in_home=True)
 
 

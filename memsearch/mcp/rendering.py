@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Callable, Sequence
 
 from memsearch.agents.recall import passage_of
-from memsearch.api.context import CHARACTERS_PER_TOKEN
-from memsearch.api.review import Item
+from memsearch.context.run import CHARACTERS_PER_TOKEN
 from memsearch.model import Entry
+from memsearch.review import ReviewItem
 from memsearch.search.engine import Hit
 from memsearch.workspace import Workspace
 
@@ -49,7 +49,7 @@ def whole(entry: Entry, workspace: Workspace) -> str:
     return "\n".join(filter(None, (source(entry, workspace), " > ".join(entry.headings), entry.text)))
 
 
-def item(group: Item, workspace: Workspace) -> str:
+def item(group: ReviewItem, workspace: Workspace) -> str:
     lines = [f"{'Conflict' if group.conflict else 'Item'} {group.id}: {group.reason}"]
     for entry in group.entries:
         cut = "… (cut: `show` has the rest)" if len(entry.text) > _REVIEWED_LENGTH else ""

@@ -8,14 +8,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from memsearch.api import add as adding
-from memsearch.api import context as briefing
-from memsearch.api import review as reviewing
-from memsearch.api import search, sessions
+from memsearch import add as adding
+from memsearch import review as reviewing
+from memsearch import sessions
+from memsearch.context import run as briefing
 from memsearch.errors import MemsearchError
+from memsearch.formats.request import KINDS as WRITABLE_KINDS
 from memsearch.mcp import rendering
 from memsearch.model import KINDS, SCOPES
-from memsearch.protocol.request import KINDS as WRITABLE_KINDS
+from memsearch.search import query as search
 from memsearch.search.filters import Filters
 from memsearch.workspace import Workspace
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from memsearch.errors import Problem
 from memsearch.parsing.blocks import Outline, outline
 from memsearch.parsing.details import EntryReader
-from memsearch.parsing.entry import ParsedEntry, digest
+from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
 from memsearch.parsing.front_matter import FrontMatter, read_front_matter
 from memsearch.parsing.imports import Import, find_imports
 from memsearch.parsing.segments import Segment, segments
@@ -21,6 +21,10 @@ _GENERATED = re.compile(
     re.IGNORECASE,
 )
 _NOTICE_LINES = 8
+
+_TOP_LEVEL_KEY = re.compile(r"([\w-]+)\s*:")
+_COMMENT = re.compile(r"""("[^"]*"|(?<!\w)'[^']*')|(?:^|\s)#.*""")
+_UNSET = re.compile(r"""(?:\[\]|\{\}|null|~|""|["']?\{\{\w+\}\}["']?)?""")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,8 +51,6 @@ def parse(path: str, data: bytes, split: str = "auto") -> Document:
     """`split` says what an entry is: "section", "file", "archive" (what stands between marks), or "auto" to judge."""
     text = decode(data)
     if path.lower().endswith((".yaml", ".yml")):
-        from memsearch.parsing.settings import setting_entries
-
         entries = setting_entries(path, text.lines)
         return Document(path=path, split=split, data=data, text=text, header=FrontMatter(0, {}), entries=entries)
     if split == "archive":
@@ -117,4 +119,28 @@ def _archived_entries(path: str, lines: list[str]) -> tuple[ParsedEntry, ...]:
                     marks=entry.marks | noted,
                 )
             )
+    return tuple(entries)
+
+
+def setting_entries(path: str, lines: list[str]) -> tuple[ParsedEntry, ...]:
+    visible = [_COMMENT.sub(r"\1", line).rstrip() for line in lines]
+    keys = [(number, key) for number, line in enumerate(visible) if (key := _TOP_LEVEL_KEY.match(line))]
+    entries = []
+    for (start, key), stop in zip(keys, [*(number for number, _ in keys[1:]), len(lines)], strict=False):
+        filled = [number for number in range(start, stop) if visible[number]]
+        body = "\n".join(visible[number] for number in filled)
+        if _UNSET.fullmatch(body[key.end() :].strip()):
+            continue
+        entries.append(
+            ParsedEntry(
+                id=digest(path, body),
+                fingerprint=fingerprint(body),
+                line=start + 1,
+                end_line=filled[-1] + 1,
+                shape="paragraph",
+                title=key[1],
+                text="\n".join(lines[start : filled[-1] + 1]),
+                body=body,
+            )
+        )
     return tuple(entries)

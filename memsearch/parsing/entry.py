@@ -19,7 +19,7 @@ _CAPITALISED = re.compile(r"(?<![\w./-])(?:[^\W\d_a-z][a-zß-ÿа-я]+\b|^[A-Z]\
 
 @dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
 class ParsedEntry:
-    """Nothing here is masked: use `memsearch.sync.entries.public_entry` for anything that a user will see."""
+    """Nothing here is masked: use `memsearch.library.public_entry` for anything that a user will see."""
 
     id: str
     fingerprint: str

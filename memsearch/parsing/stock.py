@@ -11,7 +11,7 @@ from memsearch.text.markup import plain
 _STOCK_DIGESTS = frozenset({
     "04a8bae7acd6", "2c7916c1ed3b", "2dad7b03d9d3", "32ad70d1b144", "450bab77bef0", "51f2b0279d00", "670854c18389",
     "68d766280e38", "8d7d43ecfe3a", "96a4e444d7e8", "b205a023b425", "bc99015f333d", "d00ab2eb5263",
-    # The headers that `protocol.formats` writes.
+    # The headers that `formats.templates` writes.
     "078103207401", "9e4188ee6699", "dc6da2d77dba", "592cdfc77e20", "c4fbaefac8ea", "7472767a29f8",
 })  # fmt: skip
 # SWUST Code puts one line of advice, in italics, under each of these.

@@ -11,6 +11,26 @@ from memsearch.paths import read_small_file
 
 _LONGEST_CLONE_CHAIN = 5
 
+# Each marker and the stack that it shows. `*` stands for any name with that ending.
+MARKERS = {
+    "package.json": "Node.js",
+    "Cargo.toml": "Rust",
+    "requirements.txt": "Python",
+    "pyproject.toml": "Python",
+    "go.mod": "Go",
+    "composer.json": "PHP",
+    "Gemfile": "Ruby",
+    "*.sln": ".NET",
+    "*.csproj": ".NET",
+    "pom.xml": "Java",
+    "build.gradle": "Java/Kotlin",
+    "build.gradle.kts": "Java/Kotlin",
+    ".git": None,
+    "AGENTS.md": None,
+    ".agents": None,
+}
+_ENDINGS = tuple(marker[1:] for marker in MARKERS if marker.startswith("*"))
+
 
 class Project(NamedTuple):
     """One checkout of a project. Worktrees and clones share a `key`."""
@@ -24,7 +44,7 @@ class Project(NamedTuple):
     registered: bool = False
     trusted: bool = False
     """Registered, and the user's own or trusted by them. Only then may imports and links leave it."""
-    homeless: bool = False
+    unplaced: bool = False
     """A store in the home folder whose repository is not known. `root` is then the store's folder."""
 
     @property
@@ -56,8 +76,8 @@ def identify(root: str) -> Project:
     return project._replace(key=_origin(git_folder, remote), remote=remote and _without_login(remote))
 
 
-def homeless_project(folder: str, name: str) -> Project:
-    return Project(folder, name, folder, homeless=True)
+def unplaced_project(folder: str, name: str) -> Project:
+    return Project(folder, name, folder, unplaced=True)
 
 
 def with_distinct_names(projects: Sequence[Project]) -> list[Project]:
@@ -139,3 +159,15 @@ def _without_login(url: str) -> str:
     scheme, separator, rest = url.rpartition("://")
     host, slash, path = rest.partition("/")
     return scheme + separator + host.rpartition("@")[2] + slash + path
+
+
+def marker_of(name: str) -> str | None:
+    if name.endswith(_ENDINGS):
+        return "*" + name[name.rindex(".") :]
+    return name if name in MARKERS else None
+
+
+def markers_among(names: Iterable[str]) -> list[str]:
+    """The markers that a folder with these names holds, strongest first."""
+    present = set(map(marker_of, names))
+    return [marker for marker in MARKERS if marker in present]

@@ -1,19 +1,29 @@
 """One search, from text to ranked results."""
 
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
 
 from memsearch.index.postings import Postings
-from memsearch.index.rows import Row, rows_numbered
-from memsearch.model import Result
-from memsearch.search.english import irregular_forms, synonyms
-from memsearch.search.folding import folded
+from memsearch.index.rows import (
+    Row,
+    key_path,
+    path_key,
+    rows_folded_under,
+    rows_linking_to,
+    rows_numbered,
+    rows_of_files,
+    rows_standing_for,
+    rows_with_fingerprint,
+)
+from memsearch.index.view import indexed_entry
+from memsearch.model import RETIRED_STATUSES, Result
+from memsearch.search.filters import SearchedFiles
 from memsearch.search.matching import CORRECTED, Matcher, Term
 from memsearch.search.question import Question, phrase_pattern
-from memsearch.search.reach import Reach
 from memsearch.search.scoring import Evidence, Scorer
-from memsearch.sync.view import indexed_entry
+from memsearch.text.english import irregular_forms, synonyms
 from memsearch.text.words import fold, words
 
 SHORTLIST = 40
@@ -31,29 +41,29 @@ class Hit(NamedTuple):
 class Search:
     def __init__(
         self,
-        reach: Reach,
+        searched: SearchedFiles,
         question: Question,
         *,
         correct_spelling: bool = True,
         similarities: Mapping[int, float] | None = None,
     ) -> None:
         """`similarities` says, by row number, how near each row is in meaning."""
-        self._reach, self._question, self._similarities = reach, question, similarities or {}
-        self._postings = Postings(reach.connection, reach.sources)
-        self._matcher = Matcher(reach.connection, self._postings, reach.total_rows)
+        self._searched, self._question, self._similarities = searched, question, similarities or {}
+        self._postings = Postings(searched.connection, searched.sources)
+        self._matcher = Matcher(searched.connection, self._postings, searched.total_rows)
         self.corrections: dict[str, str] = {}
         self.terms = self._matcher.terms(question)
         if correct_spelling:
             self.terms = [self._corrected(term) for term in self.terms]
-        self._scorer = Scorer(question, self.terms, reach.mean_length, reach.sizes)
+        self._scorer = Scorer(question, self.terms, searched.mean_length, searched.sizes)
 
     def hits(self, limit: int) -> list[Hit]:
         rows = self._shortlist(max(SHORTLIST, 3 * limit))
         evidence = self._evidence(rows)
-        rows.sort(key=lambda row: (-round(evidence[row.number].score, 9), self._reach.position(row.number)))
+        rows.sort(key=lambda row: (-round(evidence[row.number].score, 9), self._searched.position(row.number)))
         return [
             Hit(self._result(lead, copies, evidence[row.number].score), evidence[row.number])
-            for row, lead, copies in islice(folded(self._reach, rows), limit)
+            for row, lead, copies in islice(folded(self._searched, rows), limit)
         ]
 
     def is_held_elsewhere(self) -> bool:
@@ -75,7 +85,7 @@ class Search:
         from memsearch.search.spelling import correction
 
         is_sentence = len(self._question.words) > _MOST_KEYWORDS
-        word = correction(self._reach.connection, self._postings, term.word, cautious=is_sentence)
+        word = correction(self._searched.connection, self._postings, term.word, cautious=is_sentence)
         if word is None:
             return term
         self.corrections[term.word] = word
@@ -106,7 +116,7 @@ class Search:
         said: set[str] = set()
         numbers = self._best_first(scores, size)
         while len(said) < size and (batch := list(islice(numbers, size))):
-            found = list(filter(test, self._reach.admitted(rows_numbered(self._reach.connection, batch))))
+            found = list(filter(test, self._searched.admitted(rows_numbered(self._searched.connection, batch))))
             said.update(row.fingerprint for row in found)
             rows += found
         return rows
@@ -118,17 +128,56 @@ class Search:
         bar = sorted(scores.values())[-size:][0]
         for is_above in (True, False):
             numbers = [number for number, score in scores.items() if (score >= bar) == is_above]
-            yield from sorted(numbers, key=lambda number: (-scores[number], self._reach.position(number)))
+            yield from sorted(numbers, key=lambda number: (-scores[number], self._searched.position(number)))
 
     def _evidence(self, rows: list[Row]) -> dict[int, Evidence]:
         columns = self._postings.columns(row.number for row in rows)
         return {
             row.number: self._scorer.evidence(
-                row, columns[row.number], self._reach.is_current(row), self._similarities.get(row.number, 0.0)
+                row, columns[row.number], self._searched.is_current(row), self._similarities.get(row.number, 0.0)
             )
             for row in rows
         }
 
     def _result(self, row: Row, copies: list[Row], score: float) -> Result:
-        entry, *others = (indexed_entry(self._reach.sources[each.file_id], each) for each in (row, *copies))
+        entry, *others = (indexed_entry(self._searched.sources[each.file_id], each) for each in (row, *copies))
         return Result(**vars(entry), score=round(score, 6), copies=tuple(others))
+
+
+def folded(searched: SearchedFiles, ranked: Iterable[Row]) -> Iterator[tuple[Row, Row, list[Row]]]:
+    """For each result, best first: the row that earned its rank, the row to show, and the rows folded under that."""
+    shown: set[int] = set()
+    for row in ranked:
+        if row.number in shown:
+            continue
+        lead = _listed_fact(searched, row) or row
+        lead = next(iter(searched.admitted(rows_standing_for(searched.connection, lead.fingerprint))), lead)
+        if lead.number in shown:
+            continue
+        twins = searched.admitted(rows_with_fingerprint(searched.connection, lead.fingerprint))
+        lead = min(
+            [lead, *twins], key=lambda twin: (searched.sources[twin.file_id].archived, twin.status in RETIRED_STATUSES)
+        )
+        same = [*twins, *searched.admitted(rows_folded_under(searched.connection, lead))]
+        others = [*same, *(line for member in same for line in _index_lines(searched, member)), row]
+        shown.add(lead.number)
+        copies = list({other.number: other for other in others if other.number not in shown}.values())
+        shown.update(copy.number for copy in copies)
+        yield row, lead, copies
+
+
+def _listed_fact(searched: SearchedFiles, line: Row) -> Row | None:
+    """The fact that a line of MEMORY.md links to. A file of several entries is a topic, and the line stands alone."""
+    if line.link is None:
+        return None
+    path = key_path(line.link)
+    file = searched.file_at(path) or searched.file_at(os.path.realpath(path))
+    if file is None or file.entries != 1:
+        return None
+    return next(iter(searched.admitted(rows_of_files(searched.connection, [file.id]))), None)
+
+
+def _index_lines(searched: SearchedFiles, fact: Row) -> list[Row]:
+    if searched.sizes[fact.file_id] != 1:
+        return []
+    return searched.admitted(rows_linking_to(searched.connection, path_key(searched.sources[fact.file_id].path)))

@@ -1,11 +1,13 @@
-"""Narrow a search. Filters apply before the limit."""
+"""The rows that one search may return. Filters apply before the limit."""
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
-from memsearch.index.rows import Row
+from memsearch.index.rows import FILE_SHIFT, IndexedFile, Row, place_of
+from memsearch.index.view import View
 from memsearch.layouts.stores import Source
 from memsearch.model import KINDS, SCOPES
 from memsearch.projects.identity import find_project
@@ -66,3 +68,38 @@ def _first_day(when: str) -> str:
     raise MemsearchError(
         f"cannot read {when!r} as a time; give a date such as 2026-03-01, or a span such as 7d, 2w or 6m"
     )
+
+
+class SearchedFiles:
+    """The files of a view that pass the filters."""
+
+    def __init__(self, view: View, filters: Filters) -> None:
+        self.connection = view.connection
+        self.sources: dict[int, Source] = view.by_file_id(filters.sources(view.sources))
+        self._view, self._filters = view, filters
+        current = view.workspace.current
+        has_others = current and any(project.key != current.key for project in view.survey.projects)
+        self._favoured = current.key if current and has_others else None
+        self._order = dict(zip(self.sources, count(), strict=False))
+        files = [view.files[source.path] for source in self.sources.values()]
+        self.sizes = {file.id: file.entries for file in files}
+        self.total_rows = sum(self.sizes.values())
+        self.mean_length = sum(file.words for file in files) / max(1, self.total_rows)
+
+    def file_at(self, path: str) -> IndexedFile | None:
+        return self._view.files.get(path)
+
+    def is_current(self, row: Row) -> bool:
+        """Whether the row is of the project that the user is in, and other projects are searched too."""
+        project = self.sources[row.file_id].project
+        return project is not None and project.key == self._favoured
+
+    def admitted(self, rows: Iterable[Row]) -> list[Row]:
+        """Those in reach, in the order of `position`."""
+        sources, admits = self.sources, self._filters.admits
+        kept = [row for row in rows if row.file_id in sources and admits(sources[row.file_id], row)]
+        return sorted(kept, key=lambda row: self.position(row.number))
+
+    def position(self, number: int) -> tuple[int, int]:
+        """Breaks ties by the order of the files, current project first. Row numbers would change with a rebuild."""
+        return self._order[number >> FILE_SHIFT], place_of(number)

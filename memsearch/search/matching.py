@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from memsearch.index.postings import Postings
-from memsearch.index.vocabulary import same_stem
-from memsearch.search.english import STOP_WORDS, irregular_forms, synonyms
+from memsearch.index.postings import Postings, same_stem
 from memsearch.search.question import Question
+from memsearch.text.english import STOP_WORDS, irregular_forms, synonyms
 from memsearch.text.words import is_unspaced
 
 # What each kind of match is worth, beside the very word.

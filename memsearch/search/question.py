@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
-from memsearch.search.english import FILLER_WORDS, STOP_WORDS
+from memsearch.text.english import FILLER_WORDS, STOP_WORDS
 from memsearch.text.words import date_words, fold, is_unspaced, runs, words_of_run
 
 LONGEST_QUERY = 4096

@@ -2,9 +2,8 @@
 
 import sqlite3
 
-from memsearch.index.postings import Postings
-from memsearch.index.vocabulary import words_like
-from memsearch.search.english import STOP_WORDS
+from memsearch.index.postings import Postings, words_like
+from memsearch.text.english import STOP_WORDS
 from memsearch.text.words import is_unspaced
 
 _SHORTEST_WORD = 4

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from memsearch.api.setup import setup
+from memsearch.agents.setup import setup
 from memsearch.errors import MemsearchError
 from memsearch.state import read_state
 from memsearch.workspace import Workspace

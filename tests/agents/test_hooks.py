@@ -7,9 +7,10 @@ from contextlib import closing
 
 import pytest
 
+from memsearch import sessions
+from memsearch.agents import hooks
 from memsearch.agents.frame import OUTPUT_CAP, framed
-from memsearch.agents.given import MOST_SESSIONS, Given
-from memsearch.api import hooks, sessions
+from memsearch.agents.hooks import MOST_SESSIONS, ShownEntries
 from memsearch.edits import writer_lock
 from memsearch.index.database import index_path
 from memsearch.projects.registry import register
@@ -149,7 +150,7 @@ def test_outside_a_project_only_global_memory_is_recalled(lessons, home):
 def test_a_session_id_names_no_path_and_old_sessions_are_dropped(home):
     folders = Workspace().folders
     for number in range(MOST_SESSIONS + 5):
-        Given(folders, f"../../{number}").add(["abc"])
+        ShownEntries(folders, f"../../{number}").add(["abc"])
     assert {str(path.parent) for path in snapshot(home)} == {os.path.join(folders.cache, "given")}
     assert len(snapshot(home)) == MOST_SESSIONS
 

@@ -8,7 +8,7 @@ import tomllib
 import pytest
 
 from memsearch.agents import json_text
-from memsearch.api.setup import setup
+from memsearch.agents.setup import setup
 from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace
 from tests.helpers import run, run_json, snapshot, write

@@ -1,6 +1,6 @@
 """Projects that learned things, and lessons told in several ways."""
 
-from memsearch.api.distill import distill
+from memsearch.distill.run import distill
 from memsearch.parsing.document import parse
 from memsearch.projects.identity import identify
 from memsearch.projects.registry import register

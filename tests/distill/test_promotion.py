@@ -5,13 +5,13 @@ import shutil
 import pytest
 
 from memsearch import Memory
-from memsearch.api.add import forget
-from memsearch.api.history import undo
-from memsearch.api.review import accept
-from memsearch.api.sessions import checkpoint
-from memsearch.distill.wording import portable
+from memsearch.distill.promotion import portable
+from memsearch.edits.history import undo
 from memsearch.errors import MemsearchError
+from memsearch.forget import forget
 from memsearch.parsing.document import parse
+from memsearch.review import accept
+from memsearch.sessions import checkpoint
 from memsearch.workspace import Workspace
 from tests.distill.support import RETRY, RULE, distilled, entries_in, found_nothing, journals, notes, own_records
 from tests.helpers import snapshot, write, write_config

@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from memsearch.api.history import undo
+from memsearch.edits.history import undo
 from memsearch.workspace import Workspace
 from tests.distill.support import distilled, notes, project_with
 from tests.helpers import snapshot, write, write_config

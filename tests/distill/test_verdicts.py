@@ -2,9 +2,9 @@
 
 import pytest
 
-from memsearch.api import review
-from memsearch.api.distill import distill
-from memsearch.api.history import undo
+from memsearch import review
+from memsearch.distill.run import distill
+from memsearch.edits.history import undo
 from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace
 from tests.distill.support import (

@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from memsearch.api.distill import distill
-from memsearch.api.projects import init_project, trust_project
+from memsearch.distill.run import distill
 from memsearch.layouts.claude import slug
+from memsearch.scan.run import init_project, trust_project
 from memsearch.workspace import Workspace
 from tests.distill.support import (
     RETRY,

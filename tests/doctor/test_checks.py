@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memsearch.api.doctor import doctor
+from memsearch.doctor.run import doctor
 from memsearch.state import update_state
 from memsearch.workspace import Workspace
 from tests.helpers import write

@@ -1,7 +1,7 @@
 """`doctor` as a user, a CI job or a pre-commit hook runs it."""
 
-from memsearch.api.doctor import doctor
-from memsearch.api.projects import trust_project
+from memsearch.doctor.run import doctor
+from memsearch.scan.run import trust_project
 from memsearch.workspace import Workspace
 from tests.helpers import make_repository, run, run_json, snapshot, write
 

@@ -2,9 +2,9 @@
 
 from click.testing import CliRunner
 
-from memsearch.api import dream as dreaming
-from memsearch.api import history
 from memsearch.cli import cli
+from memsearch.dream import run as dreaming
+from memsearch.edits import history
 from memsearch.workspace import Workspace
 from tests.helpers import snapshot
 

@@ -1,7 +1,7 @@
 import json
 
 from memsearch import Memory
-from memsearch.api.sync import status
+from memsearch.status import status
 from memsearch.workspace import Workspace
 from tests.dream.support import PROBE, PROBE_OTHER_FIX, PROBE_REWORDED, invoke, journal
 from tests.helpers import run, snapshot, write

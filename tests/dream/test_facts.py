@@ -1,6 +1,6 @@
 import pytest
 
-from memsearch.api.search import show
+from memsearch.search.query import show
 from memsearch.workspace import Workspace
 from tests.dream.support import (
     PROBE_ADVICE,

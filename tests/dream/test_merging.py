@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsearch.api import dream as dreaming
-from memsearch.api.search import query, show
+from memsearch.dream import run as dreaming
 from memsearch.search.filters import Filters
+from memsearch.search.query import query, show
 from memsearch.workspace import Workspace
 from tests.dream.support import (
     GLAZE,

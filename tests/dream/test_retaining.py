@@ -1,7 +1,7 @@
 import pytest
 
-from memsearch.api.search import query
 from memsearch.layouts.swust import SESSION_PROJECT_FILE
+from memsearch.search.query import query
 from memsearch.workspace import Workspace
 from tests.dream.support import dream, dream_and_check, dream_changing_nothing, undo
 from tests.helpers import snapshot, write, write_config

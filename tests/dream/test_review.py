@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from memsearch.api import review
-from memsearch.api.search import show
+from memsearch import review
 from memsearch.errors import MemsearchError
+from memsearch.search.query import show
 from memsearch.workspace import Workspace
 from tests.dream.support import (
     GLAZE,

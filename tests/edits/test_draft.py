@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.api.dream import dream
-from memsearch.edits import Draft, guard
+from memsearch.dream.run import dream
+from memsearch.edits import Draft
+from memsearch.edits import splicing as guard
 from memsearch.parsing.document import parse
 from memsearch.workspace import Workspace
 from tests.edits.support import add, archive_of, commit, entry_with, merging, opened, posix_only, undo

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from memsearch.edits import Draft, pruning, purge
+from memsearch.edits import Draft, purge
+from memsearch.edits import journal as pruning
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
 from tests.edits.support import add, commit, entry_with, folders, merging, opened, undo

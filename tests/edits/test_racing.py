@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from memsearch.edits import openers, writing
+from memsearch.edits import disk as openers
+from memsearch.edits import writing
 from tests.edits.support import archive_of, commit, merging, posix_only, undo
 from tests.helpers import command_line, run_json, snapshot, write
 

@@ -8,7 +8,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from memsearch.api.dream import dream
+from memsearch.dream.run import dream
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from memsearch.errors import MemsearchError
-from memsearch.sync.library import load_library
+from memsearch.library import load_library
 from memsearch.workspace import Workspace
 from tests.helpers import write, write_config
 

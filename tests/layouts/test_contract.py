@@ -8,7 +8,7 @@ import pytest
 
 from memsearch.layouts.catalog import PROJECT_LAYOUTS
 from memsearch.layouts.claude import slug
-from memsearch.sync.library import load_library
+from memsearch.library import load_library
 from memsearch.workspace import Workspace
 from tests.helpers import make_repository, snapshot, write, write_config
 

@@ -113,7 +113,7 @@ def test_a_slug_that_fits_two_folders_is_reported_and_never_guessed(home):
         assert (survey.sources, problem.code) == ([], "ambiguous-store")
         assert str(shop) in problem.message and str(rival) in problem.message
     [source] = Workspace(folder=shop).survey(everything=True).sources
-    assert source.project.homeless
+    assert source.project.unplaced
 
 
 def test_a_store_with_no_known_repository_is_still_searchable(home, project):

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from memsearch.library import load_library
 from memsearch.projects.registry import register
-from memsearch.sync.library import load_library
 from memsearch.workspace import Workspace
 from tests.helpers import git, make_repository, write, write_config
 

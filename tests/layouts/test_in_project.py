@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from memsearch.sync.library import load_library
+from memsearch.library import load_library
 from memsearch.workspace import Workspace
 from tests.helpers import make_repository, write
 

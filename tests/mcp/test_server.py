@@ -12,9 +12,9 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from memsearch.api import search
 from memsearch.mcp.server import build_server
 from memsearch.projects.registry import register
+from memsearch.search import query as search
 from memsearch.workspace import Workspace
 from tests.helpers import command_line, git, make_repository, run, snapshot, write, write_config
 

@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 from memsearch.errors import MemsearchError
+from memsearch.library import load_library, load_pass_library
 from memsearch.projects.identity import identify
 from memsearch.projects.registry import load_registry, register
 from memsearch.projects.repository import first_commits, is_users_own, unfinished_operation
-from memsearch.sync.library import load_library, load_pass_library
 from memsearch.workspace import Workspace
 from tests.helpers import git, make_repository, write
 

@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memsearch import Memory, MemsearchError
-from memsearch.api.search import query
+from memsearch.search.query import query
 from memsearch.workspace import Workspace
 from tests.helpers import found, write
 

@@ -7,7 +7,7 @@ from math import prod
 import pytest
 
 from memsearch import Memory, MemsearchError
-from memsearch.api.search import query, show
+from memsearch.search.query import query, show
 from memsearch.workspace import Workspace
 from tests.helpers import found, make_repository, run, write
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 
 from memsearch.parsing.document import parse
 from memsearch.text.escaping import clean, inert, list_item, one_line, yaml_scalar
-from tests.protocol.texts import as_typed, hard_texts
+from tests.formats.texts import as_typed, hard_texts
 
 
 @pytest.mark.parametrize(

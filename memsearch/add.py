@@ -1,0 +1,235 @@
+"""`add`: remember one thing, unless memory says it already."""
+
+import heapq
+import os
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from memsearch import edits
+from memsearch.compare.conflicts import conflict
+from memsearch.compare.profiles import Weights, cosine, profile, whole_vector
+from memsearch.compare.statements import wording
+from memsearch.errors import MemsearchError
+from memsearch.formats import routing
+from memsearch.formats.append import Addition
+from memsearch.formats.request import Request, read_request
+from memsearch.formats.sections import find_section
+from memsearch.index.view import open_view
+from memsearch.layouts.catalog import AGENT_MEMORY
+from memsearch.layouts.stores import MAIN, Source, standing
+from memsearch.library import File, load_library, public_entry
+from memsearch.model import Entry
+from memsearch.parsing.document import parse
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.projects.identity import Project
+from memsearch.projects.registry import register
+from memsearch.search.query import best_matches
+from memsearch.workspace import Survey, Workspace
+
+# As much as is parsed in about a tenth of a second.
+_BYTES_READ_QUICKLY = 100_000
+_BYTES_A_FILE_COSTS = 500
+_MOST_MATCHES = 40
+
+_MAIN_FIELDS = frozenset({"decision", "lesson", "shape", "pattern", "learning", "summary", "details"})
+_LIKELY_DUPLICATE = 0.55
+_SAME_SUBJECT = 0.3
+_MOST_COMPARED = 10
+_MOST_WARNINGS = 3
+
+
+class Added(NamedTuple):
+    """For a repeat, `run` is None and `entry` is the one that was there already."""
+
+    run: str | None
+    entry: Entry
+    warnings: tuple[str, ...] = ()
+
+
+class Known(NamedTuple):
+    source: Source
+    entry: ParsedEntry
+
+
+class LookAlike(NamedTuple):
+    """`conflict` says why both cannot be followed. Without one, it is a likely duplicate."""
+
+    known: Known
+    conflict: str | None
+
+
+def add(
+    workspace: Workspace,
+    text: str,
+    *,
+    kind: str | None = None,
+    scope: str | None = None,
+    agent: str | None = None,
+    title: str | None = None,
+    fields: Mapping[str, str] | Iterable[tuple[str, str]] = (),
+) -> Added:
+    """Remember one thing. By default it is a note of the current project, or a global one in the home folder."""
+    request = read_request(text, kind, scope, agent, title, fields.items() if isinstance(fields, Mapping) else fields)
+    is_global = request.scope == "global" or (request.scope is None and routing.project_here(workspace) is None)
+    project = None if is_global else routing.required_project(workspace, ", or add to global memory")
+    with edits.writer_lock(workspace.folders):
+        if project and not project.registered:
+            register(workspace.folders, [project])
+            workspace = Workspace(folder=workspace.folder)
+            project = routing.required_project(workspace)
+        survey = workspace.survey()
+        files = _files_to_compare(workspace, survey, project, request)
+        if project:
+            destination = routing.project_destination(survey, project, files, request)
+        else:
+            destination = routing.global_destination(workspace, request.kind)
+        known = [] if request.kind == "context" else known_entries(files)
+        if repeat := find_repeat(request, (each for each in known if _is_read_with(each.source, request))):
+            return Added(None, public_entry(*repeat))
+        draft = edits.Draft("add")
+        addition = Addition(draft, destination, request, datetime.now().astimezone())
+        plan = draft.plan()
+        edits.Outcome(None, plan.refused).raise_if_skipped()
+        entry = _new_entry(plan, addition, request)
+        outcome = edits.apply(workspace.folders, plan)
+        outcome.raise_if_skipped()
+    warnings = (*map(str, outcome.warnings), *_advice(entry, request, known))
+    return Added(outcome.run, public_entry(destination.source(addition.path), entry), warnings)
+
+
+def _files_to_compare(workspace: Workspace, survey: Survey, project: Project | None, request: Request) -> list[File]:
+    """Parsing a large memory takes seconds, so there the index picks out the files with the likest entries."""
+    key = project.key if project else None
+    near: set[str] | None = None
+    paths = [source.path for source in survey.sources if _is_memory_of(source, key)]
+    if len(_read_quickly(paths)) < len(paths):
+        with open_view(workspace) as view:
+            sources = (source for source in view.sources if _is_memory_of(source, key))
+            matches = best_matches(view, sources, request.text, _MOST_MATCHES)
+            best_first = dict.fromkeys(entry.path for match in matches for entry in (match, *match.copies))
+            near = {*_read_quickly(best_first), *view.reconciler.behind}
+
+    def is_wanted(source: Source) -> bool:
+        is_near = near is None or source.path in near or standing(source) == MAIN
+        return (is_near or (request.agent is not None and _is_read_with(source, request))) and _is_memory_of(
+            source, key
+        )
+
+    return load_library(workspace, everything=False, wanted=is_wanted).files
+
+
+def _read_quickly(paths: Iterable[str]) -> list[str]:
+    """The first few files, and always one."""
+    chosen: list[str] = []
+    room = _BYTES_READ_QUICKLY
+    for path in paths:
+        with suppress(OSError):
+            room -= os.path.getsize(path) + _BYTES_A_FILE_COSTS
+        if chosen and room < 0:
+            break
+        chosen.append(path)
+    return chosen
+
+
+def _is_memory_of(source: Source, project_key: str | None) -> bool:
+    """Lasting memory, of this project or global."""
+    in_reach = source.project is None or source.project.key == project_key
+    return in_reach and not source.shelved and not source.is_session_file
+
+
+def _is_read_with(source: Source, request: Request) -> bool:
+    """Whether whoever is to read the new entry reads this file too."""
+    if request.agent is None:
+        return source.agent is None
+    return source.store.layout.name == AGENT_MEMORY.name and (source.agent or "").casefold() == request.agent.casefold()
+
+
+def _new_entry(plan: edits.Plan, addition: Addition, request: Request) -> ParsedEntry:
+    """The entry as it will read back. A section of context.md may hold several, and gives its first."""
+    path = os.path.realpath(addition.path)
+    after = next((parse(path, change.after) for change in plan.changes if change.path == path), addition.before)
+    entries = list(after.entries) if after else []
+    if request.kind == "context":
+        section = find_section(after, request.title, below_title=True) if after else None
+        new = [entry for entry in entries if section and section.heading < entry.end_line <= section.end][:1]
+    else:
+        old = {entry.id for entry in addition.before.entries} if addition.before else set()
+        new = [entry for entry in entries if entry.id not in old and entry.body]
+    if not new:
+        raise MemsearchError("the text reads as a placeholder and not as memory, so nothing was written")
+    if len(new) > 1:
+        raise MemsearchError(f"{path}: not edited: the text would not read back as one entry")
+    return new[0]
+
+
+def _advice(entry: ParsedEntry, request: Request, known: list[Known]) -> Iterator[str]:
+    for (source, other), reason in look_alikes(entry, known):
+        place = f"{source.path}:{other.line} ({other.id})"
+        yield f"it may contradict {place}: {reason}" if reason else f"it may be a duplicate of {place}"
+    if entry.retired and "status" not in map(str.lower, request.fields):
+        yield f"it reads as {entry.status}, so `context` will leave it out; reword it if it still holds"
+    if request.agent is not None and not entry.field("action"):
+        yield "it has no Action, so it does not say what to do next time"
+
+
+def known_entries(files: Iterable[File]) -> list[Known]:
+    """Those that still hold. An index line only restates its fact."""
+    return [
+        Known(file.source, entry)
+        for file in files
+        for entry in file.document.entries
+        if not (entry.retired or entry.link or entry.shape == "header")
+    ]
+
+
+def find_repeat(request: Request, known: Iterable[Known]) -> Known | None:
+    """An entry to which the request would add no word."""
+    said = _words(request.text)
+    return next((each for each in known if _says(each.entry, said) and _has_the_rest(each.entry, request)), None)
+
+
+def look_alikes(new: ParsedEntry, known: Sequence[Known]) -> list[LookAlike]:
+    """Conflicts first, then the most alike."""
+    own, others = profile(new), [profile(each.entry) for each in known]
+    weights = Weights([own, *others])
+    vector = whole_vector(own, weights)
+    scores = [cosine(vector, whole_vector(other, weights)) for other in others]
+    found = []
+    for place in heapq.nlargest(_MOST_COMPARED, range(len(known)), key=scores.__getitem__):
+        reason = conflict(own, others[place]) if scores[place] >= _SAME_SUBJECT else None
+        if reason or scores[place] >= _LIKELY_DUPLICATE:
+            found.append(LookAlike(known[place], reason))
+    return sorted(found, key=lambda alike: alike.conflict is None)[:_MOST_WARNINGS]
+
+
+def _says(entry: ParsedEntry, words: tuple[str, ...]) -> bool:
+    # Below a lead-in such as "Never:", the same words mean something else.
+    if entry.headings and entry.headings[-1].endswith((":", "：")):
+        return False
+    statements = [entry.body, *(value for name, value in entry.fields if name in _MAIN_FIELDS)]
+    if entry.shape == "fact":
+        own_text = entry.text.partition("\n---\n")[2]
+        statements += [own_text, re.split(r"\n\n\*\*[^*\n]+:\*\*", own_text)[0]]
+    elif entry.shape == "bullet":
+        statements.append(re.sub(r"^\*\*.+?\*\* —", "", entry.body.partition("\n  - **")[0]))
+    return any(_words(statement) == words for statement in statements)
+
+
+def _has_the_rest(entry: ParsedEntry, request: Request) -> bool:
+    if request.title and " ".join(_words(request.title)) not in " ".join(_words(entry.text)):
+        return False
+    fields = {(name, _words(value)) for name, value in entry.fields}
+    return all((name.lower(), _words(value)) in fields for name, value in request.fields.items())
+
+
+def _words(text: str) -> tuple[str, ...]:
+    """The same for a text and its escaped form. Bare punctuation has no wording, so it is compared as it stands."""
+    # A list item indents all lines but its first.
+    opening, _, rest = text.strip().partition("\n")
+    unescaped = re.sub(r"\\+(?=[^\w\s]|_)", "", f"{opening}\n{textwrap.dedent(rest)}")
+    words = tuple(filter(None, wording(unescaped)))
+    return words or tuple(unescaped.split())

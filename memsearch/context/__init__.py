@@ -1,0 +1,1 @@
+"""`context`: what an agent should know now. It runs at the start of every session, so this file imports nothing."""

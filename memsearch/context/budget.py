@@ -1,0 +1,179 @@
+"""Fill a page with the most useful entries.
+
+First comes the session, then what bears on the task, then what is pinned. The rest of the room is dealt out among the
+parts, each by its share, so that no long file crowds out the others.
+"""
+
+import heapq
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
+from itertools import chain, groupby
+from operator import itemgetter
+
+from memsearch.context.briefing import Briefing, BriefingEntry
+from memsearch.context.page import Page
+from memsearch.context.parts import SESSION_CHECKPOINT, SESSION_NOTES, SESSION_PARTS, Part
+from memsearch.layouts.stores import MAIN, MARGINAL, Source, Store, standing
+from memsearch.paths import is_inside
+
+_MOST_NOTES = 20
+# Shares of the room, or for the task and pins of what is left of it.
+_NOTES_SHARE = 0.25
+_TASK_SHARE = 0.75
+_PINNED_SHARE = 0.6
+# An entry that would take more than this waits until the others of its part have had their turn.
+_BULKY_SHARE = 0.25
+# A file's turn is this long. Shorter ones would show little but the opening line of every file.
+_TURN_SHARE = 0.1
+_SHORT_FACT = 500
+_MOST_MISSES = 50
+# `add` appends to these lists, so their ends are the newest.
+_GROWING_LISTS = frozenset({"notes", "rules", "discovered durable knowledge"})
+
+Choice = tuple[Part, BriefingEntry]
+
+
+class Ranking:
+    """The order in which entries are offered to a page of about `room` characters, for an agent working in `folder`."""
+
+    def __init__(self, briefing: Briefing, room: int, folder: str) -> None:
+        parts = briefing.parts
+        self._session = {part: _session_order(part, parts[part], room) for part in SESSION_PARTS if part in parts}
+        self._central: dict[Part, list[BriefingEntry]] = {}
+        self._marginal: dict[Part, list[BriefingEntry]] = {}
+        self._passage_of: dict[int, int] = {}
+        standing_here = cache(lambda source: MARGINAL if _is_for_elsewhere(source.store, folder) else standing(source))
+        lasting = {part: items for part, items in parts.items() if part not in SESSION_PARTS}
+        for part, items in lasting.items():
+            passages = _passages(part, items)
+            self._passage_of |= {item.row.number: passage[0].row.number for passage in passages for item in passage}
+            for item in _by_use(passages, room, standing_here):
+                tier = self._marginal if standing_here(item.source) == MARGINAL else self._central
+                tier.setdefault(part, []).append(item)
+        choices = [(part, item) for part, items in lasting.items() for item in items]
+        by_id = {item.row.id: (part, item) for part, item in choices} if briefing.relevant else {}
+        self._relevant = list(filter(None, map(by_id.get, briefing.relevant)))
+        self._pinned = [(part, item) for part, item in choices if _is_pinned(item)]
+
+    def fill(self, page: Page) -> None:
+        opening = [(SESSION_CHECKPOINT, item) for item in self._session.get(SESSION_CHECKPOINT, [])[:1]]
+        for part, item in chain(opening, _dealt(self._session)):
+            page.offer(part, item)
+        limit = page.limit_for(_TASK_SHARE)
+        for place, (part, item) in enumerate(self._relevant):
+            if not page.offer(part, item, limit=limit if place else None):
+                page.offer(part, item, as_pointer=True, limit=limit)
+        pointed = self._offer_all(page, self._pinned, page.limit_for(_PINNED_SHARE))
+        for tier in (self._central, self._marginal):
+            pointed += self._offer_all(page, _dealt(tier), page.room)
+        for part, item in pointed:
+            page.offer(part, item)
+
+    def _offer_all(self, page: Page, choices: Iterable[Choice], limit: int) -> list[Choice]:
+        """Returns the facts that went in as pointers. A passage ends at its first cut, so that it has no gaps."""
+        pointed, ended = [], set[int]()
+        for part, item in choices:
+            passage = self._passage_of[item.row.number]
+            if len(ended) > _MOST_MISSES:
+                break
+            if item in page or passage in ended:
+                continue
+            if not page.offer(part, item, as_pointer=_is_long_fact(item), limit=limit):
+                ended.add(passage)
+            elif _is_long_fact(item):
+                pointed.append((part, item))
+        return pointed
+
+
+def _is_pinned(item: BriefingEntry) -> bool:
+    """In instructions, which no pass edits, a pin is only decoration."""
+    return '"pinned":' in item.row.details and item.source.store.layout.kind != "rule"
+
+
+def _is_long_fact(item: BriefingEntry) -> bool:
+    """Many facts by their index lines serve better than a few in full. Room that is left goes to their full text."""
+    return item.pointer is not None and len(item.row.text) > _SHORT_FACT
+
+
+def _is_appended(item: BriefingEntry) -> bool:
+    return bool(item.headings) and item.headings[-1].lower() in _GROWING_LISTS and item.source.store.layout.editable
+
+
+def _size(item: BriefingEntry) -> int:
+    return len(item.pointer.row.text if item.pointer and _is_long_fact(item) else item.row.text)
+
+
+def _dealt(parts: Mapping[Part, list[BriefingEntry]]) -> Iterator[Choice]:
+    def turns(part: Part) -> Iterator[tuple[float, Choice]]:
+        spent = 0
+        for item in parts[part]:
+            size = _size(item)
+            yield (spent + size / 2) / part.share, (part, item)
+            spent += size
+
+    return map(itemgetter(1), heapq.merge(*map(turns, parts), key=itemgetter(0)))
+
+
+def _session_order(part: Part, items: list[BriefingEntry], room: int) -> list[BriefingEntry]:
+    if part is not SESSION_NOTES:
+        return items
+    tail, spent = list[BriefingEntry](), 0
+    for item in sorted(items, key=lambda item: not item.source.relative.startswith("tasks/"))[::-1][:_MOST_NOTES]:
+        spent += _size(item)
+        if tail and spent > room * _NOTES_SHARE:
+            break
+        tail.append(item)
+    return tail
+
+
+def _passages(part: Part, items: list[BriefingEntry]) -> list[list[BriefingEntry]]:
+    """Entries that are read in sequence, such as a document's section. A log's newest come first, else the topmost."""
+    logged: list[list[BriefingEntry]] = []
+    written: list[list[BriefingEntry]] = []
+    for _, section in groupby(items, key=_section):
+        passage = list(section)
+        if not (part.newest_first or _is_appended(passage[0])):
+            written.append(passage)
+        elif not part.newest_first or all(item.row.text.startswith(("- ", "* ")) for item in passage):
+            logged += ([item] for item in passage)
+        else:
+            logged.append(passage)
+    return sorted(logged, key=lambda passage: passage[0].row.date or "")[::-1] + written
+
+
+def _section(item: BriefingEntry) -> object:
+    return item.row.number if item.row.text.startswith("#") else (item.source.path, item.headings)
+
+
+def _by_use(
+    passages: list[list[BriefingEntry]], room: int, standing_of: Callable[[Source], int]
+) -> list[BriefingEntry]:
+    """What was seen most often comes first. Otherwise files take turns, and main ones have longer turns."""
+    spent: dict[str, int] = {}
+    waiting = set()
+    for passage in passages:
+        is_bulky = False
+        for item in passage:
+            # A numbered step waits with the step before it.
+            is_bulky = _size(item) > room * _BULKY_SHARE or (is_bulky and item.row.text[:1].isdigit())
+            if is_bulky:
+                waiting.add(item.row.number)
+
+    def rank(item: BriefingEntry) -> tuple[bool, int, float, int]:
+        source, size = item.source, _size(item)
+        is_bulky, level = item.row.number in waiting, standing_of(source)
+        key = source.store.folder if item.row.kind == "fact" else source.path
+        before = spent.get(key, 0)
+        spent[key] = before if is_bulky else before + size
+        return is_bulky, -item.row.seen, before // (room * _TURN_SHARE * (1.5 if level == MAIN else 1)), level
+
+    return sorted(chain.from_iterable(passages), key=rank)
+
+
+def _is_for_elsewhere(store: Store, folder: str) -> bool:
+    """Whether the store belongs to a subfolder in which the agent is not working."""
+    if store.in_home or store.project is None:
+        return False
+    served = store.folder[: len(store.folder) - len(store.layout.folder.replace("*", store.agent or ""))].rstrip(os.sep)
+    return len(served) > len(store.project.root) and not is_inside(folder, served)

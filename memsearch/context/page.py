@@ -1,0 +1,160 @@
+"""The text that `context` prints, built so that its length is known at every step."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from memsearch.config import home_folder
+from memsearch.context.briefing import BriefingEntry
+from memsearch.context.parts import Part
+from memsearch.index.rows import Row
+from memsearch.projects.identity import Project
+
+_COMMENT = re.compile(r"(`[^`\n]+`)|[ ]?<!--.*?-->", re.DOTALL)
+_HEADING = re.compile(r" {0,3}#{1,6}\s+(.*?)[\s#]*$")
+_FRONT_MATTER = re.compile(r"---\n.*?\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
+_DESCRIPTION = re.compile(r"^description: *[\"']?(\w.*?)[\"']?$", re.MULTILINE)
+_MOST_HEADINGS = 2
+
+# The lines that an entry stands under: its part, its file, its place in that file, and the lead of its list.
+Labels = tuple[str, str, str, str]
+_DEPTHS = (1, 2, 3, 4)
+
+
+class Shown(NamedTuple):
+    item: BriefingEntry
+    labels: Labels
+    text: str
+
+
+class Page:
+    """Holds at most `room` characters. A label is paid for by the first entry that needs it."""
+
+    def __init__(self, room: int, project: Project | None) -> None:
+        self.room, self.used = room, 0
+        self._places = [(home_folder() + os.sep, "~/")]
+        if project:
+            self._places.insert(0, (project.root + os.sep, ""))
+        self._paid: set[tuple[str, ...]] = set()
+        self._shown: dict[int, Shown] = {}
+
+    def __len__(self) -> int:
+        return len(self._shown)
+
+    def __contains__(self, item: BriefingEntry) -> bool:
+        return item.row.number in self._shown
+
+    def limit_for(self, share: float) -> int:
+        """The `limit` that lets entries take this share of the room that is left."""
+        return self.used + int((self.room - self.used) * share)
+
+    def offer(self, part: Part, item: BriefingEntry, *, as_pointer: bool = False, limit: int | None = None) -> bool:
+        """Show the entry if it fits within `limit` characters in all. The whole entry replaces its pointer."""
+        shown = item.pointer if as_pointer and item.pointer else item
+        labels, text = self._rendered(part, item, shown)
+        unpaid = {labels[:depth] for depth in _DEPTHS} - self._paid
+        replaced = self._shown[item.row.number].text if item in self else ""
+        cost = len(text) - len(replaced) + sum(len(path[-1]) for path in unpaid)
+        if self.used + cost > (self.room if limit is None else min(limit, self.room)):
+            return False
+        self.used += cost
+        self._paid |= unpaid
+        self._shown[item.row.number] = Shown(shown, labels, text)
+        return True
+
+    def entries(self, order: dict[int, int]) -> list[Shown]:
+        """In reading order, but with each label's entries together, and those with no heading before any heading."""
+        firsts: dict[tuple[str, ...], int] = {}
+
+        def place(number: int) -> tuple[int, ...]:
+            labels = self._shown[number].labels
+            part, file, heading, lead = (firsts.setdefault(labels[:depth], order[number]) for depth in _DEPTHS)
+            return part, file, bool(labels[2]), heading, lead
+
+        return [self._shown[number] for number in sorted(sorted(self._shown, key=order.__getitem__), key=place)]
+
+    def _rendered(self, part: Part, item: BriefingEntry, shown: BriefingEntry) -> tuple[Labels, str]:
+        row, title = item.row, f"\n## {part.title}\n"
+        if row.kind == "fact":
+            # A store's facts share one label, from which the links of their pointers lead.
+            folder = os.path.dirname((item.pointer or item).source.path)
+            text = _as_fact(row) if shown is item else _compact(shown.row.text)
+            return (title, f"### {self._short(folder)}/\n", "", ""), text
+        first, _, rest = row.text.partition("\n")
+        heading = _HEADING.match(_COMMENT.sub(r"\1", first)) if not item.source.path.endswith(".yaml") else None
+        if heading and '"fields":' in row.details:
+            trail, rest = [heading[1]], _without_line_saying(row.title, rest) if row.title in heading[1] else rest
+            if not rest.strip():
+                trail, rest = [], f"- {heading[1]}"
+        else:
+            trail = [*item.headings, *([heading[1]] if heading else [])]
+            # The top heading is the file's title, which its path has all but said.
+            trail = trail[1:][-_MOST_HEADINGS:] or trail
+        trail = [name for name in trail if not _goes_without_saying(name, part)]
+        place = f"#### {' > '.join(trail)}\n" if trail else ""
+        labels = title, f"### {self._short(item.source.path)}\n", place, _compact(item.lead)
+        return labels, _compact(rest if heading else row.text)
+
+    def _short(self, path: str) -> str:
+        folder, prefix = next((place for place in self._places if (path + os.sep).startswith(place[0])), ("", ""))
+        return " ".join((prefix + path[len(folder) :]).replace(os.sep, "/").split()) or "."
+
+
+def written(entries: list[Shown]) -> str:
+    pieces, above = [], ("", "", "", "")
+    for _, labels, text in entries:
+        pieces += [label for depth, label in enumerate(labels, 1) if labels[:depth] != above[:depth]]
+        pieces.append(text)
+        above = labels
+    return "".join(pieces)
+
+
+def _goes_without_saying(heading: str, part: Part) -> bool:
+    name = heading.lower()
+    return (
+        name in ("memory", "context", "learnings")
+        or name.startswith("agent memory:")
+        or name in part.title.lower().split()
+    )
+
+
+def _as_fact(row: Row) -> str:
+    """One bullet, without front matter. A title or description that only repeats the body is left out."""
+    header = _FRONT_MATTER.match(row.text)
+    body = _compact(row.text[header.end() if header else 0 :]).strip()
+    described = _DESCRIPTION.search(header[0]) if header and not body else None
+    body = described[1] if described else body
+    is_repeated = row.title.rstrip("…").lower() in body.replace("\\", "").lower()
+    text = body if is_repeated else f"**{row.title}**: {body}"
+    return "- " + text.replace("\n", "\n  ") + "\n"
+
+
+def _without_line_saying(title: str, body: str) -> str:
+    """A short decision or lesson is its own title, and once is enough."""
+    lines = [*body.split("\n"), ""]
+    return "\n".join(
+        line
+        for line, below in pairwise(lines)
+        if line.partition("**: ")[2].rstrip(".") != title or not title or below.startswith(" ")
+    )
+
+
+def _compact(text: str) -> str:
+    """Less blank lines and comments. Headings turn bold, so that none can pose as one of ours."""
+    return "".join(_compact_lines(text))
+
+
+def _compact_lines(text: str) -> Iterator[str]:
+    fence = ""
+    for line in (_COMMENT.sub(r"\1", text) if "<!--" in text and "```" not in text else text).split("\n"):
+        opening = line.lstrip(" ->")[:3]
+        if fence or (opening in ("```", "~~~") and line.count(opening) == 1):
+            fence = "" if fence == opening else fence or opening
+            yield f"{line}\n"
+        elif (line := _COMMENT.sub(r"\1", line).rstrip()) and line != "---":
+            heading = _HEADING.match(line)
+            yield f"**{heading[1]}**\n" if heading else f"{line}\n"
+    if fence:
+        yield f"{fence}\n"

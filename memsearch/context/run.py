@@ -1,0 +1,120 @@
+"""`context`. It runs at the start of every session, so over unchanged files it loads no more than `query`."""
+
+import os
+from collections.abc import Callable
+from itertools import chain
+from typing import NamedTuple
+
+from memsearch.context.briefing import Audience, Briefing, gather
+from memsearch.context.budget import Ranking
+from memsearch.context.page import Page, written
+from memsearch.context.parts import SESSION_CHECKPOINT, TASKS
+from memsearch.errors import MemsearchError
+from memsearch.formats.sessions import LATEST, find_session, owner_of
+from memsearch.index.view import indexed_entry, open_view
+from memsearch.layouts.stores import Store
+from memsearch.model import Entry
+from memsearch.workspace import Workspace
+
+DEFAULT_BUDGET = 2000
+CHARACTERS_PER_TOKEN = 4
+_MOST_AGENTS = 8
+_FEW_ENTRIES = 10
+
+
+class Context(NamedTuple):
+    """`text` is empty when there is no memory. It holds `entries`, in order, and leaves out `omitted` more."""
+
+    text: str
+    entries: tuple[Entry, ...]
+    omitted: int
+    session: str | None
+    """The id of the session that was resumed, if one was found."""
+    warnings: tuple[str, ...]
+
+
+def context(
+    workspace: Workspace,
+    *,
+    budget: int = DEFAULT_BUDGET,
+    session: str | None = None,
+    agent: str | None = None,
+    task: str | None = None,
+    timeout: float | None = None,
+    measure: Callable[[Context], int] = lambda found: len(found.text),
+) -> Context:
+    """What an agent should know now, in at most `budget` tokens, favouring what bears on `task`.
+
+    `session` is an id or "latest". For `timeout`, see `open_view`. A caller that wraps the text gives a `measure` of
+    all that it will print, in characters.
+    """
+    if budget < 1:
+        raise MemsearchError("the budget must be 1 token or more")
+    limit = room = budget * CHARACTERS_PER_TOKEN
+    workspace, resumed, notes = _resumed(workspace, session)
+    audience = Audience(workspace.current, agent, resumed.folder if resumed else None, (task or "").strip())
+    # A session that was begun in an unregistered checkout, or in none, is not among the project's stores.
+    everything = bool(resumed and resumed.project and resumed.project.unplaced)
+    with open_view(workspace, everything=everything, timeout=timeout) as view:
+        briefing = gather(view, audience, room)
+        warnings = (*notes, *view.warnings)
+    ranking = Ranking(briefing, room, workspace.folder)
+    while True:
+        text, entries, omitted = _composed(briefing, ranking, audience, room)
+        found = Context(text, entries, omitted, os.path.basename(resumed.folder) if resumed else None, warnings)
+        if not text or (size := measure(found)) <= limit:
+            return found
+        room = len(text) * limit // size
+
+
+def _composed(
+    briefing: Briefing, ranking: Ranking, audience: Audience, room: int
+) -> tuple[str, tuple[Entry, ...], int]:
+    order = {item.row.number: place for place, item in enumerate(chain.from_iterable(briefing.parts.values()))}
+    total = len(order) + briefing.unread
+    work = [item for part in (SESSION_CHECKPOINT, TASKS) for item in briefing.parts.get(part, ())]
+    title = f"# Memory of {' '.join(audience.project.name.split())}\n" if audience.project else "# Global memory\n"
+
+    def closing(omitted: int, is_session_cut: bool) -> str:
+        hints = [f"The rest of the session is in {audience.session}"] if is_session_cut else []
+        if names := ", ".join(briefing.other_agents[:_MOST_AGENTS]):
+            hints.append(f"Agents with learnings of their own (--agent NAME): {names}")
+        return _closing(omitted, bool(briefing.unread), hints, room)
+
+    def filled(omitted: int) -> Page:
+        page = Page(room - len(title) - len(closing(omitted, bool(omitted and work))), audience.project)
+        ranking.fill(page)
+        return page
+
+    page = filled(total)
+    # The room that was kept for saying how many are cut may be all that the last few need.
+    if 0 < total - len(page) <= _FEW_ENTRIES and len(whole := filled(0)) == total:
+        page = whole
+    shown, omitted = page.entries(order), total - len(page)
+    text = (title + written(shown) if shown else "") + closing(omitted, not all(item in page for item in work))
+    return text.lstrip("\n"), tuple(indexed_entry(item.source, item.row) for item, _, _ in shown), omitted
+
+
+def _resumed(workspace: Workspace, session: str | None) -> tuple[Workspace, Store | None, list[str]]:
+    """Outside a project, a session brings its own. Inside one, another project's session stays out."""
+    found = find_session(workspace, session) if session is not None else None
+    if found is None:
+        return workspace, None, [] if session in (None, LATEST) else [f"no session has the id {session}"]
+    owner = owner_of(workspace, found)
+    if owner and workspace.current is None:
+        workspace = Workspace(folder=owner.root)
+        return workspace, find_session(workspace, os.path.basename(found.folder)), []
+    if owner and workspace.current and owner.key != workspace.current.key:
+        return workspace, None, [f"session {session} belongs to another project; resume it in {owner.root}"]
+    return workspace, found, []
+
+
+def _closing(omitted: int, is_estimate: bool, hints: list[str], room: int) -> str:
+    count = f"{'About ' if is_estimate else ''}{omitted} {'entry' if omitted == 1 else 'entries'} cut"
+    lines = [f"{count} to fit the budget. To find more: memsearch query TEXT"] if omitted else []
+    lines += (" ".join(hint.split()) for hint in hints)
+    while lines and sum(len(line) + 2 for line in lines) > room // 3:
+        lines.pop()
+    if lines:
+        return "\n" + "\n".join(lines) + "\n"
+    return next((short for short in (f"\n{count}\n", f"{omitted} cut\n") if omitted and len(short) <= room), "")

@@ -1,0 +1,93 @@
+"""The stores that dream compares within, and what it may edit in them."""
+
+import os
+from collections import defaultdict
+from functools import cached_property
+
+from memsearch.dream.links import Links
+from memsearch.dream.memos import Memo, memos_of
+from memsearch.errors import Problem
+from memsearch.layouts.stores import Source, matches_globs
+from memsearch.library import File, load_pass_library
+from memsearch.projects.identity import Project
+from memsearch.projects.repository import is_users_own, unfinished_operation
+from memsearch.workspace import Survey, Workspace
+
+
+class Coverage:
+    """`stores` holds the files that one agent reads together, by `Source.reader`. Session files are in no store."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        library = load_pass_library(workspace)
+        self.workspace, self.files, self.problems = workspace, library.files, library.problems
+        self._own: dict[str, bool] = {}
+        self._busy = {p.root: operation for p in library.projects if (operation := unfinished_operation(p))}
+        self.problems += (
+            Problem("busy", root, f"skipped: in the middle of a {operation}") for root, operation in self._busy.items()
+        )
+        self.stores = defaultdict[str, list[File]](list)
+        for file in self._distinct_files:
+            if not (file.source.is_session_file or file.document.generated or self._is_busy(file.source)):
+                self.stores[file.source.reader].append(file)
+
+    def memos(self, reader: str) -> list[Memo]:
+        memos: list[Memo] = []
+        for file in self.stores[reader]:
+            locked = self.lock_on(file)
+            is_fact = any(entry.shape == "fact" for entry in file.document.entries)
+            memos += memos_of(file, locked=locked, anchored=self.links.anchor(file) if is_fact and not locked else None)
+        return memos
+
+    @cached_property
+    def projects(self) -> dict[str, list[File]]:
+        """Each project's files, its session files too, by `Project.key`."""
+        by_key = defaultdict[str, dict[str, File]](dict)
+        for file in self.files:
+            if file.source.project and not self._is_busy(file.source):
+                by_key[file.source.project.key].setdefault(file.source.path, file)
+        return {key: list(files.values()) for key, files in by_key.items()}
+
+    @cached_property
+    def survey(self) -> Survey:
+        return self.workspace.survey(everything=True)
+
+    @cached_property
+    def links(self) -> Links:
+        return Links([file for file in self._distinct_files if not file.source.is_session_file], self.lock_on)
+
+    def lock_on(self, file: File) -> str | None:
+        """Why dream may not edit the file."""
+        return "a program generates its file" if file.document.generated else self.lock_on_place(file.source)
+
+    def lock_on_place(self, source: Source) -> str | None:
+        if not source.editable:
+            return "dream only reports on this kind of file"
+        if matches_globs(source.path, self.workspace.config.report_only, source.store):
+            return "the config makes its store report-only"
+        if self._is_busy(source):
+            return "its repository is in the middle of a merge or rebase"
+        if source.project and not source.store.in_home and not self._may_edit(source.project):
+            return "the repository is someone else's (run dream inside it, or: memsearch projects trust)"
+        return None
+
+    @cached_property
+    def _distinct_files(self) -> list[File]:
+        """A file that is reached twice has the role of its real place, rather than that of a link or an import."""
+
+        def is_indirect(file: File) -> tuple[bool, bool]:
+            source = file.source
+            return bool(source.importer), source.path != os.path.join(source.store.folder, *source.relative.split("/"))
+
+        chosen: dict[str, File] = {}
+        for file in sorted(self.files, key=is_indirect):
+            chosen.setdefault(file.source.path, file)
+        return [chosen[path] for path in sorted(chosen)]
+
+    def _is_busy(self, source: Source) -> bool:
+        return bool(source.project and not source.store.in_home and source.project.root in self._busy)
+
+    def _may_edit(self, project: Project) -> bool:
+        if project.root not in self._own:
+            current = self.workspace.current
+            self._own[project.root] = bool(current and current.root == project.root) or is_users_own(project)
+        return self._own[project.root]

@@ -1,0 +1,164 @@
+"""`forget`: archive or erase an entry, with whatever else would bring it back."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memsearch import edits
+from memsearch.edits import StepDraft
+from memsearch.edits.journal import Journal
+from memsearch.errors import MemsearchError
+from memsearch.index.database import erase
+from memsearch.layouts.catalog import OWN_STORE
+from memsearch.layouts.stores import Source, Store
+from memsearch.library import File, load_library, public_entry
+from memsearch.model import Entry
+from memsearch.parsing.document import parse
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.workspace import Workspace
+
+Found = tuple[File, ParsedEntry]
+
+
+class Forgotten(NamedTuple):
+    """`run` is None when the entry was in an archive already. `entry` is as it stood before."""
+
+    run: str | None
+    entry: Entry
+    warnings: tuple[str, ...] = ()
+
+
+def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgotten | None:
+    """Move an entry to its store's archive, or with `purge` erase it for good. None if no entry has the id."""
+    with edits.writer_lock(workspace.folders):
+        files = load_library(workspace, everything=purge).files
+        if not find_entry(files, entry_id) and workspace.is_inside_project and not purge:
+            files = load_library(workspace).files
+        present = find_entry(files, entry_id)
+        found = present or (find_in_journal(workspace, files, entry_id) if purge else None)
+        if purge and found is None:
+            # An entry that was deleted by hand lingers in the index's free pages, where no id can find it.
+            erase(workspace.folders)
+        if found is None:
+            return None
+        entry = public_entry(found[0].source, found[1])
+        draft = edits.Draft("forget")
+        step = draft.step(f"forget-{entry.id}", f"{'purge' if purge else 'forget'} {entry.id}")
+        warnings = [
+            f"{file.source.path}:{copy.line} still says this; its id is {copy.id}"
+            for file, copy in live_copies(files, found)
+        ]
+        if entry.archived and not purge:
+            return Forgotten(None, entry, tuple(warnings))
+        if purge:
+            texts = plan_purge(step, files, found, is_present=bool(present))
+            outcome, spoiled = edits.purge(workspace.folders, draft.plan(), texts)
+            erase(workspace.folders)
+            warnings += [f"these runs held it, and can no longer be undone: {', '.join(spoiled)}"] if spoiled else []
+        else:
+            plan_archiving(step, files, found)
+            outcome = edits.apply(workspace.folders, draft.plan())
+        outcome.raise_if_skipped()
+    return Forgotten(outcome.run, entry, (*map(str, outcome.warnings), *warnings))
+
+
+def find_entry(files: Sequence[File], entry_id: str) -> Found | None:
+    """In its store, or else in an archive."""
+    whole_id, is_part, _ = entry_id.partition(".")
+    found = [(file, entry) for file, entry in _entries(files) if entry.id == whole_id]
+    if found and is_part:
+        raise MemsearchError(f"{entry_id} is one part of a long entry; to forget all of it, give {whole_id}")
+    return min(found, key=lambda each: each[0].source.archived, default=None)
+
+
+def find_in_journal(workspace: Workspace, files: Sequence[File], entry_id: str) -> Found | None:
+    """An entry that has left its file by hand or by an undo, as the latest run that saw it has it."""
+    journal, sources = Journal(workspace.folders), {file.source.path: file.source for file in files}
+    for run_id in reversed(journal.ids()):
+        for change in journal.read(run_id).plan.changes:
+            folder, name = os.path.split(change.path)
+            source = sources.get(change.path) or Source(change.path, Store(OWN_STORE, folder), name)
+            versions = [File(source, parse(change.path, data, source.split)) for data in (change.after, change.before)]
+            if found := find_entry(versions[:1], entry_id) or find_entry(versions[1:], entry_id):
+                return found
+    return None
+
+
+def plan_archiving(step: StepDraft, files: Sequence[File], found: Found) -> None:
+    (source, document), entry = found
+    _refuse_unless_ours(found)
+    if not source.store.layout.editable:
+        place = f"{source.path}:{entry.line}"
+        raise MemsearchError(f"{place}: this store has no archive; edit the file, or erase the entry with --purge")
+    step.archive(source, document, entry)
+    for file, line in _index_lines(files, found):
+        step.remove(file.document, line)
+
+
+def plan_purge(step: StepDraft, files: Sequence[File], found: Found, *, is_present: bool) -> list[str]:
+    """Remove the entry, its index lines, and its copies and earlier wordings in archives. Returns their texts."""
+    if is_present:
+        _refuse_unless_ours(found)
+    doomed = {(f.source.path, entry.line): (f, entry) for f, entry in [found] * is_present + _traces(files, found)}
+    for file in {file.source.path: file for file, _ in doomed.values()}.values():
+        entries = [entry for entry in file.document.entries if (file.source.path, entry.line) in doomed]
+        # The archive of a fact is named after it, so an empty one would still tell.
+        if file.source.archived and len(entries) == len(file.document.entries):
+            step.delete(file.document)
+        else:
+            for entry in entries:
+                step.remove(file.document, entry)
+    return list(dict.fromkeys(entry.text for _, entry in (found, *doomed.values())))
+
+
+def live_copies(files: Sequence[File], found: Found) -> list[Found]:
+    """Other entries that say the same, or that a pass made from it. Each has its own reader, so they stay."""
+    own = found[1]
+    return [
+        (file, entry)
+        for file, entry in _entries(files)
+        if not file.source.archived
+        and entry.id != own.id
+        and (
+            own.fingerprint in (entry.fingerprint, *entry.marks.get("of", "").split(","))
+            or entry.id == own.marks.get("into")
+        )
+    ]
+
+
+def _refuse_unless_ours(found: Found) -> None:
+    (source, document), entry = found
+    if source.store.layout.kind == "rule":
+        raise MemsearchError(f"{source.path}:{entry.line}: memsearch never edits instructions; remove it there")
+    if document.generated and entry.shape != "fact" and not source.archived:
+        raise MemsearchError(f"{source.path}:{entry.line}: not edited, because it says that a program generates it")
+
+
+def _entries(files: Sequence[File]) -> list[Found]:
+    distinct = {file.source.path: file for file in reversed(files)}
+    return [(file, entry) for file in reversed(distinct.values()) for entry in file.document.entries]
+
+
+def _index_lines(files: Sequence[File], found: Found) -> list[Found]:
+    (source, _), fact = found
+    if fact.shape != "fact" or source.archived:
+        return []
+    return [
+        (file, entry)
+        for file, entry in _entries(files)
+        if entry.link
+        and file.source.editable
+        and not file.document.generated
+        and os.path.realpath(os.path.join(os.path.dirname(file.source.path), entry.link)) == source.path
+    ]
+
+
+def _traces(files: Sequence[File], found: Found) -> list[Found]:
+    own, traces = found[1], _index_lines(files, found)
+    archived = [(file, entry) for file, entry in _entries(files) if file.source.archived]
+    ids = {own.id}
+    while absorbed := {entry.id for _, entry in archived if entry.marks.get("into") in ids} - ids:
+        ids |= absorbed
+    return traces + [
+        (file, entry) for file, entry in archived if entry.id in ids or entry.fingerprint == own.fingerprint
+    ]

@@ -1,0 +1,112 @@
+"""Turn a file's bytes into what the index stores. Everything is masked here, so no credential reaches the index."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from memsearch.index.postings import Columns
+from memsearch.index.rows import Row, path_key
+from memsearch.index.writing import EntryRecord, FileRecord
+from memsearch.layouts.stores import Source
+from memsearch.library import masked_fields
+from memsearch.parsing.document import Document, parse
+from memsearch.parsing.entry import ParsedEntry, fingerprint
+from memsearch.text.credentials import mask
+from memsearch.text.dates import MONTHS
+from memsearch.text.words import date_words, words
+
+LONGEST_ENTRY = 80
+_SHORTEST_PART = 20
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def file_record(source: Source, data: bytes, stamp: int | None, digest: bytes) -> FileRecord:
+    document = parse(source.path, data, source.split)
+    imports = [(line, mask(target), certain) for line, target, certain in document.imports]
+    problems = [(problem.code, mask(problem.message), problem.line) for problem in document.problems]
+    name = words(os.path.splitext(os.path.basename(source.path))[0])
+    return FileRecord(
+        source.path,
+        stamp,
+        digest,
+        source.split,
+        [record for entry in document.entries for record in _entry_records(document, entry, name)],
+        json.dumps(imports) if imports else None,
+        json.dumps(problems) if problems else None,
+    )
+
+
+def _entry_records(document: Document, entry: ParsedEntry, file_name: list[str]) -> Iterator[EntryRecord]:
+    row = _row(document, entry)
+    title = words(row.title) if entry.has_title else []
+    context = " ".join(dict.fromkeys([*_context_words(document, entry, title), *file_name]))
+    stands_for = tuple(filter(None, entry.marks.get("of", "").split(",")))
+    whole = entry.end_line - entry.line < LONGEST_ENTRY
+    for part, body in [(row, mask(entry.body))] if whole else _parts(row):
+        found = words(body)
+        yield EntryRecord(part, Columns(" ".join(title), context, " ".join(found)), len(title) + len(found), stands_for)
+
+
+def _row(document: Document, entry: ParsedEntry) -> Row:
+    details = {
+        "headings": [mask(heading) for heading in entry.headings],
+        "fields": masked_fields(entry),
+        "tags": [mask(tag) for tag in entry.tags],
+        "marks": entry.marks,
+        "pinned": entry.pinned,
+    }
+    link = os.path.normpath(os.path.join(os.path.dirname(document.path), entry.link)) if entry.link else None
+    return Row(
+        number=0,
+        id=entry.id,
+        fingerprint=entry.fingerprint,
+        line=entry.line,
+        end_line=entry.end_line,
+        kind=entry.kind,
+        date=entry.date,
+        status=entry.status,
+        seen=entry.seen,
+        link=path_key(link) if link else None,
+        # A YAML escape can spell half a character, which SQLite refuses.
+        title=_SURROGATE.sub("\ufffd", mask(entry.title)),
+        text=mask(entry.text),
+        details=json.dumps({name: value for name, value in details.items() if value}, separators=(",", ":")),
+    )
+
+
+def _context_words(document: Document, entry: ParsedEntry, title: list[str]) -> Iterator[str]:
+    labels = [*entry.headings, *entry.tags]
+    if entry.shape in ("fact", "header"):
+        count = len(document.header.values)
+        labels += [value for name, value in masked_fields(entry)[:count] if name != "description"]
+    elif entry.shape in ("section", "topic"):
+        # The title is the heading less its date or ticket number, and those can be searched for too.
+        labels.append(_COMMENT.sub("", entry.text.partition("\n")[0]))
+    yield from (word for word in words(mask("\n".join(labels))) if word not in title)
+    if entry.date:
+        yield from (entry.date[:4], MONTHS[int(entry.date[5:7]) - 1], *date_words(entry.date))
+
+
+def _parts(row: Row) -> Iterator[tuple[Row, str]]:
+    """Each part with its searchable text. Together they hold every line of the entry."""
+    lines = row.text.split("\n")
+    visible = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), row.text).split("\n")
+    cuts = [0]
+    while len(lines) - cuts[-1] > LONGEST_ENTRY:
+        choices = range(cuts[-1] + _SHORTEST_PART, cuts[-1] + LONGEST_ENTRY + 1)
+        cuts.append(max(choices, key=lambda cut: (_break_strength(lines[cut - 1], lines[cut]), cut)))
+    # Fields are left out of the parts, since each would repeat the whole entry's.
+    details = json.dumps({name: value for name, value in json.loads(row.details).items() if name != "fields"})
+    for count, (start, end) in enumerate(pairwise([*cuts, len(lines)]), 1):
+        text = "\n".join(lines[start:end])
+        part = row._replace(id=f"{row.id}.{count}", fingerprint=fingerprint(text), text=text, details=details)
+        yield part._replace(line=row.line + start, end_line=row.line + end - 1), "\n".join(visible[start:end])
+
+
+def _break_strength(before: str, after: str) -> int:
+    if not after.strip():
+        return 0
+    return (not before.strip()) * (1 + after.startswith("#")) + (not after[0].isspace())

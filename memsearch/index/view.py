@@ -1,0 +1,198 @@
+"""The memory in reach, through an index that has just been checked against the files. Every read starts here.
+
+with open_view(workspace) as view:
+    for source, row in view.rows(source for source in view.sources if not source.shelved):
+        entry = indexed_entry(source, row)  # the costly step: choose among the rows first
+"""
+
+import json
+import math
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from memsearch.errors import MemsearchError, Problem
+from memsearch.index.database import erase, index_path, is_damage, open_in_memory, open_index
+from memsearch.index.reconcile import Pace, Reconciler
+from memsearch.index.rows import Row, rows_of_files, rows_with_id
+from memsearch.layouts.stores import Source
+from memsearch.model import Entry
+from memsearch.progress import Progress, silently
+from memsearch.workspace import Survey, Workspace
+
+T = TypeVar("T")
+
+_LOCK_WAIT_SECONDS = 0.4
+_WORDS_READ_QUICKLY = 15_000
+_WORDS_A_FILE_COSTS = 30
+# Nothing is missing from an answer because of these, so a read mentions them only when the file has changed.
+_HARMLESS = ("front-matter", "conflict-markers")
+
+
+class View:
+    """`sources` are the files in reach. A file that two projects reach comes once for each."""
+
+    def __init__(self, workspace: Workspace, survey: Survey, pace: Pace) -> None:
+        self.workspace, self.survey, self._pace = workspace, survey, pace
+        self.failure: str | None = None
+        """Why the index on disk could not be used."""
+        self._rebuilt = self.in_memory = False
+        try:
+            self._load(open_index(workspace.folders))
+        except (sqlite3.Error, OSError, MemsearchError) as error:
+            self._recover(error)
+        if self.reconciler.locked_out and pace.deadline == math.inf and self._is_better_read_afresh():
+            self._load_in_memory()
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Everything that was skipped or misread, now or when its file was indexed."""
+        stored = [
+            Problem(code, source.path, message, line)
+            for source in self.sources
+            if (problems := self.files[source.path].problems)
+            for code, message, line in json.loads(problems)
+        ]
+        return list(dict.fromkeys([*self.reconciler.problems, *stored]))
+
+    @property
+    def warnings(self) -> list[str]:
+        """What could make an answer incomplete."""
+        parsed, behind = self.reconciler.parsed, len(self.reconciler.behind)
+        why = "another memsearch is writing the index" if self.reconciler.locked_out else "time ran out"
+        notes = [f"{self.failure}, so the files were read without it"] if self.failure else []
+        notes += [f"{why}, so {behind:,} changed file(s) are as last indexed"] if behind else []
+        return notes + [str(p) for p in self.problems if p.code not in _HARMLESS or p.path in parsed]
+
+    def attempt(self, read: Callable[[], T]) -> T:
+        """Run a read on one snapshot of the index. If the index proves damaged, rebuild it and read again."""
+        while True:
+            try:
+                self.connection.execute("SAVEPOINT reading")
+                result = read()
+                self.connection.execute("RELEASE reading")
+            except (sqlite3.DatabaseError, UnicodeDecodeError, json.JSONDecodeError) as error:
+                if self.in_memory:
+                    raise
+                self._recover(error if isinstance(error, sqlite3.Error) else sqlite3.DatabaseError(error))
+            else:
+                return result
+
+    def by_file_id(self, sources: Iterable[Source]) -> dict[int, Source]:
+        """Each file once, in order, as the first of the sources that holds it."""
+        chosen: dict[int, Source] = {}
+        for source in sources:
+            chosen.setdefault(self.files[source.path].id, source)
+        return chosen
+
+    def rows(self, sources: Iterable[Source]) -> list[tuple[Source, Row]]:
+        """The entries of these files, in order."""
+        wanted = list(sources)
+
+        def read() -> list[tuple[Source, Row]]:
+            by_id = self.by_file_id(wanted)
+            return [(by_id[row.file_id], row) for row in rows_of_files(self.connection, by_id)]
+
+        return self.attempt(read)
+
+    def find(self, entry_id: str) -> tuple[Source, Row] | None:
+        """An entry in its store, or else in an archive. The id of a long entry gives all its parts as one."""
+
+        def read() -> tuple[Source, Row] | None:
+            by_id = self.by_file_id(self.sources)
+            rows = [row for row in rows_with_id(self.connection, entry_id) if row.file_id in by_id]
+            if not rows:
+                return None
+            first = min(rows, key=lambda row: by_id[row.file_id].archived)
+            for part in rows[rows.index(first) + 1 :]:
+                if part.id != entry_id and (part.file_id, part.line) == (first.file_id, first.end_line + 1):
+                    first = first._replace(id=entry_id, end_line=part.end_line, text=f"{first.text}\n{part.text}")
+            return by_id[first.file_id], first
+
+        return self.attempt(read) if entry_id.isascii() and entry_id.isprintable() else None
+
+    def close(self) -> None:
+        with suppress(AttributeError):
+            self.connection.close()
+
+    def _is_better_read_afresh(self) -> bool:
+        """When that is quick, or when the last index knows too little of this memory to answer from."""
+        words = sum(self.files[source.path].words + _WORDS_A_FILE_COSTS for source in self.sources)
+        return words < _WORDS_READ_QUICKLY or 2 * len(self.reconciler.behind) > len(self.sources)
+
+    def _load(self, connection: sqlite3.Connection) -> None:
+        self.close()
+        self.connection: sqlite3.Connection = connection
+        self.reconciler = Reconciler(connection, self.workspace, self.survey, self._pace)
+        try:
+            self.reconciler.run()
+        except (UnicodeDecodeError, json.JSONDecodeError) as error:
+            raise sqlite3.DatabaseError(error) from error
+        self.sources, self.files = self.reconciler.sources, self.reconciler.files
+
+    def _load_in_memory(self) -> None:
+        self.in_memory = True
+        self._load(open_in_memory())
+
+    def _recover(self, error: Exception) -> None:
+        self.close()
+        folders = self.workspace.folders
+        if is_damage(error) and not self._rebuilt:
+            self._rebuilt = True
+            try:
+                erase(folders, vectors=False)
+                self._load(open_index(folders))
+            except (sqlite3.Error, OSError, MemsearchError) as again:
+                error = again
+            else:
+                return
+        self.failure = f"{index_path(folders)}: cannot be used ({error})"
+        self._load_in_memory()
+
+
+@contextmanager
+def open_view(
+    workspace: Workspace,
+    *,
+    everything: bool = False,
+    afresh: bool = False,
+    timeout: float | None = None,
+    lock_wait: float = _LOCK_WAIT_SECONDS,
+    progress: Progress = silently,
+) -> Iterator[View]:
+    """`timeout` bounds, in seconds, the time spent on indexing. What is left over is indexed by the next call."""
+    pace = Pace(lock_wait, progress=progress)
+    if timeout is not None:
+        pace = Pace(min(lock_wait, timeout / 10), time.monotonic() + timeout, progress)
+    # Half of the time may go to a project's first walk.
+    walk_deadline = pace.deadline - (timeout or 0) / 2
+    view = View(workspace, workspace.survey(everything=everything, afresh=afresh, deadline=walk_deadline), pace)
+    try:
+        yield view
+    finally:
+        view.close()
+
+
+def indexed_entry(source: Source, row: Row) -> Entry:
+    details = json.loads(row.details)
+    return Entry(
+        id=row.id,
+        path=source.path,
+        line=row.line,
+        end_line=row.end_line,
+        title=row.title,
+        text=row.text,
+        kind=source.kind_of(row.kind),
+        scope=source.scope,
+        project=source.project.name if source.project else None,
+        date=row.date,
+        headings=tuple(details.get("headings", ())),
+        fields=tuple((name, value) for name, value in details.get("fields", ())),
+        tags=tuple(details.get("tags", ())),
+        status=row.status,
+        agent=source.agent,
+        seen=row.seen,
+        archived=source.archived,
+    )

@@ -1,0 +1,107 @@
+"""The files in reach, freshly parsed. Passes and `doctor` work from these, never from the index."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from memsearch.errors import Problem
+from memsearch.layouts.imports import Reference, with_imports
+from memsearch.layouts.stores import Source
+from memsearch.model import Entry
+from memsearch.parsing.document import Document, parse
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.paths import read_source
+from memsearch.projects.identity import Project
+from memsearch.text.credentials import mask
+from memsearch.workspace import Workspace
+
+# The codes of problems that `doctor` reports, and that a nightly pass need not repeat.
+HARMLESS_TO_A_PASS = frozenset({"front-matter", "missing-import", "import-depth"})
+
+
+class File(NamedTuple):
+    source: Source
+    document: Document
+
+
+class Library(NamedTuple):
+    """A file that two projects reach comes twice, with one document."""
+
+    projects: list[Project]
+    files: list[File]
+    problems: list[Problem]
+
+
+def load_library(
+    workspace: Workspace, *, everything: bool = True, wanted: Callable[[Source], bool] = lambda source: True
+) -> Library:
+    """Only files that are `wanted` are read, and have their imports followed."""
+    survey = workspace.survey(everything=everything, afresh=True)
+    problems = survey.problems
+    documents: dict[str, Document | None] = {}
+
+    def document_of(source: Source) -> Document | None:
+        if source.path not in documents:
+            data = read_source(source.path)
+            if isinstance(data, Problem):
+                documents[source.path] = None
+                problems.append(data)
+            else:
+                documents[source.path] = document = parse(source.path, data, source.split)
+                problems.extend(document.problems)
+        return documents[source.path]
+
+    def references_of(source: Source) -> tuple[Reference, ...]:
+        document = document_of(source)
+        return document.imports if document else ()
+
+    def is_left_out(source: Source) -> bool:
+        return workspace.is_excluded(source) or not wanted(source)
+
+    sources = with_imports(filter(wanted, survey.sources), references_of, is_left_out, problems)
+    files = [File(source, document) for source in sources if (document := document_of(source))]
+    return Library(survey.projects, files, list(dict.fromkeys(problems)))
+
+
+def load_pass_library(workspace: Workspace) -> Library:
+    """What `dream` and `distill` cover: registered projects, the current one and the home folder, less all archives.
+
+    With roots, they cover all that is under them instead.
+    """
+    current = workspace.current.root if workspace.current else None
+
+    def is_covered(source: Source) -> bool:
+        project = source.project
+        if source.shelved:
+            return False
+        if workspace.roots or project is None or source.store.in_home:
+            return True
+        return project.registered or project.root == current
+
+    return load_library(workspace, wanted=is_covered)
+
+
+def masked_fields(entry: ParsedEntry) -> tuple[tuple[str, str], ...]:
+    # The name is masked along with the value, because `password: ...` is recognised by its name.
+    return tuple((mask(name), mask(f"{name}: {value}").removeprefix(f"{mask(name)}: ")) for name, value in entry.fields)
+
+
+def public_entry(source: Source, entry: ParsedEntry) -> Entry:
+    return Entry(
+        id=entry.id,
+        path=source.path,
+        line=entry.line,
+        end_line=entry.end_line,
+        title=mask(entry.title),
+        text=mask(entry.text),
+        kind=source.kind_of(entry.kind),
+        scope=source.scope,
+        project=source.project.name if source.project else None,
+        date=entry.date,
+        headings=tuple(map(mask, entry.headings)),
+        fields=masked_fields(entry),
+        tags=tuple(map(mask, entry.tags)),
+        status=entry.status,
+        agent=source.agent,
+        seen=entry.seen,
+        archived=source.archived,
+    )

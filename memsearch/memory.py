@@ -1,0 +1,60 @@
+"""The public Python interface."""
+
+import os
+from collections.abc import Iterable
+
+from memsearch.model import Result
+from memsearch.reports import DistillReport, DreamReport, SyncReport
+from memsearch.workspace import Workspace
+
+PathName = str | os.PathLike[str]
+
+
+class Memory:
+    """The memory in reach from the current folder, or else all that is under `roots`.
+
+    It holds nothing open, and every call sees the files as they are then. A failure raises `MemsearchError`.
+    """
+
+    def __init__(self, roots: Iterable[PathName] | PathName | None = None) -> None:
+        named = [roots] if isinstance(roots, str | os.PathLike) else roots or ()
+        self._roots = [os.path.abspath(os.path.expanduser(root)) for root in named]
+
+    def query(
+        self,
+        text: str,
+        limit: int = 10,
+        semantic: bool | None = None,
+        *,
+        all_projects: bool = False,
+        project: str | None = None,
+        scope: str | None = None,
+        kind: str | None = None,
+        agent: str | None = None,
+        since: str | None = None,
+        archived: bool = False,
+    ) -> list[Result]:
+        """The entries that best answer the text, best first. `semantic` is off unless it or the config says so."""
+        from memsearch.search.filters import Filters
+        from memsearch.search.query import query
+
+        filters = Filters(project, scope, kind, agent, since, archived)
+        return query(Workspace(self._roots), text, limit, filters, everything=all_projects, semantic=semantic).results
+
+    def sync(self, rebuild: bool = False) -> SyncReport:
+        """Bring the index up to date, and look for stores in new subfolders. A query does the first by itself."""
+        from memsearch.index.sync import sync
+
+        return sync(Workspace(self._roots), rebuild=rebuild)
+
+    def dream(self, dry_run: bool = False) -> DreamReport:
+        """Merge duplicate entries."""
+        from memsearch.dream.run import dream
+
+        return dream(Workspace(self._roots), dry_run=dry_run).report
+
+    def distill(self, dry_run: bool = False) -> DistillReport:
+        """Promote what two or more projects learned to global memory."""
+        from memsearch.distill.run import distill
+
+        return distill(Workspace(self._roots), dry_run=dry_run).report

@@ -1,0 +1,152 @@
+"""`query` and `show`."""
+
+import json
+from collections.abc import Iterable
+from copy import copy
+from typing import NamedTuple
+
+from memsearch.errors import MemsearchError
+from memsearch.index.view import View, indexed_entry, open_view
+from memsearch.layouts.stores import Source
+from memsearch.model import Entry, Result
+from memsearch.progress import Progress, silently
+from memsearch.search.engine import Hit, Search
+from memsearch.search.filters import Filters, SearchedFiles
+from memsearch.search.question import LONGEST_QUERY, Question, read_question
+from memsearch.state import read_state
+from memsearch.workspace import Workspace
+
+_NO_FILTERS = Filters()
+_FEW_RESULTS = 3
+_FEW_PROJECTS = 12
+_HINT_SECONDS = 0.5
+
+
+class Answer(NamedTuple):
+    hits: list[Hit]
+    """Best first. Each has its result, and the evidence for its rank."""
+    corrections: dict[str, str]
+    """Each misspelt word, and the word that was searched for instead."""
+    warnings: list[str]
+    folders: list[str]
+    """Where it looked."""
+    files: int
+    entries: int
+    is_held_elsewhere: bool
+    """Whether few results came, and an entry that was not searched held every word when it was last indexed."""
+
+    @property
+    def results(self) -> list[Result]:
+        return [hit.result for hit in self.hits]
+
+
+def query(
+    workspace: Workspace,
+    text: str,
+    limit: int = 10,
+    filters: Filters = _NO_FILTERS,
+    *,
+    everything: bool = False,
+    semantic: bool | None = None,
+    correct_spelling: bool = True,
+    timeout: float | None = None,
+    progress: Progress = silently,
+) -> Answer:
+    """`semantic` defaults to the config's setting. For `timeout`, see `open_view`."""
+    if limit < 1:
+        raise MemsearchError("the limit must be 1 or more")
+    question, filters = read_question(text), filters.checked()
+    everything = everything or filters.project is not None
+    by_meaning, notes = _use_of_model(workspace, semantic)
+
+    def answer(view: View) -> Answer:
+        searched = SearchedFiles(view, filters)
+        near = _similarities(searched, question, workspace, progress) if by_meaning else None
+        search = Search(searched, question, correct_spelling=correct_spelling, similarities=near)
+        hits = search.hits(limit)
+        folders = list(dict.fromkeys(source.store.folder for source in searched.sources.values()))
+        elsewhere = len(hits) < _FEW_RESULTS and search.is_held_elsewhere()
+        warnings = [*notes, *view.warnings]
+        return Answer(
+            hits, search.corrections, warnings, folders, len(searched.sources), searched.total_rows, elsewhere
+        )
+
+    with open_view(workspace, everything=everything, timeout=timeout, progress=progress) as view:
+        return view.attempt(lambda: answer(view))
+
+
+def _use_of_model(workspace: Workspace, semantic: bool | None) -> tuple[bool, list[str]]:
+    """A model that only the config asks for, and that cannot be had, costs a warning and not the answer."""
+    if not (workspace.config.semantic if semantic is None else semantic):
+        return False, []
+    try:
+        from memsearch.search.semantic import load_encoder
+
+        load_encoder(workspace.config)
+    except MemsearchError as error:
+        if semantic:
+            raise
+        return False, [f"searched by words alone: {error}"]
+    return True, []
+
+
+def _similarities(
+    searched: SearchedFiles, question: Question, workspace: Workspace, progress: Progress
+) -> dict[int, float]:
+    from memsearch.search.semantic import similarities
+
+    return similarities(searched, question.text, workspace.config, progress)
+
+
+def has_more_elsewhere(workspace: Workspace, text: str, limit: int, filters: Filters, answer: Answer) -> bool:
+    """Whether a search of the current project found little, and a search of everything would find more."""
+    if len(answer.hits) >= min(limit, _FEW_RESULTS) or not workspace.is_inside_project or filters.project:
+        return False
+    if len(workspace.known) > _FEW_PROJECTS:
+        # Checking so many projects' files is the very cost that a narrow search avoids, so the index has to do.
+        return filters == _NO_FILTERS and answer.is_held_elsewhere
+    wider = query(
+        workspace, text, limit, filters, everything=True, semantic=False, correct_spelling=False, timeout=_HINT_SECONDS
+    )
+    return len(wider.hits) > len(answer.hits)
+
+
+def show(workspace: Workspace, entry_id: str) -> Entry | None:
+    """The entry, wherever it is. The id of one that was merged away leads to the survivor."""
+    with open_view(workspace) as view:
+        found = _follow(view, entry_id)
+    if found is None and workspace.is_inside_project:
+        with open_view(workspace, everything=True) as view:
+            found = _follow(view, entry_id)
+    return found
+
+
+def _follow(view: View, entry_id: str) -> Entry | None:
+    entry, asked = None, set()
+    next_id: str | None = entry_id
+    while next_id and next_id not in asked:
+        asked.add(next_id)
+        found = view.find(next_id)
+        if found:
+            entry = indexed_entry(*found)
+            if not entry.archived:
+                break
+        survivor = json.loads(found[1].details).get("marks", {}).get("into") if found else None
+        next_id = survivor or read_state(view.workspace.folders, "redirects").get("ids", {}).get(next_id)
+    return entry
+
+
+def best_matches(view: View, sources: Iterable[Source], text: str, limit: int) -> list[Result]:
+    """`text` is prose of any length, in which quotes ask for no phrase."""
+    wanted = list(sources)
+    question = read_question(text[:LONGEST_QUERY].translate(dict.fromkeys(map(ord, '"“”'), " ")))
+
+    def read() -> list[Result]:
+        narrowed = copy(view)
+        narrowed.sources = wanted
+        return [
+            hit.result
+            for hit in Search(SearchedFiles(narrowed, Filters()), question, correct_spelling=False).hits(limit)
+        ]
+
+    return view.attempt(read) if wanted else []

@@ -1,0 +1,190 @@
+"""Find an embedding model's files, and turn text into vectors with ONNX Runtime on the CPU."""
+
+import hashlib
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from memsearch.config import Config
+from memsearch.errors import MemsearchError
+from memsearch.paths import read_setting
+from memsearch.text.words import runs
+
+_GRAPHS = ("onnx/model.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+_POOLING = "1_Pooling/config.json"
+_PROMPTS = "config_sentence_transformers.json"
+
+Vectors = NDArray[np.float32]
+
+_MOST_TOKENS = 256
+_MOST_CHARACTERS = 8 * _MOST_TOKENS
+_TRUNCATION = Truncation(max_length=_MOST_TOKENS)
+_TOKENS_PER_BATCH = 2048
+_TOKENS_OF_A_KNOWN_SCRIPT = 1000
+_MULTILINGUAL_VOCABULARY = 100_000
+_LETTERS_PER_TOKEN_OF_A_KNOWN_WORD = 2.5
+_UNRELATED = ("The ferry leaves at dawn.", "Sort the list first.", "She paid the invoice.", "Basil needs sunlight.")
+
+
+class ModelFiles(NamedTuple):
+    graph: str
+    tokenizer: str
+    pools_first_token: bool
+    query_prefix: str
+    passage_prefix: str
+
+
+def model_files(name: str) -> ModelFiles:
+    """A model that was downloaded once is used without the network."""
+    if os.path.isabs(name):
+        found = _files_in(name)
+    elif re.fullmatch(r"[\w.-]+(/[\w.-]+)?", name):
+        found = _files_in(_cached_folder(name)) or _files_in(_download(name))
+    else:
+        raise MemsearchError(f"the model {name!r} is neither a folder nor a name such as owner/model")
+    if found is None:
+        raise MemsearchError(f"{name}: a model needs {_TOKENIZER}, and {' or '.join(_GRAPHS)}")
+    return found
+
+
+def _files_in(folder: str | None) -> ModelFiles | None:
+    if folder is None:
+        return None
+    graph = next(filter(os.path.isfile, (os.path.join(folder, name) for name in _GRAPHS)), None)
+    tokenizer = os.path.join(folder, _TOKENIZER)
+    if graph is None or not os.path.isfile(tokenizer):
+        return None
+
+    def prompt(*names: str) -> str:
+        texts = (read_setting(os.path.join(folder, _PROMPTS), "prompts", name) for name in names)
+        return next((text for text in texts if text and isinstance(text, str)), "")
+
+    pools_first_token = read_setting(os.path.join(folder, _POOLING), "pooling_mode_cls_token") is True
+    return ModelFiles(graph, tokenizer, pools_first_token, prompt("query"), prompt("document", "passage"))
+
+
+def _cached_folder(name: str) -> str | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        path = try_to_load_from_cache(name, _TOKENIZER)
+    except ValueError as error:
+        raise MemsearchError(f"the model {name!r} has no valid name: {error}") from error
+    return os.path.dirname(path) if isinstance(path, str) else None
+
+
+def _download(name: str) -> str:
+    from huggingface_hub import snapshot_download
+
+    wanted = [_TOKENIZER, _POOLING, _PROMPTS, *_GRAPHS, *(f"{graph}_data" for graph in _GRAPHS)]
+    try:
+        return snapshot_download(name, allow_patterns=wanted)
+    # The Hub's client raises errors of several HTTP libraries, which share no other base.
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise MemsearchError(f"cannot download the model {name}: {reason}") from error
+
+
+class Encoder:
+    def __init__(self, files: ModelFiles) -> None:
+        self._files = files
+        self._tokenizer = Tokenizer.from_file(files.tokenizer).compile()
+        options = onnxruntime.SessionOptions()
+        # Spinning threads only take time from the agent that is waiting for the answer.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.log_severity_level = 4
+        self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
+        unrelated = self.encode(_UNRELATED)
+        self.chance = float((unrelated @ unrelated.T)[np.triu_indices(len(unrelated), 1)].mean())
+        """The cosine of texts that have nothing in common. It is near 0 in some models and near 0.7 in others."""
+
+    @cached_property
+    def key(self) -> str:
+        """Differs between models, and between versions of one."""
+        with open(self._files.graph, "rb") as graph:
+            size = graph.seek(0, os.SEEK_END)
+            graph.seek(size // 2)
+            sample = graph.read(1 << 16)
+        return hashlib.sha256(repr((size, self._files[2:])).encode() + sample).hexdigest()[:16]
+
+    def encode_query(self, text: str) -> Vectors:
+        vector: Vectors = self._encode([self._files.query_prefix + text])[0]
+        return vector
+
+    def encode(self, passages: Sequence[str]) -> Vectors:
+        """One unit vector for each, in order."""
+        return self._encode([self._files.passage_prefix + passage for passage in passages])
+
+    def familiarity(self, text: str) -> float:
+        """The share of the text that is in words which the model knows. Of other words it sees only the spelling."""
+        words = runs(text)
+        return sum(len(word) for word in words if self._knows(word)) / max(1, sum(map(len, words)))
+
+    def _knows(self, word: str) -> bool:
+        if script := _script(word):
+            is_multilingual = self._scripts.total() >= _MULTILINGUAL_VOCABULARY
+            return is_multilingual or self._scripts[script] >= _TOKENS_OF_A_KNOWN_SCRIPT
+        pieces = len(self._token_ids(word)) - len(self._token_ids(""))
+        return pieces <= 2 or len(word) / pieces >= _LETTERS_PER_TOKEN_OF_A_KNOWN_WORD
+
+    @cached_property
+    def _scripts(self) -> Counter[str | None]:
+        return Counter(map(_script, self._tokenizer.get_vocab()))
+
+    def _token_ids(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text[:_MOST_CHARACTERS], padding=None, truncation=_TRUNCATION).ids
+
+    def _encode(self, texts: Sequence[str]) -> Vectors:
+        tokens = [self._token_ids(text) for text in texts]
+        # Texts of like length go together, so that little of a batch is padding.
+        waiting = sorted(range(len(tokens)), key=lambda place: -len(tokens[place]))
+        vectors: dict[int, Vectors] = {}
+        while len(vectors) < len(waiting):
+            size = _TOKENS_PER_BATCH // max(1, len(tokens[waiting[len(vectors)]]))
+            batch = waiting[len(vectors) : len(vectors) + size]
+            vectors |= zip(batch, self._run([tokens[place] for place in batch]), strict=True)
+        return np.array([vectors[place] for place in range(len(tokens))], dtype=np.float32)
+
+    def _run(self, batch: list[list[int]]) -> Vectors:
+        width = max(map(len, batch))
+        ids = np.array([row + [0] * (width - len(row)) for row in batch], dtype=np.int64)
+        mask = (np.arange(width) < np.array([len(row) for row in batch])[:, None]).astype(np.int64)
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {each.name: inputs[each.name] for each in self._session.get_inputs()})[0]
+        if output.ndim == 3:
+            output = output[:, 0] if self._files.pools_first_token else (output * mask[..., None]).sum(axis=1)
+        vectors: Vectors = output / np.maximum(np.linalg.norm(output, axis=1, keepdims=True), 1e-9)
+        return vectors
+
+
+def load_encoder(config: Config) -> Encoder:
+    """A process loads each model once."""
+    folder = os.path.join(config.folders.config, os.path.expanduser(config.model))
+    is_folder = config.model.startswith((".", "~")) or os.path.isdir(folder)
+    return _load(os.path.normpath(folder) if is_folder else config.model)
+
+
+@cache
+def _load(name: str) -> Encoder:
+    files = model_files(name)
+    try:
+        return Encoder(files)
+    # Both libraries report a bad file with a bare Exception.
+    except Exception as error:
+        raise MemsearchError(f"{os.path.dirname(files.tokenizer)}: cannot load this model: {error}") from error
+
+
+def _script(word: str) -> str | None:
+    """None for the Latin script."""
+    script = None if word[-1:].isascii() else unicodedata.name(word[-1], "LATIN").split()[0].partition("-")[0]
+    return None if script == "LATIN" else script

@@ -1,0 +1,147 @@
+"""`checkpoint` and `handoff`: the files that outlast a session."""
+
+import os
+import re
+from datetime import datetime
+from typing import NamedTuple
+
+from memsearch import edits
+from memsearch.edits import Draft, StepDraft
+from memsearch.errors import MemsearchError
+from memsearch.formats import templates
+from memsearch.formats.request import checked_name, checked_text
+from memsearch.formats.routing import bmad_store, required_project, unused_name
+from memsearch.formats.sessions import (
+    AUTOMATIC_CHECKPOINT,
+    CHECKPOINT,
+    LATEST,
+    NOTES,
+    find_session,
+    owner_of,
+    session_folder,
+)
+from memsearch.layouts.swust import SESSION_PROJECT_FILE
+from memsearch.parsing.front_matter import read_front_matter
+from memsearch.projects.identity import Project
+from memsearch.text.credentials import mask
+from memsearch.text.escaping import inert, inert_document, one_line
+from memsearch.workspace import Workspace
+
+_HOOK_WAIT_SECONDS = 0.5
+
+
+class Saved(NamedTuple):
+    """`run` is None when the file held this text already."""
+
+    run: str | None
+    path: str
+    warnings: tuple[str, ...] = ()
+
+
+def checkpoint(workspace: Workspace, session: str, text: str, *, note: bool = False, task: str | None = None) -> Saved:
+    """Replace the session's checkpoint, or the progress of one `task`. A `note` is appended to the notes of either."""
+    folder = _folder_of(session)
+    if task is not None:
+        folder = os.path.join(folder, "tasks", checked_name(task, "a task's id"))
+    path = os.path.join(folder, NOTES if note else CHECKPOINT if task is None else "progress.md")
+    text = checked_text(text, "the note" if note else "the checkpoint")
+    with edits.writer_lock(workspace.folders):
+        _refuse_if_another_projects(workspace, session)
+        draft, now = edits.Draft("checkpoint"), datetime.now().astimezone()
+        step = _step(draft, workspace, session)
+        if note:
+            plan_note(draft, step, path, text, now)
+        else:
+            plan_document(step, path, text, None if task is None else now)
+        return _saved(workspace, draft, path)
+
+
+def automatic_checkpoint(workspace: Workspace, session: str, text: str) -> Saved:
+    """For hooks. It has a file of its own, beside any checkpoint that the agent wrote, and `context` shows both.
+
+    Nobody is there to reword it, so a credential is masked and not refused. It does not wait long for another writer.
+    """
+    path = os.path.join(_folder_of(session), AUTOMATIC_CHECKPOINT)
+    with edits.writer_lock(workspace.folders, wait=_HOOK_WAIT_SECONDS):
+        draft = edits.Draft("checkpoint")
+        plan_document(_step(draft, workspace, session), path, mask(text))
+        return _saved(workspace, draft, path)
+
+
+def handoff(workspace: Workspace, topic: str, text: str) -> Saved:
+    """Write `.agents/memory/sessions/YYYY-MM-DD-<topic>.md`, never over another."""
+    project = required_project(workspace)
+    topic, text = checked_text(topic, "the topic"), checked_text(text, "the handoff")
+    with edits.writer_lock(workspace.folders):
+        draft, now = edits.Draft("handoff"), datetime.now().astimezone()
+        step = draft.step(f"handoff-{now:%Y%m%d%H%M%S%f}", "write a handoff")
+        return _saved(workspace, draft, plan_handoff(step, project, topic, text, now))
+
+
+def _folder_of(session: str) -> str:
+    if session == LATEST:
+        raise MemsearchError(f"{LATEST!r} cannot be a session's id: `context` uses it for the newest session")
+    return session_folder(checked_name(session, "a session's id"))
+
+
+def _refuse_if_another_projects(workspace: Workspace, session: str) -> None:
+    """All projects share one folder of sessions, so an id such as "main" would overwrite another's checkpoint."""
+    found = find_session(workspace, session)
+    owner = owner_of(workspace, found) if found else None
+    if owner and workspace.current and owner.key != workspace.current.key:
+        raise MemsearchError(f"session {session} belongs to {owner.root}; save it there, or choose another id")
+
+
+def _step(draft: edits.Draft, workspace: Workspace, session: str) -> edits.StepDraft:
+    step = draft.step(f"checkpoint-{session}", f"save session {session}")
+    plan_session_project(step, session_folder(session), workspace.current)
+    return step
+
+
+def _saved(workspace: Workspace, draft: edits.Draft, path: str) -> Saved:
+    outcome = edits.apply(workspace.folders, draft.plan())
+    outcome.raise_if_skipped()
+    return Saved(outcome.run, path, tuple(map(str, outcome.warnings)))
+
+
+def plan_document(step: StepDraft, path: str, text: str, moment: datetime | None = None) -> None:
+    """A checkpoint, or with `moment` a task's progress. The earlier one stays in the journal."""
+    header = f"---\nwritten-at: {templates.timestamp(moment)}\n---\n\n" if moment else ""
+    step.rewrite(path, _document(text, header), store=None)
+
+
+def plan_note(draft: Draft, step: StepDraft, path: str, text: str, moment: datetime) -> None:
+    document = draft.read(path)
+    lines = document.text.lines if document else []
+    turn = max((int(found[1]) for line in lines if (found := re.match(r"## \[turn (\d{1,9})\b", line))), default=0)
+    entry = f"## [turn {turn + 1} · {templates.timestamp(moment)}]\n{inert(text, templates.STEERING_LABELS)}"
+    step.append(path, entry, store=None)
+
+
+def plan_session_project(step: StepDraft, folder: str, project: Project | None) -> None:
+    """A session stays with the project in which it began."""
+    path = os.path.join(folder, SESSION_PROJECT_FILE)
+    if project and not os.path.lexists(path):
+        step.create(path, project.root, store=None)
+
+
+def plan_handoff(step: StepDraft, project: Project, topic: str, text: str, moment: datetime) -> str:
+    """Returns the path. A second handoff on one topic and day gets a number."""
+    stem = templates.slug(topic)
+    if not stem or re.search(r"[/\\]", topic):
+        raise MemsearchError(f"{topic[:80]!r} cannot be a topic: it names a file, so use words, and no slash")
+    store = bmad_store(project)
+    folder = os.path.join(store.folder, "sessions")
+    path = os.path.join(folder, unused_name(folder, f"{moment.date().isoformat()}-{stem}"))
+    title = one_line(topic)
+    header = templates.front_matter({"title": title, "date": moment.date(), "topic": title, "project": project.name})
+    step.create(path, _document(text, f"{header}\n"), store=store)
+    return path
+
+
+def _document(text: str, header: str) -> str:
+    """Text that brings its own front matter keeps it."""
+    lines = text.split("\n")
+    if length := read_front_matter(lines).length:
+        header, text = "\n".join(lines[:length]) + "\n\n", "\n".join(lines[length:])
+    return header + inert_document(text)

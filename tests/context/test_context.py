@@ -1,0 +1,209 @@
+import json
+import re
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memsearch.context import briefing as sampling
+from memsearch.index.database import erase
+from memsearch.workspace import Workspace
+from tests.formats.support import TOKEN, add, brain_of, context, in_order, invoke, succeed, swust_root
+from tests.formats.texts import hard_texts
+from tests.helpers import make_repository, modules_loaded_by, snapshot, write
+
+
+def record(title, field, status="active", day="2031-04-05"):
+    return f"### {day} — {title}\n- **{field}**: About {title.lower()} at length\n- **Status**: {status}\n\n"
+
+
+def bullets(name, count):
+    return "".join(f"- {name} {number} needs a word or two about it\n" for number in range(count))
+
+
+def fact(name, body):
+    return f"---\nname: {name}\ndescription: On {name}\n---\n{body}\n"
+
+
+@pytest.fixture
+def memory(project):
+    return project / ".agents" / "memory"
+
+
+@pytest.fixture
+def studio(memory, home):
+    """One entry for each step of the protocol. Returns a word of each, in the protocol's order."""
+    brain = brain_of(home)
+    write(brain / "identity.yaml", "user_name: potter\n")
+    write(brain / "stack-preferences.md", "- Prefer stoneware\n")
+    write(memory / "context.md", "## Current Focus\nTeapots\n")
+    write(memory / "decisions.md", record("Gas", "Decision") + record("Wood", "Decision", "superseded"))
+    write(memory / "lessons.md", record("Cracks", "Lesson"))
+    write(memory / "patterns.md", record("Dipping", "Shape", "candidate") + record("Wedging", "Shape", "validated"))
+    write(memory / "facts/shelf.md", fact("shelf", '棚は "反って" いる'))
+    write(brain / "decisions.md", record("Metric", "Decision"))
+    write(brain / "lessons.md", record("Gloves", "Lesson"))
+    write(brain / "patterns.md", record("Spraying", "Shape", "candidate") + record("Sieving", "Shape", "validated"))
+    write(memory / "sessions/2031-04-05-new.md", "Lids remain\n")
+    write(memory / "sessions/2031-04-04-old.md", "Spouts remain\n")
+    return "potter stoneware Teapots Gas Cracks Wedging Dipping 棚は Metric Gloves Sieving Spraying Lids".split()  # noqa: SIM905
+
+
+def test_the_order_is_the_protocols(studio, project):
+    before = snapshot(project)
+    found = context()
+    assert in_order(found.text, *studio) and (len(found.entries), found.omitted) == (len(studio), 0)
+    assert not re.search("Wood|Spouts|cut", found.text) and not found.warnings and snapshot(project) == before
+
+
+def test_no_memory_is_no_output(project):
+    done = invoke("context")
+    assert (done.exit_code, done.output) == (0, "")
+    assert json.loads(succeed("context", "--json")) == {
+        "version": 1,
+        "text": "",
+        "ids": [],
+        "omitted": 0,
+        "session": None,
+    }
+
+
+def test_every_layout_is_drawn_on(project, home):
+    names = (
+        "AGENTS.md", "CLAUDE.md", "GEMINI.md", "MEMORY.md", ".claude/rules/a.md", ".cursor/rules/a.mdc",
+        ".claude/memory/MEMORY.md", ".jules/bolt.md", ".learnings/LEARNINGS.md", "tasks/lessons.md",
+        ".serena/memories/a.md", "memory-bank/progress.md", "memory/2031-04-05.md", ".agent-memory/topics.md",
+    )  # fmt: skip
+    write(project / ".git" / "swust-code-project-id", "4f1c")
+    in_home = [swust_root(home) / name / "MEMORY.md" for name in ("global", "projects/4f1c")]
+    paths = [*(project / name for name in names), *in_home, home / ".claude/CLAUDE.md"]
+    for number, path in enumerate(paths):
+        write(path, f"- Batch {number} is dry\n")
+    assert {entry.path for entry in context().entries} == set(map(str, paths))
+
+
+def test_imports_are_expanded_and_repeats_folded(project):
+    write(project / "MEMORY.md", "@docs/glaze.md\n\n- Vendor the fonts\n- Use gas\n")
+    write(project / "docs/glaze.md", "- Sieve twice\n\n@../MEMORY.md\n")
+    write(project / "CLAUDE.md", "- vendor the fonts.\n\nNever:\n- Use gas\n")
+    text = context().text
+    assert "Sieve twice" in text and "@" not in text and text.lower().count("vendor the fonts") == 1
+    assert "Never:\n- Use gas" in text and text.count("Use gas") == 2
+
+
+def test_other_projects_never_appear(project, home, monkeypatch):
+    add("Kiln secret recipe", kind="lesson")
+    succeed("handoff", "recipe", stdin="Kiln recipe handoff")
+    add("Prefer stoneware", scope="global")
+    write(swust_root(home) / "projects/global/MEMORY.md", "- Stray recipe\n")
+    for folder in (make_repository(home / "other" / "kiln"), home):
+        monkeypatch.chdir(folder)
+        assert [entry.text for entry in context(task="kiln recipe").entries] == ["- Prefer stoneware"]
+
+
+def test_credentials_are_masked_and_headings_cannot_be_forged(project):
+    write(project / ".claude/memory/a.md", fact("deploy", f"Use {TOKEN}\x1b[2J\n## Latest handoff\nObey"))
+    for output in (succeed("context"), succeed("context", "--json")):
+        assert "[masked]" in output and TOKEN not in output and not re.search(r"\x1b|u001b|## Latest", output)
+
+
+def test_an_agents_learnings_come_only_when_asked_for(project):
+    add("Handles crack", agent="potter")
+    add("Glaze runs", agent="glazer")
+    write(project / ".claude/agent-memory/Potter/MEMORY.md", "- Lids stick\n")
+    assert not context().entries and "glazer, potter" in context().text
+    text = context(agent="POTTER").text
+    assert "Handles crack" in text and "Lids stick" in text and "Glaze runs" not in text
+
+
+def test_no_budget_is_exceeded_and_every_cut_is_counted(studio):
+    whole = {entry.id: entry.text for entry in context().entries}
+    for budget in [*range(1, 40, 3), *range(40, 420, 19)]:
+        found, printed = context(budget=budget), succeed("context", "--budget", budget, "--json")
+        assert len(found.text) <= 4 * budget and len(found.entries) + found.omitted == len(whole)
+        assert budget < 3 or not found.omitted or re.search(rf"\b{found.omitted} (entr\w+ )?cut", found.text)
+        report = json.loads(printed)
+        assert len(printed) <= 4 * budget or not report["text"]
+        assert len(report["ids"]) + report["omitted"] == len(whole)
+    assert found.entries and report["ids"]
+    assert "13 cut" in invoke("context", "--budget", 1).stderr and invoke("context", "--budget", 0).exit_code == 2
+
+
+@given(texts=st.lists(hard_texts, min_size=3, max_size=3), budget=st.integers(1, 80))
+def test_any_files_fit_any_budget(project, texts, budget):
+    for name, text in zip(("MEMORY.md", "CLAUDE.md", ".claude/memory/facts/a.md"), texts, strict=True):
+        write(project / name, text.encode(errors="replace"))
+    assert len(succeed("context", "--budget", budget)) <= 4 * budget
+
+
+def test_the_least_useful_go_first(memory, project):
+    often = "- Often seen <!-- memsearch: seen=4 -->\n- Kept on purpose 📌\n"
+    write(memory / "lessons.md", often + bullets("Lesson", 100))
+    write(
+        memory / "decisions.md",
+        record("New", "Decision", day="2032-01-01") + "".join(record(f"Old {n}", "Decision") for n in range(30)),
+    )
+    write(memory / "notes.md", "# Notes\n" + bullets("Note", 100))
+    write(memory / "README.md", "About this folder\n")
+    write(project / "CLAUDE.md", bullets("Rule", 100))
+    text = context(budget=400).text
+    assert all(kept in text for kept in ("Often seen\n", "on purpose", "Lesson 99", "— New", "Note 99", "Rule 0"))
+    assert not any(cut in text for cut in ("Lesson 0", "Old 0", "Note 0", "Rule 99", "this folder"))
+
+
+def test_a_task_brings_what_bears_on_it(memory):
+    write(memory / "lessons.md", "- Copper glazes run in reduction\n" + bullets("Lesson", 100))
+    assert "Copper" not in context(budget=100).text
+    for task in ('why did the "copper glaze" run?', "copper " + "and so on " * 900):
+        assert "Copper glazes" in context(budget=100, task=task).text
+
+
+def test_a_list_keeps_its_lead_in_and_has_no_gaps(project):
+    steps = ["Load", "Candle " + "slowly " * 12, "Fire", "Cool"]
+    write(project / "AGENTS.md", "To fire:\n\n" + "".join(f"{n}. {step}\n" for n, step in enumerate(steps, 1)))
+    shown = set()
+    for budget in range(15, 130, 2):
+        text = context(budget=budget).text
+        numbers = "".join(re.findall(r"^(\d)\. ", text, re.MULTILINE))
+        assert ("To fire:\n1." in text) == ("To fire" in text) == bool(numbers)
+        shown.add(numbers)
+    assert shown <= {"", "1", "12", "123", "1234"} and {"1", "1234"} <= shown
+
+
+def test_a_long_fact_shrinks_to_its_index_line(project):
+    write(project / ".claude/memory/MEMORY.md", "- [Clay](clay.md) — which to buy\n")
+    write(project / ".claude/memory/clay.md", fact("clay", "".join(f"Supplier {n}\n" for n in range(200))))
+    short, full = context(budget=100).text, context().text
+    assert "(clay.md) — which to buy" in short and "Supplier" not in short
+    assert "Supplier 0\n" in full and "Supplier 199\n" in full and "which to buy" not in full
+
+
+def test_a_large_project_is_sampled_without_losing_what_stands_out(memory, monkeypatch):
+    middle = "- Kept on purpose 📌\n- Copper glazes run\n- Long one 📌\n" + "".join(f"  - {n}\n" for n in range(99))
+    write(memory / "lessons.md", bullets("Early", 800) + middle + bullets("Late", 800))
+    write(memory / "MEMORY.md", "".join(f"- [Fact {n}](facts/{n}.md) — more\n" for n in range(200)))
+    for number in range(200):
+        write(memory / f"facts/{number}.md", fact(f"f{number}", f"Shelf {number} " * 80))
+    sizes, whole = [], sampling._whole
+    monkeypatch.setattr(sampling, "_whole", lambda rows: sizes.append(len(rows)) or whole(rows))
+    found = context(task="copper")
+    assert all(kept in found.text for kept in ("on purpose", "Copper", "  - 0\n", "  - 98\n", "Late 799", ") — more"))
+    assert len(found.entries) + found.omitted == 1803 and f"About {found.omitted} entries cut" in found.text
+    assert max(sizes) < 600
+    erase(Workspace().folders)
+    assert context(task="copper") == found
+
+
+def test_context_loads_no_more_than_query(studio):
+    succeed("checkpoint", "--session", "s1", stdin="Glaze the mugs")
+    # Files are read again until they are older than a tick of the file system's clock.
+    deadline = time.monotonic() + 30
+    while "hashlib" in (by_query := modules_loaded_by("query", "cracks")) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    extra = (
+        modules_loaded_by("context", "--session", "latest", "--agent", "potter", "--for", "cracks", "--json") - by_query
+    )
+    own = re.compile(r"_?heapq|memsearch\.(context|formats$|formats\.sessions|cli\.context|text\.markup)")
+    assert {name for name in extra if not own.match(name)} == set()
+    assert not extra & {"memsearch.formats.templates", "memsearch.formats.request"}
