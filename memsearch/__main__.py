@@ -1,3 +1,11 @@
-from memsearch.cli import main
+"""Where the program starts, as `memsearch` and as `python -m memsearch`."""
 
-main()
+
+def main() -> None:
+    from memsearch import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

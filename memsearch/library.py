@@ -23,6 +23,24 @@ class File(NamedTuple):
     document: Document
 
 
+class FileEntry(NamedTuple):
+    """An entry with the file that holds it."""
+
+    file: File
+    entry: ParsedEntry
+
+    @property
+    def source(self) -> Source:
+        return self.file.source
+
+    @property
+    def document(self) -> Document:
+        return self.file.document
+
+    def public(self) -> Entry:
+        return public_entry(self.source, self.entry)
+
+
 class Library(NamedTuple):
     """A file that two projects reach comes twice, with one document."""
 

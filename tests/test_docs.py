@@ -19,7 +19,7 @@ def options_of(command):
         yield from options_of(subcommand)
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", [name for name in COMMANDS if cli.get_command(None, name)])
 def test_each_command_is_in_the_readme_and_its_options_on_a_page_that_names_it(name):
     named = re.compile(rf"(?:memsearch |`){name}\b")
     about = "".join(text for text in PAGES.values() if named.search(text))

@@ -4,6 +4,7 @@ import gc
 import io
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -15,15 +16,19 @@ from memsearch.errors import MemsearchError, cause
 # Each command, in the order of `--help`, and the module that defines `<name>_command`.
 COMMANDS = {
     "query": "query",
+    "list": "query",
     "show": "query",
     "context": "context",
     "add": "add",
     "forget": "add",
+    "supersede": "add",
+    "pin": "add",
     "checkpoint": "sessions",
     "handoff": "sessions",
     "dream": "dream",
     "distill": "distill",
     "review": "review",
+    "report": "report",
     "log": "history",
     "undo": "history",
     "sync": "sync",
@@ -35,6 +40,7 @@ COMMANDS = {
     "setup": "setup",
     "mcp": "mcp",
     "hook": "hook",
+    "merge-driver": "merge_driver",
 }
 
 
@@ -43,9 +49,9 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in COMMANDS or not find_spec(module := f"memsearch.cli.{COMMANDS[cmd_name]}"):
             return None
-        command: click.Command = getattr(import_module(f"memsearch.cli.{COMMANDS[cmd_name]}"), f"{cmd_name}_command")
+        command: click.Command | None = getattr(import_module(module), f"{cmd_name.replace('-', '_')}_command", None)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

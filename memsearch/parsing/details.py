@@ -71,8 +71,10 @@ class EntryReader:
         content = said if (whole_file and body) or not own_title else fingerprint(f"{own_title}\n{body}")
         dates = (heading.date for heading in reversed(path))
         own_date = segment.heading.date if segment.heading else None
+        key = "" if whole_file else digest(*(heading.text for heading in path), said)
         return ParsedEntry(
-            id=self._id("" if whole_file else digest(*(heading.text for heading in path), said)),
+            id=self._id(key),
+            key=key,
             fingerprint=content,
             line=segment.start + 1,
             end_line=end,

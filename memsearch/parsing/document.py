@@ -2,9 +2,10 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from memsearch.errors import Problem
+from memsearch.parsing.archive import archived_entries
 from memsearch.parsing.blocks import Outline, outline
 from memsearch.parsing.details import EntryReader
 from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
@@ -12,7 +13,6 @@ from memsearch.parsing.front_matter import FrontMatter, read_front_matter
 from memsearch.parsing.imports import Import, find_imports
 from memsearch.parsing.segments import Segment, segments
 from memsearch.text.decoding import DecodedText, decode
-from memsearch.text.markup import MARK, read_marks
 
 _GENERATED = re.compile(
     r"@generated|\bdo not (?:edit|modify)\W*(?:this file|by hand|manually|directly|-->|$)"
@@ -54,7 +54,7 @@ def parse(path: str, data: bytes, split: str = "auto") -> Document:
         entries = setting_entries(path, text.lines)
         return Document(path=path, split=split, data=data, text=text, header=FrontMatter(0, {}), entries=entries)
     if split == "archive":
-        entries = _archived_entries(path, text.lines)
+        entries = archived_entries(path, text.lines, _entries_in)
         return Document(path=path, split=split, data=data, text=text, header=FrontMatter(0, {}), entries=entries)
 
     header = read_front_matter(text.lines)
@@ -87,6 +87,11 @@ def _entries(path: str, lines: list[str], header: FrontMatter, page: Outline, sp
     return tuple(filter(None, map(EntryReader(path, lines, header, page).read, found)))
 
 
+def _entries_in(lines: list[str], split: str) -> tuple[ParsedEntry, ...]:
+    header = read_front_matter(lines)
+    return _entries("", lines, header, outline(lines, header.length), split)
+
+
 def _is_fact_file(path: str, header: FrontMatter, found: list[Segment]) -> bool:
     folder, name = os.path.split(path)
     if name.lower() == "memory.md":
@@ -94,32 +99,6 @@ def _is_fact_file(path: str, header: FrontMatter, found: list[Segment]) -> bool:
     is_log = sum(bool(segment.heading and segment.heading.date) for segment in found) > 2
     declared = "name" in header.values or ("type" in header.values and {"title", "description"} & header.values.keys())
     return bool(declared or os.path.basename(folder) == "facts") and not is_log
-
-
-def _archived_entries(path: str, lines: list[str]) -> tuple[ParsedEntry, ...]:
-    """Each entry follows a line `<!-- memsearch: archived id=... -->`, and keeps the id that it had in its store."""
-    marks = [number for number, line in enumerate(lines) if MARK.fullmatch(line) and "archived" in read_marks(line)]
-    entries = []
-    for mark, end in zip(marks, [*marks[1:], len(lines)], strict=False):
-        chunk = lines[mark + 1 : end]
-        header = read_front_matter(chunk)
-        page = outline(chunk, header.length)
-        whole = _entries("", chunk, header, page, "file")
-        inner = _entries("", chunk, header, page, "section")
-        if whole:
-            entry, noted = inner[0] if len(inner) == 1 else whole[0], read_marks(lines[mark])
-            entries.append(
-                replace(
-                    entry,
-                    id=noted.get("id") or digest(path, entry.fingerprint),
-                    line=mark + 1 + entry.line,
-                    end_line=mark + 1 + entry.end_line,
-                    date=entry.date or noted.get("date"),
-                    kind=noted.get("kind") or entry.kind,
-                    marks=entry.marks | noted,
-                )
-            )
-    return tuple(entries)
 
 
 def setting_entries(path: str, lines: list[str]) -> tuple[ParsedEntry, ...]:

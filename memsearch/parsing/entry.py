@@ -22,6 +22,8 @@ class ParsedEntry:
     """Nothing here is masked: use `memsearch.library.public_entry` for anything that a user will see."""
 
     id: str
+    key: str = ""
+    """What the id is made from, apart from the path and the count of equal entries above it."""
     fingerprint: str
     line: int
     end_line: int
