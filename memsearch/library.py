@@ -91,7 +91,7 @@ def load_pass_library(workspace: Workspace) -> Library:
         project = source.project
         if source.shelved:
             return False
-        if workspace.roots or project is None or source.store.in_home:
+        if workspace.has_roots or project is None or source.store.in_home:
             return True
         return project.registered or project.root == current
 

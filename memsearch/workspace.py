@@ -36,6 +36,7 @@ class Workspace:
         self.config = load_config()
         self.folders = self.config.folders
         self.roots = [os.path.realpath(os.path.expanduser(root)) for root in roots or ()]
+        self.has_roots = bool(self.roots)
         try:
             self.folder = os.path.realpath(folder or os.getcwd())
         except OSError as error:
@@ -47,6 +48,13 @@ class Workspace:
         self._registered = {project.root: project for project in self._registry.projects}
         configured = [layout for layout in configured_layouts(self.config) if not os.path.isabs(layout.folder)]
         self.finder = StoreFinder([*configured, *PROJECT_LAYOUTS, gemini_instructions()], self.folders.cache)
+
+    @classmethod
+    def under(cls, roots: Iterable[str | os.PathLike[str]]) -> "Workspace":
+        """What is under the roots and nothing else, so that no roots cover nothing."""
+        workspace = cls(roots)
+        workspace.has_roots = True
+        return workspace
 
     @cached_property
     def current(self) -> Project | None:
@@ -62,7 +70,7 @@ class Workspace:
     @cached_property
     def known(self) -> list[Project]:
         """Those under the roots; or else the current one, the registered ones and those on BMAD+ cards."""
-        if self.roots:
+        if self.has_roots:
             roots = [found for root in self.roots for found in self._project_roots_under(root)]
         else:
             on_cards = card_roots(self.brain) if self.brain else ()
@@ -74,7 +82,7 @@ class Workspace:
     @property
     def is_inside_project(self) -> bool:
         """Whether reads are narrowed to the current project and global memory, unless they ask for everything."""
-        return not self.roots and self.current is not None
+        return not self.has_roots and self.current is not None
 
     def project_at(self, root: str) -> Project:
         return self._registered.get(root) or identify(root)
@@ -91,7 +99,7 @@ class Workspace:
             if narrowed_to is None or store.project is None or store.project.key == narrowed_to
         ]
         sources = [source for store in stores for source in list_store(store, problems)]
-        if self.roots:
+        if self.has_roots:
             sources = [s for s in sources if any(is_inside(s.store.folder, root) for root in self.roots)]
         if self.config.exclude:
             sources = [source for source in sources if not self.is_excluded(source)]
@@ -142,7 +150,7 @@ class Workspace:
 
     def _home_stores(self, projects: Sequence[Project], problems: list[Problem]) -> list[Store]:
         stores = list(home_stores(self.config, projects, self.current, self.brain, self._registry.targets, problems))
-        if not self.roots:
+        if not self.has_roots:
             return stores
         stores += [
             store for root in self.roots if looks_like_swust_root(root) for store in swust_stores(root, projects)

@@ -1,7 +1,7 @@
 """The layouts, as data."""
 
 import os
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memsearch.config import Config
 
@@ -13,6 +13,7 @@ class Layout(NamedTuple):
     """One tool's convention for where memory lives and what an entry is."""
 
     name: str
+    """Shown to the user, who may choose it in the config. Nothing may depend on it."""
     folder: str = ""
     """Relative to a project's folder, with `/`. A last part of `*` means one store in each subfolder."""
     names: tuple[str, ...] = ()
@@ -25,7 +26,17 @@ class Layout(NamedTuple):
     scope: str | None = None
     """Overrides the scope that the store's place would give it."""
     split: str = "auto"
+    format: str = "plain"
+    """The name of its writer in `formats`."""
     editable: bool = False
+    read_only: tuple[str, ...] = ()
+    """Files that the tool maintains itself, in a layout that is otherwise editable."""
+    sessions: Literal["handoffs", "daily-logs", "checkpoints"] = "handoffs"
+    """What it keeps of single sessions: files in `sessions/` or `handoffs/`, dated files, or SWUST Code's files."""
+    summary: str | None = None
+    """The one file that its tool loads at the start, where the others are only looked up."""
+    marks_project: bool = True
+    """A folder that holds such a store is a project."""
     per_file: bool = False
     """Each file is its own store, read by the agent that it is named after."""
     root_only: bool = False
@@ -39,13 +50,13 @@ def files(name: str, folder: str, *names: str) -> Layout:
     return Layout(name, folder, names, suffixes=(), kind="rule")
 
 
-AGENT_MEMORY = Layout("agent-memory", ".agent-memory", editable=True, per_file=True)
-BMAD = Layout("bmad", ".agents/memory", editable=True)
-CLAUDE_MEMORY = Layout("claude-memory", ".claude/memory", editable=True)
-CLAUDE_AGENT_MEMORY = Layout("claude-agent-memory", ".claude/agent-memory/*", editable=True)
+AGENT_MEMORY = Layout("agent-memory", ".agent-memory", format="agent-memory", editable=True, per_file=True)
+BMAD = Layout("bmad", ".agents/memory", format="bmad", editable=True, read_only=("context.md", "projects-index.md"))
+CLAUDE_MEMORY = Layout("claude-memory", ".claude/memory", format="claude", editable=True)
+CLAUDE_AGENT_MEMORY = Layout("claude-agent-memory", ".claude/agent-memory/*", format="claude", editable=True)
 CLAUDE_RULES = Layout("claude-rules", ".claude/rules", kind="rule")
-DAILY_LOG = Layout("daily-log", "memory")
-SERENA = Layout("serena", ".serena/memories", editable=True, archive=f"../{ARCHIVE_FOLDER}")
+DAILY_LOG = Layout("daily-log", "memory", sessions="daily-logs")
+SERENA = Layout("serena", ".serena/memories", format="serena", editable=True, archive=f"../{ARCHIVE_FOLDER}")
 
 PROJECT_LAYOUTS = (
     files("instructions", "", "AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"),
@@ -61,10 +72,12 @@ PROJECT_LAYOUTS = (
     CLAUDE_MEMORY,
     CLAUDE_AGENT_MEMORY,
     CLAUDE_AGENT_MEMORY._replace(folder=".claude/agent-memory-local/*"),
-    Layout("root-memory", "", ("MEMORY.md",), suffixes=(), editable=True, root_only=True),
+    Layout("root-memory", "", ("MEMORY.md",), suffixes=(), format="root-memory", editable=True, root_only=True),
     Layout("jules", ".jules", kind="lesson", split="section", editable=True, per_file=True),
-    Layout("learnings", ".learnings", kind="lesson", editable=True),
-    Layout("tasks-lessons", "tasks", ("lessons.md",), suffixes=(), kind="lesson", editable=True),
+    Layout("learnings", ".learnings", kind="lesson", format="learnings", editable=True),
+    Layout(
+        "tasks-lessons", "tasks", ("lessons.md",), suffixes=(), kind="lesson", format="tasks-lessons", editable=True
+    ),
     SERENA,
     Layout("memory-bank", "memory-bank", kind="context"),
     DAILY_LOG,
@@ -73,13 +86,15 @@ PROJECT_LAYOUTS = (
 TOOL_FOLDERS = frozenset(layout.folder.partition("/")[0] for layout in PROJECT_LAYOUTS if layout.folder.startswith("."))
 
 # These live in the home folder, at places that `layouts.home` works out.
-BRAIN = Layout("bmad-brain", names=("identity.yaml",), editable=True)
-CLAUDE_AUTO_MEMORY = Layout("claude-auto-memory", editable=True)
-CODEX_MEMORIES = Layout("codex-memories")
+BRAIN = BMAD._replace(
+    name="bmad-brain", folder="", names=("identity.yaml",), read_only=(*BMAD.read_only, "identity.yaml")
+)
+CLAUDE_AUTO_MEMORY = Layout("claude-auto-memory", format="claude", editable=True)
+CODEX_MEMORIES = Layout("codex-memories", summary="memory_summary.md")
 GEMINI_MEMORY = Layout("gemini-memory")
-OWN_STORE = Layout("memsearch", editable=True)
-SWUST = Layout("swust", editable=True)
-SWUST_SESSION = Layout("swust-session", scope="session")
+OWN_STORE = Layout("memsearch", format="bmad", editable=True)
+SWUST = Layout("swust", format="swust", editable=True)
+SWUST_SESSION = Layout("swust-session", scope="session", sessions="checkpoints")
 
 
 def configured_layouts(config: Config) -> list[Layout]:
@@ -95,11 +110,12 @@ def configured_layouts(config: Config) -> list[Layout]:
 def _included(pattern: str) -> Layout:
     parts = _tidy(pattern).split("/")
     fixed = next((count for count, part in enumerate(parts) if set(part) & set("*?[")), len(parts))
+    layout = Layout("included", root_only=True, marks_project=False)
     if fixed < len(parts):
-        return Layout("included", "/".join(parts[:fixed]), globs=("/" + "/".join(parts[fixed:]),), root_only=True)
+        return layout._replace(folder="/".join(parts[:fixed]), globs=("/" + "/".join(parts[fixed:]),))
     if parts[-1].lower().endswith(DOCUMENT_SUFFIXES):
-        return Layout("included", "/".join(parts[:-1]), (parts[-1],), suffixes=(), root_only=True)
-    return Layout("included", "/".join(parts), root_only=True)
+        return layout._replace(folder="/".join(parts[:-1]), names=(parts[-1],), suffixes=())
+    return layout._replace(folder="/".join(parts))
 
 
 def _tidy(path: str) -> str:

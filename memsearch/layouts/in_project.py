@@ -58,13 +58,15 @@ class StoreFinder:
         """Whether a layout here makes the folder a project. A folder that is merely called `memory` does not."""
         for store in self.stores_at(folder, Project(folder, "", folder), names):
             layout = store.layout
+            if not layout.marks_project:
+                continue
             if layout is DAILY_LOG:
                 if _has_dated_files(store.folder):
                     return True
             elif layout.names:
                 if any(os.path.isfile(os.path.join(store.folder, name)) for name in layout.names):
                     return True
-            elif layout.folder and layout.name != "included" and os.path.isdir(store.folder):
+            elif layout.folder and os.path.isdir(store.folder):
                 return True
         return False
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memsearch.config import Folders
 from memsearch.errors import MemsearchError, Problem, cause
-from memsearch.layouts.catalog import BMAD, BRAIN, DAILY_LOG, DOCUMENT_SUFFIXES, SWUST_SESSION, Layout
+from memsearch.layouts.catalog import DOCUMENT_SUFFIXES, Layout
 from memsearch.paths import is_inside
 from memsearch.projects.identity import Project
 
@@ -86,9 +86,12 @@ class Source(NamedTuple):
     def is_session_file(self) -> bool:
         """A handoff, checkpoint, session note or daily log."""
         layout = self.store.layout
-        if layout.name == DAILY_LOG.name:
+        if layout.sessions == "daily-logs":
             return bool(re.match(r"\d{4}-\d\d-\d\d", os.path.basename(self.relative)))
-        return layout.scope == "session" or self.relative.startswith(("sessions/", "handoffs/"))
+        if layout.scope == "session":
+            return True
+        # Among rules, a folder called `sessions` holds rules about sessions.
+        return layout.kind != "rule" and self.relative.startswith(("sessions/", "handoffs/"))
 
     @property
     def agent(self) -> str | None:
@@ -115,10 +118,9 @@ class Source(NamedTuple):
     def editable(self) -> bool:
         """Whether its layout lets dream edit it. The document itself may still forbid that."""
         layout = self.store.layout
-        if not layout.editable or self.importer or self.shelved or self.is_session_file:
+        if not layout.editable or self.relative.lower() in layout.read_only:
             return False
-        bmad_keeps = self.relative in ("context.md", "projects-index.md") or self.relative.endswith(".yaml")
-        return not (bmad_keeps and layout.name in (BMAD.name, BRAIN.name))
+        return not (self.importer or self.shelved or self.is_session_file)
 
     @property
     def archive_path(self) -> str:
@@ -131,10 +133,10 @@ class Source(NamedTuple):
         layout = self.store.layout
         if layout.kind == "rule":
             return "rule"
-        if layout.name == SWUST_SESSION.name:
+        if layout.sessions == "checkpoints":
             return "checkpoint" if re.match(r"checkpoint|tasks/.*/progress", self.relative) else "note"
         if self.is_session_file:
-            return "note" if layout.name == DAILY_LOG.name else "handoff"
+            return "note" if layout.sessions == "daily-logs" else "handoff"
         if layout.split == "file" and layout.kind != "note":
             return layout.kind
         if declared == "fact" or (declared and self.archived):

@@ -36,9 +36,8 @@ def swust_id(project: Project) -> str | None:
 
 def is_catch_all(store: Store) -> bool:
     """Everything done outside a repository lands in `projects/global`, so it is no one project."""
-    return (
-        store.layout.name == SWUST.name and store.project is not None and store.folder.endswith(os.sep + CATCH_ALL_ID)
-    )
+    is_of_a_project = store.layout.format == SWUST.format and store.project is not None
+    return is_of_a_project and os.path.basename(store.folder) == CATCH_ALL_ID
 
 
 def swust_store(root: str, relative: str, project: Project | None) -> Store:
