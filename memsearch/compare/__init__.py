@@ -1,1 +1,5 @@
-"""The only code that judges two entries."""
+"""The only code that judges two entries. `candidates` finds the pairs, and `compare` gives a verdict on one."""
+
+from memsearch.compare.verdicts import ADD, MERGE, PROMOTE, RETAIN, Policy, Verdict, compare
+
+__all__ = ["ADD", "MERGE", "PROMOTE", "RETAIN", "Policy", "Verdict", "compare"]

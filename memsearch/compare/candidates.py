@@ -5,7 +5,10 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 
+from memsearch.compare.opposition import denial_pairs
 from memsearch.compare.profiles import Profile
+
+__all__ = ["candidate_pairs", "denial_pairs"]
 
 _POSTINGS_READ = 600
 _POSTINGS_READ_PER_TERM = 60
