@@ -13,7 +13,6 @@ from memsearch.parsing.entry import ParsedEntry
 
 # This many entries that lack the same fields show a habit, which one finding covers.
 _HABIT = 3
-_ADVICE_FIELDS = ("action", "suggested action", "prevention", "lesson", "how to apply", "learning")
 # Advice made only of these words names nothing to do, and nothing to do it to.
 _EMPTY_WORDS = frozenset(
     """
@@ -64,7 +63,7 @@ def _advice(entry: ParsedEntry) -> list[str]:
     """The parts of a lesson that should say what to do."""
     if entry.shape == "bullet" and not entry.fields:
         return [entry.body]
-    return [field.value for field in entry.fields if field.name in _ADVICE_FIELDS and field.value]
+    return list(filter(None, (entry.advice, entry.field("learning"))))
 
 
 def _says_nothing(advice: str) -> bool:

@@ -5,7 +5,7 @@ very deep nesting, comments and merge-conflict markers. Line numbers are those o
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -45,6 +45,18 @@ class Block(NamedTuple):
     level: int = 0
 
 
+class Passage(NamedTuple):
+    """Lines `start` up to `end` as written: a code block with its fences, or the prose between two blocks."""
+
+    text: str
+    start: int
+    end: int
+    is_code: bool = False
+    language: str = ""
+    code: str = ""
+    """What stands between the fences, less the block's own indent."""
+
+
 class Outline(NamedTuple):
     """`visible` is every line less its comments. `code` and `conflicts` are sets of line numbers."""
 
@@ -52,19 +64,45 @@ class Outline(NamedTuple):
     visible: list[str]
     code: set[int]
     conflicts: set[int]
+    code_blocks: dict[int, Passage]
+    """By their first line."""
 
 
 def outline(lines: list[str], first_line: int = 0) -> Outline:
     source = [""] * first_line + lines[first_line:]
     # Most fact files are only paragraphs, and finding those needs no parser.
     if all(_PROSE.match(line) and "<!--" not in line for line in source):
-        return Outline(list(_paragraphs(source)), source, set(), set())
-    tokens, code = _parse(source, set())
-    visible = _without_comments(source, code)
+        return Outline(list(_paragraphs(source)), source, set(), set(), {})
+    tokens = _parse(source)
+    visible = _without_comments(source, _code_lines(tokens))
     conflicts, markers = _conflict_lines(visible)
     if markers or visible != source:
-        tokens, code = _parse(visible, markers)
-    return Outline(list(_blocks(tokens, visible)), visible, code, conflicts)
+        tokens = _parse(visible, markers)
+    code_blocks = {block.start: block for block in _code_blocks(tokens, visible)}
+    return Outline(list(_blocks(tokens, visible)), visible, _code_lines(tokens), conflicts, code_blocks)
+
+
+def split_code(text: str) -> list[Passage]:
+    """Text that is in no file, as prose and fenced blocks. Their texts, joined by LF, are the text again.
+
+    A fragment has lost the list that it stood in, so a fence counts at any indent, and an indent alone is not code.
+    """
+    lines, passages, position = text.split("\n"), [], 0
+    if "```" in text or "~~~" in text:
+        # markdown-it would take a stray CR for one more line.
+        for block in _code_blocks(_parse([line.replace("\r", " ") for line in lines], indented_code=False), lines):
+            if position < block.start:
+                passages.append(Passage("\n".join(lines[position : block.start]), position, block.start))
+            passages.append(block)
+            position = block.end
+    if position < len(lines):
+        passages.append(Passage("\n".join(lines[position:]), position, len(lines)))
+    return passages
+
+
+def without_code(text: str) -> str:
+    """Text that is in no file, with an empty line in place of each fenced block."""
+    return "\n".join("" if passage.is_code else passage.text for passage in split_code(text))
 
 
 def _paragraphs(lines: list[str]) -> Iterator[Block]:
@@ -77,24 +115,36 @@ def _paragraphs(lines: list[str]) -> Iterator[Block]:
 
 
 @cache
-def _markdown(*, underlines: bool) -> "MarkdownIt":
+def _markdown(*, underlines: bool, indented_code: bool) -> "MarkdownIt":
     """The rule for underlined headings reads each paragraph a second time, and few files need it."""
     from markdown_it import MarkdownIt
 
-    unused = ["inline", "reference", "text_join", "html_block", *([] if underlines else ["lheading"])]
+    unused = ["inline", "reference", "text_join", "html_block"]
+    unused += [rule for rule, is_used in (("lheading", underlines), ("code", indented_code)) if not is_used]
     return MarkdownIt("commonmark", {"maxNesting": 100}).disable(unused)
 
 
-def _parse(lines: list[str], markers: set[int]) -> tuple[list["Token"], set[int]]:
+def _parse(lines: list[str], markers: Container[int] = (), *, indented_code: bool = True) -> list["Token"]:
     stand_ins = ["***" if number in markers else _stand_in(line) for number, line in enumerate(lines)]
     for _ in range(_MOST_REPAIRS):
         source = "\n".join(stand_ins) + "\n"
-        tokens = _markdown(underlines=bool(_UNDERLINE.search(source))).parse(source)
+        tokens = _markdown(underlines=bool(_UNDERLINE.search(source)), indented_code=indented_code).parse(source)
         if not tokens or not _is_unclosed_fence(tokens[-1]):
             break
         stand_ins[_span(tokens[-1])[0]] = "text"
-    code = {number for token in tokens if token.type in ("fence", "code_block") for number in range(*_span(token))}
-    return tokens, code
+    return tokens
+
+
+def _code_lines(tokens: list["Token"]) -> set[int]:
+    return {number for token in tokens if _KINDS.get(token.type) == "code" for number in range(*_span(token))}
+
+
+def _code_blocks(tokens: list["Token"], lines: list[str]) -> Iterator[Passage]:
+    for token in tokens:
+        if _KINDS.get(token.type) == "code":
+            start, end = _span(token)
+            language = next(iter(token.info.split()), "")
+            yield Passage("\n".join(lines[start:end]), start, end, True, language, token.content.removesuffix("\n"))
 
 
 def _stand_in(line: str) -> str:

@@ -3,9 +3,11 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Iterable
+from itertools import groupby
 from urllib.parse import unquote
 
-from memsearch.parsing.blocks import Outline
+from memsearch.parsing.blocks import Outline, without_code
 from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
 from memsearch.parsing.fields import RECORD_LABELS, Field, read_fields
 from memsearch.parsing.front_matter import FrontMatter
@@ -32,7 +34,6 @@ _STATUS_TAG = re.compile(r"[\[(](archived|superseded|deprecated|obsolete)\b([^\[
 _STATUS_LINE = re.compile(r"[*_]*status\b", re.IGNORECASE)
 _STRUCK = re.compile(r"~~(?:[^~]|~(?!~))++~~")
 _SWUST_INDEX_LINE = re.compile(r"(?>\*\*.+?\*\* \[\w+\]:).*\(([^()/]+\.md)\)")
-_FENCE = re.compile(r"\s*(?:```|~~~)[^`]*$")
 _LONGEST_TITLE = 80
 
 
@@ -51,15 +52,20 @@ class EntryReader:
         """None for template text and placeholders."""
         whole_file = segment.shape in ("fact", "header")
         body_lines = self._body_lines(segment)
-        body = "\n".join(line for line, _ in body_lines).strip()
-        if segment.shape == "bullet":
-            body = LIST_MARKER.sub("", body, count=1)
+        body = prose = self._joined((line for line, _ in body_lines), segment)
+        starts = self._page.code_blocks.keys() & range(segment.body_start, segment.end) if self._page.code else ()
+        if code_blocks := tuple(self._page.code_blocks[start] for start in sorted(starts)):
+            runs = groupby(body_lines, key=lambda pair: pair[1])
+            prose = self._joined(
+                ("" if is_code else "\n".join(line for line, _ in run) for is_code, run in runs), segment
+            )
         fields = read_fields(body_lines)
         if whole_file:
             fields = (*(Field(*pair) for pair in self._header.items()), *fields)
-            body = self._with_description(body, segment)
         path = (*segment.parents, segment.heading) if segment.heading else segment.parents
-        if not self._is_named(segment) and is_stock(path[-1].text if path else "", body, () if whole_file else fields):
+        if not self._is_named(segment) and is_stock(
+            path[-1].text if path else "", body, prose, () if whole_file else fields
+        ):
             return None
 
         values = dict(reversed(fields))
@@ -79,11 +85,18 @@ class EntryReader:
             line=segment.start + 1,
             end_line=end,
             shape=segment.shape,
-            title=own_title or _opening_words(_first_statement(fields) if segment.heading else "", body),
+            title=own_title
+            or _opening_words(
+                without_code(_first_statement(fields)) if segment.heading else "",
+                prose,
+                *(block.code for block in code_blocks),
+            ),
             has_title=bool(own_title),
             headings=tuple(heading.text for heading in segment.parents),
             text=text,
             body=body,
+            prose=prose,
+            code_blocks=code_blocks,
             fields=fields,
             tags=tuple(
                 tag for word in values.get("tags", "").split("\n")[0].split(",") if (tag := word.strip("[]#`'\" "))
@@ -107,7 +120,13 @@ class EntryReader:
                 lines += [(piece, False) for piece in restore_breaks(line)]
         return lines
 
-    def _with_description(self, body: str, segment: Segment) -> str:
+    def _joined(self, lines: Iterable[str], segment: Segment) -> str:
+        """A bullet loses its marker, and a fact gains its description."""
+        body = "\n".join(lines).strip()
+        if segment.shape == "bullet":
+            return LIST_MARKER.sub("", body, count=1)
+        if segment.shape not in ("fact", "header"):
+            return body
         description = self._header.get("description", "")
         if segment.shape == "header":
             return description or "\n".join(f"{key}: {value}" for key, value in self._header.items())
@@ -199,7 +218,7 @@ def _first_statement(fields: tuple[Field, ...]) -> str:
 
 
 def _opening_words(*texts: str) -> str:
-    lines = (line[:1000] for text in texts for line in text.split("\n") if not _FENCE.match(line))
+    lines = (line[:1000] for text in texts for line in text.split("\n"))
     line = next(filter(None, (plain(line).lstrip("#> ").removeprefix("- ") for line in lines)), "")
     if len(line) <= _LONGEST_TITLE:
         return line

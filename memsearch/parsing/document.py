@@ -9,6 +9,7 @@ from memsearch.parsing.archive import archived_entries
 from memsearch.parsing.blocks import Outline, outline
 from memsearch.parsing.details import EntryReader
 from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
+from memsearch.parsing.fields import KNOWN_LABELS, leading_label
 from memsearch.parsing.front_matter import FrontMatter, read_front_matter
 from memsearch.parsing.imports import Import, find_imports
 from memsearch.parsing.segments import Segment, segments
@@ -39,12 +40,26 @@ class Document:
     entries: tuple[ParsedEntry, ...]
     imports: tuple[Import, ...] = ()
     problems: tuple[Problem, ...] = ()
+    code_lines: frozenset[int] = frozenset()
+    """The lines of its code blocks, fences included, as indexes into `text.lines`."""
 
     @property
     def generated(self) -> bool:
-        """Whether the file opens with a notice that a program writes it."""
-        opening = self.text.lines[: self.header.length + _NOTICE_LINES]
-        return any(_GENERATED.search(line) for line in opening if not line.startswith(("- ", "* ")))
+        """Whether the file opens with a notice that a program writes it. What a note says of other files is none."""
+        last = self.header.length + _NOTICE_LINES
+        records = (entry for entry in self.entries if entry.shape in ("section", "bullet"))
+        first_record = next((entry.line - 1 for entry in records), last)
+        return any(
+            _GENERATED.search(line)
+            for number, line in enumerate(self.text.lines[:last])
+            if number not in self.code_lines and (number < first_record or line.startswith(("<!--", ">")))
+            if not _is_about_its_subject(line)
+        )
+
+
+def _is_about_its_subject(line: str) -> bool:
+    label = leading_label(line)
+    return bool(label and label[0] in KNOWN_LABELS) or line.startswith(("- ", "* "))
 
 
 def parse(path: str, data: bytes, split: str = "auto") -> Document:
@@ -74,6 +89,7 @@ def parse(path: str, data: bytes, split: str = "auto") -> Document:
         entries=_entries(path, text.lines, header, page, split),
         imports=tuple(find_imports(page)),
         problems=tuple(problems),
+        code_lines=frozenset(page.code),
     )
 
 
@@ -120,6 +136,7 @@ def setting_entries(path: str, lines: list[str]) -> tuple[ParsedEntry, ...]:
                 title=key[1],
                 text="\n".join(lines[start : filled[-1] + 1]),
                 body=body,
+                prose=body,
             )
         )
     return tuple(entries)

@@ -10,7 +10,8 @@ import re
 import unicodedata
 
 from memsearch.model import RETIRED_STATUSES
-from memsearch.parsing.fields import Field
+from memsearch.parsing.blocks import Passage
+from memsearch.parsing.fields import Field, role
 from memsearch.parsing.segments import Shape
 
 # Case is kept where it carries meaning: in flags (-D), acronyms and identifiers.
@@ -38,6 +39,10 @@ class ParsedEntry:
     """Its lines exactly, joined by LF."""
     body: str
     """What it says: `text` less its heading, front matter, list marker and comments."""
+    prose: str
+    """`body` with an empty line in place of each code block."""
+    code_blocks: tuple[Passage, ...] = ()
+    """Their `start` and `end` are lines of the file, counted from 0."""
     fields: tuple[Field, ...] = ()
     tags: tuple[str, ...] = ()
     status: str | None = None
@@ -56,6 +61,11 @@ class ParsedEntry:
     def seen(self) -> int:
         count = self.marks.get("seen", "")
         return max(1, int(count)) if count.isdecimal() and len(count) < 7 else 1
+
+    @property
+    def advice(self) -> str:
+        """The fields that say what to do, such as Action or Fix. Empty if it has none."""
+        return "\n\n".join(field.value for field in self.fields if field.value and role(field.name) == "advice")
 
     @property
     def retired(self) -> bool:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+Role = Literal["advice", "cause", "bookkeeping"]
 
 # Labels that mark a section as one record. Any other bold lead-in may be just a topic.
 RECORD_LABELS = frozenset({
@@ -11,6 +13,18 @@ RECORD_LABELS = frozenset({
     "problem", "rationale", "resolution", "root cause", "rule", "shape", "solution", "status", "suggested action",
     "suggested fix", "summary", "symptom", "trade-off", "vulnerability", "why",
 })  # fmt: skip
+_ADVICE_LABELS = frozenset({
+    "action", "correction", "decision", "fix", "how to apply", "lesson", "prevention", "resolution", "rule", "shape",
+    "solution", "suggested action", "suggested fix",
+    "ação", "acción", "aktion", "lösung", "maßnahme", "regel", "règle", "prevenção", "prévention",
+    "行动", "措施", "对策", "预防", "规则", "アクション", "対策", "対応", "予防策",
+    "조치", "실행", "예방", "해결", "규칙",
+})  # fmt: skip
+_BOOKKEEPING_LABELS = frozenset({
+    "area", "confidence", "date", "logged", "metadata", "pinned", "priority", "projects", "source", "sources", "status",
+    "tags",
+})  # fmt: skip
+KNOWN_LABELS = RECORD_LABELS | _ADVICE_LABELS | _BOOKKEEPING_LABELS
 _PLAIN_LABELS = RECORD_LABELS | {"tags", "pinned"}
 
 _COLON_AND_CLOSE = r"[ \xa0]?(?:[:：] ?(?:\*\*|__)|(?:\*\*|__)[ \xa0]?[:：])"
@@ -27,6 +41,13 @@ class Field(NamedTuple):
 
     name: str
     value: str
+
+
+def role(name: str) -> Role:
+    """What a field is for. Whatever is neither advice nor bookkeeping tells the story, and counts as the cause."""
+    if name in _ADVICE_LABELS:
+        return "advice"
+    return "bookkeeping" if name in _BOOKKEEPING_LABELS else "cause"
 
 
 def field_name(label: str) -> str:

@@ -34,14 +34,14 @@ def stock_digest(heading: str, body: str) -> str:
     return hashlib.sha256(f"{heading}\n{plain(body)}".lower().encode()).hexdigest()[:12]
 
 
-def is_stock(heading: str, body: str, fields: tuple[Field, ...]) -> bool:
+def is_stock(heading: str, body: str, prose: str, fields: tuple[Field, ...]) -> bool:
     """`heading` is the entry's own or the nearest above it."""
     name = heading.lower()
     if not body:
         return name in _TEMPLATE_HEADINGS or not name or bool(re.fullmatch(r"session [\d:]+|§\d+ .*", name))
     if _is_placeholder(body) or _NOTHING_YET.fullmatch(body) or (fields and _only_unfilled_fields(body, fields)):
         return True
-    if re.fullmatch(r"(?:entry )?(?:format|template)", name) and re.fullmatch(r"(?s)```.*```", body):
+    if re.fullmatch(r"(?:entry )?(?:format|template)", name) and not prose:
         return bool(_FILL_IN.search(body))
     if re.fullmatch(r"([_*])[^_*\n]+\1", body) and (name.startswith("§") or name in _SWUST_HEADINGS):
         return True
