@@ -9,9 +9,17 @@ from functools import partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from memsearch.agents import toml_text
 from memsearch.agents.launch import arguments_of, program, steering_environment
-from memsearch.agents.settings import Rewrite, Settings, UnusableSettings, child, read_bytes, rewrite_settings
+from memsearch.agents.settings import (
+    SERVER_NAME,
+    TOML_SERVERS,
+    Rewrite,
+    Settings,
+    UnusableSettings,
+    child,
+    read_bytes,
+    rewrite_settings,
+)
 from memsearch.config import folder_from_environment, home_folder
 from memsearch.errors import Problem
 from memsearch.layouts.claude import claude_folder
@@ -19,7 +27,6 @@ from memsearch.layouts.home import codex_folder, gemini_folder
 from memsearch.text.decoding import decode
 from memsearch.text.markup import write_marks
 
-SERVER_NAME = "memsearch"
 _HOOK_EVENTS = ("SessionStart", "UserPromptSubmit", "PreCompact")
 _HOOK_TIMEOUT_SECONDS = 20
 
@@ -42,7 +49,7 @@ def plan_host(host: str, problems: list[Problem], *, remove: bool) -> Iterator[P
     elif host == "codex":
         # Codex hides most of its environment from servers.
         extras = {"env": steering_environment()}
-        yield _server(os.path.join(codex_folder(), "config.toml"), toml_text.SERVERS, extras, remove=remove)
+        yield _server(os.path.join(codex_folder(), "config.toml"), TOML_SERVERS, extras, remove=remove)
     elif host == "gemini":
         yield _server(os.path.join(gemini_folder(), "settings.json"), "mcpServers", {}, remove=remove)
     else:

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from memsearch.agents import json_text
+from memsearch.agents.settings import parse_json
 from memsearch.agents.setup import setup
 from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace
@@ -52,7 +52,7 @@ def connect(host, **options):
 
 def servers(path):
     text = path.read_text("utf-8-sig")
-    return tomllib.loads(text)["mcp_servers"] if path.suffix == ".toml" else json_text.parse(text)["mcpServers"]
+    return tomllib.loads(text)["mcp_servers"] if path.suffix == ".toml" else parse_json(text)["mcpServers"]
 
 
 @pytest.mark.parametrize("host", FILES)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.agents.json_text import parse, respell
+from memsearch.agents.settings import parse_json, respell_json
 
 keys = st.sampled_from(["a", "b", "c", "//", '"', "é"])
 values = st.recursive(
@@ -19,21 +19,21 @@ indents = st.sampled_from([None, 2, 4, "\t"])
 @given(objects, objects, indents, st.booleans())
 def test_any_settings_can_become_any_others(old, new, indent, commented):
     text = json.dumps(old, indent=indent)
-    assert parse(respell(text.replace("\n", " // why, }\n") if commented else text, new)) == new
+    assert parse_json(respell_json(text.replace("\n", " // why, }\n") if commented else text, new)) == new
 
 
 @given(objects.filter(bool), values, indents, st.booleans())
 def test_adding_a_key_and_removing_it_restores_the_text(settings, value, indent, commented):
     text = json.dumps(settings, indent=indent)
     text = text.replace("\n", " // why\n") if commented else text
-    assert respell(respell(text, settings | {"new": value}), settings) == text
+    assert respell_json(respell_json(text, settings | {"new": value}), settings) == text
 
 
 @pytest.mark.parametrize("indent", [2, 4, "\t"])
 def test_new_values_follow_the_indentation(indent):
     wanted = {"a": {"b": [2, {"c": [3]}], "d": {"e": 4}}}
-    assert respell(json.dumps({"a": {"b": [2]}}, indent=indent), wanted) == json.dumps(wanted, indent=indent)
+    assert respell_json(json.dumps({"a": {"b": [2]}}, indent=indent), wanted) == json.dumps(wanted, indent=indent)
 
 
 def test_a_comment_stays_beside_its_value():
-    assert respell('{\n  "a": 1e3 // why\n}\n', {"a": 1000, "b": 2}) == '{\n  "a": 1e3, // why\n  "b": 2\n}\n'
+    assert respell_json('{\n  "a": 1e3 // why\n}\n', {"a": 1000, "b": 2}) == '{\n  "a": 1e3, // why\n  "b": 2\n}\n'
