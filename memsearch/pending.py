@@ -6,12 +6,13 @@ fingerprint, so `review` reads each item's files again before it shows or settle
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from memsearch.config import Folders
 from memsearch.paths import read_source
-from memsearch.state import read_state, update_state
+from memsearch.state import Record
 from memsearch.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 PassName = Literal["dream", "distill"]
 ItemKind = Literal["repeat", "conflict", "promotion"]
 
-_RECORD = "pending"
 # One for each pass and each set of `--root` folders.
 _PASSES_KEPT = 20
 
@@ -65,6 +65,11 @@ class Pass(NamedTuple):
     """Of each file in reach when it ended."""
 
 
+@dataclass
+class _Queue(Record, name="pending"):
+    passes: list[Pass] = field(default_factory=list)
+
+
 class Choice(NamedTuple):
     """How to accept an item. `keep` is the id of the entry that stands, and `text` is better wording for the result."""
 
@@ -90,22 +95,21 @@ def save(
     """Call this when a pass, dry or not, has written all that it will. `read` has the paths of the files it read."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
     latest = Pass(name, tuple(workspace.roots), dict(options or {}), now, tuple(items), _digests(workspace, read))
-    with update_state(workspace.folders, _RECORD) as record:
-        earlier = [kept for kept in _passes(record) if (kept.name, kept.roots) != (name, latest.roots)]
-        record["passes"] = [latest, *earlier][:_PASSES_KEPT]
+    with _Queue.update(workspace.folders) as queue:
+        earlier = [kept for kept in queue.passes if (kept.name, kept.roots) != (name, latest.roots)]
+        queue.passes = [latest, *earlier][:_PASSES_KEPT]
 
 
 def passes(folders: Folders) -> list[Pass]:
     """The latest first."""
-    return _passes(read_state(folders, _RECORD))
+    return _Queue.read(folders).passes
 
 
 def drop(folders: Folders, item_ids: Iterable[str]) -> None:
     settled = set(item_ids)
-    with update_state(folders, _RECORD) as record:
-        record["passes"] = [
-            kept._replace(items=tuple(item for item in kept.items if item.id not in settled))
-            for kept in _passes(record)
+    with _Queue.update(folders) as queue:
+        queue.passes = [
+            kept._replace(items=tuple(item for item in kept.items if item.id not in settled)) for kept in queue.passes
         ]
 
 
@@ -119,12 +123,3 @@ def _digests(workspace: Workspace, known: Iterable[str]) -> dict[str, str]:
     surveyed = (source.path for source in workspace.survey(everything=True, afresh=True).sources if not source.archived)
     contents = ((path, read_source(path)) for path in {*surveyed, *known, workspace.folders.config_file})
     return {path: hashlib.sha256(data).hexdigest()[:16] for path, data in contents if isinstance(data, bytes)}
-
-
-def _passes(record: Mapping[str, Any]) -> list[Pass]:
-    def item(fields: list[Any]) -> Item:
-        read = Item(*fields)
-        return read._replace(members=tuple(Member(*member) for member in read.members))
-
-    kept = (Pass(*fields) for fields in record.get("passes", ()))
-    return [one._replace(roots=tuple(one.roots), items=tuple(map(item, one.items))) for one in kept]

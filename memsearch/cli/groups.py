@@ -2,11 +2,10 @@
 
 import re
 import shutil
-import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from memsearch.cli.output import printable, say, short_path, styled
+from memsearch.cli.output import cells, printable, say, short_path, styled
 from memsearch.model import Entry
 from memsearch.reports import Group
 
@@ -48,7 +47,7 @@ def _column(number: int, entry: Entry, width: int, shared: set[str]) -> list[str
     """Rows of equal width. Words that every entry has are dimmed, so that the differences stand out."""
 
     def padding(row: str) -> str:
-        return " " * (width - _width(row))
+        return " " * (width - cells(row))
 
     def dim_if_shared(word: re.Match[str]) -> str:
         return styled(word[0], dim=True) if word[0].lower() in shared else word[0]
@@ -68,20 +67,7 @@ def _words(text: str) -> list[str]:
 
 
 def _wrapped(lines: Sequence[str], width: int) -> Iterator[str]:
-    """`textwrap` counts characters, and so lets Chinese or emoji run into the next column."""
+    from wcwidth import wrap
+
     for line in lines:
-        row = ""
-        for word in re.findall(r" *[^ ]+", printable(line).expandtabs(4)):
-            for piece in [word] if _width(word) <= width else word:
-                if _width(row + piece) > width:
-                    yield row
-                    row, piece = "", piece.lstrip(" ")
-                row += piece
-        yield row
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    shown = (character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in shown)
+        yield from wrap(printable(line), width, tabsize=4) or [""]

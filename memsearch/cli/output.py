@@ -87,6 +87,17 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def cells(text: str) -> int:
+    """The columns that a terminal gives the text: two for a Chinese character, none for an accent or a colour."""
+    from wcwidth import width
+
+    return width(text)
+
+
+def padded(text: str, columns: int) -> str:
+    return text + " " * (columns - cells(text))
+
+
 def with_progress(items: Sequence[T], label: str = "Indexing") -> Iterable[T]:
     """On a terminal, a bar that shows once the work has taken a moment. In a log, one line before long work."""
     if not sys.stderr.isatty():
