@@ -11,14 +11,14 @@ PathName = str | os.PathLike[str]
 
 
 class Memory:
-    """The memory in reach from the current folder, or else all that is under `roots`.
+    """The memory in reach from the current folder, or else all that is under `roots`. An empty list holds none.
 
     It holds nothing open, and every call sees the files as they are then. A failure raises `MemsearchError`.
     """
 
     def __init__(self, roots: Iterable[PathName] | PathName | None = None) -> None:
-        named = [roots] if isinstance(roots, str | os.PathLike) else roots or ()
-        self._roots = [os.path.abspath(os.path.expanduser(root)) for root in named]
+        named = [roots] if isinstance(roots, str | os.PathLike) else roots
+        self._roots = None if named is None else [os.path.abspath(os.path.expanduser(root)) for root in named]
 
     def query(
         self,
@@ -39,22 +39,25 @@ class Memory:
         from memsearch.search.query import query
 
         filters = Filters(project, scope, kind, agent, since, archived)
-        return query(Workspace(self._roots), text, limit, filters, everything=all_projects, semantic=semantic).results
+        return query(self._workspace(), text, limit, filters, everything=all_projects, semantic=semantic).results
 
     def sync(self, rebuild: bool = False) -> SyncReport:
         """Bring the index up to date, and look for stores in new subfolders. A query does the first by itself."""
         from memsearch.index.sync import sync
 
-        return sync(Workspace(self._roots), rebuild=rebuild)
+        return sync(self._workspace(), rebuild=rebuild)
 
     def dream(self, dry_run: bool = False) -> DreamReport:
         """Merge duplicate entries."""
         from memsearch.dream.run import dream
 
-        return dream(Workspace(self._roots), dry_run=dry_run).report
+        return dream(self._workspace(), dry_run=dry_run).report
 
     def distill(self, dry_run: bool = False) -> DistillReport:
         """Promote what two or more projects learned to global memory."""
         from memsearch.distill.run import distill
 
-        return distill(Workspace(self._roots), dry_run=dry_run).report
+        return distill(self._workspace(), dry_run=dry_run).report
+
+    def _workspace(self) -> Workspace:
+        return Workspace() if self._roots is None else Workspace.under(self._roots)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-KINDS = ("decision", "lesson", "pattern", "fact", "rule", "context", "handoff", "checkpoint", "note")
-SCOPES = ("global", "project", "session")
-RETIRED_STATUSES = frozenset({"superseded", "deprecated", "rolled-back", "obsolete", "archived"})
+from memsearch.kinds import KINDS as KINDS
+from memsearch.kinds import RETIRED_STATUSES as RETIRED_STATUSES
+from memsearch.kinds import SCOPES as SCOPES
 
 
 @dataclass(frozen=True, kw_only=True)

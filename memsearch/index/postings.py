@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memsearch.index.rows import FILE_SHIFT, number_range
+from memsearch.text.words import stem
 
 _MOST_RANGES = 6
 
@@ -84,14 +85,12 @@ def _ranges(ids: list[int]) -> list[tuple[int, int, bool]]:
 
 def add_words(connection: sqlite3.Connection, words: Collection[str]) -> None:
     unknown = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT word FROM vocabulary)"
-    new = [word for (word,) in connection.execute(unknown, (json.dumps(sorted(filter(str.isalpha, words))),))]
-    connection.executemany("INSERT INTO vocabulary VALUES (?, ?)", zip(new, _stems(connection, new), strict=True))
+    new = connection.execute(unknown, (json.dumps(sorted(filter(str.isalpha, words))),)).fetchall()
+    connection.executemany("INSERT INTO vocabulary VALUES (?, ?)", ((word, stem(word)) for (word,) in new))
 
 
 def same_stem(connection: sqlite3.Connection, word: str) -> list[str]:
-    known = connection.execute("SELECT stem FROM vocabulary WHERE word = ?", (word,)).fetchone()
-    (stem,) = known or _stems(connection, [word])
-    return [other for (other,) in connection.execute("SELECT word FROM vocabulary WHERE stem = ?", (stem,))]
+    return [other for (other,) in connection.execute("SELECT word FROM vocabulary WHERE stem = ?", (stem(word),))]
 
 
 def words_like(connection: sqlite3.Connection, word: str, edits: int) -> list[str]:
@@ -102,15 +101,3 @@ def words_like(connection: sqlite3.Connection, word: str, edits: int) -> list[st
         (len(word) - edits, len(word) + edits, word[0], word[1], word[-3:]),
     )
     return [other for (other,) in rows]
-
-
-def _stems(connection: sqlite3.Connection, words: list[str]) -> list[str]:
-    """By SQLite's own Porter stemmer, which costs nothing to import."""
-    connection.execute(
-        "CREATE VIRTUAL TABLE IF NOT EXISTS temp.stemmer USING fts5(a, tokenize='porter ascii', content='')"
-    )
-    connection.execute("CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts5vocab(temp, stemmer, instance)")
-    connection.execute("INSERT INTO stemmer (rowid, a) VALUES (1, ?)", (" ".join(filter(str.isascii, words)),))
-    stems = iter(connection.execute("SELECT term FROM stems ORDER BY offset").fetchall())
-    connection.execute("INSERT INTO stemmer (stemmer) VALUES ('delete-all')")
-    return [next(stems)[0] if word.isascii() else word for word in words]

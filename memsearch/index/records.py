@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 from memsearch.index.postings import Columns
 from memsearch.index.rows import Row, path_key
@@ -43,7 +44,7 @@ def _entry_records(document: Document, entry: ParsedEntry, file_name: list[str])
     row = _row(document, entry)
     title = words(row.title) if entry.has_title else []
     context = " ".join(dict.fromkeys([*_context_words(document, entry, title), *file_name]))
-    stands_for = tuple(filter(None, entry.marks.get("of", "").split(",")))
+    stands_for = tuple(row.stands_for)
     whole = entry.end_line - entry.line < LONGEST_ENTRY
     for part, body in [(row, mask(entry.body))] if whole else _parts(row):
         found = words(body)
@@ -51,12 +52,13 @@ def _entry_records(document: Document, entry: ParsedEntry, file_name: list[str])
 
 
 def _row(document: Document, entry: ParsedEntry) -> Row:
-    details = {
+    details: dict[str, Any] = {
         "headings": [mask(heading) for heading in entry.headings],
         "fields": masked_fields(entry),
         "tags": [mask(tag) for tag in entry.tags],
         "marks": entry.marks,
         "pinned": entry.pinned,
+        "code": [(block.start, block.end) for block in entry.code_blocks],
     }
     link = os.path.normpath(os.path.join(os.path.dirname(document.path), entry.link)) if entry.link else None
     return Row(
@@ -73,6 +75,10 @@ def _row(document: Document, entry: ParsedEntry) -> Row:
         # A YAML escape can spell half a character, which SQLite refuses.
         title=_SURROGATE.sub("\ufffd", mask(entry.title)),
         text=mask(entry.text),
+        advice=mask(entry.advice),
+        shape=entry.shape,
+        pinned=entry.pinned,
+        heading_lines="\n".join(details["headings"]),
         details=json.dumps({name: value for name, value in details.items() if value}, separators=(",", ":")),
     )
 

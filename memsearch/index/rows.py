@@ -9,12 +9,16 @@ import math
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from memsearch.kinds import RETIRED_STATUSES
 
 _LENGTH_BITS = 6
 _LENGTH_STEPS_PER_DOUBLING = 4
 FILE_SHIFT = 24 + _LENGTH_BITS
 LENGTH_MASK = (1 << _LENGTH_BITS) - 1
+# SQLite uses a partial index only for a query that words its condition the same way.
+STANDING_OUT = "seen > 1 OR pinned"
 ROUGH_LENGTHS = tuple(2 ** (step / _LENGTH_STEPS_PER_DOUBLING) for step in range(LENGTH_MASK + 1))
 
 
@@ -87,12 +91,61 @@ class Row(NamedTuple):
     """For a line of a MEMORY.md index, the `path_key` of the file that it lists."""
     title: str
     text: str
+    advice: str
+    """The fields that say what to do, or ""."""
+    shape: str
+    pinned: bool
+    heading_lines: str
     details: str
-    """A JSON object with those of `headings`, `fields`, `tags`, `marks` and `pinned` that the entry has."""
+    """JSON, to be read through the properties below."""
 
     @property
     def file_id(self) -> int:
         return self.number >> FILE_SHIFT
+
+    @property
+    def entry_id(self) -> str:
+        """The id of the whole entry. Those of its parts end in `.1`, `.2` and so on."""
+        return self.id.partition(".")[0]
+
+    @property
+    def retired(self) -> bool:
+        return self.status in RETIRED_STATUSES
+
+    @property
+    def headings(self) -> tuple[str, ...]:
+        return tuple(self.heading_lines.split("\n")) if self.heading_lines else ()
+
+    @property
+    def fields(self) -> tuple[tuple[str, str], ...]:
+        return tuple((name, value) for name, value in self._detail("fields") or ())
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return tuple(self._detail("tags") or ())
+
+    @property
+    def marks(self) -> dict[str, str]:
+        return self._detail("marks") or {}
+
+    @property
+    def stands_for(self) -> list[str]:
+        """The fingerprints of the entries that a pass wrote this one from."""
+        return list(filter(None, self.marks.get("of", "").split(",")))
+
+    @property
+    def code_lines(self) -> set[int]:
+        """The lines of `text`, from 0, that are in a code block. Fences are included."""
+        last = self.end_line - self.line
+        spans = ((start + 1 - self.line, end + 1 - self.line) for start, end in self._detail("code") or ())
+        return {line for start, end in spans for line in range(max(0, start), min(end, last + 1))}
+
+    def has_field(self, name: str) -> bool:
+        return any(field == name for field, _ in self.fields)
+
+    def _detail(self, name: str) -> Any:
+        # Looking for the name first spares most rows the decoding.
+        return json.loads(self.details).get(name) if f'"{name}":' in self.details else None
 
 
 _SELECT = f"SELECT {', '.join(Row._fields)} FROM entries"
@@ -147,6 +200,41 @@ def rows_standing_for(connection: sqlite3.Connection, fingerprint: str) -> list[
 
 def rows_folded_under(connection: sqlite3.Connection, row: Row) -> list[Row]:
     return _select(connection, "WHERE fingerprint IN (SELECT fingerprint FROM folds WHERE number = ?)", row.number)
+
+
+def numbers_standing_out(connection: sqlite3.Connection) -> list[int]:
+    """Of the rows, in any file, that are pinned or were seen more than once."""
+    return [number for (number,) in connection.execute(f"SELECT number FROM entries WHERE {STANDING_OUT}")]
+
+
+def numbers_of_index_lines(connection: sqlite3.Connection) -> list[int]:
+    """Of the rows, in any file, that have a `link`."""
+    return [number for (number,) in connection.execute("SELECT number FROM entries WHERE link IS NOT NULL")]
+
+
+def numbers_at_ends(connection: sqlite3.Connection, file_id: int, count: int) -> set[int]:
+    """Of `count` rows of a file, half from its start and half from its end."""
+    select = "SELECT number FROM entries WHERE number BETWEEN ? AND ? ORDER BY number {} LIMIT ?"
+    return {
+        number
+        for direction, limit in (("ASC", count - count // 2), ("DESC", count // 2))
+        for (number,) in connection.execute(select.format(direction), (*number_range(file_id, file_id), limit))
+    }
+
+
+def whole_entries(rows: Iterable[Row]) -> list[Row]:
+    """The rows, which are in order, with the parts of each long entry joined under the entry's own id."""
+    whole: list[Row] = []
+    for row in rows:
+        if row.id == row.entry_id:
+            whole.append(row)
+        elif whole and not row.id.endswith(".1") and (whole[-1].id, whole[-1].file_id) == (row.entry_id, row.file_id):
+            start = whole.pop()
+            text, fingerprint = f"{start.text}\n{row.text}", start.fingerprint + row.fingerprint
+            whole.append(start._replace(end_line=row.end_line, text=text, fingerprint=fingerprint))
+        else:
+            whole.append(row._replace(id=row.entry_id))
+    return whole
 
 
 def count_rows(connection: sqlite3.Connection) -> int:

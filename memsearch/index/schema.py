@@ -4,6 +4,8 @@ import sqlite3
 
 from sqlite_utils import Database
 
+from memsearch.index.rows import STANDING_OUT
+
 
 def create_tables(connection: sqlite3.Connection) -> None:
     database = Database(connection, execute_plugins=False)
@@ -16,13 +18,26 @@ def create_tables(connection: sqlite3.Connection) -> None:
     )
     database.table("files").create_index(["folder"])
 
-    texts = ("id", "fingerprint", "kind", "date", "status", "title", "text", "details")
-    columns = {"number": int, "line": int, "end_line": int, "seen": int, "link": bytes} | dict.fromkeys(texts, str)
+    texts = (
+        "id",
+        "fingerprint",
+        "kind",
+        "date",
+        "status",
+        "title",
+        "text",
+        "advice",
+        "shape",
+        "heading_lines",
+        "details",
+    )
+    numbers = ("number", "line", "end_line", "seen", "pinned")
+    columns = dict.fromkeys(numbers, int) | {"link": bytes} | dict.fromkeys(texts, str)
     entries = database.table("entries").create(columns, pk="number")
     entries.create_index(["id"])
     entries.create_index(["fingerprint"])
     database.execute("CREATE INDEX entries_by_link ON entries (link) WHERE link IS NOT NULL")
-    database.execute("""CREATE INDEX standing_out ON entries (seen) WHERE seen > 1 OR instr(details, '"pinned":')""")
+    database.execute(f"CREATE INDEX standing_out ON entries (seen) WHERE {STANDING_OUT}")
 
     folds = database.table("folds").create({"number": int, "fingerprint": str}, pk=("number", "fingerprint"))
     folds.create_index(["fingerprint"])

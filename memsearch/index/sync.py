@@ -37,7 +37,7 @@ def sync(
 
 def _covered_folders(view: View, everything: bool) -> list[str]:
     workspace = view.workspace
-    if workspace.roots:
+    if workspace.has_roots:
         return workspace.roots
     if everything or not workspace.is_inside_project:
         return [""]

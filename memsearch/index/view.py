@@ -11,16 +11,18 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from memsearch.errors import MemsearchError, Problem
 from memsearch.index.database import erase, index_path, is_damage, open_in_memory, open_index
 from memsearch.index.reconcile import Pace, Reconciler
-from memsearch.index.rows import Row, rows_of_files, rows_with_id
+from memsearch.index.rows import Row, rows_of_files, rows_with_id, whole_entries
 from memsearch.layouts.stores import Source
-from memsearch.model import Entry
 from memsearch.progress import Progress, silently
 from memsearch.workspace import Survey, Workspace
+
+if TYPE_CHECKING:
+    from memsearch.model import Entry
 
 T = TypeVar("T")
 
@@ -103,13 +105,8 @@ class View:
         def read() -> tuple[Source, Row] | None:
             by_id = self.by_file_id(self.sources)
             rows = [row for row in rows_with_id(self.connection, entry_id) if row.file_id in by_id]
-            if not rows:
-                return None
-            first = min(rows, key=lambda row: by_id[row.file_id].archived)
-            for part in rows[rows.index(first) + 1 :]:
-                if part.id != entry_id and (part.file_id, part.line) == (first.file_id, first.end_line + 1):
-                    first = first._replace(id=entry_id, end_line=part.end_line, text=f"{first.text}\n{part.text}")
-            return by_id[first.file_id], first
+            found = rows if "." in entry_id else whole_entries(rows)
+            return min(((by_id[row.file_id], row) for row in found), key=lambda pair: pair[0].archived, default=None)
 
         return self.attempt(read) if entry_id.isascii() and entry_id.isprintable() else None
 
@@ -175,8 +172,9 @@ def open_view(
         view.close()
 
 
-def indexed_entry(source: Source, row: Row) -> Entry:
-    details = json.loads(row.details)
+def indexed_entry(source: Source, row: Row) -> "Entry":
+    from memsearch.model import Entry
+
     return Entry(
         id=row.id,
         path=source.path,
@@ -188,9 +186,9 @@ def indexed_entry(source: Source, row: Row) -> Entry:
         scope=source.scope,
         project=source.project.name if source.project else None,
         date=row.date,
-        headings=tuple(details.get("headings", ())),
-        fields=tuple((name, value) for name, value in details.get("fields", ())),
-        tags=tuple(details.get("tags", ())),
+        headings=row.headings,
+        fields=row.fields,
+        tags=row.tags,
         status=row.status,
         agent=source.agent,
         seen=row.seen,

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from memsearch.errors import MemsearchError
 from memsearch.index.rows import FILE_SHIFT, IndexedFile, Row, place_of
 from memsearch.index.view import View
+from memsearch.kinds import KINDS, SCOPES
 from memsearch.layouts.stores import Source
-from memsearch.model import KINDS, SCOPES
-from memsearch.projects.identity import find_project
+from memsearch.projects.identity import Project, find_project
 
 _DAYS = {"d": 1, "w": 7, "m": 30, "y": 365}
 
@@ -31,10 +31,10 @@ class Filters(NamedTuple):
                 raise MemsearchError(f"unknown {name} {value!r}; choose from {', '.join(known)}")
         return self._replace(since=_first_day(self.since)) if self.since else self
 
-    def sources(self, sources: Sequence[Source]) -> Iterable[Source]:
+    def sources(self, sources: Sequence[Source], projects: Iterable[Project]) -> Iterable[Source]:
         chosen: Iterable[Source] = sources if self.archived else (s for s in sources if not s.archived)
         if self.project is not None:
-            key = find_project(self.project, {s.project for s in sources if s.project}).key
+            key = find_project(self.project, {*projects, *(s.project for s in sources if s.project)}).key
             chosen = (source for source in chosen if source.project and source.project.key == key)
         if self.scope:
             chosen = (source for source in chosen if source.scope == self.scope)
@@ -75,7 +75,7 @@ class SearchedFiles:
 
     def __init__(self, view: View, filters: Filters) -> None:
         self.connection = view.connection
-        self.sources: dict[int, Source] = view.by_file_id(filters.sources(view.sources))
+        self.sources: dict[int, Source] = view.by_file_id(filters.sources(view.sources, view.survey.projects))
         self._view, self._filters = view, filters
         current = view.workspace.current
         has_others = current and any(project.key != current.key for project in view.survey.projects)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memsearch.index.postings import Postings, same_stem
 from memsearch.search.question import Question
-from memsearch.text.english import STOP_WORDS, irregular_forms, synonyms
+from memsearch.text.english import STOP_WORDS, synonyms
 from memsearch.text.words import is_unspaced
 
 # What each kind of match is worth, beside the very word.
@@ -80,13 +80,9 @@ class Matcher:
         return Term(word, weight * self._rarity(rows or loose_rows), forms, rows, loose_rows, PREFIX * discount)
 
     def _inflections(self, word: str) -> list[str]:
-        if not word.isalpha() or not word.isascii() or len(word) < 2:
+        if not word.isalpha() or is_unspaced(word) or len(word) < 2:
             return []
-        regular = same_stem(self._connection, word)
-        irregular = [form for base in [word, *regular] for form in irregular_forms(base)]
-        if irregular:
-            regular += same_stem(self._connection, irregular[0])
-        return [form for form in [*regular, *irregular] if form not in STOP_WORDS]
+        return [form for form in same_stem(self._connection, word) if form not in STOP_WORDS]
 
     def _rarity(self, *found: set[int]) -> float:
         """Unlike that of FTS5's bm25, it stays above zero for a word that most rows hold, as in any small store."""

@@ -1,6 +1,5 @@
 """`query` and `show`."""
 
-import json
 from collections.abc import Iterable
 from copy import copy
 from typing import NamedTuple
@@ -131,7 +130,7 @@ def _follow(view: View, entry_id: str) -> Entry | None:
             entry = indexed_entry(*found)
             if not entry.archived:
                 break
-        survivor = json.loads(found[1].details).get("marks", {}).get("into") if found else None
+        survivor = found[1].marks.get("into") if found else None
         next_id = survivor or read_state(view.workspace.folders, "redirects").get("ids", {}).get(next_id)
     return entry
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from memsearch.index.postings import Columns, Postings
 from memsearch.index.rows import FILE_SHIFT, LENGTH_MASK, ROUGH_LENGTHS, Row
-from memsearch.model import RETIRED_STATUSES
 from memsearch.search.matching import Term
 from memsearch.search.question import Question
 from memsearch.text.words import fold
@@ -129,7 +128,7 @@ class Scorer:
         factors = {
             "share of the query": 1 - COVERAGE + COVERAGE * coverage,
             "often seen": 1 + SEEN * log2(min(row.seen, 16)),
-            "superseded": RETIRED if row.status in RETIRED_STATUSES else 1.0,
+            "superseded": RETIRED if row.retired else 1.0,
             "this project": CURRENT_PROJECT if is_current else 1.0,
         }
         meaning = MEANING * self._total_weight * similarity * factors["superseded"]

@@ -1,30 +1,37 @@
-"""What a stemmer does not know about English."""
+"""Every list of common words, and what a stemmer does not know about English. Words are as `words.words` gives them."""
 
 
-def _listed(text: str) -> list[str]:
-    return text.split()
+def word_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
 
 
 def _groups(text: str) -> dict[str, str]:
     return {word: group for group in text.split() for word in group.split("/")}
 
 
-STOP_WORDS = frozenset(
-    _listed("""
+# Grammar alone, in English, French, Portuguese, Spanish and German. A search leaves these out.
+STOP_WORDS = word_set("""
     a about after again all also am an and any are aren as at be because been before being both but by can cannot could
     d did didn do does doesn doing don each else ever for from had has have having he her here hers him his how i if in
     into is isn it its itself just ll m may me might more most much must my no nor not of on once onto or other our ours
-    re s shall she should shouldn so some someone something such t than that the their theirs them then there these
-    they this those to too us ve very was wasn we were what whats when where whether which while who whom whose why will
-    with won would you your yours
-    au aux avec ce ces dans de des du en est et la le les pour que qui sur un une
-    da das dos el las los para por una uma der die ein eine ist mit und von wie zu
-    """)
-)
+    re s shall she should shouldn so some someone something such t than that the their theirs them then there these they
+    this those to too us ve very was wasn we were what whats when where whether which while who whom whose why will with
+    won would you your yours
+    ao au auf aux avec bei ce ces da dans das de dem den der des die dos du ein eine el elle en est et fur il ist la las
+    le les los mit nos ou para por pour que qui sind sont sur um uma un una und une von wie zu
+""")
+
+# Those, with words that place or qualify a statement, and foreign grammar that is also a name in code (`os`, `del`).
+# None of them says what an entry is about.
+FUNCTION_WORDS = STOP_WORDS | word_set("""
+    across against although always around during eg either especially etc even every further however ie inside instead
+    like need needs neither never off often one only out over own per rather really same simply since still therefore
+    though through thus under unless until up upon use used uses using via whenever within without yet
+    com con del em es im na nao ne nicht os par pas se
+""")
 
 # Common in questions and rare in terse notes, so rarity alone would make them seem telling.
-FILLER_WORDS = frozenset(
-    _listed("""
+FILLER_WORDS = word_set("""
     able above according across actually against allowed almost along already always among another anymore anyone
     anything anyway anywhere around away back bad become behind below best better between beyond big certain come
     correct currently describe different done down during easy either enough especially even every everyone everything
@@ -35,8 +42,47 @@ FILLER_WORDS = frozenset(
     said same say says see seem seems several since small sometimes somewhere sort specific still stuff supposed sure
     take takes tell thing things think through together toward towards try trying two under until up upon use used uses
     using usually various via want wanted wants way ways well went whatever whenever whole within without wrong yet
-    """)
-)
+""")
+
+# The next four lists hold base forms: compare them by `words.stem`.
+SMALL_TALK = word_set("""
+    afternoon ah alright aus awesome bitte bonjour bye cheers cool danke evening excellent fine goodbye gracias great
+    gut ha hallo hello hey hi hmm hola ich il ja je lol merci morning ne nein nice nicht night non nope obrigado oh ok
+    okay oops oui pas perfect please si sorry sure thank thx vous welcome wow yeah yep yes
+""")
+
+EVERYDAY_WORDS = word_set("""
+    able actually add agree ahead almost already always another answer anything anyway around ask away back bad begin
+    believe best better between big bit bring call carry case change check come continue correct create day detail
+    difference different done down early easy end enough even every everything exactly example explain far feel few find
+    finish first fix follow forget full get give go good guess happen hard hear help high hold hope hour idea instead
+    issue keep kind know large last late later learn least leave less let like little long look lot love low make many
+    maybe mean mind minute mistake moment month move name need never new next nothing now off old one option out over
+    own part people perhaps person pick place plan point possible pretty probably problem proceed put question quick
+    quite rather read ready real really reason remember rest result right run safe same say second see seem send sense
+    set short show side simple since small soon sort sound start stay step still stop stuff suggest take talk tell thing
+    think though three through time tip today tomorrow tonight try turn two under understand undo until up use wait want
+    way week well whole wish without wonder word work world write wrong year yesterday yet
+""")
+
+# Words that any talk of software may use.
+SOFTWARE_WORDS = word_set("""
+    algorithm api app application argument array block bug build class code column command compile condition config
+    configure convert data debug default delete design directory error exception fail failure feature field file folder
+    format function generate handle implement implementation input install item language library line list load loop
+    memory message method model module number object output package page parameter print process program project
+    refactor remove rename replace request response return revert review row rule save script search server setup size
+    software string system table task test text tool type unit update user value variable version
+""")
+
+# Words that any lesson may use. A small collection cannot show that they are common.
+LESSON_WORDS = word_set("""
+    add additionally allow apply approach avoid better call case cause change check clear code consider correct create
+    critical current data directly ensure exist explicit file find fix found function future get good help implement
+    important improve include issue keep large lead logic look make many method multiple necessary new operation pattern
+    potential prefer prevent problem proper provide reduce require result run set significant simple specific standard
+    take time two unnecessary update user value way well work
+""")
 
 _IRREGULAR = _groups("""
     become/became begin/began/begun break/broke/broken bring/brought build/built buy/bought catch/caught
@@ -50,6 +96,7 @@ _IRREGULAR = _groups("""
     take/took/taken teach/taught tell/told think/thought throw/threw/thrown understand/understood wake/woke
     wear/wore/worn win/won woman/women write/wrote/written
 """)
+BASE_FORMS = {word: group.partition("/")[0] for word, group in _IRREGULAR.items()}
 
 # Words that people who write software swap for each other.
 _SYNONYMS = _groups("""

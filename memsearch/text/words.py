@@ -1,16 +1,22 @@
-"""Cut text into the words that search compares. The index and the query both go through here, so they always agree."""
+"""The one tokenizer and the one stemmer. The index, queries and the passes all use them, so they agree on a word."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from Stemmer import Stemmer
 
 # Thai, Lao, kana, Han and Hangul. These come without spaces, or with endings attached, so pairs of characters stand in.
-_UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-# The vowel signs of Indic scripts are not letters to `re`, and would break each word apart.
-_INDIC = "\u0900-\u0963\u0971-\u0dff"
+UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+# A pattern for one character of a spaced word. The vowel signs of Indic scripts are not letters to `re`.
+WORD_CHARACTER = rf"(?:[^\W{UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])"
 _ACCENTS = "[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u200b-\u200d\ufe0f]"
+# Unicode does not split these into a letter and an accent, but people type them without the stroke or with a dot.
+_STROKED = str.maketrans("ıøØđĐðÐłŁħĦ", "ioOdDdDlLhH") | str.maketrans({"æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"})
 
-_ASCII_WORD = r"[CcGg]\+\+|[CcFf]#(?![A-Za-z0-9])|[A-Za-z0-9]+(?:_+[A-Za-z0-9]+)*"
-_ANY_WORD = rf"[{_UNSPACED}]+|[CcGg]\+\+|[CcFf]#(?![A-Za-z0-9])|(?:[^\W{_UNSPACED}]|[{_INDIC}])+"
+_LANGUAGE_NAME = r"[CcGg]\+\+|[CcFf]#(?![A-Za-z0-9])"
+_ASCII_RUN = r"[A-Za-z0-9]+(?:_+[A-Za-z0-9]+)*"
 _JOINT = r"_+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{3})(?=\d+$)"
 _SYMBOL_NAMES = {"c++": "cpp", "g++": "gpp", "c#": "csharp", "f#": "fsharp"}
 _LONGEST_WORD = 64
@@ -22,17 +28,16 @@ def fold(text: str) -> str:
         return text
     import unicodedata
 
-    return unicodedata.normalize("NFKC", re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", text)))
+    bare = re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFKC", bare).translate(_STROKED)
 
 
-def runs(text: str) -> list[str]:
-    """Each word, identifier and run of unspaced script, folded."""
-    if not text.isascii():
-        text = fold(text)
-        # Most such text has only dashes and arrows beyond ASCII, and the full pattern is slow to compile.
-        if any(character.isalnum() for character in set(text) if character > "\x7f"):
-            return re.findall(_ANY_WORD, text)
-    return re.findall(_ASCII_WORD, text)
+def runs(text: str, joined_by: str = "") -> list[str]:
+    """Each word, identifier and run of unspaced script, folded. With `joined_by=".-"`, `v1.2` and `dry-run` are one."""
+    text = fold(text)
+    # Most text has only dashes and arrows beyond ASCII, and the pattern for every script is slow to compile and to run.
+    is_ascii = text.isascii() or not any(character.isalnum() for character in set(text) if character > "\x7f")
+    return _run_pattern(is_ascii, joined_by).findall(text)
 
 
 def words(text: str) -> list[str]:
@@ -40,8 +45,9 @@ def words(text: str) -> list[str]:
     return [word for run in runs(text) for word in words_of_run(run)]
 
 
-@lru_cache(maxsize=1 << 15)
+@lru_cache(maxsize=1 << 16)
 def words_of_run(run: str) -> tuple[str, ...]:
+    """The run as one word, then its parts if it has several. An unspaced run gives its pairs of characters."""
     if is_unspaced(run):
         # The last character stands alone, so that a search for any one character finds a word that starts with it.
         return tuple(run[start : start + 2] for start in range(len(run)))
@@ -55,10 +61,38 @@ def words_of_run(run: str) -> tuple[str, ...]:
 
 
 def is_unspaced(word: str) -> bool:
-    return word[0] >= "\u0e00" and bool(re.match(f"[{_UNSPACED}]", word))
+    return word[0] >= "\u0e00" and bool(re.match(f"[{UNSPACED}]", word))
+
+
+@lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    """Snowball's stem of a word in lower case. Irregular forms count too: "wrote" and "writing" both give "write".
+
+    A stem is good for finding, and too coarse to show that two words mean the same: "production" gives "product".
+    """
+    from memsearch.text.english import BASE_FORMS
+
+    language = "russian" if "а" <= word[:1] <= "я" else "english"
+    stemmed: str = _stemmer(language).stemWord(BASE_FORMS.get(word, word))
+    return stemmed
 
 
 def date_words(date: str) -> tuple[str, str]:
     """For `YYYY-MM-DD`, a word for the day and one for the month. The middle dot sets them apart from real words."""
     digits = date.replace("-", "")
     return f"·{digits}", f"·{digits[:6]}"
+
+
+@cache
+def _run_pattern(is_ascii: bool, joined_by: str) -> re.Pattern[str]:
+    run = _ASCII_RUN if is_ascii else f"{WORD_CHARACTER}+"
+    if joined_by:
+        run = f"{run}(?:[{re.escape(joined_by)}]{run})*"
+    return re.compile(f"{_LANGUAGE_NAME}|{run}" if is_ascii else f"[{UNSPACED}]+|{_LANGUAGE_NAME}|{run}")
+
+
+@cache
+def _stemmer(language: str) -> "Stemmer":
+    from Stemmer import Stemmer
+
+    return Stemmer(language, 0)
