@@ -15,15 +15,17 @@ from memsearch.compare.profiles import Weights, cosine, profile, whole_vector
 from memsearch.compare.statements import wording
 from memsearch.errors import MemsearchError
 from memsearch.formats import routing
-from memsearch.formats.append import Addition
+from memsearch.formats.agent_memory import AGENT_MEMORY
+from memsearch.formats.catalog import format_of
 from memsearch.formats.request import Request, read_request
 from memsearch.formats.sections import find_section
+from memsearch.formats.target import global_destination
+from memsearch.formats.writer import Writer
 from memsearch.index.view import open_view
-from memsearch.layouts.catalog import AGENT_MEMORY
 from memsearch.layouts.stores import MAIN, Source, standing
 from memsearch.library import File, load_library, public_entry
 from memsearch.model import Entry
-from memsearch.parsing.document import parse
+from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.projects.identity import Project
 from memsearch.projects.registry import register
@@ -83,22 +85,26 @@ def add(
             project = routing.required_project(workspace)
         survey = workspace.survey()
         files = _files_to_compare(workspace, survey, project, request)
-        if project:
-            destination = routing.project_destination(survey, project, files, request)
+        if project and request.agent is not None:
+            destination = routing.agent_destination(project, request.agent)
+        elif project:
+            destination = routing.project_destination(survey, project, files, request.kind)
         else:
-            destination = routing.global_destination(workspace, request.kind)
+            destination = global_destination(workspace, request.kind)
         known = [] if request.kind == "context" else known_entries(files)
         if repeat := find_repeat(request, (each for each in known if _is_read_with(each.source, request))):
             return Added(None, public_entry(*repeat))
         draft = edits.Draft("add")
-        addition = Addition(draft, destination, request, datetime.now().astimezone())
+        writer, now = Writer(draft), datetime.now().astimezone()
+        step = draft.step(f"add-{now:%Y%m%d%H%M%S%f}", f"add a {request.kind}")
+        path = writer.append(step, destination, request.entry(now))
         plan = draft.plan()
         edits.Outcome(None, plan.refused).raise_if_skipped()
-        entry = _new_entry(plan, addition, request)
+        entry = _new_entry(plan, path, draft.read(path), request)
         outcome = edits.apply(workspace.folders, plan)
         outcome.raise_if_skipped()
     warnings = (*map(str, outcome.warnings), *_advice(entry, request, known))
-    return Added(outcome.run, public_entry(destination.source(addition.path), entry), warnings)
+    return Added(outcome.run, public_entry(destination.source(path), entry), warnings)
 
 
 def _files_to_compare(workspace: Workspace, survey: Survey, project: Project | None, request: Request) -> list[File]:
@@ -145,19 +151,19 @@ def _is_read_with(source: Source, request: Request) -> bool:
     """Whether whoever is to read the new entry reads this file too."""
     if request.agent is None:
         return source.agent is None
-    return source.store.layout.name == AGENT_MEMORY.name and (source.agent or "").casefold() == request.agent.casefold()
+    return format_of(source.store) is AGENT_MEMORY and (source.agent or "").casefold() == request.agent.casefold()
 
 
-def _new_entry(plan: edits.Plan, addition: Addition, request: Request) -> ParsedEntry:
+def _new_entry(plan: edits.Plan, path: str, before: Document | None, request: Request) -> ParsedEntry:
     """The entry as it will read back. A section of context.md may hold several, and gives its first."""
-    path = os.path.realpath(addition.path)
-    after = next((parse(path, change.after) for change in plan.changes if change.path == path), addition.before)
+    path = os.path.realpath(path)
+    after = next((parse(path, change.after) for change in plan.changes if change.path == path), before)
     entries = list(after.entries) if after else []
     if request.kind == "context":
         section = find_section(after, request.title, below_title=True) if after else None
         new = [entry for entry in entries if section and section.heading < entry.end_line <= section.end][:1]
     else:
-        old = {entry.id for entry in addition.before.entries} if addition.before else set()
+        old = {entry.id for entry in before.entries} if before else set()
         new = [entry for entry in entries if entry.id not in old and entry.body]
     if not new:
         raise MemsearchError("the text reads as a placeholder and not as memory, so nothing was written")

@@ -9,8 +9,9 @@ from memsearch import edits
 from memsearch.edits import Draft, StepDraft
 from memsearch.errors import MemsearchError
 from memsearch.formats import templates
+from memsearch.formats.places import unused_name
 from memsearch.formats.request import checked_name, checked_text
-from memsearch.formats.routing import bmad_store, required_project, unused_name
+from memsearch.formats.routing import bmad_store, required_project
 from memsearch.formats.sessions import (
     AUTOMATIC_CHECKPOINT,
     CHECKPOINT,

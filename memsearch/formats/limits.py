@@ -1,38 +1,66 @@
-"""How much of a memory file each tool reads."""
+"""How much of a memory file an agent loads."""
 
+from collections.abc import Sequence
 from itertools import accumulate
+from typing import TYPE_CHECKING, NamedTuple
 
-from memsearch.layouts.catalog import CLAUDE_AGENT_MEMORY, CLAUDE_AUTO_MEMORY, CLAUDE_MEMORY, SWUST
-from memsearch.library import File
-from memsearch.parsing.blocks import outline
+if TYPE_CHECKING:
+    from memsearch.library import File
 
-# For a file in the agent memory template's format.
 MOST_ENTRIES = 50
-CLAUDE_LAYOUTS = frozenset({CLAUDE_AGENT_MEMORY.name, CLAUDE_AUTO_MEMORY.name, CLAUDE_MEMORY.name})
-_CLAUDE_LINES = 200
-_CLAUDE_BYTES = 25_000
-# SWUST Code's budgets are 10,000 and 6,000 tokens of four characters.
-_SWUST_CHARACTERS = {"project": 40_000, "global": 24_000}
+CLAUDE_LAYOUTS = frozenset({"claude-agent-memory", "claude-auto-memory", "claude-memory"})
 
 
-def load_limit(index: File) -> tuple[str, list[int]]:
-    """The limit of the agent that loads this file, in words, and the lines that lie past it."""
-    source, document = index
-    layout = source.store.layout.name if source.relative.lower() == "memory.md" else None
-    if layout in CLAUDE_LAYOUTS:
-        counted = _counted_by_claude(index)
-        sizes = accumulate(len(line.encode(errors="replace")) + 1 for line in counted.values())
-        loaded = min(_CLAUDE_LINES, sum(size <= _CLAUDE_BYTES for size in sizes))
-        return f"Claude Code loads {_CLAUDE_LINES} lines or 25 KB", list(counted)[loaded:]
-    if layout == SWUST.name:
-        most = _SWUST_CHARACTERS[source.scope]
-        sizes = accumulate(len(line) + 1 for line in document.text.lines)
-        return f"SWUST Code loads {most:,} characters", [number for number, size in enumerate(sizes, 1) if size > most]
-    return "", []
+class Usage(NamedTuple):
+    used: int
+    most: int
+    unit: str
 
 
-def _counted_by_claude(index: File) -> dict[int, str]:
-    """The lines by number, less front matter and comments."""
-    lines, start = index.document.text.lines, index.document.header.length
-    visible = outline(lines, start).visible
-    return {n + 1: visible[n] for n in range(start, len(lines)) if visible[n].strip() or not lines[n].strip()}
+class LoadLimit(NamedTuple):
+    """The agent stops at `size`, or after so many `lines`, whichever comes first."""
+
+    agent: str
+    size: int
+    unit: str = "characters"
+    lines: int | None = None
+    skips_comments: bool = False
+    """Whether front matter and comments are free."""
+
+    def __str__(self) -> str:
+        return f"{self.agent} loads {f'{self.lines} lines or ' if self.lines else ''}{self.size:,} {self.unit}"
+
+    def unloaded(self, lines: Sequence[str]) -> list[int]:
+        """The numbers, from 1, of the lines that hold text and lie past the limit."""
+        sizes = self.sizes(lines)
+        loaded = sum(total - 1 <= self.size for total in accumulate(sizes.values()))
+        return [number for number in list(sizes)[min(loaded, self.lines or loaded) :] if lines[number - 1].strip()]
+
+    def usage(self, lines: Sequence[str]) -> Usage:
+        """Of the two limits, the one that the file is nearer to."""
+        sizes = self.sizes(lines)
+        usages = [Usage(sum(sizes.values()), self.size, self.unit)]
+        usages += [Usage(len(sizes), self.lines, "lines")] if self.lines else []
+        return max(usages, key=lambda usage: usage.used / usage.most)
+
+    def sizes(self, lines: Sequence[str]) -> dict[int, int]:
+        """What each line that counts takes up, with its line break, by its number from 1."""
+        counted = dict(enumerate(lines, 1))
+        if self.skips_comments:
+            from memsearch.parsing.blocks import outline
+            from memsearch.parsing.front_matter import read_front_matter
+
+            start = read_front_matter(list(lines)).length
+            visible = outline(list(lines), start).visible
+            counted = {
+                n + 1: visible[n] for n in range(start, len(lines)) if visible[n].strip() or not lines[n].strip()
+            }
+        in_bytes = self.unit == "bytes"
+        return {n: 1 + len(line.encode(errors="replace") if in_bytes else line) for n, line in counted.items()}
+
+
+def load_limit(index: "File") -> tuple[str, list[int]]:
+    from memsearch.formats import catalog
+
+    limit = catalog.load_limit(index.source)
+    return (str(limit), limit.unloaded(index.document.text.lines)) if limit else ("", [])

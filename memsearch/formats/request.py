@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
+from memsearch.formats.base import NewEntry
 from memsearch.formats.templates import FACT_TYPES, MAIN_FIELD
 from memsearch.parsing.stock import is_stock
 from memsearch.text.credentials import has_credential
@@ -36,6 +38,9 @@ class Request(NamedTuple):
     title: str
     fields: dict[str, str]
     fact_type: str = FACT_TYPES[0]
+
+    def entry(self, moment: datetime) -> NewEntry:
+        return NewEntry(self.text, self.kind, self.title, self.fields, moment, fact_type=self.fact_type)
 
 
 def read_request(

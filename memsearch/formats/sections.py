@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from memsearch.edits import StepDraft
-from memsearch.formats.routing import Destination
+from memsearch.formats.places import Destination
 from memsearch.parsing.blocks import outline
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.headings import read_heading
@@ -42,7 +42,7 @@ def add_to_section(step: StepDraft, destination: Destination, document: Document
     section = find_section(document, name) if document else None
     if document is None or section is None:
         step.append(destination.path, f"## {name}\n\n{item}", store=destination.store, header="# Memory")
-    elif _ends_below_lead_in(document, section):
+    elif ends_below_lead_in(document, section):
         insert_below(step, destination, document, section.own_end, f"---\n\n{item}", gap=True)
     else:
         insert_below(step, destination, document, section.own_end, item, gap=not section.ends_in_list)
@@ -60,7 +60,7 @@ def insert_below(
         step.insert_lines(document, line, "\n" * gap + item + "\n\n" * joins_next)
 
 
-def _ends_below_lead_in(document: Document, section: Section) -> bool:
+def ends_below_lead_in(document: Document, section: Section) -> bool:
     """A bullet that joined a list below "Never:" would say its own opposite, so a rule has to end that list first."""
     lines = [*document.text.lines[section.heading : section.own_end], "- new"]
     entries = parse("", "\n".join(lines).encode(errors="replace")).entries

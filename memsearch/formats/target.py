@@ -1,77 +1,95 @@
-"""Where promoted lessons go."""
+"""The global target: where promoted lessons and global entries go."""
 
 import os
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError, Problem
-from memsearch.formats.limits import load_limit
-from memsearch.layouts.catalog import CLAUDE_MEMORY, DOCUMENT_SUFFIXES, SWUST
-from memsearch.layouts.stores import Source, Store
-from memsearch.layouts.swust import swust_root
-from memsearch.library import File
+from memsearch.formats.catalog import format_of, load_limit
+from memsearch.formats.places import INDEX, RECORD_FILES, Destination
+from memsearch.layouts.catalog import BRAIN, DOCUMENT_SUFFIXES, OWN_STORE
+from memsearch.layouts.stores import Store
+from memsearch.layouts.swust import swust_root, swust_store
 from memsearch.parsing.document import Document, parse
 from memsearch.paths import names_a_folder, read_source
 from memsearch.workspace import Workspace
 
-_FILE_OF_KIND = {"pattern": "patterns.md", "lesson": "lessons.md", "decision": "decisions.md"}
-_CODEX_FILES = ("agents.md", "agents.override.md")
-_CODEX_BYTES = 32 * 1024
-
 
 class Target(NamedTuple):
-    """One file that takes everything, or a folder with a file for each kind."""
+    """A store with a file for each kind, or one that takes everything in one file."""
 
-    path: str
-    is_folder: bool
+    store: Store
 
-    def file_for(self, kind: str) -> str:
-        name = _FILE_OF_KIND.get(kind, _FILE_OF_KIND["pattern"])
-        return os.path.realpath(os.path.join(self.path, name)) if self.is_folder else self.path
+    @property
+    def path(self) -> str:
+        """The one file, or else the folder."""
+        files = self.files
+        return files[0] if len(files) == 1 else self.store.folder
 
     @property
     def files(self) -> list[str]:
-        return list(dict.fromkeys(map(self.file_for, _FILE_OF_KIND)))
+        """Those that can take a promoted lesson."""
+        return list(dict.fromkeys(map(self.file_for, RECORD_FILES)))
+
+    def destination(self, kind: str) -> Destination:
+        """For a promoted entry. What is neither a lesson nor a decision counts as a pattern."""
+        return format_of(self.store).destination(self.store, kind if kind in RECORD_FILES else "pattern")
+
+    def file_for(self, kind: str) -> str:
+        return os.path.realpath(self.destination(kind).path)
 
     def documents(self) -> list[Document]:
         """Those that exist. One that cannot be read is an error, since it may hold any lesson already."""
         documents = []
-        for path in self.files:
-            if os.path.exists(path):
-                if isinstance(data := read_source(path), Problem):
-                    raise MemsearchError(str(data))
-                documents.append(parse(path, data))
+        for path in filter(os.path.exists, self.files):
+            if isinstance(data := read_source(path), Problem):
+                raise MemsearchError(str(data))
+            documents.append(parse(path, data))
         return documents
 
 
-def choose_target(workspace: Workspace, to: str | None) -> Target:
+def global_target(workspace: Workspace, to: str | None = None) -> Target:
+    """`to`, else the config's target, else the BMAD+ brain, else SWUST's global memory, else memsearch's own store."""
     if chosen := to or workspace.config.target:
-        path = os.path.realpath(os.path.join(workspace.folder, os.path.expanduser(chosen)))
-        is_folder = names_a_folder(path)
-        if not is_folder and not path.lower().endswith(DOCUMENT_SUFFIXES):
-            raise MemsearchError(f"{path}: the target must be a Markdown file or a folder")
-        return Target(path, is_folder)
+        return Target(_store_at(os.path.realpath(os.path.join(workspace.folder, os.path.expanduser(chosen)))))
     if workspace.brain:
-        return Target(workspace.brain, is_folder=True)
+        return Target(Store(BRAIN, workspace.brain, in_home=True))
     # Its root is no sign that it is in use, since `checkpoint` makes that.
-    if os.path.isdir(swust := os.path.join(swust_root(), "global")):
-        # Of its global files, SWUST Code loads only this one.
-        return Target(os.path.realpath(os.path.join(swust, "MEMORY.md")), is_folder=False)
-    return Target(os.path.realpath(workspace.folders.own_store), is_folder=True)
+    swust = swust_store(os.path.realpath(swust_root()), "global", None)
+    return Target(swust if os.path.isdir(swust.folder) else _own_store(workspace))
+
+
+def global_destination(workspace: Workspace, kind: str) -> Destination:
+    """For `add`. A target that is one file has no room for a fact's file, or for context.md."""
+    store = global_target(workspace).store
+    if kind in ("fact", "context") and not store.layout.suffixes:
+        store = _own_store(workspace)
+    return format_of(store).destination(store, kind)
+
+
+def _own_store(workspace: Workspace) -> Store:
+    return Store(OWN_STORE, os.path.realpath(workspace.folders.own_store), in_home=True)
+
+
+def _store_at(path: str) -> Store:
+    if names_a_folder(path):
+        return Store(OWN_STORE, path, in_home=True)
+    if not path.lower().endswith(DOCUMENT_SUFFIXES):
+        raise MemsearchError(f"{path}: the target must be a Markdown file or a folder")
+    folder, name = os.path.split(path)
+    layout = OWN_STORE._replace(names=(name,), suffixes=())
+    if name.lower() == INDEX.lower():
+        # Only its place can tell whose it is, and so how much of it is loaded.
+        layout = layout._replace(format="swust" if os.path.basename(folder) == "global" else "claude")
+    return Store(layout, folder, in_home=True)
+
+
+choose_target = global_target
 
 
 def record_kind(path: str) -> str | None:
-    """The kind of BMAD+ record that a file of this name holds. Any other file takes bullets."""
-    return next((kind for kind, name in _FILE_OF_KIND.items() if os.path.basename(path).lower() == name), None)
+    return next((kind for kind, name in RECORD_FILES.items() if os.path.basename(path).lower() == name), None)
 
 
 def passed_load_limit(path: str, text: str) -> str | None:
-    """The limit of the agent that loads this file, if a file with this text would pass it."""
-    folder, name = os.path.split(path)
-    if name.lower() in _CODEX_FILES and len(text.encode(errors="replace")) > _CODEX_BYTES:
-        return "Codex loads 32 KiB"
-    if name.lower() != "memory.md":
-        return None
-    store = Store(SWUST if os.path.basename(folder) == "global" else CLAUDE_MEMORY, folder)
-    document = parse(path, text.encode(errors="replace"))
-    limit, unloaded = load_limit(File(Source(path, store, name), document))
-    return limit if any(document.text.lines[number - 1].strip() for number in unloaded) else None
+    limit = load_limit(Destination(_store_at(path), os.path.basename(path)).source())
+    return str(limit) if limit and limit.unloaded(text.split("\n")) else None

@@ -28,7 +28,6 @@ CONTEXT_SECTIONS = (
 
 _FIRST_STATUS = {"decision": {"Status": "active"}, "pattern": {"Status": "candidate"}}
 # `parsing.stock` knows these by their digests, so that a header is never taken for memory.
-_AGENT_PURPOSE = "What this agent has learned in this project."
 _DESCRIPTIONS = {
     "decision": "Choices that were made, and why",
     "lesson": "What went wrong, and the rule for next time",
@@ -38,7 +37,7 @@ _DESCRIPTIONS = {
 }
 # Fields that change how a pass treats an entry. Others, such as **Why:**, belong in the prose of a fact.
 STEERING_LABELS = frozenset({"status", "pinned"})
-_LABELS = RECORD_LABELS | STEERING_LABELS | {"tags"}
+LABELS = RECORD_LABELS | STEERING_LABELS | {"tags"}
 _LONGEST_TITLE = 72
 _LONGEST_DESCRIPTION = 150
 _LONGEST_SLUG_BYTES = 60
@@ -46,78 +45,40 @@ _LONGEST_SLUG_BYTES = 60
 
 def bullet(text: str, fields: Mapping[str, str] | None = None, *, title: str = "") -> str:
     """One plain entry. Any fields become its children."""
-    return _with_children(list_item(text, _LABELS, lead=title and f"**{one_line(title)}** —"), fields or {})
+    return _with_children(list_item(text, LABELS, lead=title and f"**{one_line(title)}** —"), fields or {})
 
 
 def dated_bullet(kind: str, title: str, fields: Mapping[str, str], day: date) -> str:
     """A decision, lesson or pattern for a MEMORY.md, where every entry is a bullet. `title` may be empty."""
-    others = _in_order(fields, BMAD_FIELDS[kind])
+    others = in_order(fields, BMAD_FIELDS[kind])
     if title:
         return _with_children(f"- {day.isoformat()} — {one_line(title)}", others)
     text = others.pop(MAIN_FIELD[kind])
-    return _with_children(list_item(text, _LABELS, lead=f"{day.isoformat()} **{MAIN_FIELD[kind]}**:"), others)
+    return _with_children(list_item(text, LABELS, lead=f"{day.isoformat()} **{MAIN_FIELD[kind]}**:"), others)
 
 
-def bmad_entry(kind: str, title: str, fields: Mapping[str, str], day: date, *, level: int = 3) -> str:
+def bmad_entry(kind: str, title: str, fields: Mapping[str, str], day: date | None, *, level: int = 3) -> str:
     """A decision, lesson or pattern. A decision starts as active and a pattern as a candidate, unless `fields` say."""
-    heading = one_line(title) if kind == "pattern" else f"{day.isoformat()} — {one_line(title)}"
-    return record(heading, _in_order({**_FIRST_STATUS.get(kind, {}), **fields}, BMAD_FIELDS[kind]), level=level)
+    heading = one_line(title) if kind == "pattern" or day is None else f"{day.isoformat()} — {one_line(title)}"
+    return record(heading, in_order({**_FIRST_STATUS.get(kind, {}), **fields}, BMAD_FIELDS[kind]), level=level)
 
 
-def bmad_header(kind: str, project: str | None, day: date) -> str:
+def bmad_header(kind: str, project: str | None, day: date | None) -> str:
     """The opening of a new decisions.md, lessons.md, patterns.md, context.md or notes.md. It holds no entry."""
     title = "Context" if kind == "context" else f"{kind.capitalize()}s"
-    values = {"title": title, "description": _DESCRIPTIONS[kind], "created": day, "project": project or "global"}
-    return front_matter(values | ({"last_updated": day} if kind == "context" else {})) + f"\n# {title}\n"
+    values = {
+        "title": title,
+        "description": _DESCRIPTIONS[kind],
+        "created": day,
+        "project": project or (day and "global"),
+    }
+    values["last_updated"] = day if kind == "context" else None
+    return front_matter({key: value for key, value in values.items() if value}) + f"\n# {title}\n"
 
 
-def agent_entry(fields: Mapping[str, str], moment: datetime) -> str:
-    return record(timestamp(moment), _in_order(fields, AGENT_FIELDS))
-
-
-def agent_header(agent: str) -> str:
-    return f"# Agent Memory: {one_line(agent)}\n\n## Purpose\n\n{_AGENT_PURPOSE}\n\n## Learnings\n"
-
-
-def learnings_entry(number: int, title: str, text: str, fields: Mapping[str, str], moment: datetime) -> str:
-    """For `.learnings/LEARNINGS.md`, where `number` counts the entries of one day."""
-    heading = f"## [LRN-{moment.astimezone(UTC):%Y%m%d}-{number:03}] best_practice"
-    labels = {"Logged": timestamp(moment), "Priority": "medium", "Status": "pending"}
-    given = _in_order(fields, (*labels, "Area"))
-    labels = {name: value for name in (*labels, "Area") if (value := given.pop(name) or labels.get(name))}
-    sections = {"Summary": title, "Details": text if text != title else "", **given}
-    return "\n\n".join(
-        [
-            heading,
-            "\n".join(f"**{name}**: {one_line(value)}" for name, value in labels.items()),
-            *(f"### {one_line(name)}\n{inert(value, _LABELS)}" for name, value in sections.items() if value),
-        ]
-    )
-
-
-def claude_fact(
-    title: str, text: str, fact_type: str = "project", fields: Mapping[str, str] | None = None, day: date | None = None
-) -> str:
-    return _fact(
-        {"name": one_line(title), "description": description_of(text), "type": fact_type}, text, fields or {}, day
-    )
-
-
-def claude_index_line(title: str, text: str, relative_path: str) -> str:
+def link_line(title: str, text: str, relative_path: str) -> str:
     label = one_line(title).replace("[", "(").replace("]", ")").rstrip("\\")
     return f"- [{label}]({quote(relative_path) if ' ' in relative_path else relative_path}) — {description_of(text)}"
-
-
-def swust_fact(
-    title: str, text: str, fact_type: str = "project", fields: Mapping[str, str] | None = None, day: date | None = None
-) -> str:
-    return _fact(
-        {"title": one_line(title), "description": description_of(text), "type": fact_type}, text, fields or {}, day
-    )
-
-
-def swust_index_line(title: str, text: str, file_name: str, fact_type: str = "project") -> str:
-    return f"- **{one_line(title)}** [{fact_type}]: {description_of(text)} ({file_name})"
 
 
 def record(heading: str, fields: Mapping[str, str], *, level: int = 3) -> str:
@@ -127,7 +88,7 @@ def record(heading: str, fields: Mapping[str, str], *, level: int = 3) -> str:
 
 
 def field(name: str, value: str) -> str:
-    return list_item(value, _LABELS, lead=f"**{one_line(name)}**:")
+    return list_item(value, LABELS, lead=f"**{one_line(name)}**:")
 
 
 def front_matter(values: Mapping[str, object]) -> str:
@@ -166,20 +127,24 @@ def _with_children(item: str, fields: Mapping[str, str]) -> str:
     return "\n".join([item, *(line and f"  {line}" for child in children for line in child.split("\n"))])
 
 
-def _in_order(fields: Mapping[str, str], template: tuple[str, ...]) -> dict[str, str]:
+def in_order(fields: Mapping[str, str], template: tuple[str, ...]) -> dict[str, str]:
     """The template's fields first and in its spelling, then any others."""
     spelling = {name.lower(): name for name in template}
     return dict.fromkeys(template, "") | {spelling.get(name.lower(), name): value for name, value in fields.items()}
 
 
-def _fact(header: Mapping[str, str], text: str, fields: Mapping[str, str], day: date | None) -> str:
+def fact(
+    title_key: str, title: str, text: str, fact_type: str, fields: Mapping[str, str], moment: datetime | None
+) -> str:
+    """A fact's whole file. Tools differ in the key under which they keep its title."""
+    header = {title_key: one_line(title), "description": description_of(text), "type": fact_type}
     extras = (f"**{one_line(name)}:**{_after_label(value)}" for name, value in fields.items())
     body = "\n\n".join([inert(text, STEERING_LABELS), *extras])
-    return f"{front_matter({**header, 'created': day} if day else header)}\n{body}\n"
+    return f"{front_matter({**header, 'created': moment.date()} if moment else header)}\n{body}\n"
 
 
 def _after_label(value: str) -> str:
-    escaped = inert(value, _LABELS)
+    escaped = inert(value, LABELS)
     return f"\n{escaped}" if "\n" in escaped else f" {escaped}"
 
 
