@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memsearch import edits
-from memsearch.compare.conflicts import conflict
+from memsearch.compare import ADD, compare
 from memsearch.compare.profiles import Weights, cosine, profile, whole_vector
 from memsearch.compare.statements import wording
 from memsearch.errors import MemsearchError
@@ -23,7 +23,7 @@ from memsearch.formats.target import global_destination
 from memsearch.formats.writer import Writer
 from memsearch.index.view import open_view
 from memsearch.layouts.stores import MAIN, Source, standing
-from memsearch.library import File, load_library, public_entry
+from memsearch.library import File, FileEntry, load_library, public_entry
 from memsearch.model import Entry
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry
@@ -37,9 +37,8 @@ _BYTES_READ_QUICKLY = 100_000
 _BYTES_A_FILE_COSTS = 500
 _MOST_MATCHES = 40
 
-_MAIN_FIELDS = frozenset({"decision", "lesson", "shape", "pattern", "learning", "summary", "details"})
-_LIKELY_DUPLICATE = 0.55
-_SAME_SUBJECT = 0.3
+# Apart from the advice, these are the fields in which a format puts the text that `add` was given.
+_SUMMING_UP = frozenset({"pattern", "learning", "summary", "details"})
 _MOST_COMPARED = 10
 _MOST_WARNINGS = 3
 
@@ -50,18 +49,6 @@ class Added(NamedTuple):
     run: str | None
     entry: Entry
     warnings: tuple[str, ...] = ()
-
-
-class Known(NamedTuple):
-    source: Source
-    entry: ParsedEntry
-
-
-class LookAlike(NamedTuple):
-    """`conflict` says why both cannot be followed. Without one, it is a likely duplicate."""
-
-    known: Known
-    conflict: str | None
 
 
 def add(
@@ -91,9 +78,9 @@ def add(
             destination = routing.project_destination(survey, project, files, request.kind)
         else:
             destination = global_destination(workspace, request.kind)
-        known = [] if request.kind == "context" else known_entries(files)
-        if repeat := find_repeat(request, (each for each in known if _is_read_with(each.source, request))):
-            return Added(None, public_entry(*repeat))
+        known = [] if request.kind == "context" else _known_entries(files)
+        if repeat := _find_repeat(request, (each for each in known if _is_read_with(each.source, request))):
+            return Added(None, repeat.public())
         draft = edits.Draft("add")
         writer, now = Writer(draft), datetime.now().astimezone()
         step = draft.step(f"add-{now:%Y%m%d%H%M%S%f}", f"add a {request.kind}")
@@ -103,7 +90,7 @@ def add(
         entry = _new_entry(plan, path, draft.read(path), request)
         outcome = edits.apply(workspace.folders, plan)
         outcome.raise_if_skipped()
-    warnings = (*map(str, outcome.warnings), *_advice(entry, request, known))
+    warnings = (*map(str, outcome.warnings), *_look_alikes(entry, known), *_remarks(entry, request))
     return Added(outcome.run, public_entry(destination.source(path), entry), warnings)
 
 
@@ -172,51 +159,51 @@ def _new_entry(plan: edits.Plan, path: str, before: Document | None, request: Re
     return new[0]
 
 
-def _advice(entry: ParsedEntry, request: Request, known: list[Known]) -> Iterator[str]:
-    for (source, other), reason in look_alikes(entry, known):
-        place = f"{source.path}:{other.line} ({other.id})"
-        yield f"it may contradict {place}: {reason}" if reason else f"it may be a duplicate of {place}"
+def _remarks(entry: ParsedEntry, request: Request) -> Iterator[str]:
     if entry.retired and "status" not in map(str.lower, request.fields):
         yield f"it reads as {entry.status}, so `context` will leave it out; reword it if it still holds"
-    if request.agent is not None and not entry.field("action"):
+    if request.agent is not None and not entry.advice:
         yield "it has no Action, so it does not say what to do next time"
 
 
-def known_entries(files: Iterable[File]) -> list[Known]:
+def _known_entries(files: Iterable[File]) -> list[FileEntry]:
     """Those that still hold. An index line only restates its fact."""
     return [
-        Known(file.source, entry)
+        FileEntry(file, entry)
         for file in files
         for entry in file.document.entries
         if not (entry.retired or entry.link or entry.shape == "header")
     ]
 
 
-def find_repeat(request: Request, known: Iterable[Known]) -> Known | None:
-    """An entry to which the request would add no word."""
-    said = _words(request.text)
-    return next((each for each in known if _says(each.entry, said) and _has_the_rest(each.entry, request)), None)
-
-
-def look_alikes(new: ParsedEntry, known: Sequence[Known]) -> list[LookAlike]:
-    """Conflicts first, then the most alike."""
+def _look_alikes(new: ParsedEntry, known: Sequence[FileEntry]) -> list[str]:
+    """A warning for each entry that the new one may contradict, and then for each that it may repeat."""
     own, others = profile(new), [profile(each.entry) for each in known]
     weights = Weights([own, *others])
     vector = whole_vector(own, weights)
     scores = [cosine(vector, whole_vector(other, weights)) for other in others]
-    found = []
-    for place in heapq.nlargest(_MOST_COMPARED, range(len(known)), key=scores.__getitem__):
-        reason = conflict(own, others[place]) if scores[place] >= _SAME_SUBJECT else None
-        if reason or scores[place] >= _LIKELY_DUPLICATE:
-            found.append(LookAlike(known[place], reason))
-    return sorted(found, key=lambda alike: alike.conflict is None)[:_MOST_WARNINGS]
+    conflicts, repeats = [], []
+    for number in heapq.nlargest(_MOST_COMPARED, range(len(known)), key=scores.__getitem__):
+        verdict, other = compare(own, others[number], ADD, weights), known[number]
+        place = f"{other.source.path}:{other.entry.line} ({other.entry.id})"
+        if verdict.outcome == "conflict":
+            conflicts.append(f"it may contradict {place}: {verdict.reason}")
+        elif verdict.outcome != "unrelated":
+            repeats.append(f"it may be a duplicate of {place}")
+    return [*conflicts, *repeats][:_MOST_WARNINGS]
+
+
+def _find_repeat(request: Request, known: Iterable[FileEntry]) -> FileEntry | None:
+    """An entry to which the request would add no word."""
+    said = _words(request.text)
+    return next((each for each in known if _says(each.entry, said) and _has_the_rest(each.entry, request)), None)
 
 
 def _says(entry: ParsedEntry, words: tuple[str, ...]) -> bool:
     # Below a lead-in such as "Never:", the same words mean something else.
     if entry.headings and entry.headings[-1].endswith((":", "：")):
         return False
-    statements = [entry.body, *(value for name, value in entry.fields if name in _MAIN_FIELDS)]
+    statements = [entry.body, entry.advice, *(value for name, value in entry.fields if name in _SUMMING_UP)]
     if entry.shape == "fact":
         own_text = entry.text.partition("\n---\n")[2]
         statements += [own_text, re.split(r"\n\n\*\*[^*\n]+:\*\*", own_text)[0]]

@@ -11,13 +11,10 @@ from memsearch.errors import MemsearchError
 from memsearch.index.database import erase
 from memsearch.layouts.catalog import OWN_STORE
 from memsearch.layouts.stores import Source, Store
-from memsearch.library import File, load_library, public_entry
+from memsearch.library import File, FileEntry, load_library
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
-from memsearch.parsing.entry import ParsedEntry
 from memsearch.workspace import Workspace
-
-Found = tuple[File, ParsedEntry]
 
 
 class Forgotten(NamedTuple):
@@ -35,43 +32,43 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgo
         if not find_entry(files, entry_id) and workspace.is_inside_project and not purge:
             files = load_library(workspace).files
         present = find_entry(files, entry_id)
-        found = present or (find_in_journal(workspace, files, entry_id) if purge else None)
+        found = present or (_find_in_journal(workspace, files, entry_id) if purge else None)
         if purge and found is None:
             # An entry that was deleted by hand lingers in the index's free pages, where no id can find it.
             erase(workspace.folders)
         if found is None:
             return None
-        entry = public_entry(found[0].source, found[1])
+        entry = found.public()
         draft = edits.Draft("forget")
         step = draft.step(f"forget-{entry.id}", f"{'purge' if purge else 'forget'} {entry.id}")
         warnings = [
             f"{file.source.path}:{copy.line} still says this; its id is {copy.id}"
-            for file, copy in live_copies(files, found)
+            for file, copy in _live_copies(files, found)
         ]
         if entry.archived and not purge:
             return Forgotten(None, entry, tuple(warnings))
         if purge:
-            texts = plan_purge(step, files, found, is_present=bool(present))
+            texts = _plan_purge(step, files, found, is_present=bool(present))
             outcome, spoiled = edits.purge(workspace.folders, draft.plan(), texts)
             erase(workspace.folders)
             warnings += [f"these runs held it, and can no longer be undone: {', '.join(spoiled)}"] if spoiled else []
         else:
-            plan_archiving(step, files, found)
+            _plan_archiving(step, files, found)
             outcome = edits.apply(workspace.folders, draft.plan())
         outcome.raise_if_skipped()
     return Forgotten(outcome.run, entry, (*map(str, outcome.warnings), *warnings))
 
 
-def find_entry(files: Sequence[File], entry_id: str) -> Found | None:
+def find_entry(files: Sequence[File], entry_id: str) -> FileEntry | None:
     """In its store, or else in an archive."""
     whole_id, is_part, _ = entry_id.partition(".")
-    found = [(file, entry) for file, entry in _entries(files) if entry.id == whole_id]
+    found = [FileEntry(file, entry) for file, entry in _entries(files) if entry.id == whole_id]
     if found and is_part:
         raise MemsearchError(f"{entry_id} is one part of a long entry; to forget all of it, give {whole_id}")
-    return min(found, key=lambda each: each[0].source.archived, default=None)
+    return min(found, key=lambda each: each.source.archived, default=None)
 
 
-def find_in_journal(workspace: Workspace, files: Sequence[File], entry_id: str) -> Found | None:
+def _find_in_journal(workspace: Workspace, files: Sequence[File], entry_id: str) -> FileEntry | None:
     """An entry that has left its file by hand or by an undo, as the latest run that saw it has it."""
     journal, sources = Journal(workspace.folders), {file.source.path: file.source for file in files}
     for run_id in reversed(journal.ids()):
@@ -84,7 +81,7 @@ def find_in_journal(workspace: Workspace, files: Sequence[File], entry_id: str) 
     return None
 
 
-def plan_archiving(step: StepDraft, files: Sequence[File], found: Found) -> None:
+def _plan_archiving(step: StepDraft, files: Sequence[File], found: FileEntry) -> None:
     (source, document), entry = found
     _refuse_unless_ours(found)
     if not source.store.layout.editable:
@@ -95,11 +92,13 @@ def plan_archiving(step: StepDraft, files: Sequence[File], found: Found) -> None
         step.remove(file.document, line)
 
 
-def plan_purge(step: StepDraft, files: Sequence[File], found: Found, *, is_present: bool) -> list[str]:
+def _plan_purge(step: StepDraft, files: Sequence[File], found: FileEntry, *, is_present: bool) -> list[str]:
     """Remove the entry, its index lines, and its copies and earlier wordings in archives. Returns their texts."""
     if is_present:
         _refuse_unless_ours(found)
-    doomed = {(f.source.path, entry.line): (f, entry) for f, entry in [found] * is_present + _traces(files, found)}
+    doomed = {
+        (f.source.path, entry.line): FileEntry(f, entry) for f, entry in [found] * is_present + _traces(files, found)
+    }
     for file in {file.source.path: file for file, _ in doomed.values()}.values():
         entries = [entry for entry in file.document.entries if (file.source.path, entry.line) in doomed]
         # The archive of a fact is named after it, so an empty one would still tell.
@@ -111,11 +110,11 @@ def plan_purge(step: StepDraft, files: Sequence[File], found: Found, *, is_prese
     return list(dict.fromkeys(entry.text for _, entry in (found, *doomed.values())))
 
 
-def live_copies(files: Sequence[File], found: Found) -> list[Found]:
+def _live_copies(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
     """Other entries that say the same, or that a pass made from it. Each has its own reader, so they stay."""
-    own = found[1]
+    own = found.entry
     return [
-        (file, entry)
+        FileEntry(file, entry)
         for file, entry in _entries(files)
         if not file.source.archived
         and entry.id != own.id
@@ -126,7 +125,7 @@ def live_copies(files: Sequence[File], found: Found) -> list[Found]:
     ]
 
 
-def _refuse_unless_ours(found: Found) -> None:
+def _refuse_unless_ours(found: FileEntry) -> None:
     (source, document), entry = found
     if source.store.layout.kind == "rule":
         raise MemsearchError(f"{source.path}:{entry.line}: memsearch never edits instructions; remove it there")
@@ -134,17 +133,17 @@ def _refuse_unless_ours(found: Found) -> None:
         raise MemsearchError(f"{source.path}:{entry.line}: not edited, because it says that a program generates it")
 
 
-def _entries(files: Sequence[File]) -> list[Found]:
+def _entries(files: Sequence[File]) -> list[FileEntry]:
     distinct = {file.source.path: file for file in reversed(files)}
-    return [(file, entry) for file in reversed(distinct.values()) for entry in file.document.entries]
+    return [FileEntry(file, entry) for file in reversed(distinct.values()) for entry in file.document.entries]
 
 
-def _index_lines(files: Sequence[File], found: Found) -> list[Found]:
+def _index_lines(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
     (source, _), fact = found
     if fact.shape != "fact" or source.archived:
         return []
     return [
-        (file, entry)
+        FileEntry(file, entry)
         for file, entry in _entries(files)
         if entry.link
         and file.source.editable
@@ -153,12 +152,12 @@ def _index_lines(files: Sequence[File], found: Found) -> list[Found]:
     ]
 
 
-def _traces(files: Sequence[File], found: Found) -> list[Found]:
-    own, traces = found[1], _index_lines(files, found)
-    archived = [(file, entry) for file, entry in _entries(files) if file.source.archived]
+def _traces(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
+    own, traces = found.entry, _index_lines(files, found)
+    archived = [FileEntry(file, entry) for file, entry in _entries(files) if file.source.archived]
     ids = {own.id}
     while absorbed := {entry.id for _, entry in archived if entry.marks.get("into") in ids} - ids:
         ids |= absorbed
     return traces + [
-        (file, entry) for file, entry in archived if entry.id in ids or entry.fingerprint == own.fingerprint
+        FileEntry(file, entry) for file, entry in archived if entry.id in ids or entry.fingerprint == own.fingerprint
     ]

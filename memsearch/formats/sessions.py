@@ -2,7 +2,6 @@
 
 import os
 
-from memsearch.layouts.catalog import SWUST_SESSION
 from memsearch.layouts.stores import Store, list_store
 from memsearch.layouts.swust import swust_root, swust_stores
 from memsearch.projects.identity import Project
@@ -21,7 +20,7 @@ def session_folder(session: str) -> str:
 
 def find_session(workspace: Workspace, session: str) -> Store | None:
     """`latest` is the one that was last written to: of the current project, or outside a project of any."""
-    stores = [s for s in swust_stores(swust_root(), workspace.known) if s.layout.name == SWUST_SESSION.name]
+    stores = [s for s in swust_stores(swust_root(), workspace.known) if s.layout.sessions == "checkpoints"]
     if session != LATEST:
         return next((store for store in stores if os.path.basename(store.folder) == session), None)
     current = workspace.current

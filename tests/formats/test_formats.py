@@ -5,6 +5,10 @@ import yaml
 from hypothesis import given, settings
 
 from memsearch.formats import templates
+from memsearch.formats.agent_memory import AGENT_MEMORY
+from memsearch.formats.base import NewEntry
+from memsearch.formats.claude import CLAUDE
+from memsearch.formats.swust import SWUST
 from memsearch.parsing.document import parse
 from tests.formats.texts import as_typed, hard_texts
 
@@ -14,7 +18,7 @@ RENDERERS = {
     "bullet": templates.bullet,
     "decision": lambda text: templates.bmad_entry("decision", templates.title_of(text), {"Decision": text}, DAY),
     "pattern": lambda text: templates.bmad_entry("pattern", templates.title_of(text), {"Shape": text}, DAY),
-    "agent": lambda text: templates.agent_entry({"Pattern": text, "Action": text}, MOMENT),
+    "agent": lambda text: AGENT_MEMORY.render(None, NewEntry(text, fields={"Action": text}, moment=MOMENT)),
 }
 
 
@@ -27,11 +31,8 @@ def test_bmad_fields_follow_the_template():
 
 
 def test_an_agent_entry_is_stamped_in_utc():
-    moment = datetime.fromisoformat("2031-04-05T08:07:08+02:00")
-    assert (
-        templates.agent_entry({"Pattern": "Pots crack"}, moment)
-        == "### 2031-04-05T06:07:08Z\n- **Pattern**: Pots crack"
-    )
+    entry = NewEntry("Pots crack", moment=datetime.fromisoformat("2031-04-05T08:07:08+02:00"))
+    assert AGENT_MEMORY.render(None, entry) == "### 2031-04-05T06:07:08Z\n- **Pattern**: Pots crack"
 
 
 @pytest.mark.parametrize("name", RENDERERS)
@@ -51,14 +52,17 @@ def test_any_text_is_one_entry_between_its_neighbours(name, text):
 @given(hard_texts)
 def test_any_text_is_one_fact_with_one_index_line(text):
     text = f"{text} pot"
-    title = templates.title_of(text)
-    for fact in (templates.claude_fact(title, text), templates.swust_fact(title, text, fields={"Why": text})):
+    facts, lines = zip(
+        CLAUDE.fact(NewEntry(text), "pot.md"),
+        SWUST.fact(NewEntry(text, fields={"Why": text}), "facts/pot.md"),
+        strict=True,
+    )
+    for fact in facts:
         document = parse("/facts/pot.md", fact.encode())
         [entry] = document.entries
         assert as_typed(text) in as_typed(entry.text) and entry.shape == "fact" and not entry.status
         assert yaml.safe_load(fact.split("\n---\n")[0])["type"] == "project"
         assert not document.imports and not document.problems
-    lines = templates.claude_index_line(title, text, "pot.md"), templates.swust_index_line(title, text, "pot.md")
     index = parse("/MEMORY.md", "\n".join(lines).encode())
     assert [entry.link for entry in index.entries] == ["pot.md", "facts/pot.md"]
     assert not index.imports
@@ -85,9 +89,9 @@ def test_a_slug_is_a_safe_file_name(text, slug):
     assert templates.slug(text) == slug
 
 
-@pytest.mark.parametrize("kind", ["decision", "lesson", "pattern", "note", "context", "agent"])
+@pytest.mark.parametrize("kind", ["decision", "lesson", "pattern", "note", "context"])
 def test_a_header_holds_no_entry(kind):
-    header = templates.agent_header("potter") if kind == "agent" else templates.bmad_header(kind, "kiln: 2", DAY)
+    header = templates.bmad_header(kind, "kiln: 2", DAY)
     sections = "".join(f"\n## {name}\n" for name in templates.CONTEXT_SECTIONS) if kind == "context" else ""
     document = parse("/memory.md", (header + sections).encode())
     assert not document.entries and not document.problems
