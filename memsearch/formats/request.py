@@ -59,7 +59,7 @@ def read_request(
             raise MemsearchError(f"unknown {what} {value!r}; choose from {', '.join(known)}")
     title = " ".join(checked_text(title, "the title").split()) if title else ""
     request = Request(checked_text(text, "the text"), kind, scope, agent, title, _checked_fields(fields))
-    if is_stock("", inert(request.text), ()):
+    if is_stock("", written := inert(request.text), written, ()):
         raise MemsearchError(f"{request.text!r} is a placeholder and not memory, so nothing was written")
     refuse_credential(f"{title}: {request.text}", "the entry")
     if agent is not None:
