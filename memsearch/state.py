@@ -11,13 +11,15 @@
 A field may hold `str`, `int`, `float`, `bool`, `None`, a `Literal`, `Any`, a union, a `list`, `tuple`, `set`,
 `frozenset` or `dict[str, ...]` of these, or another dataclass or `NamedTuple`. Fields at their default are not
 stored, and keys that the class does not know are kept.
+
+Importing `dataclasses` takes a quarter of a query's time. So a record that queries read leaves out the decorator, and
+writes `ids: dict[str, str] = {}`: each instance gets its own copy of such a default.
 """
 
 import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Literal, Self, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -41,12 +43,16 @@ T = TypeVar("T")
 
 
 class Record:
-    """The base of a dataclass that is one state file. Each of its own fields needs a default."""
+    """The base of a class that is one state file. Each of its own fields needs a default."""
 
     _file_name: ClassVar[str]
 
     def __init_subclass__(cls, *, name: str) -> None:
         cls._file_name = f"{name}.json"
+
+    def __init__(self, **values: Any) -> None:
+        for name, default in _defaults(type(self)).items():
+            setattr(self, name, values.get(name, default.copy() if isinstance(default, dict | list | set) else default))
 
     @classmethod
     def path(cls, folders: Folders) -> str:
@@ -101,7 +107,7 @@ def to_json(value: Any, before: Any = None) -> Any:
     before = before if isinstance(before, dict) else {}
     if _has_fields(type(value)):
         names, defaults = _field_types(type(value)), _defaults(type(value))
-        changed = (name for name in names if getattr(value, name) != defaults.get(name, MISSING))
+        changed = (name for name in names if name not in defaults or getattr(value, name) != defaults[name])
         unknown = {key: item for key, item in before.items() if key not in names}
         return {name: to_json(getattr(value, name), before.get(name)) for name in changed} | unknown
     if isinstance(value, dict):
@@ -177,19 +183,22 @@ def _instance(kind: Any, stored: dict[str, Any]) -> Any:
 
 
 def _has_fields(kind: type) -> bool:
-    return is_dataclass(kind) or hasattr(kind, "_fields")
+    return any(hasattr(kind, sign) for sign in ("_file_name", "_fields", "__dataclass_fields__"))
 
 
 @cache
 def _field_types(kind: Any) -> dict[str, Any]:
-    hints = get_type_hints(kind)
-    return {field.name: hints[field.name] for field in fields(kind)} if is_dataclass(kind) else hints
+    return {name: hint for name, hint in get_type_hints(kind).items() if get_origin(hint) is not ClassVar}
 
 
 @cache
 def _defaults(kind: Any) -> dict[str, Any]:
-    if not is_dataclass(kind):
+    if issubclass(kind, tuple):
         return dict(kind._field_defaults)
+    if not hasattr(kind, "__dataclass_fields__"):
+        return {name: getattr(kind, name) for name in _field_types(kind)}
+    from dataclasses import MISSING, fields
+
     made = {field.name: field.default_factory() for field in fields(kind) if field.default_factory is not MISSING}
     return made | {field.name: field.default for field in fields(kind) if field.default is not MISSING}
 

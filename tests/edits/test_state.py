@@ -91,3 +91,13 @@ def test_a_value_of_the_wrong_type_is_not_saved(state, file):
     with pytest.raises(ValueError, match="rank"), Sample.update(state) as sample:
         sample.rank = "high"
     assert not file.exists()
+
+
+def test_a_record_without_dataclasses_does_not_share_its_defaults(state):
+    class Light(Record, name="light"):
+        ids: dict[str, Place] = {}  # noqa: RUF012
+
+    Light.read(state).ids["stray"] = Place("x.md")
+    with Light.update(state) as light:
+        light.ids["a"] = Place("a.md")
+    assert Light.read(state).ids == {"a": Place("a.md")}
