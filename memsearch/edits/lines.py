@@ -1,10 +1,7 @@
 """A file's lines as raw bytes, numbered as `text.decoding.decode` numbers them."""
 
 import re
-from bisect import bisect
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -60,36 +57,25 @@ def common_ends(first: list[bytes], second: list[bytes]) -> tuple[int, int]:
 
 
 def shared_lines(first: list[bytes], second: list[bytes]) -> Iterator[tuple[int, int]]:
-    """The two places of each line that both have, in order.
+    """The two places of each line that both have, in order. Lines are given without their endings.
 
-    `SequenceMatcher` is quadratic in the number of edits, so it sees only the stretches between landmarks.
+    Lines with text are matched first, so that a run of blank lines never outweighs one of them.
     """
-    bounds = [(-1, -1), *_landmarks(first, second), (len(first), len(second))]
-    for (start, other_start), (end, other_end) in pairwise(bounds):
-        ours, theirs = first[start + 1 : end], second[other_start + 1 : other_end]
-        head, tail = common_ends(ours, theirs)
-        middles = ours[head : len(ours) - tail], theirs[head : len(theirs) - tail]
-        matches = SequenceMatcher(None, *middles).get_matching_blocks() if all(middles) else []
-        blocks = [(0, 0, head), *((head + a, head + b, size) for a, b, size in matches)]
-        blocks.append((len(ours) - tail, len(theirs) - tail, tail + (end < len(first))))
-        yield from ((start + 1 + a + n, other_start + 1 + b + n) for a, b, size in blocks for n in range(size))
+    texts = set(first).intersection(second) - {b""}
+    ours, theirs = ([number for number, line in enumerate(side) if line in texts] for side in (first, second))
+    anchors = [(ours[a], theirs[b]) for a, b in _matched([first[n] for n in ours], [second[n] for n in theirs])]
+    for (start, other_start), (end, other_end) in pairwise([(-1, -1), *anchors, (len(first), len(second))]):
+        between = _matched(first[start + 1 : end], second[other_start + 1 : other_end])
+        yield from ((start + 1 + a, other_start + 1 + b) for a, b in between)
+        if end < len(first):
+            yield end, other_end
 
 
-def _landmarks(first: list[bytes], second: list[bytes]) -> list[tuple[int, int]]:
-    """The longest series of lines that each side has once, and in the same order."""
-    counts, other_counts = Counter(first), Counter(second)
-    places = {line: number for number, line in enumerate(second) if line and counts[line] == other_counts[line] == 1}
-    ends, previous = list[int](), dict[int, int]()
-    for place in (places[line] for line in first if line in places):
-        length = bisect(ends, place)
-        previous[place] = ends[length - 1] if length else -1
-        ends[length : length + 1] = [place]
-    own_places, series = {line: number for number, line in enumerate(first)}, []
-    place = ends[-1] if ends else -1
-    while place >= 0:
-        series.append((own_places[second[place]], place))
-        place = previous[place]
-    return series[::-1]
+def _matched(first: list[bytes], second: list[bytes]) -> Iterator[tuple[int, int]]:
+    from rapidfuzz.distance import LCSseq
+
+    for start, other_start, size in LCSseq.editops(first, second).as_matching_blocks():
+        yield from ((start + n, other_start + n) for n in range(size))
 
 
 def text_lines(text: str) -> list[str]:

@@ -19,9 +19,9 @@ from memsearch.edits.writing import set_aside_in, write_and_release
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.text.decoding import decode
 from memsearch.text.markup import LIST_MARKER, MARK, plain
+from memsearch.text.sentences import sentences
 
 _PURGED = "[purged]"
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？])")
 _LABEL = re.compile(r"^(?:#+ |[\w -]{1,30}: )")
 _TELLING_WEIGHT = 16
 
@@ -65,18 +65,20 @@ class _Scrubber:
         # Each run holds whole files, so most lines come up again and again.
         self.finds = cache(self._finds)
         self._lines = {"", *(_words(line) for text in texts for line in text_lines(text))}
-        staying_lines = [_words(line) for line in staying.split("\n")]
-        staying_text, staying_sentences = "\n".join(staying_lines), {s for x in staying_lines for s in _sentences(x)}
+        staying_lines = dict.fromkeys(staying.split("\n"))
+        staying_text = "\n".join(map(_words, staying_lines))
         for text in texts:
-            sentences = [sentence for line in text_lines(text) for sentence in _sentences(_words(line))]
-            telling = {s for s in sentences if _weight(s) >= _TELLING_WEIGHT and s not in staying_text}
+            clauses = [clause for line in text_lines(text) for clause in _clauses(line)]
+            telling = {c for c in clauses if _weight(c) >= _TELLING_WEIGHT and c not in staying_text}
             self._telling |= telling
-            if not telling and (own := [sentence for sentence in sentences if sentence not in staying_sentences]):
-                self._short.add(max(own, key=_weight))
+            if not telling and (own := set(clauses).difference(*map(_clauses, staying_lines))):
+                self._short.add(max(sorted(own), key=_weight))
 
     def _finds(self, line: str) -> bool:
         words = _words(line)
-        return any(sentence in words for sentence in self._telling) or not self._short.isdisjoint(_sentences(words))
+        if any(clause in words for clause in self._telling):
+            return True
+        return any(clause in words and clause in _clauses(line) for clause in self._short)
 
     def scrub(self, text: str) -> str:
         lines = text.split("\n")
@@ -88,13 +90,18 @@ class _Scrubber:
         return "\n".join(lines)
 
 
+def _bare(line: str) -> str:
+    return plain(LIST_MARKER.sub("", MARK.sub("", line), count=1))
+
+
 def _words(line: str) -> str:
-    return plain(LIST_MARKER.sub("", MARK.sub("", line), count=1)).lower()
+    return _bare(line).lower()
 
 
-def _sentences(words: str) -> list[str]:
-    parts = _SENTENCE_END.split(_LABEL.sub("", words))
-    return [sentence for part in parts if re.search(r"\w", sentence := part.strip(" .!?;:。！？"))]
+def _clauses(line: str) -> list[str]:
+    """Its sentences, cut again at semicolons, in the spelling of `_words`."""
+    parts = (part for sentence in sentences(_LABEL.sub("", _bare(line))) for part in sentence.lower().split("; "))
+    return [clause for part in parts if re.search(r"\w", clause := part.strip(" .!?;:。！？"))]
 
 
 def _weight(sentence: str) -> int:

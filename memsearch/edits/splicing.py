@@ -187,7 +187,7 @@ def _damage(document: Document, result: Document, splices: list[Splice]) -> Iter
     starts, ends = [splice.start for splice in splices], [splice.end for splice in splices]
     shifts = [0, *accumulate(len(splice.lines) - (splice.end - splice.start) for splice in splices)]
     unexplained = {entry.end_line: entry for entry in result.entries}
-    unclosed = _unclosed(document.text.lines) if splices[-1].kind == "appended" else ""
+    unclosed = _unclosed(document, result) if splices[0].kind == "appended" else ""
     for entry in document.entries:
         above = bisect_right(ends, entry.line - 1)
         if above < len(splices) and starts[above] < entry.end_line:
@@ -216,11 +216,11 @@ def _damage(document: Document, result: Document, splices: list[Splice]) -> Iter
             yield culprit.key, "it would turn other text into a new entry"
 
 
-def _unclosed(lines: list[str]) -> str:
+def _unclosed(document: Document, result: Document) -> str:
     """A fence or comment that was never closed is harmless until new text closes it, so it is worth naming."""
-    fences = [number for number, line in enumerate(lines, 1) if line.startswith(("```", "~~~"))]
-    if len(fences) % 2:
-        return f"; line {fences[-1]} opens a code fence that is never closed"
+    lines = document.text.lines
+    if swallowed := [number for number in result.code_lines - document.code_lines if number < len(lines)]:
+        return f"; line {min(swallowed) + 1} opens a code fence that is never closed"
     comments = [number for number, line in enumerate(lines, 1) if "<!--" in line or "-->" in line]
     if comments and "-->" not in lines[comments[-1] - 1]:
         return f"; line {comments[-1]} opens a comment that is never closed"
