@@ -88,7 +88,7 @@ class Ranking:
 
 def _is_pinned(item: BriefingEntry) -> bool:
     """In instructions, which no pass edits, a pin is only decoration."""
-    return '"pinned":' in item.row.details and item.source.store.layout.kind != "rule"
+    return item.row.pinned and item.source.store.layout.kind != "rule"
 
 
 def _is_long_fact(item: BriefingEntry) -> bool:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from memsearch.config import home_folder
@@ -12,8 +12,8 @@ from memsearch.context.parts import Part
 from memsearch.index.rows import Row
 from memsearch.projects.identity import Project
 
-_COMMENT = re.compile(r"(`[^`\n]+`)|[ ]?<!--.*?-->", re.DOTALL)
-_HEADING = re.compile(r" {0,3}#{1,6}\s+(.*?)[\s#]*$")
+_COMMENT = re.compile(r"(`[^`\n]+`)|[ ]?<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_HEADING = re.compile(r" {0,3}#{1,6}\s(.*)")
 _FRONT_MATTER = re.compile(r"---\n.*?\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 _DESCRIPTION = re.compile(r"^description: *[\"']?(\w.*?)[\"']?$", re.MULTILINE)
 _MOST_HEADINGS = 2
@@ -21,6 +21,11 @@ _MOST_HEADINGS = 2
 # The lines that an entry stands under: its part, its file, its place in that file, and the lead of its list.
 Labels = tuple[str, str, str, str]
 _DEPTHS = (1, 2, 3, 4)
+
+
+class _Line(NamedTuple):
+    text: str
+    is_code: bool = False
 
 
 class Shown(NamedTuple):
@@ -80,22 +85,23 @@ class Page:
         if row.kind == "fact":
             # A store's facts share one label, from which the links of their pointers lead.
             folder = os.path.dirname((item.pointer or item).source.path)
-            text = _as_fact(row) if shown is item else _compact(shown.row.text)
+            text = _as_fact(row) if shown is item else _compact(_lines(shown.row))
             return (title, f"### {self._short(folder)}/\n", "", ""), text
-        first, _, rest = row.text.partition("\n")
-        heading = _HEADING.match(_COMMENT.sub(r"\1", first)) if not item.source.path.endswith(".yaml") else None
-        if heading and '"fields":' in row.details:
-            trail, rest = [heading[1]], _without_line_saying(row.title, rest) if row.title in heading[1] else rest
-            if not rest.strip():
-                trail, rest = [], f"- {heading[1]}"
+        lines = _lines(row)
+        heading = None if item.source.path.endswith(".yaml") else _heading_in(_COMMENT.sub(r"\1", lines[0].text))
+        lines = lines[1:] if heading else lines
+        if heading and row.fields:
+            trail, lines = [heading], _without_line_saying(row.title, lines) if row.title in heading else lines
+            if not any(line.text.strip() for line in lines):
+                trail, lines = [], [_Line(f"- {heading}")]
         else:
-            trail = [*item.headings, *([heading[1]] if heading else [])]
+            trail = [*item.headings, *([heading] if heading else [])]
             # The top heading is the file's title, which its path has all but said.
             trail = trail[1:][-_MOST_HEADINGS:] or trail
         trail = [name for name in trail if not _goes_without_saying(name, part)]
         place = f"#### {' > '.join(trail)}\n" if trail else ""
-        labels = title, f"### {self._short(item.source.path)}\n", place, _compact(item.lead)
-        return labels, _compact(rest if heading else row.text)
+        labels = title, f"### {self._short(item.source.path)}\n", place, _compact(map(_Line, item.lead.split("\n")))
+        return labels, _compact(lines)
 
     def _short(self, path: str) -> str:
         folder, prefix = next((place for place in self._places if (path + os.sep).startswith(place[0])), ("", ""))
@@ -123,7 +129,7 @@ def _goes_without_saying(heading: str, part: Part) -> bool:
 def _as_fact(row: Row) -> str:
     """One bullet, without front matter. A title or description that only repeats the body is left out."""
     header = _FRONT_MATTER.match(row.text)
-    body = _compact(row.text[header.end() if header else 0 :]).strip()
+    body = _compact(_lines(row)[header[0].rstrip().count("\n") + 1 if header else 0 :]).strip()
     described = _DESCRIPTION.search(header[0]) if header and not body else None
     body = described[1] if described else body
     is_repeated = row.title.rstrip("…").lower() in body.replace("\\", "").lower()
@@ -131,30 +137,40 @@ def _as_fact(row: Row) -> str:
     return "- " + text.replace("\n", "\n  ") + "\n"
 
 
-def _without_line_saying(title: str, body: str) -> str:
+def _without_line_saying(title: str, lines: list[_Line]) -> list[_Line]:
     """A short decision or lesson is its own title, and once is enough."""
-    lines = [*body.split("\n"), ""]
-    return "\n".join(
+    return [
         line
-        for line, below in pairwise(lines)
-        if line.partition("**: ")[2].rstrip(".") != title or not title or below.startswith(" ")
-    )
+        for line, below in pairwise([*lines, _Line("")])
+        if line.text.partition("**: ")[2].rstrip(".") != title or not title or below.text.startswith(" ")
+    ]
 
 
-def _compact(text: str) -> str:
-    """Less blank lines and comments. Headings turn bold, so that none can pose as one of ours."""
-    return "".join(_compact_lines(text))
+def _lines(row: Row) -> list[_Line]:
+    code = row.code_lines
+    return [_Line(text, number in code) for number, text in enumerate(row.text.split("\n"))]
 
 
-def _compact_lines(text: str) -> Iterator[str]:
-    fence = ""
-    for line in (_COMMENT.sub(r"\1", text) if "<!--" in text and "```" not in text else text).split("\n"):
-        opening = line.lstrip(" ->")[:3]
-        if fence or (opening in ("```", "~~~") and line.count(opening) == 1):
-            fence = "" if fence == opening else fence or opening
-            yield f"{line}\n"
-        elif (line := _COMMENT.sub(r"\1", line).rstrip()) and line != "---":
-            heading = _HEADING.match(line)
-            yield f"**{heading[1]}**\n" if heading else f"{line}\n"
-    if fence:
-        yield f"{fence}\n"
+def _heading_in(line: str) -> str | None:
+    heading = _HEADING.match(line)
+    return heading[1].strip().rstrip("#").rstrip() if heading else None
+
+
+def _compact(lines: Iterable[_Line]) -> str:
+    """Code stays as it is. Prose loses its blank lines and comments."""
+    kept: list[str] = []
+    for is_code, run in groupby(lines, key=lambda line: line.is_code):
+        text = "\n".join(line.text for line in run)
+        kept += [text] if is_code else _compact_prose(text)
+    return "".join(f"{line}\n" for line in kept)
+
+
+def _compact_prose(text: str) -> Iterator[str]:
+    """Headings turn bold and stray fences are escaped, so that an entry cannot reshape the page around it."""
+    for line in map(str.rstrip, _COMMENT.sub(r"\1", text).split("\n")):
+        if heading := _heading_in(line):
+            yield f"**{heading}**"
+        elif line.lstrip().startswith(("```", "~~~")):
+            yield f"\\{line.lstrip()}"
+        elif line and line != "---":
+            yield line

@@ -1,6 +1,5 @@
 """The headings of the read protocol, in order, and the one under which each entry belongs."""
 
-import json
 from typing import NamedTuple
 
 from memsearch.index.rows import Row
@@ -60,7 +59,6 @@ _KIND_BY_HEADING = {
     "project context": "context", "architecture decisions": "decision", "decisions": "decision", "gotchas": "lesson",
     "lessons": "lesson", "patterns": "pattern", "rules": "rule",
 }  # fmt: skip
-_DECODER = json.JSONDecoder()
 
 
 def part_of(source: Source, row: Row) -> Part:
@@ -70,7 +68,7 @@ def part_of(source: Source, row: Row) -> Part:
         return GLOBAL_INSTRUCTIONS if is_global else INSTRUCTIONS
     kind = source.kind_of(row.kind)
     if kind == "note":
-        names = map(str.lower, [row.title, *reversed(headings_of(row))])
+        names = map(str.lower, [row.title, *reversed(row.headings)])
         kind = next(filter(None, map(_KIND_BY_HEADING.get, names)), kind)
     if row.status == "candidate" and (is_global or kind == "pattern"):
         return GLOBAL_CANDIDATES if is_global else CANDIDATES
@@ -81,10 +79,3 @@ def session_part(source: Source) -> Part:
     if source.kind_of(None) != "checkpoint":
         return SESSION_NOTES
     return TASKS if source.relative.startswith("tasks/") else SESSION_CHECKPOINT
-
-
-def headings_of(row: Row) -> list[str]:
-    """Decoded alone, since the fields that follow them can be long."""
-    start = row.details.find("[") if row.details.startswith('{"headings":') else 0
-    headings: list[str] = _DECODER.raw_decode(row.details, start)[0] if start else []
-    return headings

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.context import briefing as sampling
+from memsearch.context import sampling
 from memsearch.index.database import erase
 from memsearch.workspace import Workspace
 from tests.formats.support import TOKEN, add, brain_of, context, in_order, invoke, succeed, swust_root
@@ -115,6 +115,19 @@ def test_an_agents_learnings_come_only_when_asked_for(project):
     assert not context().entries and "glazer, potter" in context().text
     text = context(agent="POTTER").text
     assert "Handles crack" in text and "Lids stick" in text and "Glaze runs" not in text
+
+
+@pytest.mark.parametrize("tags", ["pattern, network", "network, pattern"])
+def test_a_tag_named_pattern_does_not_make_a_topic_file_one_agents(project, tags):
+    write(project / ".agent-memory/notes.md", f"## Retries\n\nThe relay drops idle links.\n\nTags: {tags}\n")
+    assert "drops idle links" in context().text
+
+
+def test_code_stays_as_it_is_and_a_stray_fence_opens_nothing(project):
+    block = "~~~sh\n# warm up\n\nfire <!-- slowly -->\n~~~\n"
+    write(project / ".jules/bolt.md", f"## Firing\nRun: <!-- aside -->\n{block}\n## Cooling\nWait.\n```\nLonger.\n")
+    text = context().text
+    assert f"Run:\n{block}" in text and "\\```\nLonger." in text
 
 
 def test_no_budget_is_exceeded_and_every_cut_is_counted(studio):
