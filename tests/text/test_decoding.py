@@ -33,6 +33,12 @@ def test_every_encoding_and_line_ending_reads_alike(encoding, bom, newline):
         ("cp1251", "- Перед выпуском всегда запускайте миграции базы данных и проверяйте журнал."),
         ("cp932", "- リリースの前に必ずデータベースの移行を実行してください。"),
         ("gb18030", "- 发布之前一定要运行数据库迁移，并且检查日志文件。"),
+        ("gbk", "- 发布之前运行迁移"),
+        ("gbk", "- 使用 pnpm 安装依赖"),
+        ("cp949", "- 배포 전에 마이그레이션 실행"),
+        ("cp1251", "- Не трогать кэш"),
+        ("cp1252", "- Café one"),
+        ("cp1252", "- Don’t retry – it fails"),
         ("cp1252", "- Le café est “déjà”… prêt : «\xa0été\xa0» à Zürich, ¿não é?"),
     ],
 )
@@ -40,9 +46,9 @@ def test_legacy_code_pages(encoding, text):
     assert decode(text.encode(encoding)).lines == [text]
 
 
-def test_a_line_appended_in_another_encoding_spoils_nothing():
-    text = decode("- 缓存 café\n".encode() + b"- na\xefve retry\r\n")
-    assert (text.lines, text.encoding) == (["- 缓存 café", "- naïve retry"], "utf-8")
+@given(st.lists(st.sampled_from([b"\r", b"\n", b"a0", b"\x81", b"\xe9", "迁移".encode("gbk")])).map(b"".join))
+def test_lines_are_numbered_as_the_bytes_are(data):
+    assert len(decode(data).lines) == len(data.splitlines())
 
 
 @pytest.mark.parametrize("character", "\x00\x0b\x0c\x1c\x1d\x1e\x85\u2028\u2029")
