@@ -6,7 +6,11 @@ Titles are masked after their emphasis and code ticks are gone, so neither may d
 import re
 from collections.abc import Iterator
 
+from memsearch.text.markup import CODE_SPAN
+
 MASK = "[masked]"
+
+_PRIVATE_TAG = re.compile(r"<(/?)private(?:[ \t][^<>\n]{0,100})?>", re.IGNORECASE)
 
 _TOKEN = re.compile(
     r"""(?<![A-Za-z0-9])(?P<secret>
@@ -67,6 +71,29 @@ _DESCRIPTION = re.compile(
     r"|keychain|keyring|bitwarden|1password|lastpass|keepass\w*|secretstr|example|placeholder|\w+-[a-z]+ed"
 )
 _LINE_END = re.compile(r"[`*]{0,3}[ \t]*(?:\n|\Z|<!--)")
+
+
+def private_spans(text: str) -> Iterator[tuple[int, int]]:
+    """What stands in `<private>` tags, with the tags. One that never closes runs to the end."""
+    if not _PRIVATE_TAG.search(text):
+        return
+    # A tag that is a whole code span is being talked about.
+    searched = CODE_SPAN.sub(lambda span: " " * len(span[0]) if _PRIVATE_TAG.fullmatch(span[2]) else span[0], text)
+    depth = start = 0
+    for tag in _PRIVATE_TAG.finditer(searched):
+        if not tag[1]:
+            start, depth = start if depth else tag.start(), depth + 1
+        elif depth:
+            depth -= 1
+            if not depth:
+                yield start, tag.end()
+    if depth:
+        yield start, len(text)
+
+
+def without_private(text: str) -> str:
+    edges = [0, *(edge for span in private_spans(text) for edge in span), len(text)]
+    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def has_credential(text: str) -> bool:

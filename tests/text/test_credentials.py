@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.text.credentials import MASK, has_credential, mask
+from memsearch.text.credentials import MASK, has_credential, mask, without_private
 from memsearch.text.markup import plain
 
 # Joined at run time, so that secret scanners do not take this file for a leak.
@@ -111,3 +111,18 @@ def test_every_line_of_a_private_key_is_masked(joint, headers):
 @given(st.lists(st.sampled_from([*(frame.format(secret) for frame, secret in SECRETS), *INNOCENT])))
 def test_lines_are_masked_alike_alone_and_together(lines):
     assert mask("\n".join(lines)) == "\n".join(map(mask, lines))
+
+
+@pytest.mark.parametrize(
+    ("text", "public"),
+    [
+        ("Ask <private>the account manager</private> first", "Ask  first"),
+        ("a<PRIVATE>b\n\n<private>c</private>d</Private>e<private>f</private>", "ae"),
+        ("Call <private>Ines\non Monday", "Call "),
+        ("Run `ssh <private>gate</private>`", "Run `ssh `"),
+        ("Wrap it in `<private>` tags, or </private>", "Wrap it in `<private>` tags, or </private>"),
+        ("Use <private-key-file>", "Use <private-key-file>"),
+    ],
+)
+def test_private_spans_are_left_out(text, public):
+    assert without_private(text) == public
