@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from memsearch.doctor.findings import Finding, finding
-from memsearch.formats.limits import CLAUDE_LAYOUTS, load_limit
+from memsearch.formats.catalog import format_of, load_limit
 from memsearch.library import File
 from memsearch.parsing.blocks import outline
 from memsearch.text.markup import CODE_SPAN, LINK
@@ -29,8 +29,8 @@ def dead_links(index: File) -> Iterator[Finding]:
 
 def overflow(index: File) -> Iterator[Finding]:
     """Reported at the first line that the agent does not load."""
-    limit, unloaded = load_limit(index)
-    if any(index.document.text.lines[number - 1].strip() for number in unloaded):
+    limit = load_limit(index.source)
+    if unloaded := limit.unloaded(index.document.text.lines) if limit else []:
         message = f"{limit}, so it never sees the lines from here on"
         fix = "move details into fact files, and keep one short line here for each"
         yield finding("load-limit", index.source.path, unloaded[0], message, fix)
@@ -40,7 +40,7 @@ def unlisted_facts(files: Sequence[File]) -> Iterator[Finding]:
     """`files` are those of one store. Claude Code finds a fact only through the index; other tools may not keep one."""
     index = next((file for file in files if file.source.relative.lower() == "memory.md"), None)
     facts = [file for file in files if _is_fact(file)]
-    needs_index = files[0].source.store.layout.name in CLAUDE_LAYOUTS
+    needs_index = format_of(files[0].source.store).needs_index
     if index is None:
         if facts and needs_index:
             fix = "create MEMORY.md beside it, with a line that links to each fact"

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from memsearch.doctor.findings import Finding, finding
-from memsearch.formats.limits import MOST_ENTRIES
+from memsearch.formats.catalog import format_of
 from memsearch.formats.templates import AGENT_FIELDS, BMAD_FIELDS
-from memsearch.layouts.catalog import AGENT_MEMORY, BMAD, BRAIN
 from memsearch.library import File
 from memsearch.parsing.entry import ParsedEntry
 
@@ -29,11 +28,12 @@ _EMPTY_WORDS = frozenset(
 
 def too_many_entries(file: File) -> Iterator[Finding]:
     """Reported at the first entry past the limit."""
-    entries = [entry for entry in file.document.entries if _is_journal_entry(file, entry)]
-    if len(entries) > MOST_ENTRIES:
-        message = f"holds {len(entries)} entries, and an agent is meant to read no more than {MOST_ENTRIES}"
+    entries = [entry for entry in file.document.entries if entry.shape in ("section", "bullet")]
+    most = format_of(file.source.store).most_entries
+    if most and len(entries) > most:
+        message = f"holds {len(entries)} entries, and an agent is meant to read no more than {most}"
         fix = "run `memsearch dream` to merge repeats, and `memsearch forget ID` for what no longer holds"
-        yield finding("too-many-entries", file.source.path, entries[MOST_ENTRIES].line, message, fix)
+        yield finding("too-many-entries", file.source.path, entries[most].line, message, fix)
 
 
 def missing_fields(file: File) -> Iterator[Finding]:
@@ -71,23 +71,14 @@ def _says_nothing(advice: str) -> bool:
     return _EMPTY_WORDS.issuperset(words)
 
 
-def _is_journal_entry(file: File, entry: ParsedEntry) -> bool:
-    """A record, or a bullet in a list of lessons. The bullets of a topic page are not a journal."""
-    if entry.shape == "section":
-        return True
-    source = file.source
-    is_agents_own = source.store.layout.per_file and source.agent is not None
-    return entry.shape == "bullet" and (is_agents_own or source.kind_of(None) in BMAD_FIELDS)
-
-
 def _template(file: File, entry: ParsedEntry) -> tuple[str, ...]:
     source, names = file.source, {field.name for field in entry.fields}
     if entry.shape not in ("section", "topic") or entry.retired or entry.marks.keys() & {"promoted", "retained"}:
         return ()
-    if source.store.layout.name == AGENT_MEMORY.name:
+    if source.store.layout.format == "agent-memory":
         is_stamped = re.match(r"#+ \d{4}-\d\d-\d\dT\d\d:\d\d\S*\s*$", entry.text.partition("\n")[0])
         return AGENT_FIELDS if is_stamped or "pattern" in names else ()
-    if source.store.layout.name in (BMAD.name, BRAIN.name):
+    if source.store.layout.format == "bmad":
         template = BMAD_FIELDS.get(source.kind_of(None), ())
         # Any kind of note may have a context or a status, so those do not show that the template is in use.
         return template if (names - {"context", "status"}) & set(map(str.lower, template)) else ()

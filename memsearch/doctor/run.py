@@ -25,7 +25,7 @@ class DoctorReport:
 
 def doctor(workspace: Workspace, *, everything: bool = False) -> DoctorReport:
     library = load_library(workspace, everything=everything)
-    findings = {*check_library(library), *(() if workspace.roots else stalled_dream(workspace.folders))}
+    findings = {*check_library(library), *(() if workspace.has_roots else stalled_dream(workspace.folders))}
     errors = sum(finding.severity == "error" for finding in findings)
     return DoctorReport(
         files=len({file.source.path for file in library.files}),

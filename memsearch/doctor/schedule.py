@@ -1,36 +1,51 @@
 """A nightly dream that has stopped succeeding. Cron fails in silence, so nothing else would tell the user."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from memsearch.config import Folders
 from memsearch.doctor.findings import Finding, finding
-from memsearch.state import read_state, state_path
+from memsearch.state import Record
 
 # Long enough for a laptop that sleeps through a weekend.
-_PATIENCE = timedelta(days=3)
+_LONGEST_GAP = timedelta(days=3)
+
+
+@dataclass
+class Schedule(Record, name="schedule"):
+    """When `setup cron` scheduled the nightly run."""
+
+    installed: str | None = None
+
+
+@dataclass
+class DreamAttempts(Record, name="dream"):
+    last_attempt: str | None = None
+    last_success: str | None = None
+    last_error: str | None = None
 
 
 def stalled_dream(folders: Folders) -> Iterator[Finding]:
-    installed = _time(read_state(folders, "schedule").get("installed"))
+    installed = _time(Schedule.read(folders).installed)
     if installed is None:
         return
-    record = read_state(folders, "dream")
-    success, attempt = _time(record.get("last_success")), _time(record.get("last_attempt"))
+    record = DreamAttempts.read(folders)
+    success, attempt = _time(record.last_success), _time(record.last_attempt)
     since = max(installed, success or installed)
-    if datetime.now(UTC) - since <= _PATIENCE:
+    if datetime.now(UTC) - since <= _LONGEST_GAP:
         return
     message = f"dream is scheduled, but has not succeeded since {since:%Y-%m-%d}"
     fix = "check that cron runs and the machine is awake at night, or run `memsearch setup cron` again"
     if attempt and attempt > since:
-        message += f"; the last attempt failed: {record.get('last_error') or 'it did not finish'}"
+        message += f"; the last attempt failed: {record.last_error or 'it did not finish'}"
         fix = "run `memsearch dream`, and mend what it reports"
-    yield finding("stalled-dream", state_path(folders, "schedule"), 1, message, fix)
+    yield finding("stalled-dream", Schedule.path(folders), 1, message, fix)
 
 
-def _time(value: object) -> datetime | None:
+def _time(value: str | None) -> datetime | None:
     try:
-        time = datetime.fromisoformat(str(value))
+        time = datetime.fromisoformat(value or "")
     except ValueError:
         return None
     return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memsearch.doctor.run import doctor
-from memsearch.state import update_state
+from memsearch.doctor.schedule import DreamAttempts, Schedule
 from memsearch.workspace import Workspace
-from tests.helpers import write
+from tests.helpers import write, write_config
 
 SWUST = ".local/share/swust-code/memory"
 FACT = "---\nname: cones\ndescription: Which cone to use\n---\nUse cone six for stoneware.\n"
@@ -77,9 +77,9 @@ def test_a_fact_is_listed_in_any_way_that_leads_to_it(check):
         ("- a\n" * 200 + "\n\n", []),
         ("---\ntitle: x\n---\n<!-- one\ntwo -->\n" + "- a\n" * 200, []),
         ("- a\n" * 201, ["MEMORY.md:201 load-limit"]),
-        (("- " + "窯" * 1000 + "\n") * 10, ["MEMORY.md:9 load-limit"]),
+        (("- " + "窯" * 3000 + "\n") * 10, ["MEMORY.md:9 load-limit"]),
     ],
-    ids=["full", "header and comment", "lines", "bytes"],
+    ids=["full", "header and comment", "lines", "characters"],
 )
 def test_claudes_load_limit(check, text, expected):
     assert check({".claude/memory/MEMORY.md": text}) == expected
@@ -95,7 +95,7 @@ def test_a_journal_over_fifty_entries(check):
     page = "".join(f"- Shelf {number} holds mugs\n" for number in range(60))
     assert check({".agent-memory/a.md": learning() * 50, "CLAUDE.md": page, ".serena/memories/map.md": page}) == []
     files = {".agent-memory/a.md": learning() * 51, "tasks/lessons.md": page}
-    assert check(files) == ["a.md:251 too-many-entries", "lessons.md:51 too-many-entries"]
+    assert check(files) == ["a.md:251 too-many-entries"]
 
 
 def test_missing_fields_where_a_template_is_in_use(check):
@@ -167,11 +167,17 @@ def test_a_scheduled_dream_that_has_stopped(project, installed, dream, expected)
     def ago(days):
         return (now - timedelta(days)).isoformat()
 
-    with update_state(Workspace().folders, "schedule") as record:
-        record.update({"installed": ago(installed)} if installed else {})
-    with update_state(Workspace().folders, "dream") as record:
-        record.update({name: ago(days) for name, days in dream.items()}, last_error="the disk is full")
+    with Schedule.update(Workspace().folders) as schedule:
+        schedule.installed = ago(installed) if installed else None
+    with DreamAttempts.update(Workspace().folders) as attempts:
+        vars(attempts).update({name: ago(days) for name, days in dream.items()}, last_error="the disk is full")
 
     findings = doctor(Workspace()).findings
     assert [(f.code, expected in f.message + f.fix) for f in findings] == [("stalled-dream", True)] * bool(expected)
     assert doctor(Workspace([project])).findings == ()
+
+
+def test_a_layouts_name_changes_no_behaviour(home, check):
+    write_config(home, '[[layout]]\nname = "swust"\nfolder = "logs"\nscope = "session"\n')
+    assert check({"logs/MEMORY.md": "- Fire slowly\n"}) == []
+    assert doctor(Workspace()).files == 1
