@@ -19,7 +19,7 @@ from memsearch.cli.output import (
     warn,
     with_progress,
 )
-from memsearch.model import KINDS, SCOPES
+from memsearch.kinds import KINDS, SCOPES
 from memsearch.search import query as search
 from memsearch.search.filters import Filters
 from memsearch.workspace import Workspace

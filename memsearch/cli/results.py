@@ -6,11 +6,9 @@ from memsearch.cli.output import say, short_path, styled
 from memsearch.model import Entry
 from memsearch.search.engine import Hit
 from memsearch.search.scoring import Evidence
-from memsearch.search.snippets import prose, snippet
+from memsearch.search.snippets import excerpt, highlighted, lead_of
 
 _SNIPPET_WIDTH = 200
-_TITLE_WIDTH = 110
-_LABEL_WIDTH = 12
 _MOST_COPIES = 3
 
 
@@ -39,25 +37,20 @@ def _place(entry: Entry) -> str:
 
 
 def _hit_lines(hit: Hit) -> Iterator[str]:
-    result, found = hit.result, {match.found_as for match in hit.evidence.matches}
-    first_line, _, rest = result.text.partition("\n")
-    has_title = first_line.startswith(("#", "---"))
-    body = prose(rest if first_line.startswith("#") else result.text)
-    # A title that was taken from the entry's opening words would only repeat them.
-    if has_title and result.title.rstrip("…") not in body.replace("`", "")[: len(result.title) + _LABEL_WIDTH]:
-        yield _highlighted(result.title, found, _TITLE_WIDTH, bold=True)
-    elif result.headings and not has_title:
-        yield _highlighted(result.headings[-1], found, _TITLE_WIDTH, bold=True)
+    result, found = hit.result, hit.found_words
+    body = excerpt(hit.row, found, _SNIPPET_WIDTH)
+    if lead := lead_of(hit.row, body):
+        yield _highlighted(lead, found, bold=True)
     if body:
-        yield _highlighted(body, found, _SNIPPET_WIDTH)
+        yield _highlighted(body, found)
     if result.copies:
         places = [_place(copy) for copy in result.copies[:_MOST_COPIES]]
         more = len(result.copies) - len(places)
         yield styled(f"also in {', '.join(places)}{f' and {more} more' if more else ''}", dim=True)
 
 
-def _highlighted(text: str, found: set[str], width: int, **style: bool) -> str:
-    pieces = snippet(text, found, width)
+def _highlighted(text: str, found: set[str], **style: bool) -> str:
+    pieces = highlighted(text, found)
     return "".join(
         styled(piece, fg="yellow", bold=True) if hit else styled(piece, **style) for piece, hit in pieces if piece
     )

@@ -41,7 +41,7 @@ class Pace(NamedTuple):
     lock_wait: float
     """Seconds to wait for another writer, before going on with the index as it stands."""
     deadline: float = math.inf
-    """By `time.monotonic`. Files not reached by then are left for the next call."""
+    """By `time.process_time`, which a busy machine does not use up. Files not reached wait for the next call."""
     progress: Progress = silently
 
 
@@ -72,7 +72,7 @@ class Reconciler:
         self._refresh(direct)
         sources = [*direct, *self._kept_under_unreadable_folders()]
         if any(file.imports for file in self.files.values()):
-            sources = list(with_imports(sources, self._references, self._workspace.is_excluded, self.problems))
+            sources = list(with_imports(sources, self.references, self._workspace.is_excluded, self.problems))
         self.sources = [source for source in sources if source.path in self.files]
         self._remove(list(filter(_is_gone, self.files.keys() - self._checked)))
 
@@ -142,7 +142,7 @@ class Reconciler:
         digest = sha256(data).digest()[:16]
         if old and old.split == source.split and digest_of(self._connection, old) == digest:
             self._restamps += [(old._replace(stamp=stamp), digest)] if stamp != old.stamp else []
-        elif self.locked_out or time.monotonic() + len(data) / _BYTES_PARSED_PER_SECOND > self._pace.deadline:
+        elif self.locked_out or time.process_time() + len(data) / _BYTES_PARSED_PER_SECOND > self._pace.deadline:
             self.behind.add(path)
         else:
             from memsearch.index.records import file_record
@@ -193,7 +193,7 @@ class Reconciler:
             return False
         return True
 
-    def _references(self, source: Source) -> list[Reference]:
+    def references(self, source: Source) -> list[Reference]:
         if source.path not in self._checked:
             if known := file_at(self._connection, source.path):
                 self.files[source.path] = known

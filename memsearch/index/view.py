@@ -17,6 +17,7 @@ from memsearch.errors import MemsearchError, Problem
 from memsearch.index.database import erase, index_path, is_damage, open_in_memory, open_index
 from memsearch.index.reconcile import Pace, Reconciler
 from memsearch.index.rows import Row, rows_of_files, rows_with_id, whole_entries
+from memsearch.layouts.imports import with_imports
 from memsearch.layouts.stores import Source
 from memsearch.progress import Progress, silently
 from memsearch.workspace import Survey, Workspace
@@ -110,6 +111,11 @@ class View:
 
         return self.attempt(read) if entry_id.isascii() and entry_id.isprintable() else None
 
+    def imported_paths(self, sources: Iterable[Source]) -> set[str]:
+        """These files, and all that they import at any depth."""
+        reached = with_imports(sources, self.reconciler.references, self.workspace.is_excluded, [])
+        return {source.path for source in reached}
+
     def close(self) -> None:
         with suppress(AttributeError):
             self.connection.close()
@@ -159,12 +165,12 @@ def open_view(
     lock_wait: float = _LOCK_WAIT_SECONDS,
     progress: Progress = silently,
 ) -> Iterator[View]:
-    """`timeout` bounds, in seconds, the time spent on indexing. What is left over is indexed by the next call."""
+    """`timeout` bounds, in seconds, the processor time spent on indexing. The next call indexes what is left."""
     pace = Pace(lock_wait, progress=progress)
     if timeout is not None:
-        pace = Pace(min(lock_wait, timeout / 10), time.monotonic() + timeout, progress)
+        pace = Pace(min(lock_wait, timeout / 10), time.process_time() + timeout, progress)
     # Half of the time may go to a project's first walk.
-    walk_deadline = pace.deadline - (timeout or 0) / 2
+    walk_deadline = math.inf if timeout is None else time.monotonic() + timeout / 2
     view = View(workspace, workspace.survey(everything=everything, afresh=afresh, deadline=walk_deadline), pace)
     try:
         yield view

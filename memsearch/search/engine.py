@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.index.postings import Postings
 from memsearch.index.rows import (
@@ -18,13 +18,16 @@ from memsearch.index.rows import (
     rows_with_fingerprint,
 )
 from memsearch.index.view import indexed_entry
-from memsearch.model import RETIRED_STATUSES, Result
+from memsearch.layouts.stores import Source
 from memsearch.search.filters import SearchedFiles
 from memsearch.search.matching import CORRECTED, Matcher, Term
 from memsearch.search.question import Question, phrase_pattern
 from memsearch.search.scoring import Evidence, Scorer
 from memsearch.text.english import irregular_forms, synonyms
 from memsearch.text.words import fold, words
+
+if TYPE_CHECKING:
+    from memsearch.model import Result
 
 SHORTLIST = 40
 # Below this, an entry that shares no word with the query is no answer to it.
@@ -34,8 +37,23 @@ _MOST_KEYWORDS = 2
 
 
 class Hit(NamedTuple):
-    result: Result
+    """One result. `result` costs the import of dataclasses, which a hook can do without."""
+
+    source: Source
+    row: Row
+    copies: list[tuple[Source, Row]]
     evidence: Evidence
+
+    @property
+    def found_words(self) -> set[str]:
+        return {match.found_as for match in self.evidence.matches}
+
+    @property
+    def result(self) -> "Result":
+        from memsearch.model import Result
+
+        copies = tuple(indexed_entry(*copy) for copy in self.copies)
+        return Result(**vars(indexed_entry(self.source, self.row)), score=round(self.evidence.score, 6), copies=copies)
 
 
 class Search:
@@ -61,8 +79,9 @@ class Search:
         rows = self._shortlist(max(SHORTLIST, 3 * limit))
         evidence = self._evidence(rows)
         rows.sort(key=lambda row: (-round(evidence[row.number].score, 9), self._searched.position(row.number)))
+        sources = self._searched.sources
         return [
-            Hit(self._result(lead, copies, evidence[row.number].score), evidence[row.number])
+            Hit(sources[lead.file_id], lead, [(sources[copy.file_id], copy) for copy in copies], evidence[row.number])
             for row, lead, copies in islice(folded(self._searched, rows), limit)
         ]
 
@@ -139,10 +158,6 @@ class Search:
             for row in rows
         }
 
-    def _result(self, row: Row, copies: list[Row], score: float) -> Result:
-        entry, *others = (indexed_entry(self._searched.sources[each.file_id], each) for each in (row, *copies))
-        return Result(**vars(entry), score=round(score, 6), copies=tuple(others))
-
 
 def folded(searched: SearchedFiles, ranked: Iterable[Row]) -> Iterator[tuple[Row, Row, list[Row]]]:
     """For each result, best first: the row that earned its rank, the row to show, and the rows folded under that."""
@@ -155,9 +170,7 @@ def folded(searched: SearchedFiles, ranked: Iterable[Row]) -> Iterator[tuple[Row
         if lead.number in shown:
             continue
         twins = searched.admitted(rows_with_fingerprint(searched.connection, lead.fingerprint))
-        lead = min(
-            [lead, *twins], key=lambda twin: (searched.sources[twin.file_id].archived, twin.status in RETIRED_STATUSES)
-        )
+        lead = min([lead, *twins], key=lambda twin: (searched.sources[twin.file_id].archived, twin.retired))
         same = [*twins, *searched.admitted(rows_folded_under(searched.connection, lead))]
         others = [*same, *(line for member in same for line in _index_lines(searched, member)), row]
         shown.add(lead.number)

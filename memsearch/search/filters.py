@@ -73,9 +73,9 @@ def _first_day(when: str) -> str:
 class SearchedFiles:
     """The files of a view that pass the filters."""
 
-    def __init__(self, view: View, filters: Filters) -> None:
+    def __init__(self, view: View, filters: Filters, among: Sequence[Source] | None = None) -> None:
         self.connection = view.connection
-        self.sources: dict[int, Source] = view.by_file_id(filters.sources(view.sources, view.survey.projects))
+        self.sources: dict[int, Source] = view.by_file_id(filters.sources(among or view.sources, view.survey.projects))
         self._view, self._filters = view, filters
         current = view.workspace.current
         has_others = current and any(project.key != current.key for project in view.survey.projects)

@@ -1,19 +1,19 @@
 """`query` and `show`."""
 
 from collections.abc import Iterable
-from copy import copy
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.errors import MemsearchError
 from memsearch.index.view import View, indexed_entry, open_view
 from memsearch.layouts.stores import Source
-from memsearch.model import Entry, Result
 from memsearch.progress import Progress, silently
 from memsearch.search.engine import Hit, Search
 from memsearch.search.filters import Filters, SearchedFiles
 from memsearch.search.question import LONGEST_QUERY, Question, read_question
-from memsearch.state import read_state
 from memsearch.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memsearch.model import Entry, Result
 
 _NO_FILTERS = Filters()
 _FEW_RESULTS = 3
@@ -35,7 +35,7 @@ class Answer(NamedTuple):
     """Whether few results came, and an entry that was not searched held every word when it was last indexed."""
 
     @property
-    def results(self) -> list[Result]:
+    def results(self) -> list["Result"]:
         return [hit.result for hit in self.hits]
 
 
@@ -110,7 +110,7 @@ def has_more_elsewhere(workspace: Workspace, text: str, limit: int, filters: Fil
     return len(wider.hits) > len(answer.hits)
 
 
-def show(workspace: Workspace, entry_id: str) -> Entry | None:
+def show(workspace: Workspace, entry_id: str) -> "Entry | None":
     """The entry, wherever it is. The id of one that was merged away leads to the survivor."""
     with open_view(workspace) as view:
         found = _follow(view, entry_id)
@@ -120,7 +120,9 @@ def show(workspace: Workspace, entry_id: str) -> Entry | None:
     return found
 
 
-def _follow(view: View, entry_id: str) -> Entry | None:
+def _follow(view: View, entry_id: str) -> "Entry | None":
+    from memsearch.search.redirects import Redirects
+
     entry, asked = None, set()
     next_id: str | None = entry_id
     while next_id and next_id not in asked:
@@ -131,21 +133,20 @@ def _follow(view: View, entry_id: str) -> Entry | None:
             if not entry.archived:
                 break
         survivor = found[1].marks.get("into") if found else None
-        next_id = survivor or read_state(view.workspace.folders, "redirects").get("ids", {}).get(next_id)
+        next_id = survivor or Redirects.read(view.workspace.folders).ids.get(next_id)
     return entry
 
 
-def best_matches(view: View, sources: Iterable[Source], text: str, limit: int) -> list[Result]:
-    """`text` is prose of any length, in which quotes ask for no phrase."""
+def hits_among(view: View, sources: Iterable[Source], text: str, limit: int) -> list[Hit]:
+    """Search some of a view's files. `text` is prose of any length: it has no phrases, and is not corrected."""
     wanted = list(sources)
     question = read_question(text[:LONGEST_QUERY].translate(dict.fromkeys(map(ord, '"“”'), " ")))
 
-    def read() -> list[Result]:
-        narrowed = copy(view)
-        narrowed.sources = wanted
-        return [
-            hit.result
-            for hit in Search(SearchedFiles(narrowed, Filters()), question, correct_spelling=False).hits(limit)
-        ]
+    def read() -> list[Hit]:
+        return Search(SearchedFiles(view, _NO_FILTERS, wanted), question, correct_spelling=False).hits(limit)
 
     return view.attempt(read) if wanted else []
+
+
+def best_matches(view: View, sources: Iterable[Source], text: str, limit: int) -> list["Result"]:
+    return [hit.result for hit in hits_among(view, sources, text, limit)]

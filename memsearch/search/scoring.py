@@ -45,6 +45,8 @@ class Match(NamedTuple):
     place: str
     """One of title, body and context."""
     score: float
+    worth: float
+    """1 for the very word, 0.9 for another of its stem, and less for a longer or a related word."""
 
 
 class Evidence(NamedTuple):
@@ -116,7 +118,9 @@ class Scorer:
         for index, (worth, word, place) in sorted(best.items()):
             term = self._found[index]
             matches.append(
-                Match(term.word, term.weight, word, place, term.weight * worth * _saturated(counts[index] / worth))
+                Match(
+                    term.word, term.weight, word, place, term.weight * worth * _saturated(counts[index] / worth), worth
+                )
             )
         coverage = sum(self._found[index].weight * worth for index, (worth, _, _) in best.items()) / self._total_weight
         missing = [index for index in range(len(self._found)) if index not in best]

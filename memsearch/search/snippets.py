@@ -1,11 +1,19 @@
-"""The piece of an entry that best shows why it was found."""
+"""The piece of an entry that is worth showing: its advice, and the words that were found."""
 
 import re
 from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
 
-from memsearch.text.words import is_unspaced, words
+from memsearch.index.rows import Row
+from memsearch.text.words import UNSPACED, WORD_CHARACTER, is_unspaced, words
+
+if TYPE_CHECKING:
+    from memsearch.search.engine import Hit
 
 _LONGEST_TEXT_SEARCHED = 20_000
+_LONGEST_LEAD = 110
+_SHORTEST_STORY = 50
+_MARKUP = r"(?ms)<!--(?:(?!<!--).)*?-->|^ *(?:#+ |[-*+] |(?:```|~~~)[^\n]*)|\*\*"
 
 
 def prose(text: str) -> str:
@@ -13,34 +21,81 @@ def prose(text: str) -> str:
     if text.startswith("---\n"):
         header, _, body = text[4:].partition("\n---")
         text = body if body.strip() else header
-    text = re.sub(r"(?m)<!--[^>]*-->|^ *(?:#+ |[-*+] |(?:```|~~~).*)|\*\*", "", text[:_LONGEST_TEXT_SEARCHED])
-    return " ".join(text.split())
+    return " ".join(re.sub(_MARKUP, "", text[:_LONGEST_TEXT_SEARCHED]).split())
+
+
+def passage(hit: "Hit", length: int) -> str:
+    """One line for an agent: an `excerpt` of about `length` characters, led by the title or heading that places it."""
+    text = excerpt(hit.row, hit.found_words, length)
+    lead = lead_of(hit.row, text).rstrip(":")
+    return f"{lead}: {text}" if lead and text else lead or text
+
+
+def lead_of(row: Row, shown: str) -> str:
+    """The entry's own title, or the heading above it, as "Never:" is for a bullet. "" if `shown` has it already."""
+    has_title = row.text.startswith(("#", "---"))
+    lead = prose(row.title if has_title else "".join(row.headings[-1:]))
+    # A fact with no title of its own takes its opening words for one.
+    return (
+        ""
+        if has_title and lead.rstrip("…") in shown.replace("`", "")[: 2 * len(lead) + 12]
+        else _shortened(lead, _LONGEST_LEAD)
+    )
+
+
+def excerpt(row: Row, found: Collection[str], width: int) -> str:
+    """What the entry says, in one line. If that is too long: its advice first, then what matched best of the rest."""
+    body = prose(row.text.partition("\n")[2] if row.text.startswith("#") else row.text)
+    advice = prose(row.advice)
+    if len(body) <= width or not advice:
+        return _best_piece(body, found, width)
+    room = width - len(advice)
+    if room < _SHORTEST_STORY:
+        return _shortened(advice, width)
+    before, _, after = body.partition(advice)
+    # The advice's own label is left behind at the end of `before`.
+    story = f"{re.sub(r'[A-Z][A-Za-z -]{1,20}: ?$', '', before)}{after.lstrip()}".strip()
+    return f"{advice} — {_best_piece(story, found, room - 3)}" if story else advice
+
+
+def highlighted(text: str, found: Collection[str]) -> Iterator[tuple[str, bool]]:
+    """The text in pieces, each with whether it is one of the words found."""
+    position = 0
+    for start, end in _spans(text, found):
+        yield from ((text[position:start], False), (text[start:end], True))
+        position = end
+    yield text[position:], False
 
 
 def snippet(text: str, found: Collection[str], width: int) -> list[tuple[str, bool]]:
-    """Pieces that join to at most about `width` characters, each with whether it is one of the words found."""
-    spans = list(_spans(text, found))
-    start = 0
-    if spans and len(text) > width:
+    return list(highlighted(_best_piece(text, found, width), found))
 
-        def worth(first: int) -> int:
-            return len({text[a:b].lower() for a, b in spans[first : first + 20] if b <= spans[first][0] + width * 0.7})
 
-        anchor = spans[max(range(min(len(spans), 200)), key=worth)][0]
-        start = max(0, min(anchor - width // 4, len(text) - width))
-        start = start and (text.find(" ", start, anchor) + 1 or start)
-    end = start + width
-    if end < len(text):
-        end = max(text.rfind(" ", end - 20, end), 0) or end
-    pieces, position = [("…" if start else "", False)], start
-    for first, last in spans:
-        if first >= position and last <= end:
-            pieces += [(text[position:first], False), (text[first:last], True)]
-            position = last
-    return [*pieces, (text[position:end] + ("…" if end < len(text) else ""), False)]
+def _best_piece(text: str, found: Collection[str], width: int) -> str:
+    """The stretch that holds most of the words found."""
+    if len(text) <= width or not (spans := list(_spans(text, found))):
+        return _shortened(text, width)
+
+    def variety(first: int) -> int:
+        return len({text[a:b].lower() for a, b in spans[first : first + 20] if b <= spans[first][0] + width * 0.7})
+
+    anchor = spans[max(range(min(len(spans), 200)), key=variety)][0]
+    start = max(0, min(anchor - width // 4, len(text) - width))
+    if start == 0:
+        return _shortened(text, width)
+    return "…" + _shortened(text[text.find(" ", start - 1, anchor) + 1 or anchor :], width)
+
+
+def _shortened(text: str, width: int) -> str:
+    """Cut between words, unless a script has no spaces or one word is longer than the width."""
+    if len(text) <= width:
+        return text
+    space = text.rfind(" ", 0, width + 1)
+    return f"{text[: width if space < 0 or is_unspaced(text[width]) else space]}…"
 
 
 def _spans(text: str, found: Collection[str]) -> Iterator[tuple[int, int]]:
-    unspaced = [word for word in found if is_unspaced(word)]
-    pattern = "|".join([*unspaced, r"[CcFf](?:\+\+|#)", "[A-Za-z0-9_]+" if unspaced else r"\w+"])
-    return (match.span() for match in re.finditer(pattern, text) if any(part in found for part in words(match[0])))
+    pairs = [word for word in found if is_unspaced(word)]
+    word = r"\w+" if text.isascii() else f"{WORD_CHARACTER}+|[{UNSPACED}]"
+    matches = re.finditer("|".join([*pairs, r"[CcFf](?:\+\+|#)", word]), text)
+    return (match.span() for match in matches if any(part in found for part in words(match[0])))

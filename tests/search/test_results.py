@@ -116,6 +116,18 @@ def test_what_else_the_index_holds_changes_no_answer(project, home):
     assert Memory().query("rotate backups logz") == before
 
 
+def test_an_irregular_form_is_found_whatever_else_the_index_holds(project):
+    write(project / "MEMORY.md", "- The exporter wrote twice\n")
+    assert found("writing") == ["- The exporter wrote twice"]
+
+
+def test_a_registered_project_with_no_memory_has_no_match(home):
+    make_repository(home / "src/bare", {"MEMORY.md": "- heron\n"})
+    run("scan", home / "src", "--yes")
+    (home / "src/bare/MEMORY.md").unlink()
+    assert run("query", "heron", "--project", "bare").returncode == 1
+
+
 def test_results_are_frozen(project):
     write(project / "MEMORY.md", "- heron\n")
     with pytest.raises(dataclasses.FrozenInstanceError):
