@@ -5,7 +5,7 @@ fingerprint, so `review` reads each item's files again before it shows or settle
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 PassName = Literal["dream", "distill"]
 ItemKind = Literal["repeat", "conflict", "promotion"]
+
+NO_RUN = "none"
 
 # One for each pass and each set of `--root` folders.
 _PASSES_KEPT = 20
@@ -50,6 +52,15 @@ class Item(NamedTuple):
     """Whatever else its pass needs to answer it: JSON values, and none of an entry's text."""
     by_hand: bool = False
     """Whether memsearch may edit none of its entries."""
+    since: str = ""
+    """When a pass first found it. `save` fills this in."""
+    answer: str | None = None
+    """The run that settled it, or `NO_RUN` if no file changed. It stays, so that an undo can open it again."""
+
+    @property
+    def is_for_review(self) -> bool:
+        """A repeat that only its owner may edit is left to `doctor`. A conflict needs an answer wherever it is."""
+        return self.kind != "repeat" or not self.by_hand
 
 
 class Pass(NamedTuple):
@@ -60,6 +71,7 @@ class Pass(NamedTuple):
     options: dict[str, Any]
     """The other options that decide which items it finds."""
     time: str
+    """When the user last ran it, in UTC. Empty if only `review` has."""
     items: tuple[Item, ...]
     digests: dict[str, str]
     """Of each file in reach when it ended."""
@@ -68,6 +80,23 @@ class Pass(NamedTuple):
 @dataclass
 class _Queue(Record, name="pending"):
     passes: list[Pass] = field(default_factory=list)
+
+
+class _DistillOptions(NamedTuple):
+    roots: tuple[str, ...] = ()
+    to: str | None = None
+    min_projects: int | None = None
+
+
+# Before there was a queue, each pass kept the options of its last run in a record of its own.
+@dataclass
+class _OldDream(Record, name="dream-roots"):
+    roots: list[tuple[str, ...]] = field(default_factory=list)
+
+
+@dataclass
+class _OldDistill(Record, name="distill"):
+    last: _DistillOptions | None = None
 
 
 class Choice(NamedTuple):
@@ -93,24 +122,56 @@ def save(
     options: Mapping[str, Any] | None = None,
 ) -> None:
     """Call this when a pass, dry or not, has written all that it will. `read` has the paths of the files it read."""
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    latest = Pass(name, tuple(workspace.roots), dict(options or {}), now, tuple(items), _digests(workspace, read))
+    if workspace.has_roots and not workspace.roots:
+        return
+    now, roots, digests = datetime.now(UTC).isoformat(), tuple(workspace.roots), _digests(workspace, read)
     with _Queue.update(workspace.folders) as queue:
-        earlier = [kept for kept in queue.passes if (kept.name, kept.roots) != (name, latest.roots)]
-        queue.passes = [latest, *earlier][:_PASSES_KEPT]
+        since = {item.id: item.since for kept in queue.passes for item in kept.items}
+        dated = tuple(item._replace(since=since.get(item.id, now)) for item in items)
+        others = [kept for kept in queue.passes if (kept.name, kept.roots) != (name, roots)]
+        queue.passes = [Pass(name, roots, dict(options or {}), now, dated, digests), *others][:_PASSES_KEPT]
+
+
+def backdate(workspace: Workspace, name: PassName, time: str) -> None:
+    """A pass that `review` ran for itself must not count as the one that the user ran last."""
+    with _Queue.update(workspace.folders) as queue:
+        queue.passes = [
+            kept._replace(time=time) if (kept.name, kept.roots) == (name, tuple(workspace.roots)) else kept
+            for kept in queue.passes
+        ]
 
 
 def passes(folders: Folders) -> list[Pass]:
     """The latest first."""
-    return _Queue.read(folders).passes
+    kept = _Queue.read(folders).passes
+    known = {(one.name, one.roots) for one in kept}
+    old = [one for one in _old_passes(folders) if (one.name, one.roots) not in known]
+    return sorted([*kept, *old], key=lambda one: one.time, reverse=True)
 
 
-def drop(folders: Folders, item_ids: Iterable[str]) -> None:
-    settled = set(item_ids)
+def unanswered(folders: Folders) -> list[Item]:
+    """For a count: no file is read, so an item whose entries were edited since its pass is still here."""
+    latest_first = (item for kept in passes(folders) for item in kept.items)
+    by_id = {item.id: item for item in reversed(list(latest_first))}
+    return [item for item in by_id.values() if item.answer is None]
+
+
+def record_answer(folders: Folders, item_ids: Collection[str], answer: str | None) -> None:
+    def answered(item: Item) -> Item:
+        return item._replace(answer=answer) if item.id in item_ids else item
+
     with _Queue.update(folders) as queue:
-        queue.passes = [
-            kept._replace(items=tuple(item for item in kept.items if item.id not in settled)) for kept in queue.passes
-        ]
+        queue.passes = [kept._replace(items=tuple(map(answered, kept.items))) for kept in queue.passes]
+
+
+def erase(folders: Folders, fingerprints: Collection[str]) -> None:
+    """Drop the items of entries that were purged: an item's reason may quote a few of their words."""
+
+    def is_clean(item: Item) -> bool:
+        return not any(member.fingerprint in fingerprints for member in item.members)
+
+    with _Queue.update(folders) as queue:
+        queue.passes = [kept._replace(items=tuple(filter(is_clean, kept.items))) for kept in queue.passes]
 
 
 def changed_files(workspace: Workspace, last: Pass) -> set[str]:
@@ -121,5 +182,18 @@ def changed_files(workspace: Workspace, last: Pass) -> set[str]:
 def _digests(workspace: Workspace, known: Iterable[str]) -> dict[str, str]:
     """A survey lists no imported file, so those come from `known`. A new import changes the file that names it."""
     surveyed = (source.path for source in workspace.survey(everything=True, afresh=True).sources if not source.archived)
-    contents = ((path, read_source(path)) for path in {*surveyed, *known, workspace.folders.config_file})
-    return {path: hashlib.sha256(data).hexdigest()[:16] for path, data in contents if isinstance(data, bytes)}
+    contents = {path: read_source(path) for path in {*surveyed, *known}}
+    # To register or trust a project changes what a pass finds, just as a setting does.
+    projects = sorted((one.root, one.name, one.registered, one.trusted) for one in workspace.known)
+    config_file = workspace.folders.config_file
+    contents[config_file] = ascii((read_source(config_file), projects)).encode()
+    return {path: hashlib.sha256(data).hexdigest()[:16] for path, data in contents.items() if isinstance(data, bytes)}
+
+
+def _old_passes(folders: Folders) -> Iterator[Pass]:
+    """With no items and no digests, so that `review` runs them again."""
+    long_ago = datetime.min.isoformat()
+    for roots in _OldDream.read(folders).roots[:1]:
+        yield Pass("dream", roots, {}, long_ago, (), {})
+    if last := _OldDistill.read(folders).last:
+        yield Pass("distill", last.roots, {"to": last.to, "min_projects": last.min_projects}, long_ago, (), {})
