@@ -3,12 +3,12 @@
 import re
 
 from memsearch.compare.profiles import Profile
+from memsearch.parsing.blocks import without_code
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.text.credentials import has_credential
+from memsearch.text.english import word_set
 from memsearch.text.markup import CODE_SPAN, plain
-from memsearch.text.terms import word_set
 
-_FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1[ \t]*$|\Z)")
 _PLACEHOLDER = re.compile(
     r"\{\{[\w .-]+\}\}|\b(?:TBD|lorem ipsum)\b|^\W*TODO\b|\bYYYY-MM-DD *[-—–:]|/path/to/"
     r"|[\[<(](?:fill|insert|describe|your|add|todo|placeholder|to be|what|how|why)\b[^\]>)\n]{0,60}[\]>](?!\()"
@@ -63,7 +63,7 @@ def is_fit(entry: ParsedEntry) -> bool:
 
 
 def is_junk(entry: ParsedEntry, profile: Profile) -> bool:
-    prose = without_samples(entry.body).strip()
+    prose = entry.prose.strip()
     if entry.link or entry.shape == "header" or not prose or prose.endswith(":") or prose.startswith("|"):
         return True
     topic = (entry.title,) if entry.has_title else ()
@@ -88,7 +88,7 @@ def is_set_aside(entry: ParsedEntry) -> bool:
 
 
 def without_samples(text: str) -> str:
-    return _FENCED.sub("", text)
+    return without_code(text)
 
 
 def is_placeholder(text: str) -> bool:
@@ -96,7 +96,7 @@ def is_placeholder(text: str) -> bool:
 
 
 def gives_advice(profile: Profile) -> bool:
-    return bool(profile.action) or directs(plain(without_samples(profile.cause)))
+    return bool(profile.action) or directs(plain(without_code(profile.cause)))
 
 
 def directs(text: str) -> bool:

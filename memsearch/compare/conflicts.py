@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from memsearch.compare.profiles import Profile
+from memsearch.compare.profiles import Profile, statements
 from memsearch.compare.statements import contradiction, has_negation, opposite_words, retouch, substitution
 from memsearch.text.credentials import mask
 from memsearch.text.markup import CODE_SPAN
-from memsearch.text.sentences import sentences, without_code
-from memsearch.text.terms import identifiers, numbers, terms, words
+from memsearch.text.sentences import blank_code
+from memsearch.text.terms import identifiers, numbers, terms, whole_words
 
 # Code is blanked to X's before these are searched. "And" before code only lengthens a list.
 _CLAUSE_END = r"[,;:] |\.$|$| (?:because|since|as|so|but|and(?! X{3}))\b"
@@ -62,12 +62,12 @@ class Stance(NamedTuple):
 
 def stance(profile: Profile) -> Stance:
     advice, refusals, faults = [], [], []
-    for sentence in sentences(mask(profile.cause)):
-        if _FAULT.search(without_code(sentence)):
+    for sentence in statements(mask(profile.cause)):
+        if _FAULT.search(blank_code(sentence)):
             faults.append(sentence)
         elif profile.action:
             faults += _split(sentence)[1]
-    for sentence in sentences(mask(profile.action or profile.cause)):
+    for sentence in statements(mask(profile.action or profile.cause)):
         if profile.action or sentence not in faults:
             advised, refused = _split(sentence)
             advice += advised
@@ -100,7 +100,7 @@ def forbidden_advice(adviser: Stance, objector: Stance) -> str | None:
 def _split(sentence: str) -> tuple[list[str], list[str]]:
     """The stretches of a sentence that advise, and those that refuse."""
     advised, refused, position = [], [], 0
-    for turn in _TURN.finditer(without_code(sentence)):
+    for turn in _TURN.finditer(blank_code(sentence)):
         advised.append(sentence[position : turn.start()])
         if not turn["purpose"]:
             refused.append(sentence[slice(*turn.span("object"))])
@@ -115,7 +115,7 @@ def _subjects(stretches: list[str]) -> dict[Subject, str]:
     for span in CODE_SPAN.finditer(text):
         found |= {Subject(pair, True): pair for pair in re.findall(r"\b(?=(\w+ \w+))", span[2])}
     for clause in re.split(r"[,;:.()]", CODE_SPAN.sub(";", text)):
-        for (one, left), (other, right) in pairwise((word, terms(word)) for word in words(clause)):
+        for (one, left), (other, right) in pairwise((word, terms(word)) for word in whole_words(clause)):
             if left and right:
                 found[Subject(f"{left[-1]} {right[0]}", False)] = f"{one} {other}"
     return found
@@ -234,5 +234,5 @@ def _matching_sentences(first: str, second: str) -> Iterator[tuple[str, str]]:
 
 
 def _unshared_sentences(first: str, second: str) -> tuple[list[str], list[str]]:
-    ours, theirs = (sentences(mask(text))[:_MOST_SENTENCES] for text in (first, second))
+    ours, theirs = (statements(mask(text))[:_MOST_SENTENCES] for text in (first, second))
     return [said for said in ours if said not in theirs], [said for said in theirs if said not in ours]

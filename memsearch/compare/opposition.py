@@ -12,7 +12,7 @@ from itertools import product
 from memsearch.compare.profiles import Profile
 from memsearch.compare.statements import contradiction, wording
 from memsearch.text.markup import CODE_SPAN, plain
-from memsearch.text.sentences import sentences, without_code
+from memsearch.text.sentences import blank_code, sentences
 from memsearch.text.terms import terms
 
 Gist = tuple[str, ...]
@@ -131,7 +131,7 @@ def _advice(profile: Profile) -> list[str]:
 
 def _clause(sentence: str) -> str:
     """What to do, without the reason or the alternative."""
-    end = _END_OF_ADVICE.search(without_code(sentence))
+    end = _END_OF_ADVICE.search(blank_code(sentence))
     return sentence[: end.start()] if end else sentence
 
 

@@ -5,42 +5,24 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from memsearch.parsing.blocks import split_code
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.parsing.fields import RECORD_LABELS, Field, read_fields
+from memsearch.parsing.fields import KNOWN_LABELS, Field, Role, read_fields, role
 from memsearch.text.credentials import mask
+from memsearch.text.english import LESSON_WORDS
+from memsearch.text.sentences import sentences
 from memsearch.text.terms import spellings, terms
+from memsearch.text.words import stem
 
-Role = Literal["cause", "action", "bookkeeping"]
-
-_ACTION_FIELDS = frozenset({
-    "action", "correction", "decision", "fix", "how to apply", "lesson", "prevention", "resolution", "rule", "shape",
-    "solution", "suggested action", "suggested fix",
-    "ação", "acción", "aktion", "lösung", "maßnahme", "regel", "règle", "prevenção", "prévention",
-    "行动", "措施", "对策", "预防", "规则", "アクション", "対策", "対応", "予防策",
-    "조치", "실행", "예방", "해결", "규칙",
-})  # fmt: skip
-_BOOKKEEPING_FIELDS = frozenset({
-    "area", "confidence", "date", "logged", "metadata", "pinned", "priority", "projects", "source", "sources", "status",
-    "tags",
-})  # fmt: skip
 _FEWEST_TERMS_OF_A_LONG_ENTRY = 16
 
 Vector = dict[str, float]
 
 # Every collection is read as a sample of one this large, so two entries are judged much as two among hundreds.
 _ASSUMED_ENTRIES = 100
-# Words that any lesson may use. A small collection cannot show that they are common, so they are listed.
-_EVERYDAY_TERMS = frozenset(
-    terms("""
-    add additionally allow apply approach avoid better call case cause change check clear code consider correct create
-    critical current data directly ensure exist explicit file find fix found function future get good help implement
-    important improve include issue keep large lead logic look make many method multiple necessary new operation pattern
-    potential prefer prevent problem proper provide reduce require result run set significant simple specific standard
-    take time two unnecessary update user value way well work
-    """)
-)
+_EVERYDAY_TERMS = frozenset(map(stem, LESSON_WORDS))
 _EVERYDAY_SHARE = 0.2
 
 _LONGEST_SHOWN = 30
@@ -78,30 +60,25 @@ def profile(entry: ParsedEntry) -> Profile:
 
 def text_profile(text: str, title: str = "") -> Profile:
     """For Markdown that is not in a file yet. Labelled fields in it are recognised."""
-    values: dict[Role, list[str]] = {"cause": [], "action": [], "bookkeeping": []}
+    values: dict[Role, list[str]] = {"cause": [], "advice": [], "bookkeeping": []}
     for field in parts(text):
         values[role(field.name)].append(field.value)
-    cause, action = "\n\n".join(values["cause"]).strip(), "\n\n".join(values["action"])
+    cause, action = "\n\n".join(values["cause"]).strip(), "\n\n".join(values["advice"])
     return Profile(title, cause, action, tuple(terms(title)), tuple(terms(cause)), tuple(terms(action)))
 
 
-def role(field_name: str) -> Role:
-    if field_name in _ACTION_FIELDS:
-        return "action"
-    return "bookkeeping" if field_name in _BOOKKEEPING_FIELDS else "cause"
+def statements(text: str) -> list[str]:
+    """Its sentences, and each of its code blocks whole."""
+    return [said for part in split_code(text) for said in ([part.text] if part.is_code else sentences(part.text))]
 
 
 def parts(text: str) -> list[Field]:
     """Text before the first label is a field with no name. A label that is only a topic stays in the value."""
-    lines, fenced = [("**Summary:**", False)], False
-    for line in text.split("\n"):
-        fenced ^= line.lstrip().startswith("```")
-        lines.append((line, fenced))
-    found = read_fields(lines)
-    if len(found) == 2 and not found[0].value and found[1].name not in _ACTION_FIELDS:
+    lines = ((line, passage.is_code) for passage in split_code(text) for line in passage.text.split("\n"))
+    found = read_fields([("**Summary:**", False), *lines])
+    if len(found) == 2 and not found[0].value and role(found[1].name) != "advice":
         return [Field("", text)]
-    known = RECORD_LABELS | _ACTION_FIELDS | _BOOKKEEPING_FIELDS
-    return [field if field.name in known else Field("", f"{field.name}: {field.value}") for field in found]
+    return [field if field.name in KNOWN_LABELS else Field("", f"{field.name}: {field.value}") for field in found]
 
 
 class Weights:
@@ -150,7 +127,7 @@ class Evidence(NamedTuple):
     phrasing: float
 
 
-def compare(first: Profile, second: Profile, weights: Weights) -> Evidence:
+def weigh(first: Profile, second: Profile, weights: Weights) -> Evidence:
     def part(one: tuple[str, ...], other: tuple[str, ...]) -> float | None:
         return cosine(weights.vector(one), weights.vector(other)) if one and other else None
 
@@ -165,7 +142,7 @@ def compare(first: Profile, second: Profile, weights: Weights) -> Evidence:
 
 
 def whole_vector(profile: Profile, weights: Weights) -> Vector:
-    """The cosine of two of these is `Evidence.overall`: a cheap first test before `compare`."""
+    """The cosine of two of these is `Evidence.overall`: a cheap first test before `weigh`."""
     return weights.vector(profile.terms)
 
 
@@ -181,3 +158,7 @@ def shared_words(profiles: list[Profile], weights: Weights, limit: int = 4) -> l
 
 def _phrases(profile: Profile) -> set[tuple[str, str]]:
     return {*pairwise(profile.cause_terms), *pairwise(profile.action_terms)}
+
+
+# Until distill has moved to compare.
+compare = weigh

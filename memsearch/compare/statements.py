@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from memsearch.text.sentences import without_examples
-from memsearch.text.terms import STOP_WORDS, UNSPACED, identifiers, stem, word_set
+from memsearch.compare.novelty import without_examples
+from memsearch.text.english import FUNCTION_WORDS, word_set
+from memsearch.text.terms import identifiers
+from memsearch.text.words import UNSPACED, stem
 
 _TOKEN = re.compile(
     rf"\[[ xX]\](?!\()|[{UNSPACED}]|(?<![\w-])--?[^\W\d][\w-]*"
@@ -125,7 +127,7 @@ def contradiction(first: str, second: str) -> Contradiction | None:
     if len(one) != len(other) or len(one) < 2 or len(changed) > 1 + (len(one) > 6):
         return None
     shown = f"{spelt_one[changed[0]]} / {spelt_other[changed[0]]}"
-    if len(changed) == 1 and _are_opposites(one[changed[0]], other[changed[0]]):
+    if len(changed) == 1 and _are_opposites(spelt_one[changed[0]], spelt_other[changed[0]]):
         return Contradiction(f"they say opposite things: {shown}")
     is_named = changed == [len(one) - 1] and _NAMED_VALUE.search(first) and _NAMED_VALUE.search(second)
     if is_named or all(_is_value(spelt, place) for spelt in (spelt_one, spelt_other) for place in changed):
@@ -139,7 +141,9 @@ def substitution(first: str, second: str) -> tuple[str, str] | None:
     meaningful = [
         (" ".join(left), " ".join(right))
         for left, right in changes
-        if set(left) - STOP_WORDS and set(right) - STOP_WORDS and max(len(left), len(right)) <= _LONGEST_SUBSTITUTION
+        if set(left) - FUNCTION_WORDS
+        and set(right) - FUNCTION_WORDS
+        and max(len(left), len(right)) <= _LONGEST_SUBSTITUTION
     ]
     if len(changes) <= 2:
         return next(iter(meaningful), None)
@@ -172,14 +176,14 @@ def retouch(first: str, second: str, places: int) -> tuple[str, str] | None:
 def small_words(text: str) -> set[str]:
     """Those that `terms` leaves out although they set a limit, a condition or a direction, and the symbols."""
     found = set(tokens(text)) - _GLUE
-    return {token for token in found if token in STOP_WORDS or token in _NEGATIONS or len(token) == 1}
+    return {token for token in found if token in FUNCTION_WORDS or token in _NEGATIONS or len(token) == 1}
 
 
 def opposite_words(first: str, second: str) -> tuple[str, str] | None:
     """A word that only the first text has, and its opposite that only the second has."""
     one, other = ({_root(token.lower()): token for token in tokens(text)} for text in (first, second))
     pairs = product((root for root in one if root not in other), [root for root in other if root not in one])
-    return next(((one[left], other[right]) for left, right in pairs if _are_opposites(left, right)), None)
+    return next(((one[left], other[right]) for left, right in pairs if _are_opposites(one[left], other[right])), None)
 
 
 def has_negation(text: str) -> bool:
@@ -236,13 +240,13 @@ def _operands_swapped(one: list[str], other: list[str]) -> bool:
         return False
     directed = set(map(stem, _DIRECTED))
     inner = set(left[1:-1]) & set(right[1:-1])
-    return bool(inner & directed) or (len(left) == 3 and left[1] == right[1] and left[1] not in STOP_WORDS)
+    return bool(inner & directed) or (len(left) == 3 and left[1] == right[1] and left[1] not in FUNCTION_WORDS)
 
 
 def _are_opposites(one: str, other: str) -> bool:
     shorter, longer = sorted((one.lower(), other.lower()), key=len)
     negated = len(shorter) > 2 and longer.endswith(shorter) and longer.removesuffix(shorter) in _NEGATIVE_PREFIXES
-    return negated or frozenset((shorter, longer)) in _OPPOSITES
+    return negated or frozenset(map(stem, (shorter, longer))) in _OPPOSITES
 
 
 def _is_value(statement: list[str], place: int) -> bool:

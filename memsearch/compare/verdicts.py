@@ -5,8 +5,7 @@ from typing import Literal, NamedTuple
 
 from memsearch.compare.conflicts import conflict, contradicting_statement, doubt
 from memsearch.compare.opposition import opposition, say_the_same
-from memsearch.compare.profiles import Evidence, Profile, Weights
-from memsearch.compare.profiles import compare as weigh
+from memsearch.compare.profiles import Evidence, Profile, Weights, weigh
 from memsearch.compare.statements import small_words
 from memsearch.text.terms import identifiers
 

@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from memsearch.compare.profiles import parts, role
+from memsearch.compare.novelty import EXAMPLE, adds_something, new_details, says_all_of
+from memsearch.compare.profiles import parts, statements
 from memsearch.compare.statements import has_negation
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.parsing.fields import Field, leading_label
+from memsearch.parsing.fields import Field, leading_label, role
 from memsearch.parsing.front_matter import read_front_matter
 from memsearch.parsing.headings import restore_breaks
 from memsearch.text.escaping import inert, list_item
 from memsearch.text.markup import CODE_SPAN, LIST_MARKER, MARK, write_marks
-from memsearch.text.sentences import EXAMPLE, adds_something, new_details, says_all_of, sentences, without_code
-from memsearch.text.terms import identifiers, terms, words
+from memsearch.text.sentences import blank_code
+from memsearch.text.terms import identifiers, terms, whole_words
 
 _BLOCK = re.compile(r"\s*(?:```|~~~|\|)")
 _ENDED = re.compile(r"""[.!?:;。！？…]["')\]*_]*$""")
@@ -39,9 +40,9 @@ class Composition(NamedTuple):
 def compose(survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> Composition:
     """Each sentence that adds something joins the field that it came from, or enriches its counterpart there."""
     result = Composition(survivor.text, 0, True)
-    fields = [(field.name, sentences(field.value)) for field in _content(survivor)]
+    fields = [(field.name, statements(field.value)) for field in _content(survivor)]
     # Without a field for the advice, any sentence may be advice, and advice is only carried whole.
-    has_advice = any(role(name) == "action" for name, _ in fields)
+    has_advice = any(role(name) == "advice" for name, _ in fields)
     cases: dict[str, str] = {}
     for name, sentence in (offer for entry in absorbed for offer in _offers(entry)):
         own, known = _counterpart(fields, name), "\n".join([result.text, *cases])
@@ -105,7 +106,7 @@ def _content(entry: ParsedEntry) -> Iterator[Field]:
 
 def _offers(entry: ParsedEntry) -> Iterator[tuple[str, str]]:
     for name, value in _content(entry):
-        yield from ((name, sentence) for sentence in sentences(value))
+        yield from ((name, sentence) for sentence in statements(value))
 
 
 def _counterpart(fields: list[tuple[str, list[str]]], name: str) -> list[str]:
@@ -200,7 +201,7 @@ def extends(new: str, old: str) -> bool:
 def adds_a_ban(known: Sequence[str], sentence: str) -> bool:
     """Whether it forbids something that no known sentence does. Its words alone may all be known."""
     refused = {term for old in known if has_negation(old) or "avoid" in old.lower() for term in terms(old)}
-    bans = (sentence[slice(*ban.span("practice"))] for ban in _BAN.finditer(without_code(sentence)))
+    bans = (sentence[slice(*ban.span("practice"))] for ban in _BAN.finditer(blank_code(sentence)))
     # A name from code gives many terms, which would outweigh the verb.
     practices = (set(terms(CODE_SPAN.sub("", ban)) or terms(ban)) for ban in bans)
     return any(len(practice & refused) * 2 < len(practice) for practice in practices)
@@ -209,8 +210,8 @@ def adds_a_ban(known: Sequence[str], sentence: str) -> bool:
 def other_cases(known: str, sentence: str) -> list[str]:
     """The names in a sentence that only retells the known story of another place. Empty if it says anything more."""
     details = new_details(known, sentence)
-    spans = [span[0] for span in CODE_SPAN.finditer(sentence) if details.intersection(words(span[2]))]
-    names = list(dict.fromkeys(spans + sorted(details & identifiers(without_code(sentence)))))
+    spans = [span[0] for span in CODE_SPAN.finditer(sentence) if details.intersection(whole_words(span[2]))]
+    names = list(dict.fromkeys(spans + sorted(details & identifiers(blank_code(sentence)))))
     story = sentence
     for name in names:
         story = story.replace(name, "")
@@ -227,7 +228,7 @@ def also_seen(names: Sequence[str]) -> str:
 
 def _with_both_examples(old: str, new: str) -> str | None:
     """From "tools (like A) hang" and "tools (like B) hang", "tools (like A, or B) hang"."""
-    for ours, theirs in product(EXAMPLE.finditer(without_code(old)), EXAMPLE.finditer(without_code(new))):
+    for ours, theirs in product(EXAMPLE.finditer(blank_code(old)), EXAMPLE.finditer(blank_code(new))):
         if _word_before(old, ours) == _word_before(new, theirs) and not adds_something(old, _without(new, theirs)):
             end = ours.end("inner")
             return f"{old[:end]}, or {new[slice(*theirs.span('inner'))]}{old[end:]}"

@@ -8,7 +8,7 @@ from memsearch.dream.links import Links
 from memsearch.dream.memos import Memo, memos_of
 from memsearch.errors import Problem
 from memsearch.layouts.stores import Source, matches_globs
-from memsearch.library import File, load_pass_library
+from memsearch.library import File, load_library, load_pass_library
 from memsearch.projects.identity import Project
 from memsearch.projects.repository import is_users_own, unfinished_operation
 from memsearch.workspace import Survey, Workspace
@@ -17,8 +17,12 @@ from memsearch.workspace import Survey, Workspace
 class Coverage:
     """`stores` holds the files that one agent reads together, by `Source.reader`. Session files are in no store."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        library = load_pass_library(workspace)
+    def __init__(self, workspace: Workspace, around: Source | None = None) -> None:
+        """With `around`, it covers only that file's store and project, which is enough to answer one item."""
+        if around:
+            library = load_library(workspace, wanted=lambda source: _is_near(source, around))
+        else:
+            library = load_pass_library(workspace)
         self.workspace, self.files, self.problems = workspace, library.files, library.problems
         self._own: dict[str, bool] = {}
         self._busy = {p.root: operation for p in library.projects if (operation := unfinished_operation(p))}
@@ -31,12 +35,12 @@ class Coverage:
                 self.stores[file.source.reader].append(file)
 
     def memos(self, reader: str) -> list[Memo]:
-        memos: list[Memo] = []
-        for file in self.stores[reader]:
-            locked = self.lock_on(file)
-            is_fact = any(entry.shape == "fact" for entry in file.document.entries)
-            memos += memos_of(file, locked=locked, anchored=self.links.anchor(file) if is_fact and not locked else None)
-        return memos
+        return [memo for file in self.stores[reader] for memo in self.memos_in(file)]
+
+    def memos_in(self, file: File) -> list[Memo]:
+        locked = self.lock_on(file)
+        is_fact = any(entry.shape == "fact" for entry in file.document.entries)
+        return list(memos_of(file, locked=locked, anchored=self.links.anchor(file) if is_fact and not locked else None))
 
     @cached_property
     def projects(self) -> dict[str, list[File]]:
@@ -91,3 +95,8 @@ class Coverage:
             current = self.workspace.current
             self._own[project.root] = bool(current and current.root == project.root) or is_users_own(project)
         return self._own[project.root]
+
+
+def _is_near(source: Source, other: Source) -> bool:
+    is_same_project = source.project and other.project and source.project.key == other.project.key
+    return not source.shelved and bool(is_same_project or source.reader == other.reader)

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from memsearch import pending
 from memsearch.compare.profiles import Weights, profile, shared_words
 from memsearch.compare.statements import wording
 from memsearch.dream.coverage import Coverage
 from memsearch.dream.grouping import Question, sort_store
 from memsearch.dream.memos import Memo, statements
 from memsearch.dream.records import Choices
-from memsearch.formats.limits import MOST_ENTRIES
-from memsearch.layouts.catalog import AGENT_MEMORY
+from memsearch.formats.catalog import format_of
 from memsearch.library import File, public_entry
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.reports import Group
@@ -40,6 +40,16 @@ class Finding(NamedTuple):
     @property
     def original_keys(self) -> list[str]:
         return [original.key for memo in self.memos for original in memo.originals]
+
+    def item(self, *, as_merged: bool) -> pending.Item:
+        """For the review queue. `as_merged` says whether the run's merges were written."""
+        members = (
+            pending.Member.of(file.source, memo.entry if as_merged else entry)
+            for memo in self.memos
+            for file, entry, _ in memo.originals[: 1 if as_merged else None]
+        )
+        kind: pending.ItemKind = "conflict" if self.outcome == "conflicts" else "repeat"
+        return pending.Item(self.id, kind, self.reason, tuple(members), {}, self.is_report_only)
 
     def group(self) -> Group:
         """An entry that the same run merges is shown as the entries that it was made from."""
@@ -94,7 +104,7 @@ def _merged(reader: str, memo: Memo, weights: Weights) -> Finding:
 
 def _archived(reader: str, memo: Memo) -> Finding:
     why = f"is {memo.entry.status}" if memo.entry.retired else "is among the oldest and least seen"
-    reason = f"its file is over the limit of {MOST_ENTRIES} entries, and it {why}"
+    reason = f"its file is over the limit of {format_of(memo.source.store).most_entries} entries, and it {why}"
     return Finding("archived", group_id(reader, (memo.key, memo.entry.id)), reason, (memo,))
 
 
@@ -108,15 +118,16 @@ def overflow(memos: Sequence[Memo]) -> Iterator[Memo]:
     """The entries that have to go: retired ones first, then the least seen, and among those the oldest."""
     by_file = defaultdict[str, list[Memo]](list)
     for memo in memos:
-        if memo.source.store.layout.name == AGENT_MEMORY.name and _is_learning(memo.entry):
+        if format_of(memo.source.store).most_entries and _is_learning(memo.entry):
             by_file[memo.source.path].append(memo)
     for learnings in by_file.values():
-        if len(learnings) > MOST_ENTRIES and _follows_template(learnings[0].originals[0].file):
+        excess = len(learnings) - (format_of(learnings[0].source.store).most_entries or 0)
+        if excess > 0 and _follows_template(learnings[0].originals[0].file):
             moments = dict(_moments(learnings))
             # One that was merged just now was seen just now.
             free = [memo for memo in learnings if not memo.locked and len(memo.originals) == 1]
             free.sort(key=lambda memo: (not memo.entry.retired, memo.entry.seen, moments[memo]))
-            yield from free[: len(learnings) - MOST_ENTRIES]
+            yield from free[:excess]
 
 
 def _follows_template(file: File) -> bool:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from memsearch.library import File
+from memsearch.parsing.blocks import split_code
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.text.sentences import FENCED
 
 _NAMING = re.compile(
     r"\[\[(?P<wiki>[^\[\]|#\n]{1,200})"
@@ -55,24 +55,24 @@ class Links:
 
     def relinked(self, file: File, text: str, moves: Mapping[str, File]) -> str:
         """Text from the file, with the facts whose paths are in `moves` replaced by their survivors."""
-        samples = [range(*block.span()) for block in FENCED.finditer(text)]
 
         def follow(match: re.Match[str]) -> str:
             old = self._target(file, match)
-            if old is None or old.source.path not in moves or any(match.start() in sample for sample in samples):
+            if old is None or old.source.path not in moves:
                 return match[0]
             form = match.lastgroup or ""
             lead = match[0][: match.start(form) - match.start()]
             return lead + _spelling(form, match[form], file, old, moves[old.source.path])
 
-        return _NAMING.sub(follow, text) if moves else text
+        if not moves:
+            return text
+        return "\n".join(part.text if part.is_code else _NAMING.sub(follow, part.text) for part in split_code(text))
 
     def _mentions_in(self, file: File) -> Iterator[tuple[File, Mention]]:
         entries = iter(file.document.entries)
         entry = next(entries, None)
-        prose = FENCED.sub(lambda sample: "\n" * sample[0].count("\n"), "\n".join(file.document.text.lines))
-        for number, line in enumerate(prose.split("\n"), 1):
-            if ".md" not in line and "[[" not in line and "@" not in line:
+        for number, line in enumerate(file.document.text.lines, 1):
+            if (".md" not in line and "[[" not in line and "@" not in line) or number - 1 in file.document.code_lines:
                 continue
             while entry and entry.end_line < number:
                 entry = next(entries, None)

@@ -5,34 +5,30 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import date
 
+from memsearch.compare import RETAIN, compare
 from memsearch.compare.advice import is_fit, is_placeholder
 from memsearch.compare.candidates import candidate_pairs
-from memsearch.compare.conflicts import contradicting_statement
-from memsearch.compare.profiles import Weights, compare
+from memsearch.compare.novelty import says_all_of
+from memsearch.compare.profiles import Weights
 from memsearch.dream.coverage import Coverage
 from memsearch.dream.findings import Finding, group_id
 from memsearch.dream.grouping import precedence
 from memsearch.dream.memos import Memo, is_statement, memos_of
 from memsearch.dream.records import Choices
-from memsearch.dream.verdicts import LEAST_ALIKE, covers, repeats
 from memsearch.edits import Draft
-from memsearch.errors import MemsearchError, Problem
-from memsearch.formats import templates
-from memsearch.formats.request import Request
-from memsearch.formats.routing import Destination, bmad_store, project_destination
-from memsearch.formats.sections import add_to_section, find_section
-from memsearch.layouts.catalog import BMAD
+from memsearch.formats.base import NewEntry
+from memsearch.formats.catalog import BMAD, format_of
+from memsearch.formats.places import Destination
+from memsearch.formats.routing import bmad_store, project_destination
+from memsearch.formats.writer import Writer
 from memsearch.layouts.stores import Source
 from memsearch.library import File
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.paths import is_inside
-from memsearch.projects.identity import Project
 from memsearch.text.credentials import mask
 from memsearch.text.escaping import one_line
-from memsearch.text.markup import write_marks
 
 _LASTING_HEADING = re.compile(
     r"(?i)d[eé]cisi|decided|discover|finding|learn|lesson|gotcha|pitfall|insight|root cause|and fixes|knowledge"
@@ -114,12 +110,14 @@ def _compared(noted: list[Memo], known: list[Memo], durable: set[Memo]) -> tuple
         first, second = memos[one], memos[other]
         if first not in durable and second not in durable:
             continue
-        evidence = compare(first.profile, second.profile, weights)
-        if evidence.overall >= LEAST_ALIKE and contradicting_statement(first.profile, second.profile):
+        outcome = compare(first.profile, second.profile, RETAIN, weights).outcome
+        if outcome == "conflict":
             barred.update((first, second))
         elif other >= len(noted):
-            barred.update([first] if covers(second, first, evidence) else [])
-        elif repeats(first, second, evidence):
+            barred.update(
+                [first] if outcome != "unrelated" or says_all_of(second.profile.text, first.entry.body) else []
+            )
+        elif outcome == "same":
             matches[first].append(second)
             matches[second].append(first)
     return matches, barred
@@ -164,64 +162,31 @@ def _nearest_heading(entry: ParsedEntry) -> str:
     return entry.title if entry.shape == "topic" else "".join(entry.headings[-1:])
 
 
-def draft_copies(draft: Draft, coverage: Coverage, project: Project, findings: Sequence[Finding]) -> Iterator[Finding]:
+def draft_copies(writer: Writer, draft: Draft, coverage: Coverage, findings: Sequence[Finding]) -> Iterator[Finding]:
     """Add a step for each finding that may be written, and give those."""
-    notes = _notes_file(coverage, project)
-    by_place = defaultdict[Destination, list[Finding]](list)
     for finding in findings:
-        is_bmad = notes.store.layout.name == BMAD.name
-        by_place[notes._replace(name=f"{_kind(finding)}s.md") if is_bmad else notes].append(finding)
-    for place, found in by_place.items():
-        if coverage.lock_on_place(place.source(place.path)):
-            continue
-        try:
-            document = draft.read(place.path)
-        except MemsearchError:
-            coverage.problems.append(Problem("refused", place.path, "nothing was retained, because it cannot be read"))
-            continue
-        if document and document.generated:
-            continue
-        has_section = bool(document and find_section(document, _HEADING))
-        # A deeper heading would become part of the record above it.
-        level = 2 if document and document.entries and document.entries[-1].text.startswith("## ") else 3
-        for finding in found:
-            step = draft.step(finding.id, finding.reason)
-            if place != notes:
-                header = templates.bmad_header(_kind(finding), project.name, date.today())
-                step.append(place.path, _record(finding, level), store=place.store, header=header)
-            elif has_section or finding is found[0]:
-                add_to_section(step, place, document, _HEADING, _bullet(finding))
-            else:
-                step.append(place.path, _bullet(finding), store=place.store)
+        place, entry = copy_of(finding, coverage)
+        if not coverage.lock_on_place(place.source()) and not writer.obstacle(place, entry):
+            writer.append(draft.step(finding.id, finding.reason), place, entry)
             yield finding
 
 
-def _notes_file(coverage: Coverage, project: Project) -> Destination:
-    """Where `add` would put a note, unless that is outside the roots of this pass."""
-    note = Request("", "note", None, None, "", {})
-    place, roots = (
-        project_destination(coverage.survey, project, coverage.projects[project.key], note),
-        coverage.workspace.roots,
-    )
-    is_covered = not roots or any(is_inside(place.path, root) for root in roots)
-    return place if is_covered else Destination(bmad_store(project), "notes.md")
-
-
-def _kind(finding: Finding) -> str:
-    return "decision" if any(map(is_decision, finding.memos)) else "lesson"
-
-
-def _record(finding: Finding, level: int) -> str:
-    kind, first = _kind(finding), finding.memos[0]
-    fields = {templates.MAIN_FIELD[kind]: first.entry.body, "Sources": _sources(finding)}
-    title = _own_title(first) or templates.title_of(first.entry.body)
-    return f"{templates.bmad_entry(kind, title, fields, date.today(), level=level)}\n{_mark(finding)}"
-
-
-def _bullet(finding: Finding) -> str:
-    first = finding.memos[0]
-    item = templates.bullet(first.entry.body, {"Sources": _sources(finding)}, title=_own_title(first))
-    return f"{item} {_mark(finding)}"
+def copy_of(finding: Finding, coverage: Coverage) -> tuple[Destination, NewEntry]:
+    """Where `add` would put a note, unless that is outside the roots of this pass, and what to write there."""
+    first, workspace = finding.memos[0], coverage.workspace
+    project = first.source.project
+    assert project
+    place = project_destination(coverage.survey, project, coverage.projects[project.key], "note")
+    if workspace.has_roots and not any(is_inside(place.path, root) for root in workspace.roots):
+        place = Destination(bmad_store(project), place.name)
+    kind, section = "decision" if any(map(is_decision, finding.memos)) else "lesson", None
+    if format_of(place.store) is BMAD:
+        place = BMAD.destination(place.store, kind)
+    else:
+        section = _HEADING
+    marks = {"retained": "", "seen": len({memo.source.path for memo in finding.memos}), "of": first.entry.fingerprint}
+    fields = {"Sources": _sources(finding)}
+    return place, NewEntry(first.entry.body, kind, _own_title(first), fields, marks=marks, section=section)
 
 
 def _own_title(memo: Memo) -> str:
@@ -241,8 +206,3 @@ def _sources(finding: Finding) -> str:
 def _name(source: Source) -> str:
     """With its folder, and nothing that is true on this machine only."""
     return source.relative if "/" in source.relative else f"{os.path.basename(source.store.folder)}/{source.relative}"
-
-
-def _mark(finding: Finding) -> str:
-    seen = len({memo.source.path for memo in finding.memos})
-    return write_marks({"retained": "", "seen": seen, "of": finding.memos[0].entry.fingerprint})

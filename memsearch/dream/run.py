@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memsearch import pending
 from memsearch.dream import records
 from memsearch.dream.coverage import Coverage
 from memsearch.dream.findings import Finding, best_first, examine
@@ -10,6 +11,8 @@ from memsearch.dream.retaining import draft_copies, retention_key, retentions
 from memsearch.dream.steps import draft_merges, merge_of
 from memsearch.edits import Draft, Outcome, Plan, apply, writer_lock
 from memsearch.errors import Problem
+from memsearch.formats.writer import Writer
+from memsearch.last_dream import attempt
 from memsearch.library import HARMLESS_TO_A_PASS
 from memsearch.reports import DreamReport, Group
 from memsearch.workspace import Workspace
@@ -30,6 +33,7 @@ class _Pass(NamedTuple):
     plan: Plan
     redirects: dict[str, dict[str, str]]
     problems: list[Problem]
+    read: list[str]
 
 
 def dream(workspace: Workspace, *, dry_run: bool = False) -> DreamResult:
@@ -38,8 +42,9 @@ def dream(workspace: Workspace, *, dry_run: bool = False) -> DreamResult:
         planned = _plan(workspace)
         if workspace.roots and any(finding.is_open for finding in planned.findings):
             records.remember_roots(folders, workspace.roots)
+        _save_open_items(workspace, planned, as_merged=False)
         return _result(planned, Outcome(None, planned.plan.refused))
-    with writer_lock(folders) as recovered, records.attempt(folders) as failures:
+    with writer_lock(folders) as recovered, attempt(folders) as failures:
         records.remember_roots(folders, workspace.roots)
         planned = _plan(workspace)
         planned.problems.extend(recovered)
@@ -50,6 +55,7 @@ def dream(workspace: Workspace, *, dry_run: bool = False) -> DreamResult:
         records.remember_redirects(folders, {old: new for redirects in ended for old, new in redirects.items()})
         copied = (memo for finding in done if finding.outcome == "retained" for memo in finding.memos)
         records.remember_retained(folders, list(map(retention_key, copied)))
+        _save_open_items(workspace, planned, as_merged=True)
         result = _result(planned, outcome)
         failures += result.failures
     return result
@@ -64,12 +70,17 @@ def _plan(workspace: Workspace) -> _Pass:
         if finding.outcome == "archived":
             file, entry, _ = finding.memos[0].originals[0]
             draft.step(finding.id, finding.reason).archive(file.source, file.document, entry)
+    writer = Writer(draft)
     for key, files in coverage.projects.items():
         recurring = [found for found in retentions(key, files, choices) if found.id not in choices.declined]
-        if recurring and (project := recurring[0].memos[0].source.project):
-            findings += draft_copies(draft, coverage, project, recurring)
+        findings += draft_copies(writer, draft, coverage, recurring)
     problems = [problem for problem in coverage.problems if problem.code not in HARMLESS_TO_A_PASS]
-    return _Pass(findings, draft.plan(), redirects, problems)
+    return _Pass(findings, draft.plan(), redirects, problems, [file.source.path for file in coverage.files])
+
+
+def _save_open_items(workspace: Workspace, planned: _Pass, *, as_merged: bool) -> None:
+    waiting = best_first(finding for finding in planned.findings if finding.is_open)
+    pending.save(workspace, "dream", [finding.item(as_merged=as_merged) for finding in waiting], read=planned.read)
 
 
 def _done(findings: Sequence[Finding], outcome: Outcome) -> list[Finding]:

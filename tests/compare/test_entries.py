@@ -1,9 +1,9 @@
 import pytest
 
+from memsearch.compare import ADD, MERGE, PROMOTE, RETAIN, compare
 from memsearch.compare.candidates import candidate_pairs
 from memsearch.compare.conflicts import conflict, doubt
-from memsearch.compare.profiles import Weights, compare, shared_words, text_profile
-from memsearch.text.sentences import additions, sentences
+from memsearch.compare.profiles import Weights, shared_words, statements, text_profile, weigh
 from memsearch.text.terms import identifiers, terms
 
 
@@ -25,17 +25,12 @@ def test_a_profile_parts_cause_from_action_and_drops_bookkeeping():
 
 def test_sentences_do_not_end_in_code_or_abbreviations():
     text = "Use `a. B` here, e.g. Twice. Then\nstop.\n- One more\n```\nx. Y\n```"
-    assert sentences(text) == ["Use `a. B` here, e.g. Twice.", "Then stop.", "One more", "```\nx. Y\n```"]
-
-
-def test_only_sentences_with_something_new_are_additions():
-    new = ["Preheat for 20 minutes.", "Preheat the kiln unless it is summer."]
-    assert additions("Always preheat the kiln.", ["The kiln needs preheating.", *new, new[0]]) == new
+    assert statements(text) == ["Use `a. B` here, e.g. Twice.", "Then stop.", "One more", "```\nx. Y\n```"]
 
 
 def test_evidence_tells_a_shared_story_from_shared_advice():
     first, second = advice("Fit a cooling fan."), advice("Shorten each soak.")
-    evidence = compare(first, second, Weights([first, second]))
+    evidence = weigh(first, second, Weights([first, second]))
     assert (evidence.cause, evidence.action, evidence.title) == (pytest.approx(1), 0, None)
 
 
@@ -80,3 +75,12 @@ def test_candidates_grow_with_the_entries_and_still_hold_a_distant_twin():
 
 def test_candidates_can_be_limited_to_different_owners():
     assert candidate_pairs([text_profile("Wedge the clay")] * 3, owners="aab") == [(0, 2), (1, 2)]
+
+
+@pytest.mark.parametrize("policy", [ADD, MERGE, PROMOTE, RETAIN])
+def test_every_policy_finds_the_same_conflict(policy):
+    pair = (
+        text_profile("Squash commits before merging, because the log stays short"),
+        text_profile("Squash commits after merging, since reviewers want each step"),
+    )
+    assert compare(*pair, policy, Weights(pair)).outcome == "conflict"

@@ -1,0 +1,47 @@
+"""Whether a sentence says something that another text does not."""
+
+import re
+
+from memsearch.text.markup import CODE_SPAN
+from memsearch.text.sentences import blank_code
+from memsearch.text.terms import identifiers, numbers, terms
+
+EXAMPLE = re.compile(r" \((?:e\.g\.,?|like|such as|for example,?) (?P<inner>[^()]+)\)")
+_ASIDE = re.compile(rf"{EXAMPLE.pattern}| \([^(),]+, [^()]+\)")
+_LIMIT = re.compile(r"(?i)\b(?:except|unless|only (?:if|when|on|in|for|after)|but (?:not|never))\b[^,;.]*")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
+_FLAG = re.compile(r"(?<![^\s`(])--?[A-Za-z][\w-]*")
+_NEW_SHARE = 0.6
+_FEWEST_NEW_TERMS = 4
+_KEPT_SHARE = 0.7
+
+
+def adds_something(known: str, sentence: str) -> bool:
+    own, said = set(terms(sentence)), set(terms(known))
+    new = own - said
+    share = _NEW_SHARE if len(new) >= _FEWEST_NEW_TERMS else 1.0
+    is_new_point = bool(new) and len(new) >= share * len(own)
+    has_new_limit = any(new.intersection(terms(limit)) for limit in _LIMIT.findall(sentence))
+    return is_new_point or has_new_limit or bool(new_details(known, sentence))
+
+
+def says_all_of(sentence: str, other: str) -> bool:
+    """Whether the sentence could stand in the other's place: it has most of its words, and misses nothing else."""
+    own = set(terms(other))
+    if not own or len(own.intersection(terms(sentence))) < _KEPT_SHARE * len(own):
+        return False
+    return all(span[2] in sentence for span in CODE_SPAN.finditer(other)) and not adds_something(sentence, other)
+
+
+def new_details(known: str, sentence: str) -> set[str]:
+    """The identifiers, flags, proper names and numbers that only the sentence has."""
+    lowered = known.lower()
+    names = {name for name in (*identifiers(sentence), *_NAME.findall(sentence)) if name.lower() not in lowered}
+    return names | (set(_FLAG.findall(sentence)) - set(_FLAG.findall(known))) | (numbers(sentence) - numbers(known))
+
+
+def without_examples(sentence: str) -> str:
+    """Without the examples and lists that it gives in brackets."""
+    for aside in reversed(list(_ASIDE.finditer(blank_code(sentence)))):
+        sentence = sentence[: aside.start()] + sentence[aside.end() :]
+    return sentence
