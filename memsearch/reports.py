@@ -27,6 +27,19 @@ class SyncReport:
 
 
 @dataclass(frozen=True, kw_only=True)
+class JudgeSummary:
+    """How many pairs a run put to the judge, and how many wait. `may_act` is False until it has passed its check."""
+
+    name: str
+    asked: int
+    remaining: int
+    may_act: bool
+
+    def __str__(self) -> str:
+        return f"Judge {self.name}: {self.asked:,} asked, {self.remaining:,} remaining."
+
+
+@dataclass(frozen=True, kw_only=True)
 class DreamReport:
     """`run` names the journalled run, and is None when nothing was written."""
 
@@ -36,7 +49,9 @@ class DreamReport:
     conflicts: tuple[Group, ...] = ()
     archived: tuple[Group, ...] = ()
     retained: tuple[Group, ...] = ()
+    moved: tuple[Group, ...] = ()
     warnings: tuple[str, ...] = ()
+    judge: JudgeSummary | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,3 +65,4 @@ class DistillReport:
     conflicts: tuple[Group, ...] = ()
     skills: tuple[Group, ...] = ()
     warnings: tuple[str, ...] = ()
+    judge: JudgeSummary | None = None

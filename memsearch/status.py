@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memsearch.errors import Problem
 from memsearch.index.database import index_path
 from memsearch.index.view import open_view
+from memsearch.last_dream import LastDream
 from memsearch.layouts.stores import Source, Store
 from memsearch.progress import Progress, silently
-from memsearch.state import read_state
 from memsearch.workspace import Workspace
 
 
@@ -29,7 +29,7 @@ class Status:
     problems: list[Problem]
     index: str
     config: str
-    dream: dict[str, Any]
+    dream: LastDream
 
 
 def status(workspace: Workspace, *, everything: bool = False, progress: Progress = silently) -> Status:
@@ -50,5 +50,5 @@ def status(workspace: Workspace, *, everything: bool = False, progress: Progress
         index, folders = index_path(workspace.folders), workspace.folders
         problems = [*view.problems, *([Problem("index", index, "cannot be used")] if view.failure else [])]
     current = workspace.current if workspace.is_inside_project and not everything else None
-    dream = dict.fromkeys(("last_attempt", "last_success", "last_error")) | read_state(folders, "dream")
+    dream = LastDream.read(folders)
     return Status(current.name if current else None, stores, problems, index, folders.config_file, dream)

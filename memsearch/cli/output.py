@@ -19,6 +19,7 @@ JSON_VERSION = 1
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 all_option = click.option("--all", "everything", is_flag=True, help="Cover every known project, not only this one.")
+no_judge_option = click.option("--no-judge", is_flag=True, help="Go by the rules alone, even if a judge is set up.")
 root_option = click.option(
     "--root",
     "roots",

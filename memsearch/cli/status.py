@@ -48,7 +48,7 @@ def _print_status(report: Status) -> None:
         for problem in report.problems:
             say(f"  {styled(str(problem._replace(path=short_path(problem.path))))}")
     dream = report.dream
-    last = f"last attempt {dream['last_attempt']}, last success {dream['last_success'] or 'never'}"
-    failure = f" ({dream['last_error']})" if dream["last_error"] else ""
-    say(styled(f"\ndream   {last + failure if dream['last_attempt'] else 'has not run yet'}"))
+    last = f"last attempt {dream.last_attempt}, last success {dream.last_success or 'never'}"
+    failure = f" ({dream.last_error})" if dream.last_error else ""
+    say(styled(f"\ndream   {last + failure if dream.last_attempt else 'has not run yet'}"))
     say(styled(f"index   {short_path(report.index)}\nconfig  {short_path(report.config)}"))
