@@ -3,15 +3,19 @@
 Paths are plain strings here and on the rest of the query path: importing pathlib costs a sixth of a query's budget.
 """
 
+import json
 import os
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from memsearch.errors import MemsearchError, cause
-from memsearch.model import KINDS, SCOPES
+from memsearch.kinds import KINDS, SCOPES
 
 CONFIG_VERSION = 1
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+AGENT_JUDGES = ("claude", "codex", "gemini")
 
 
 def home_folder() -> str:
@@ -60,6 +64,19 @@ class Folders(NamedTuple):
         return os.path.join(self.data, "memory")
 
 
+class JudgeConfig(NamedTuple):
+    """`use` is one of `AGENT_JUDGES`, a URL, or the words of a command."""
+
+    use: str | tuple[str, ...]
+    model: str | None = None
+    arguments: tuple[str, ...] = ()
+    key_variable: str | None = None
+    key_file: str | None = None
+    max_pairs: int = 200
+    timeout: int = 120
+    check: bool = True
+
+
 class Config(NamedTuple):
     folders: Folders
     include: tuple[str, ...] = ()
@@ -71,16 +88,28 @@ class Config(NamedTuple):
     target: str | None = None
     min_projects: int = 2
     opt_out: tuple[str, ...] = ()
+    judge: JudgeConfig | None = None
 
 
-# Each setting's type, or the tuple of values that it may take. A `list` holds strings.
+_ANY = 1 << 63
+# Each setting's type, or the tuple or range of values that it may take. A `list` holds strings.
 _TABLES: dict[str, dict[str, Any]] = {
     "search": {"semantic": bool, "model": str},
     "dream": {"report_only": list},
-    "distill": {"target": str, "min_projects": int, "opt_out": list},
+    "distill": {"target": str, "min_projects": range(2, _ANY), "opt_out": list},
 }
 # The tables are checked apart, and are here to be named when a key is misspelt.
-_TOP_LEVEL = {"version": (CONFIG_VERSION,), "include": list, "exclude": list, **_TABLES, "layout": list}
+_TOP_LEVEL = {"version": (CONFIG_VERSION,), "include": list, "exclude": list, **_TABLES, "judge": dict, "layout": list}
+_JUDGE = {
+    "use": str,
+    "model": str,
+    "arguments": list,
+    "key_variable": str,
+    "key_file": str,
+    "max_pairs": range(_ANY),
+    "timeout": range(1, 86_401),
+    "check": bool,
+}
 _LAYOUT = {
     "name": str,
     "folder": str,
@@ -91,7 +120,7 @@ _LAYOUT = {
     "editable": bool,
 }
 _BACKSLASHES = "put a path that has backslashes in single quotes"
-_TYPE_NAMES = {bool: "true or false", str: "a string", int: "a whole number", list: "a list of strings"}
+_TYPE_NAMES = {bool: "true or false", str: "a string", list: "a list of strings"}
 
 
 def load_config() -> Config:
@@ -100,26 +129,66 @@ def load_config() -> Config:
     if not os.path.lexists(path):
         return Config(folders)
 
+    try:
+        with open(path, "rb") as file:
+            return Config(folders, **_settings(_document(file.read(), folders), folders))
+    except OSError as error:
+        raise MemsearchError(f"{path}: {cause(error)}") from error
+    except ValueError as error:
+        raise MemsearchError(f"{path}: {error}") from error
+    except RecursionError as error:
+        raise MemsearchError(f"{path}: nested too deeply") from error
+
+
+def _document(data: bytes, folders: Folders) -> dict[str, Any]:
+    """The parsed file. Decoding it and loading tomllib would double the time of a hook, so a copy is kept as JSON."""
+    copy, source = os.path.join(folders.cache, "config.json"), data.hex()
+    with suppress(OSError, ValueError, LookupError, TypeError), open(copy, "rb") as saved:
+        return dict(json.load(saved)[source])
+
     import tomllib
 
     from memsearch.text.decoding import decode
 
     try:
-        with open(path, "rb") as file:
-            settings = _settings(tomllib.loads("\n".join(decode(file.read()).lines)))
-    except OSError as error:
-        raise MemsearchError(f"{path}: {cause(error)}") from error
-    except ValueError as error:
-        is_escape = isinstance(error, tomllib.TOMLDecodeError) and ("hex value" in str(error) or "\\" in str(error))
-        raise MemsearchError(f"{path}: {error}{f'; {_BACKSLASHES}' if is_escape else ''}") from error
-    except RecursionError as error:
-        raise MemsearchError(f"{path}: nested too deeply") from error
-    if "target" in settings:
-        settings["target"] = os.path.normpath(os.path.join(folders.config, os.path.expanduser(settings["target"])))
-    return Config(folders, **settings)
+        document = tomllib.loads("\n".join(decode(data).lines))
+    except tomllib.TOMLDecodeError as error:
+        is_escape = "hex value" in str(error) or "\\" in str(error)
+        raise ValueError(f"{error}; {_BACKSLASHES}" if is_escape else error) from error
+    # A copy that is half written, or missing, is only parsed again.
+    with suppress(OSError, TypeError, MemsearchError):
+        make_private_folder(folders.cache)
+        with open(copy, "w", encoding="ascii", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            json.dump({source: document}, file)
+    return document
 
 
-def _settings(document: dict[str, Any]) -> dict[str, Any]:
+def judge_config(table: object, folders: Folders) -> JudgeConfig:
+    """The `[judge]` table, checked. Raises `ValueError`."""
+    is_command = isinstance(table, dict) and isinstance(table.get("use"), list)
+    settings = _checked(table, _JUDGE | {"use": list} if is_command else _JUDGE, "judge.")
+    use = settings.get("use", "")
+    if not (use if is_command else use in AGENT_JUDGES or is_url(use)):
+        raise ValueError(f"judge.use must be {', '.join(AGENT_JUDGES)}, a URL, or a command as a list of words")
+    if not settings.get("key_variable", "KEY").isidentifier():
+        raise ValueError("judge.key_variable must be the name of an environment variable, not the key itself")
+    if "key_file" in settings:
+        settings["key_file"] = _path(settings["key_file"], folders)
+    return JudgeConfig(**settings)
+
+
+def is_url(text: str) -> bool:
+    """Of a server, and with no password in it."""
+    return bool(
+        re.fullmatch(r"https?://(?:[\w-]+(?:\.[\w-]+)*|\[[\da-f:]+\])(?::\d{1,5})?(?:/[!-~]*)?", text, re.ASCII)
+    )
+
+
+def _path(written: str, folders: Folders) -> str:
+    return os.path.normpath(os.path.join(folders.config, os.path.expanduser(written)))
+
+
+def _settings(document: dict[str, Any], folders: Folders) -> dict[str, Any]:
     layouts = document.pop("layout", [])
     if not isinstance(layouts, list):
         raise ValueError("write each layout under [[layout]]")
@@ -128,10 +197,12 @@ def _settings(document: dict[str, Any]) -> dict[str, Any]:
         raise ValueError("every [[layout]] needs a name and a folder")
     for name, schema in _TABLES.items():
         settings |= _checked(document.pop(name, {}), schema, f"{name}.")
+    if (judge := document.pop("judge", {})) != {}:
+        settings["judge"] = judge_config(judge, folders)
     settings |= _checked(document, _TOP_LEVEL, "")
     settings.pop("version", None)
-    if settings.get("min_projects", 2) < 2:
-        raise ValueError("distill.min_projects must be 2 or more")
+    if "target" in settings:
+        settings["target"] = _path(settings["target"], folders)
     return settings
 
 
@@ -145,6 +216,10 @@ def _checked(table: object, schema: Mapping[str, Any], prefix: str) -> dict[str,
         if isinstance(expected, tuple):
             if value not in expected:
                 raise ValueError(f"{prefix}{key} must be one of: {', '.join(map(str, expected))}")
+        elif isinstance(expected, range):
+            if type(value) is not int or value not in expected:
+                limit = "or more" if expected.stop == _ANY else f"to {expected[-1]}"
+                raise ValueError(f"{prefix}{key} must be a whole number, {expected.start} {limit}")
         elif type(value) is not expected or (expected is list and not all(isinstance(item, str) for item in value)):
             raise ValueError(f"{prefix}{key} must be {_TYPE_NAMES[expected]}")
         for text in map(str, value if isinstance(value, list) else [value]):

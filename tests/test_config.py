@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from memsearch.config import Config, Folders, load_config, make_private_folder
+from memsearch.config import Config, Folders, JudgeConfig, load_config, make_private_folder
 from memsearch.errors import MemsearchError
-from tests.helpers import CHECKOUT, run, write, write_config
+from tests.helpers import CHECKOUT, modules_loaded_by, run, write, write_config
 
 EVERYTHING = """\
 version = 1
@@ -23,6 +23,10 @@ report_only = [".jules/"]
 target = "~/shared.md"
 min_projects = 3
 opt_out = ["loom"]
+
+[judge]
+use = ["rule-on", "--café"]
+max_pairs = 0
 
 [[layout]]
 name = "adr"
@@ -51,7 +55,17 @@ def test_every_setting_however_the_file_was_saved(home, encoding, newline):
         target=str(home / "shared.md"),
         min_projects=3,
         opt_out=("loom",),
+        judge=JudgeConfig(("rule-on", "--café"), max_pairs=0),
     )
+
+
+def test_the_kept_copy_gives_way_to_an_edit_and_may_be_damaged(home):
+    write_config(home, EVERYTHING)
+    assert load_config() == load_config() and "tomllib" not in modules_loaded_by("sync")
+    write_config(home, EVERYTHING.replace("drafts", "crafts"))
+    assert load_config().exclude == ("crafts/",)
+    write(home / ".cache/memsearch/config.json", "[")
+    assert load_config().exclude == ("crafts/",)
 
 
 def test_the_documented_example_loads(home):
@@ -72,7 +86,7 @@ def test_a_relative_target_starts_at_the_config_folder(home):
         ("\nexclude = drafts", "line 2"),
         (
             "exlude = []",
-            "unknown setting exlude; known here: version, include, exclude, search, dream, distill, layout",
+            "unknown setting exlude; known here: version, include, exclude, search, dream, distill, judge, layout",
         ),
         ("[search]\nexclude = []", "unknown setting search.exclude"),
         ("search = true", "search must be a table"),
@@ -85,6 +99,13 @@ def test_a_relative_target_starts_at_the_config_folder(home):
         ('[search]\nsemantic = "yes"', "search.semantic must be true or false"),
         ("[distill]\nmin_projects = true", "must be a whole number"),
         ("[distill]\nmin_projects = 1", "2 or more"),
+        ('[judge]\nuse = "llm -m small"', "or a command as a list of words"),
+        ("[judge]\nuse = []", "judge.use must be"),
+        ("[judge]\nmax_pairs = 5", "judge.use must be"),
+        ('[judge]\nuse = "https://me:word@judge.invalid"', "judge.use must be"),
+        ('[judge]\nuse = "claude"\ntimeout = 0', "1 to 86400"),
+        ('[judge]\nuse = "claude"\nkey_variable = "sk-made-up"', "not the key itself"),
+        ('judge = "claude"', "judge must be a table"),
         ("version = 2", "version must be one of: 1"),
         ('[layout]\nname = "a"', "under [[layout]]"),
         ('[[layout]]\nname = "a"', "needs a name and a folder"),
