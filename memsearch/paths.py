@@ -3,10 +3,15 @@
 import json
 import os
 import stat
+import sys
+import time
+from contextlib import suppress
 
 from memsearch.errors import Problem, cause
 
 LARGEST_FILE = 10 * 1024 * 1024
+# Windows renames no file that is open, and virus scanners open each new one for a moment.
+_RENAME_PAUSES = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
 
 
 def is_inside(path: str, folder: str) -> bool:
@@ -37,20 +42,25 @@ def names_in(folder: str) -> list[str]:
 
 
 def read_small_file(path: str) -> str:
-    """The start of another tool's pointer or settings file, or "" when there is none to read."""
+    """A file of names and paths, such as git's own. Bytes that are not UTF-8 stay, as they do in a file's name."""
+    return small_bytes(path).decode("utf-8-sig", "surrogateescape")
+
+
+def small_bytes(path: str) -> bytes:
+    """The start of another tool's file, or nothing when there is none to read."""
     if not os.path.isfile(path):
-        return ""
+        return b""
     try:
         with open(path, "rb") as file:
-            return file.read(1 << 20).decode("utf-8", "replace").removeprefix("\ufeff")
+            return file.read(1 << 20)
     except OSError:
-        return ""
+        return b""
 
 
 def read_setting(path: str, *keys: str) -> object:
     """One value from another tool's JSON file, or None when the file or the value is not there."""
     try:
-        value = json.loads(read_small_file(path) or "{}")
+        value = json.loads(small_bytes(path) or "{}")
         for key in keys:
             value = value[key]
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -70,3 +80,12 @@ def read_source(path: str) -> bytes | Problem:
             return file.read()
     except OSError as error:
         return Problem("unreadable", path, f"cannot be read: {cause(error)}")
+
+
+def rename(source: str, target: str) -> None:
+    """`os.replace`, tried again on Windows while another program has either file open."""
+    for pause in _RENAME_PAUSES:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)

@@ -1,6 +1,5 @@
 """`init`, `scan` and `projects`."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,10 +7,12 @@ import click
 
 from memsearch.cli.diffs import print_plan
 from memsearch.cli.output import (
+    cells,
     counted,
     is_interactive,
     json_option,
     note,
+    padded,
     print_json,
     printable,
     say,
@@ -162,11 +163,11 @@ def _print_table(projects: Sequence[Description], if_empty: str, *, flag_unregis
         return
     rows = [("NAME", "ID", "STACK", "STATUS", "MODIFIED", "PATH", "")]
     rows += [_row(project, flag_unregistered) for project in projects]
-    cells = [[printable(" ".join(cell.splitlines())) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        line = "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
-        say(styled(line.rstrip(), bold=True) if row is cells[0] else line.rstrip())
+    table = [[printable(" ".join(cell.split())) for cell in row] for row in rows]
+    widths = [max(map(cells, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        line = "  ".join(padded(cell, width) for cell, width in zip(row, widths, strict=True))
+        say(styled(line.rstrip(), bold=True) if row is table[0] else line.rstrip())
     if not all(project.own for project in projects):
         note("Someone else's: it has a remote, and no commit of yours. To vouch for one: memsearch projects trust NAME")
 
@@ -182,7 +183,3 @@ def _row(project: Description, flag_unregistered: bool) -> tuple[str, str, str, 
     remark = "; ".join(words for words, holds in remarks.items() if holds)
     modified = project.last_modified or "-"
     return project.name, project.id, stack or "-", project.status, modified, short_path(project.path), remark
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text)

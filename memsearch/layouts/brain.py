@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memsearch.config import folder_from_environment, home_folder
-from memsearch.paths import lineage, names_in, read_setting
+from memsearch.paths import lineage, names_in, read_setting, small_bytes
 from memsearch.projects.identity import Project
-
-_LONGEST_CARD = 1 << 16
 
 
 def default_brain() -> str:
@@ -69,11 +67,7 @@ def card_lines(path: str) -> list[str]:
     """Empty when there is no card to read."""
     from memsearch.text.decoding import decode
 
-    with suppress(OSError):
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                return decode(file.read(_LONGEST_CARD)).lines
-    return []
+    return decode(small_bytes(path)).lines
 
 
 def card_roots(brain: str) -> Iterator[str]:

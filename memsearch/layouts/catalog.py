@@ -35,6 +35,8 @@ class Layout(NamedTuple):
     """What it keeps of single sessions: files in `sessions/` or `handoffs/`, dated files, or SWUST Code's files."""
     summary: str | None = None
     """The one file that its tool loads at the start, where the others are only looked up."""
+    loaded_by: str = ""
+    """The host that loads these rules, or this store's index, by itself: claude, codex, gemini or cursor."""
     marks_project: bool = True
     """A folder that holds such a store is a project."""
     per_file: bool = False
@@ -54,7 +56,7 @@ AGENT_MEMORY = Layout("agent-memory", ".agent-memory", format="agent-memory", ed
 BMAD = Layout("bmad", ".agents/memory", format="bmad", editable=True, read_only=("context.md", "projects-index.md"))
 CLAUDE_MEMORY = Layout("claude-memory", ".claude/memory", format="claude", editable=True)
 CLAUDE_AGENT_MEMORY = Layout("claude-agent-memory", ".claude/agent-memory/*", format="claude", editable=True)
-CLAUDE_RULES = Layout("claude-rules", ".claude/rules", kind="rule")
+CLAUDE_RULES = Layout("claude-rules", ".claude/rules", kind="rule", loaded_by="claude")
 DAILY_LOG = Layout("daily-log", "memory", sessions="daily-logs")
 SERENA = Layout("serena", ".serena/memories", format="serena", editable=True, archive=f"../{ARCHIVE_FOLDER}")
 
@@ -63,7 +65,7 @@ PROJECT_LAYOUTS = (
     files("instructions", ".claude", "CLAUDE.md"),
     files("instructions", ".gemini", "GEMINI.md"),
     CLAUDE_RULES,
-    Layout("cursor-rules", ".cursor/rules", suffixes=(".mdc", ".md"), kind="rule"),
+    Layout("cursor-rules", ".cursor/rules", suffixes=(".mdc", ".md"), kind="rule", loaded_by="cursor"),
     files("cursor-rules", "", ".cursorrules"),
     files("cline-rules", "", ".clinerules"),
     Layout("cline-rules", ".clinerules", kind="rule"),
@@ -89,9 +91,9 @@ TOOL_FOLDERS = frozenset(layout.folder.partition("/")[0] for layout in PROJECT_L
 BRAIN = BMAD._replace(
     name="bmad-brain", folder="", names=("identity.yaml",), read_only=(*BMAD.read_only, "identity.yaml")
 )
-CLAUDE_AUTO_MEMORY = Layout("claude-auto-memory", format="claude", editable=True)
-CODEX_MEMORIES = Layout("codex-memories", summary="memory_summary.md")
-GEMINI_MEMORY = Layout("gemini-memory")
+CLAUDE_AUTO_MEMORY = Layout("claude-auto-memory", format="claude", loaded_by="claude", editable=True)
+CODEX_MEMORIES = Layout("codex-memories", summary="memory_summary.md", loaded_by="codex")
+GEMINI_MEMORY = Layout("gemini-memory", loaded_by="gemini")
 OWN_STORE = Layout("memsearch", format="bmad", editable=True)
 SWUST = Layout("swust", format="swust", editable=True)
 SWUST_SESSION = Layout("swust-session", scope="session", sessions="checkpoints")

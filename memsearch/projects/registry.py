@@ -5,9 +5,19 @@ from typing import NamedTuple
 
 from memsearch.config import Folders
 from memsearch.projects.identity import Project, identify
-from memsearch.state import read_state, update_state
+from memsearch.state import Record
 
-_RECORD = "registry"
+
+class Registration(NamedTuple):
+    key: str = ""
+    trusted: bool = False
+    edits: dict[str, str] = {}  # noqa: RUF012
+
+
+class RegistryRecord(Record, name="registry"):
+    projects: dict[str, Registration] = {}  # noqa: RUF012
+    targets: list[str] = []  # noqa: RUF012
+    removed: list[str] = []  # noqa: RUF012
 
 
 class Registry(NamedTuple):
@@ -20,17 +30,17 @@ class Registry(NamedTuple):
 
 
 def load_registry(folders: Folders) -> Registry:
-    record = read_state(folders, _RECORD)
+    record = RegistryRecord.read(folders)
     projects, edits = [], {}
-    for root, facts in sorted(record.get("projects", {}).items()):
+    for root, facts in sorted(record.projects.items()):
         project = identify(root)
         # Trust was given to a repository, not to whatever is cloned into its folder later.
-        trusted = bool(facts.get("trusted")) and facts.get("key") in (project.key, root)
-        edits[root] = facts.get("edits", {})
+        trusted = facts.trusted and facts.key in (project.key, root)
+        edits[root] = facts.edits
         projects.append(
             project._replace(name=edits[root].get("name") or project.name, registered=True, trusted=trusted)
         )
-    return Registry(projects, record.get("targets", []), record.get("removed", []), edits)
+    return Registry(projects, record.targets, record.removed, edits)
 
 
 def register(
@@ -44,23 +54,22 @@ def register(
     from memsearch.projects.repository import is_users_own
 
     judged = [(project, trust or is_users_own(project)) for project in projects]
-    with update_state(folders, _RECORD) as record:
+    with RegistryRecord.update(folders) as record:
         for project, trusted in judged:
-            facts = record.setdefault("projects", {}).setdefault(project.root, {})
-            trusted_before = facts.get("trusted", False) and facts.get("key") == project.key
-            facts.update(key=project.key, trusted=trusted or trusted_before)
-            if edits and edits.get(project.root):
-                facts.setdefault("edits", {}).update(edits[project.root])
+            before = record.projects.get(project.root, Registration())
+            trusted_before = before.trusted and before.key == project.key
+            edited = {**before.edits, **(edits or {}).get(project.root, {})}
+            record.projects[project.root] = Registration(project.key, trusted or trusted_before, edited)
 
 
 def unregister(folders: Folders, projects: Iterable[Project]) -> None:
-    with update_state(folders, _RECORD) as record:
+    with RegistryRecord.update(folders) as record:
         for project in projects:
-            record.get("projects", {}).pop(project.root, None)
-            record["removed"] = sorted({*record.get("removed", []), project.root})
+            record.projects.pop(project.root, None)
+            record.removed = sorted({*record.removed, project.root})
 
 
 def remember_target(folders: Folders, path: str) -> None:
     """Make a file part of global memory from now on."""
-    with update_state(folders, _RECORD) as record:
-        record["targets"] = sorted({*record.get("targets", []), path})
+    with RegistryRecord.update(folders) as record:
+        record.targets = sorted({*record.targets, path})

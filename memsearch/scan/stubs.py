@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from memsearch.edits import Draft
 from memsearch.formats.templates import BMAD_FIELDS, CONTEXT_SECTIONS, bmad_header
 from memsearch.layouts.stores import Store
-from memsearch.paths import read_small_file
+from memsearch.paths import small_bytes
 
 MANIFEST = ".memsearch-install.json"
 _VERSION = 1
@@ -68,7 +68,7 @@ def _manifest(path: str, created: list[str]) -> str | None:
     manifest: Any = {"version": _VERSION, "created": {}}
     try:
         if os.path.lexists(path):
-            manifest = json.loads(read_small_file(path))
+            manifest = json.loads(small_bytes(path))
         manifest["created"] |= dict.fromkeys(created, datetime.date.today().isoformat())
     except (ValueError, LookupError, TypeError, RecursionError):
         return None

@@ -7,7 +7,7 @@ import pytest
 from memsearch.errors import MemsearchError
 from memsearch.library import load_library
 from memsearch.workspace import Workspace
-from tests.helpers import write, write_config
+from tests.helpers import run_json, write, write_config
 
 NOTE = "- Sieve the glaze\n"
 FILES = ("docs/adr/one.md", "docs/adr/old/two.md", "docs/adr/three.txt", "docs/guide.md", "NOTES.md")
@@ -122,3 +122,15 @@ def test_a_bad_config_is_refused_with_its_cause(home, project, text, cause):
     write_config(home, text)
     with pytest.raises(MemsearchError, match=rf"config\.toml.*{cause}"):
         Workspace().survey()
+
+
+@pytest.mark.parametrize("name", ["swust", "daily-log", "bmad", "agent-memory", "claude-memory", "included"])
+def test_a_layouts_name_changes_nothing(home, project, name):
+    write(project / "scratch/MEMORY.md", "- Sieve the slip\n" * 300)
+
+    def outcome(called):
+        write_config(home, f'[[layout]]\nname = "{called}"\nfolder = "scratch"\nscope = "session"\neditable = true\n')
+        [source] = Workspace().survey().sources
+        return source.kind_of(None), source.is_session_file, run_json("doctor")["findings"]
+
+    assert outcome(name) == outcome("scratch")

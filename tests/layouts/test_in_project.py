@@ -67,3 +67,10 @@ def test_an_unreadable_folder_is_reported(project):
     problems = Workspace().survey().problems
     (project / ".jules").chmod(0o700)
     assert [problem.code for problem in problems] == ["unreadable-folder"]
+
+
+@pytest.mark.parametrize("folder", [".claude/rules/sessions", ".cursor/rules/handoffs", ".clinerules/sessions"])
+def test_rules_about_sessions_are_rules_of_the_project(project, folder):
+    write(project / folder / "cookies.md", NOTE)
+    [source] = Workspace().survey().sources
+    assert (source.scope, source.kind_of(None), source.is_session_file) == ("project", "rule", False)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from memsearch import Memory
 from memsearch.errors import MemsearchError
 from memsearch.projects.identity import find_project, identify
 from memsearch.projects.registry import register
@@ -125,3 +126,12 @@ def test_roots_replace_everything_else(home, project):
         assert [source.path for source in Workspace([root]).survey().sources] == [str(loom / ".jules/bolt.md")]
     with pytest.raises(MemsearchError, match="not a folder"):
         Workspace([home / "nowhere"])
+
+
+def test_no_roots_cover_nothing(home, project):
+    journal = write(project / ".jules/bolt.md", NOTE * 2)
+    write(home / ".claude/memory/MEMORY.md", NOTE * 2)
+    register(Workspace().folders, [identify(str(project))])
+    assert Workspace.under([]).survey(everything=True).sources == []
+    assert Memory(roots=[]).dream().run is None
+    assert journal.read_text() == NOTE * 2

@@ -76,7 +76,15 @@ def test_a_pass_covers_registered_projects_but_not_those_only_on_a_card(home, fo
     assert [file.source.project.name for file in load_pass_library(Workspace()).files] == ["kiln"]
 
 
-@pytest.mark.parametrize(("text", "cause"), [("{", "not valid JSON"), ('{"version": 99}', "newer memsearch")])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "not valid JSON"),
+        ('{"version": 99}', "newer memsearch"),
+        ('{"version": 1, "projects": null}', "registry.json"),
+        ('{"version": 1, "projects": {"/a": {"trusted": "no"}}}', "registry.json"),
+    ],
+)
 def test_a_registry_that_cannot_be_read_is_never_written_over(home, project, folders, text, cause):
     registry = write(home / ".local/state/memsearch/registry.json", text)
     with pytest.raises(MemsearchError, match=cause):
