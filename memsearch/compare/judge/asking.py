@@ -11,6 +11,7 @@ from memsearch.config import Config
 from memsearch.layouts.stores import Source
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.progress import Progress, silently
+from memsearch.reports import JudgeSummary
 from memsearch.text.credentials import mask, without_private
 
 # One odd entry may spoil a batch. Two spoilt batches in a row are the judge's fault, and more would only cost more.
@@ -79,6 +80,9 @@ class Judge:
     def explain(self, ruling: Ruling) -> str:
         """Who decided, and why."""
         return f"judge {self.name}: {ruling.reason or ruling.verdict}"
+
+    def summary(self) -> JudgeSummary:
+        return JudgeSummary(name=self.name, asked=self.asked, remaining=self.remaining, may_act=self.may_act)
 
     def _trusted(self, ruling: Ruling, *, saw_all: bool) -> Ruling:
         """Two entries may differ in just the part that was masked or cut off."""
