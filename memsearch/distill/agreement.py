@@ -7,11 +7,9 @@ from enum import IntEnum
 from functools import lru_cache
 from statistics import fmean
 
-from memsearch.compare.conflicts import conflict, doubt
-from memsearch.compare.profiles import Profile, Vector, Weights, compare, cosine, text_profile, whole_vector
-from memsearch.distill.opposition import say_the_same
+from memsearch.compare import PROMOTE, Verdict, compare
+from memsearch.compare.profiles import Profile, Vector, Weights, cosine, text_profile, weigh, whole_vector
 from memsearch.distill.votes import Vote
-from memsearch.text.terms import identifiers
 
 _SMALLEST_COLLECTION = 1000
 _TERMS_OF_A_FULL_ENTRY = 18
@@ -80,28 +78,15 @@ class Judge:
             return False
         # In two files that began as one, an entry that was touched up since is still a copy.
         are_kin = second.source.path in first.kin
-        return not are_kin or compare(first.profile, second.profile, self.weights).phrasing < _NEAR_COPY
+        return not are_kin or weigh(first.profile, second.profile, self.weights).phrasing < _NEAR_COPY
+
+    def verdict(self, first: Profile, second: Profile) -> Verdict:
+        return compare(first, second, PROMOTE, self.weights)
+
+    def opposition(self, first: Profile, second: Profile) -> str | None:
+        verdict = self.verdict(first, second)
+        return verdict.reason if verdict.outcome == "conflict" else None
 
     def agreement(self, first: Profile, second: Profile) -> Agreement:
-        if first == second or say_the_same(first, second):
-            return Agreement.SURE
-        if first.short or second.short:
-            return Agreement.UNCLEAR
-        level = self._level(first, second)
-        return Agreement.UNCLEAR if not level or conflict(first, second) or doubt(first, second) else level
-
-    def _level(self, first: Profile, second: Profile) -> Agreement:
-        overall, title, cause, action, phrasing = compare(first, second, self.weights)
-        if action is None or cause is None:
-            # With no separate action to compare, only a close retelling shows that the advice is the same.
-            return Agreement.SURE if overall >= 0.75 and phrasing >= 0.4 else Agreement.UNCLEAR
-        # Look-alikes often differ in just the one thing that they tell you to use.
-        ours, theirs = ({name.lower() for name in identifiers(side.action)} for side in (first, second))
-        if ours and theirs and ours.isdisjoint(theirs):
-            return Agreement.UNCLEAR
-        is_named_alike = (cause if title is None else title) >= 0.3
-        if overall >= 0.48 and cause >= 0.25 and phrasing >= 0.1 and action >= (0.38 if is_named_alike else 0.55):
-            return Agreement.SURE
-        if overall >= 0.44 and cause >= 0.25 and phrasing >= 0.06 and action >= (0.3 if is_named_alike else 0.42):
-            return Agreement.FIRM
-        return Agreement.UNCLEAR
+        verdict = self.verdict(first, second)
+        return Agreement.SURE if verdict.outcome == "same" else Agreement(getattr(verdict, "firm", False))

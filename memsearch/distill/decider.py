@@ -7,33 +7,12 @@ from dataclasses import dataclass, field
 from memsearch.distill.agreement import Agreement, Judge
 from memsearch.distill.global_memory import GlobalEntry, GlobalMemory, Nearby
 from memsearch.distill.lessons import Conflict, Lesson, describe, group_votes, lessons_in, most_general_first, shortlist
-from memsearch.distill.opposition import opposition
+from memsearch.distill.promotion import Proposal
 from memsearch.distill.record import Refusals, group_key, key_of
 from memsearch.distill.votes import Vote, independent
-from memsearch.library import public_entry
-from memsearch.parsing.document import Document
-from memsearch.reports import Group
-from memsearch.text.credentials import mask
 
 _ALREADY_SAID = 0.75
 _PERHAPS_SAID = 0.55
-_WEIGHT_OF_AN_EXTENSION = 0.7
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """The first vote gives the wording. With `shelved`, the votes join that global entry and make no new one."""
-
-    key: str
-    reason: str
-    votes: list[Vote]
-    shelved: GlobalEntry | None = None
-    promise: float = 0
-
-    def group(self, *, with_repeats: bool = False) -> Group:
-        places = [(vote.source, vote.entry) for vote in self.votes]
-        places += [place for vote in self.votes for place in vote.repeats] if with_repeats else []
-        return Group(id=self.key, reason=mask(self.reason), entries=tuple(public_entry(*place) for place in places))
 
 
 @dataclass
@@ -50,12 +29,12 @@ class Decider:
     """`written` are the fingerprints of all that was ever promoted. What is no longer global, the user took out."""
 
     def __init__(
-        self, votes: Sequence[Vote], shelved: Iterable[Document], refusals: Refusals, written: set[str], bar: int
+        self, votes: Sequence[Vote], shelved: list[GlobalEntry], refusals: Refusals, written: set[str], bar: int
     ) -> None:
         self._votes, self._refusals, self._bar = votes, refusals, bar
         self._judge = Judge(votes)
         self._global = GlobalMemory(shelved, self._judge)
-        self._withdrawn = written.difference(*(held.listed("of") for held in self._global.entries))
+        self._withdrawn = written.difference(*(held.sources for held in self._global.entries))
         self._present = _fingerprints(votes)
         self._promoted_now = Nearby[Proposal](self._judge)
         self._verdicts = Proposals()
@@ -75,7 +54,6 @@ class Decider:
                 arrivals.setdefault(shelved, [])
             elif joining.isdisjoint(lesson.members) and not self._is_refused(lesson.members):
                 self._decide_new(lesson, is_disputed=not disputed.isdisjoint(lesson.core))
-        self._verdicts.review.sort(key=lambda item: -item.promise)
         self._verdicts.conflicts += self._conflict_items(conflicts, groups)
         return self._verdicts
 
@@ -94,12 +72,12 @@ class Decider:
             self._offer_the_rest(lesson, core, None)
         else:
             reason = "; ".join(filter(None, (describe(shown, self._judge), caution)))
-            self._verdicts.review.append(Proposal(group_key(lesson.members), reason, shown, promise=lesson.promise))
+            self._verdicts.review.append(Proposal(group_key(lesson.members), reason, shown))
 
     def _follow_up(self, lesson: Lesson, shelved: GlobalEntry, *, may_extend: bool) -> None:
-        if not shelved.is_promoted or shelved.entry.retired:
+        if not shelved.sources or shelved.entry.retired:
             return
-        sources = set(shelved.listed("of"))
+        sources = set(shelved.sources)
         known = [vote for vote in lesson.members if vote.entry.fingerprint in sources]
         if may_extend and not sources.isdisjoint(_fingerprints(lesson.core)):
             known = list(dict.fromkeys([*known, *self._extend(shelved, lesson.core)]))
@@ -112,9 +90,9 @@ class Decider:
     def _extend(self, shelved: GlobalEntry, votes: list[Vote]) -> list[Vote]:
         """Credit more projects in a global entry, and return the votes that it then stands for."""
         newcomers = shelved.uncredited(votes)
-        if not newcomers or self._refusals.cover({*shelved.listed("of"), *_fingerprints(votes)}):
+        if not newcomers or self._refusals.cover({*shelved.sources, *_fingerprints(votes)}):
             return []
-        key = key_of(min(shelved.listed("of")), min(_fingerprints(newcomers)))
+        key = key_of(min(shelved.sources), min(_fingerprints(newcomers)))
         reason = f"already global, and now also learned in {_names(newcomers)}"
         self._verdicts.promoted.append(Proposal(key, reason, votes, shelved))
         return votes
@@ -127,14 +105,12 @@ class Decider:
             shown = shortlist([*independent(known)[:3], *newcomers, *lesson.members])
             key = key_of(min(_fingerprints(known)), min(_fingerprints(newcomers)))
             reason = f"promoted, and perhaps also learned in {_names([v for v in shown if v in newcomers])}"
-            self._verdicts.review.append(
-                Proposal(key, reason, shown, shelved, _WEIGHT_OF_AN_EXTENSION * lesson.promise)
-            )
+            self._verdicts.review.append(Proposal(key, reason, shown, shelved))
 
     def _arrivals(self) -> dict[GlobalEntry, list[Vote]]:
         """Votes for promoted entries whose own sources are out of reach, or have been reworded since."""
         arrivals = defaultdict[GlobalEntry, list[Vote]](list)
-        orphans = {s for s in self._global.entries if s.is_promoted and self._present.isdisjoint(s.listed("of"))}
+        orphans = {s for s in self._global.entries if s.sources and self._present.isdisjoint(s.sources)}
         for vote in self._votes if orphans else ():
             _, shelved = self._global.nearest(vote) or (0, None)
             if shelved is None or shelved not in orphans or not vote.is_learned:
@@ -149,7 +125,7 @@ class Decider:
 
     def _is_already_global(self, vote: Vote) -> bool:
         score, shelved = self._global.nearest(vote) or (0, None)
-        if shelved is None or shelved.is_promoted or opposition(vote.profile, shelved.profile):
+        if shelved is None or shelved.sources or self._judge.opposition(vote.profile, shelved.profile):
             return False
         return score >= _ALREADY_SAID or self._judge.agreement(vote.profile, shelved.profile) is Agreement.SURE
 
@@ -158,7 +134,7 @@ class Decider:
         vote = votes[0]
         score, shelved = self._global.nearest(vote) or (0, None)
         if shelved and score >= _PERHAPS_SAID:
-            verb = "may disagree" if opposition(vote.profile, shelved.profile) else "may have it already"
+            verb = "may disagree" if self._judge.opposition(vote.profile, shelved.profile) else "may have it already"
             return f"global memory {verb}: {shelved.entry.title}"
         _, item = self._promoted_now.nearest(vote) or (0, None)
         return f"much like {item.key}" if item and self._judge.are_one_lesson(votes, item.votes) else None

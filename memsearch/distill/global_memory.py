@@ -3,11 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from memsearch.compare.profiles import Profile, Vector, cosine, profile, whole_vector
 from memsearch.distill.agreement import Judge
 from memsearch.distill.votes import Vote
+from memsearch.formats.places import RECORD_FILES, Destination
+from memsearch.formats.target import Target
+from memsearch.library import File
 from memsearch.parsing.document import Document
 from memsearch.parsing.entry import ParsedEntry
 
@@ -20,31 +24,47 @@ _CANDIDATES = 3
 
 @dataclass(frozen=True, eq=False)
 class GlobalEntry:
+    destination: Destination
     document: Document
     entry: ParsedEntry
-    profile: Profile
+
+    @cached_property
+    def profile(self) -> Profile:
+        return profile(self.entry)
 
     @property
-    def is_promoted(self) -> bool:
-        return "promoted" in self.entry.marks and bool(self.listed("of"))
+    def sources(self) -> list[str]:
+        """The fingerprints of the entries that it was promoted from. There are none if distill did not write it."""
+        return self._listed("of") if "promoted" in self.entry.marks else []
 
-    def listed(self, mark: str) -> list[str]:
+    def _listed(self, mark: str) -> list[str]:
         return [value for value in self.entry.marks.get(mark, "").split(",") if value]
 
     def uncredited(self, votes: Sequence[Vote]) -> list[Vote]:
         """Those of projects that it does not list. Either a project's name or its id may have changed since."""
-        ids, names = self.listed("from"), (self.entry.field("projects") or "").replace("\\", "").split(", ")
+        ids, names = self._listed("from"), (self.entry.field("projects") or "").replace("\\", "").split(", ")
         heard = {voter for v in votes if v.project.id in ids or v.project.name in names for voter in v.voters}
         return [vote for vote in votes if heard.isdisjoint(vote.voters)]
 
 
+def global_entries(target: Target, files: Iterable[File] = ()) -> list[GlobalEntry]:
+    """Those of the target, and of any global files among `files`."""
+    places = {d.path: (Destination(s.store, s.relative), d) for s, d in files if s.scope == "global"}
+    destinations = {target.file_for(kind): target.destination(kind) for kind in RECORD_FILES}
+    places |= {document.path: (destinations[document.path], document) for document in target.documents()}
+    return [
+        GlobalEntry(destination, document, entry)
+        for destination, document in places.values()
+        for entry in document.entries
+        if not entry.link
+    ]
+
+
 class GlobalMemory:
-    def __init__(self, documents: Iterable[Document], judge: Judge) -> None:
-        self.entries = [
-            GlobalEntry(d, entry, profile(entry)) for d in documents for entry in d.entries if not entry.link
-        ]
+    def __init__(self, entries: list[GlobalEntry], judge: "Judge") -> None:
+        self.entries = entries
         self._by_fingerprint = {shelved.entry.fingerprint: shelved for shelved in self.entries}
-        self._by_fingerprint |= {source: shelved for shelved in self.entries for source in shelved.listed("of")}
+        self._by_fingerprint |= {source: shelved for shelved in self.entries for source in shelved.sources}
         self._nearby = Nearby[GlobalEntry](judge)
         for shelved in self.entries:
             self._nearby.add(shelved, shelved.profile)

@@ -9,10 +9,9 @@ from itertools import combinations, product
 from statistics import fmean
 from typing import NamedTuple
 
-from memsearch.compare.candidates import candidate_pairs
+from memsearch.compare.candidates import candidate_pairs, denial_pairs
 from memsearch.compare.profiles import Vector, shared_words
 from memsearch.distill.agreement import Agreement, Judge, sample
-from memsearch.distill.opposition import flat_denials, opposition
 from memsearch.distill.votes import Vote, independent
 from memsearch.text.terms import identifiers
 
@@ -90,17 +89,19 @@ def _conflicts(links: list[tuple[float, Vote, Vote]], judge: Judge) -> Iterator[
             continue
         if judge.cosine(first, second) >= _SAME_SUBJECT:
             checks.update((first, second))
-            if reason := opposition(first.profile, second.profile):
+            if reason := judge.opposition(first.profile, second.profile):
                 yield Conflict(first, second, reason)
 
 
 def _denials(votes: Sequence[Vote], judge: Judge) -> Iterator[Conflict]:
     """One opponent for each vote is enough to stop its promotion."""
     opposed = set()
-    for first, second in flat_denials(votes):
+    advising = [vote for vote in votes if vote.advises]
+    for one, other in denial_pairs([vote.profile for vote in advising]):
+        first, second = advising[one], advising[other]
         if first in opposed or not judge.are_independent(first, second):
             continue
-        if reason := opposition(first.profile, second.profile):
+        if reason := judge.opposition(first.profile, second.profile):
             opposed.add(first)
             yield Conflict(first, second, reason)
 
@@ -220,7 +221,7 @@ def _core(members: list[Vote], judge: Judge) -> list[Vote]:
 def _may_be_one_repository(first: Vote, second: Vote) -> bool:
     """Two tools' stores in the home folder, neither of which says whose it is."""
     are_unplaced = first.project.unplaced and second.project.unplaced
-    return are_unplaced and first.source.store.layout.name != second.source.store.layout.name
+    return are_unplaced and first.source.store.layout.format != second.source.store.layout.format
 
 
 def _promise(votes: list[Vote], judge: Judge) -> float:

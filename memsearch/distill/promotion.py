@@ -1,110 +1,104 @@
-"""Write a lesson into the global target, in words that mean the same away from its project."""
+"""Write a lesson into the global target, in words that mean the same away from its project.
+
+The bytes depend on no folder and no day, so two machines that promote one lesson into a shared file agree.
+"""
 
 import os
 import re
-from collections.abc import Callable, Sequence
-from datetime import date
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
-from memsearch.compare.advice import is_set_aside
-from memsearch.distill.decider import Proposal
+from memsearch.compare.profiles import text_profile
 from memsearch.distill.global_memory import GlobalEntry
-from memsearch.distill.opposition import only_opens
-from memsearch.distill.votes import Vote, independent
-from memsearch.edits import Draft, StepDraft
-from memsearch.errors import Problem
+from memsearch.distill.votes import Vote, independent, lasting_id, lasting_names
+from memsearch.edits import Draft
+from memsearch.errors import MemsearchError, Problem
 from memsearch.formats import templates
-from memsearch.formats.sections import find_section
-from memsearch.formats.target import Target, passed_load_limit, record_kind
-from memsearch.formats.templates import bmad_header
-from memsearch.parsing.document import Document
+from memsearch.formats.base import NewEntry
+from memsearch.formats.places import Destination
+from memsearch.formats.target import Target
+from memsearch.formats.writer import Writer
+from memsearch.library import public_entry
+from memsearch.parsing.blocks import split_code, without_code
+from memsearch.reports import Group
+from memsearch.text.credentials import mask
 from memsearch.text.escaping import one_line
-from memsearch.text.markup import CODE_SPAN, LINK, MARK, read_marks, write_marks
+from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, MARK, plain, read_marks, write_marks
+from memsearch.text.sentences import sentences
 
 # Bullets get a section of their own, since the user's last heading might be "Never" or "Deprecated".
 _SECTION = "Learned in several projects"
 
 _CAUSE_FIELD = {"decision": "Context", "lesson": "Context", "pattern": "Problem"}
-_CODE = re.compile(rf"(?m:^[ \t]*(?:```|~~~)(?s:.*?)^[ \t]*(?:```|~~~))|{CODE_SPAN.pattern}")
 _POINTER = re.compile(
-    rf"\[\[(?P<wiki>[^\[\]\n]+)\]\]|!?{LINK.pattern}|(?<![\w\])])\[(?P<cited>[^\[\]\n]+)\]\[[^\[\]\n]*\]"
+    # A code span comes first, so that what is in one matches nothing else.
+    rf"{CODE_SPAN.pattern}|\[\[(?P<wiki>[^\[\]\n]+)\]\]|!?{LINK.pattern}|(?<![\w\])])\[(?P<cited>[^\[\]\n]+)\]\[[^\[\]\n]*\]"
     r"|(?<![^\s(*])@(?P<imported>[\w.~/\\-]+\.(?:md|mdc|markdown|txt))\b"
 )
 _TEMPLATE_BRACKETS = re.compile(r"^\[((?:[^\[\]]|\[[^\[\]]*\])+)\]$")
 _WEB_ADDRESS = re.compile(r"(?i)<?(?:https?://|mailto:)")
-_PROJECTS_LINE = re.compile(r"(?m)^[ \t]*[-*+] \*\*Projects\*\*:.*?(?=[ \t]*(?:<!--|$))")
+_PROJECTS_LINE = re.compile(r"(?m)^[ \t]*[-*+] \*\*Projects\*\*:(?:[ \t]*+(?!<!--)\S)*")
 _CANDIDATE = re.compile(r"(?m)^([ \t]*[-*+] \*\*Status\*\*: `?)candidate\b")
 
 
-def destination(item: Proposal, target: Target) -> str:
-    return item.shelved.document.path if item.shelved else target.file_for(item.votes[0].kind)
+@dataclass(frozen=True)
+class Proposal:
+    """A lesson for global memory. With `extends`, the votes join that global entry and make no new one."""
+
+    key: str
+    reason: str
+    votes: list[Vote]
+    """The first gives the wording."""
+    extends: GlobalEntry | None = None
+    wording: str | None = None
+    """A judge's, which has passed the guards."""
+
+    def group(self, *, with_repeats: bool = False) -> Group:
+        places = [(vote.source, vote.entry) for vote in self.votes]
+        places += [place for vote in self.votes for place in vote.repeats] if with_repeats else []
+        return Group(id=self.key, reason=mask(self.reason), entries=tuple(public_entry(*place) for place in places))
+
+    def path(self, target: Target) -> str:
+        return self.extends.document.path if self.extends else target.file_for(self.votes[0].kind)
 
 
 class Promoter:
-    """Adds a step to the draft for each item, as long as the agent would still load all of the file."""
+    """Adds a step to the draft for each proposal, as long as the agent would still load all of the file."""
 
     def __init__(self, draft: Draft, target: Target) -> None:
-        self._draft, self._target = draft, target
-        self._files = {document.path: _GlobalFile(document.path, document) for document in target.documents()}
+        self._draft, self._target, self._writer = draft, target, Writer(draft)
+
+    def text(self, item: Proposal, *, validate: bool = False, text: str | None = None) -> str:
+        """The entry as it would be written. `text` is the user's own wording."""
+        if item.extends:
+            return _credited(item.extends, item.votes, validate=validate, text=text)
+        destination = self._target.destination(item.votes[0].kind)
+        return self._writer.render(destination, _new_entry(item, destination, validate=validate, text=text))
 
     def add(self, item: Proposal, *, validate: bool = False, text: str | None = None) -> Problem | None:
-        """Returns why the item was left out, if it was. `text` replaces the wording."""
-        path, shelved = destination(item, self._target), item.shelved
-        if path not in self._files:
-            self._files[path] = _GlobalFile(path, shelved.document if shelved else None)
-        file = self._files[path]
-        if shelved:
-            entry = credited(shelved, item.votes, validate=validate, text=text)
-            obstacle = file.make_room(entry, in_place_of=shelved.entry.text)
+        """Returns why the proposal was left out, if it was."""
+        if item.extends:
+            obstacle = self._replace(item, item.extends, self.text(item, validate=validate, text=text))
         else:
-            entry = file.headed(new_entry(item.votes, file.kind, "validated" if validate else "candidate", text))
-            obstacle = file.make_room(entry)
-        if obstacle:
-            return Problem("left-out", path, f"left out {item.key} ({item.votes[0].entry.title}): {obstacle}")
-        step = self._draft.step(item.key, item.reason)
-        if shelved:
-            step.replace(shelved.document, shelved.entry, entry)
-        else:
-            file.put(step, entry)
+            destination = self._target.destination(item.votes[0].kind)
+            entry = _new_entry(item, destination, validate=validate, text=text)
+            if not (obstacle := self._writer.obstacle(destination, entry)):
+                self._writer.append(self._draft.step(item.key, item.reason), destination, entry)
+        message = f"left out {item.key} ({item.votes[0].entry.title}): {obstacle}"
+        return Problem("left-out", item.path(self._target), message) if obstacle else None
+
+    def _replace(self, item: Proposal, old: GlobalEntry, new: str) -> str | None:
+        try:
+            file = self._writer.open(old.destination)
+        except MemsearchError as error:
+            return str(error).removeprefix(f"{old.destination.path}: ")
+        if limit := file.passed_limit(new, in_place_of=old.entry.text):
+            return str(limit)
+        file.note_replacement(old.entry.text, new)
+        self._draft.step(item.key, item.reason).replace(old.document, old.entry, new)
         return None
-
-
-class _GlobalFile:
-    """One file of the target, as it grows during a run."""
-
-    def __init__(self, path: str, document: Document | None) -> None:
-        self.kind = record_kind(path)
-        self._path, self._document = path, document
-        self._text = "\n".join(document.text.lines) if document else ""
-        self._section = find_section(document, _SECTION) if document and not self.kind else None
-        self._needs_section = not self.kind and not self._section
-        last = document.entries[-1] if document and document.entries else None
-        self._would_nest = last and (is_set_aside(last) or (last.shape == "section" and last.text.startswith("## ")))
-
-    def headed(self, entry: str) -> str:
-        """The entry, under a heading that does not make it part of whatever stands above it."""
-        if self._needs_section:
-            return f"## {_SECTION}\n\n{entry}"
-        return entry.removeprefix("#") if self._would_nest else entry
-
-    def make_room(self, entry: str, *, in_place_of: str | None = None) -> str | None:
-        """Count the entry in, or say why the file cannot take it."""
-        if self._document and self._document.generated:
-            return "the file says that a program generates it"
-        grown = self._text.replace(in_place_of, entry) if in_place_of else f"{self._text.rstrip()}\n\n{entry}\n"
-        limit = passed_load_limit(self._path, grown)
-        if limit and not (in_place_of and passed_load_limit(self._path, self._text)):
-            return limit
-        self._text = grown
-        return None
-
-    def put(self, step: StepDraft, entry: str) -> None:
-        self._needs_section = False
-        if self._document and self._section and any(map(str.strip, self._document.text.lines[self._section.own_end :])):
-            step.insert_lines(self._document, self._section.own_end, entry)
-        else:
-            header = bmad_header(self.kind, None, date.today()) if self.kind else ""
-            step.append(self._path, entry, store=None, header=header)
 
 
 class _Parts(NamedTuple):
@@ -113,40 +107,64 @@ class _Parts(NamedTuple):
     action: str
 
 
-def new_entry(votes: Sequence[Vote], kind: str | None, status: str, text: str | None = None) -> str:
-    """A BMAD+ record of this kind, or else a bullet, in the words of the first vote unless `text` is given."""
-    fields = _own_fields(votes[0], kind) if kind and not text else {}
-    fields |= {"Status": status, "Projects": ", ".join(sorted(vote.project.name for vote in independent(votes)))}
-    parts = _Parts("", "", text) if text else _parts(votes[0], keeps_title=bool(kind))
-    return f"{_rendered(kind, parts, fields)} {write_marks(_marks({}, votes))}"
+def _new_entry(item: Proposal, destination: Destination, *, validate: bool, text: str | None) -> NewEntry:
+    """A BMAD+ record in a file that takes those, or else a bullet."""
+    vote, kind = item.votes[0], destination.record_kind
+    title, cause, action = _Parts("", "", text) if text else _parts(vote, item.wording)
+    projects = ", ".join(sorted(lasting_names(independent(item.votes))))
+    fields = {"Status": "validated" if validate else "candidate", "Projects": projects}
+    marks = _with_sources({}, item.votes)
+    if kind is None:
+        is_opening = any(plain(part).startswith(plain(title).rstrip("…")) for part in (cause, action))
+        said = action if is_opening else f"{title.rstrip('.:')}: {action}"
+        return NewEntry(said, fields={"Why": cause} | fields, marks=marks, section=_SECTION)
+    own = {} if text or item.wording else _own_fields(vote, kind)
+    action = own.pop(templates.MAIN_FIELD[kind].lower(), action)
+    # It is dated by when the last project learned it, which is the same wherever and whenever it is written.
+    day = max((vote.entry.date or "" for vote in item.votes), default="")[:10]
+    return NewEntry(
+        action,
+        kind,
+        title or _first_sentence(action),
+        (own or {_CAUSE_FIELD[kind]: cause}) | fields,
+        datetime.fromisoformat(day) if day else None,
+        marks,
+    )
 
 
-def credited(shelved: GlobalEntry, votes: Sequence[Vote], *, validate: bool, text: str | None = None) -> str:
+def _credited(held: GlobalEntry, votes: Sequence[Vote], *, validate: bool, text: str | None) -> str:
     """The entry with more sources. Whatever else the user made of it stays as it is, unless `text` rewords it."""
-    newcomers = independent(shelved.uncredited(votes))
-    names = "".join(f", {one_line(name)}" for name in sorted(vote.project.name for vote in newcomers))
+    names = "".join(f", {one_line(name)}" for name in sorted(lasting_names(independent(held.uncredited(votes)))))
 
     def with_sources(mark: re.Match[str]) -> str:
         marks = read_marks(mark[0])
-        return write_marks(_marks(marks, votes)) if "promoted" in marks else mark[0]
+        return write_marks(_with_sources(marks, votes)) if "promoted" in marks else mark[0]
 
-    entry = shelved.entry.text
-    if text:
-        fields = {"Status": "candidate", "Projects": shelved.entry.field("projects") or ""}
-        kind = record_kind(shelved.document.path)
-        entry = f"{_rendered(kind, _Parts('', '', text), fields)} {write_marks(shelved.entry.marks)}"
+    entry = _reworded(held, text) if text else held.entry.text
     entry = MARK.sub(with_sources, _PROJECTS_LINE.sub(lambda line: line[0] + names, entry, count=1))
     return _CANDIDATE.sub(r"\1validated", entry) if validate else entry
+
+
+def _reworded(held: GlobalEntry, text: str) -> str:
+    fields = {"Status": "candidate", "Projects": held.entry.field("projects") or ""}
+    if kind := held.destination.record_kind:
+        day = datetime.fromisoformat(held.entry.date[:10]).date() if held.entry.date else None
+        level = 2 if held.entry.text.startswith("## ") else 3
+        fields = {templates.MAIN_FIELD[kind]: text} | fields
+        entry = templates.bmad_entry(kind, _first_sentence(text), fields, day, level=level)
+    else:
+        entry = templates.bullet(text, fields)
+    return f"{entry} {write_marks(held.entry.marks)}"
 
 
 def portable(text: str, project: str) -> str:
     """Links and imports that lead somewhere only from inside the project become plain mentions."""
 
     def mention(pointer: re.Match[str]) -> str:
+        if pointer[1] or (pointer["target"] and _WEB_ADDRESS.match(pointer["target"])):
+            return pointer[0]
         if name := pointer["wiki"] or pointer["cited"]:
             return name
-        if pointer["target"] and _WEB_ADDRESS.match(pointer["target"]):
-            return pointer[0]
         path = (pointer["imported"] or pointer["target"]).strip("<>").removeprefix("mdc:").partition("#")[0]
         label = pointer["label"] or ""
         if not path:
@@ -154,35 +172,30 @@ def portable(text: str, project: str) -> str:
         place = f"`{path.replace('`', '')}` in {project}"
         return place if label.strip("`") in ("", path, os.path.basename(path)) else f"{label} ({place})"
 
-    return _outside_code(text, _POINTER, mention)
+    return "\n".join(part.text if part.is_code else _POINTER.sub(mention, part.text) for part in split_code(text))
 
 
-def _outside_code(text: str, pattern: re.Pattern[str], replacement: Callable[[re.Match[str]], str]) -> str:
-    code = [span.span() for span in _CODE.finditer(text)]
-
-    def replaced(match: re.Match[str]) -> str:
-        return match[0] if any(start <= match.start() < end for start, end in code) else replacement(match)
-
-    return pattern.sub(replaced, text)
-
-
-def _rendered(kind: str | None, parts: _Parts, fields: dict[str, str]) -> str:
-    title, cause, action = parts
-    if kind is None:
-        said = f"{title.rstrip('.:')}: {action}" if title else action
-        return templates.bullet(said, ({"Why": cause} if cause else {}) | fields)
-    if templates.MAIN_FIELD[kind].lower() not in fields:
-        fields = {_CAUSE_FIELD[kind]: cause, templates.MAIN_FIELD[kind]: action} | fields
-    return templates.bmad_entry(kind, title or templates.title_of(action), fields, date.today())
-
-
-def _parts(vote: Vote, *, keeps_title: bool) -> _Parts:
+def _parts(vote: Vote, wording: str | None) -> _Parts:
     """An entry that has no separate action is all action."""
-    said = vote.profile
-    title = "" if not keeps_title and only_opens(said.title, said.action or said.cause) else said.title
+    said = text_profile(wording) if wording else vote.profile
+    [project] = lasting_names([vote])
+    title = vote.profile.title or (_first_sentence(said.cause) if said.action and said.cause else "")
     unwrapped = (_TEMPLATE_BRACKETS.sub(r"\1", part) for part in (title, said.cause, said.action))
-    title, cause, action = (portable(part, vote.project.name) for part in unwrapped)
+    title, cause, action = (portable(_as_one_paragraph(part), project) for part in unwrapped)
     return _Parts(title, cause, action) if action else _Parts(title, "", cause)
+
+
+def _as_one_paragraph(text: str) -> str:
+    """Several one-line fields become one field. Lists, code and wrapped text stay as they are."""
+    paragraphs = text.split("\n\n")
+    if any("\n" in paragraph or LIST_MARKER.match(paragraph) for paragraph in paragraphs):
+        return text
+    return " ".join([*(f"{said}." if said[-1:].isalnum() else said for said in paragraphs[:-1]), paragraphs[-1]])
+
+
+def _first_sentence(text: str) -> str:
+    first = next(iter(sentences(without_code(text))), "").replace("**", "")
+    return LIST_MARKER.sub("", LINK.sub(r"\g<label>", first)).rstrip(".:。") or templates.title_of(text)
 
 
 def _own_fields(vote: Vote, kind: str) -> dict[str, str]:
@@ -192,12 +205,13 @@ def _own_fields(vote: Vote, kind: str) -> dict[str, str]:
     is_record = templates.MAIN_FIELD[kind].lower() in fields and fields.keys() <= known
     if not (is_record and len(fields) == len(vote.entry.fields) and vote.entry.body.startswith(("- **", "**"))):
         return {}
-    return {name: portable(value, vote.project.name) for name, value in fields.items() if name != "status"}
+    [project] = lasting_names([vote])
+    return {name: portable(value, project) for name, value in fields.items() if name != "status"}
 
 
-def _marks(marks: dict[str, str], votes: Sequence[Vote]) -> dict[str, str]:
+def _with_sources(marks: dict[str, str], votes: Sequence[Vote]) -> dict[str, str]:
     def joined(name: str, values: set[str]) -> str:
         return ",".join(sorted(values.union(marks.get(name, "").split(",")) - {""}))
 
-    fingerprints, ids = {vote.entry.fingerprint for vote in votes}, {vote.project.id for vote in votes}
+    fingerprints, ids = {vote.entry.fingerprint for vote in votes}, {lasting_id(vote.project) for vote in votes}
     return marks | {"promoted": "", "of": joined("of", fingerprints), "from": joined("from", ids)}

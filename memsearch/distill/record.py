@@ -1,57 +1,45 @@
-"""What distill keeps between runs: which lessons it wrote where, and what its last run covered. No text is kept."""
+"""What distill keeps between runs: which lessons it wrote where, and which the user refused. No text is kept."""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from memsearch.config import Folders
+from memsearch.distill.promotion import Proposal
 from memsearch.distill.votes import Vote
-from memsearch.state import read_state, update_state
-
-_RECORD = "distill"
+from memsearch.edits import allow
+from memsearch.formats.target import Target
+from memsearch.projects.registry import remember_target
+from memsearch.state import Record
 
 PREFIX = "p"
 _HALF = 5
 
 
-class RunOptions(NamedTuple):
-    """The options that decide which items a run finds."""
+@dataclass
+class DistillRecord(Record, name="distill"):
+    written: dict[str, set[str]] = field(default_factory=dict)
+    """For each global file, the fingerprints of the entries that were ever promoted to it."""
 
-    roots: tuple[str, ...] = ()
-    to: str | None = None
-    min_projects: int | None = None
+    def was_target(self, target: Target) -> bool:
+        return not self.written.keys().isdisjoint(target.files)
 
-
-def last_options(folders: Folders) -> RunOptions:
-    last = read_state(folders, _RECORD).get("last", {})
-    return RunOptions(tuple(last.get("roots", ())), last.get("to"), last.get("min_projects"))
-
-
-def remember_options(folders: Folders, reach: RunOptions) -> None:
-    if reach != last_options(folders):
-        with update_state(folders, _RECORD) as record:
-            record["last"] = reach._asdict()
+    def ever_written(self, target: Target) -> set[str]:
+        """One of these that is no longer global was removed. Another target that is gone was only a trial."""
+        paths = (path for path in self.written if path in target.files or os.path.exists(path))
+        return {fingerprint for path in paths for fingerprint in self.written[path]}
 
 
-def remember_written(folders: Folders, sources: Iterable[tuple[str, str]]) -> None:
-    """Each is a global file, and the fingerprint of an entry that was promoted to it."""
-    with update_state(folders, _RECORD) as record:
-        written = {path: set(marks) for path, marks in record.get("written", {}).items()}
-        for path, fingerprint in sources:
-            written.setdefault(path, set()).add(fingerprint)
-        record["written"] = {path: sorted(marks) for path, marks in written.items()}
-
-
-def was_target(folders: Folders, target_files: Iterable[str]) -> bool:
-    return not read_state(folders, _RECORD).get("written", {}).keys().isdisjoint(target_files)
-
-
-def ever_written(folders: Folders, target_files: Iterable[str]) -> set[str]:
-    """One of these that is no longer global was removed. Another target that is gone altogether was only a trial."""
-    current = set(target_files)
-    written = read_state(folders, _RECORD).get("written", {})
-    return {mark for path, marks in written.items() if path in current or os.path.exists(path) for mark in marks}
+def remember_promotions(folders: Folders, target: Target, written: Sequence[Proposal], *, is_named: bool) -> None:
+    """A target that the user named counts as global memory from now on."""
+    if written:
+        with DistillRecord.update(folders) as record:
+            for item in written:
+                record.written.setdefault(item.path(target), set()).update(v.entry.fingerprint for v in item.votes)
+        allow(folders, (item.key for item in written))
+    if is_named and os.path.exists(target.path):
+        remember_target(folders, target.path)
 
 
 def key_of(first: str, second: str) -> str:

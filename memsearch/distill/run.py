@@ -1,24 +1,24 @@
-"""Promote what several projects learned, and serve the items that wait for review."""
+"""Promote what several projects learned."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import NamedTuple
 
-from memsearch.distill import record
-from memsearch.distill.decider import Decider, Proposal, Proposals
-from memsearch.distill.promotion import Promoter, destination
-from memsearch.distill.record import Refusals, RunOptions
+from memsearch import pending
+from memsearch.distill.answers import as_item
+from memsearch.distill.decider import Decider, Proposals
+from memsearch.distill.global_memory import global_entries
+from memsearch.distill.promotion import Promoter, Proposal
+from memsearch.distill.record import DistillRecord, Refusals, remember_promotions
 from memsearch.distill.skills import new_skills, recurring_procedures
 from memsearch.distill.votes import Copies, cast_votes, find_copies, project_files, unmatched_opt_outs
-from memsearch.edits import Draft, Outcome, Plan, allow, apply, declined, writer_lock
-from memsearch.errors import MemsearchError, Problem
-from memsearch.formats.target import Target, choose_target
+from memsearch.edits import Draft, Outcome, Plan, apply, declined, writer_lock
+from memsearch.errors import Problem
+from memsearch.formats.target import Target, global_target
 from memsearch.library import HARMLESS_TO_A_PASS, load_pass_library
-from memsearch.projects.registry import remember_target
 from memsearch.reports import DistillReport, Group
-from memsearch.text.credentials import has_credential, mask
+from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
 
 
@@ -28,11 +28,6 @@ class Distillation(NamedTuple):
     report: DistillReport
     plan: Plan
     left_out: tuple[Group, ...]
-
-
-class OpenItems(NamedTuple):
-    review: tuple[Group, ...]
-    conflicts: tuple[Group, ...]
 
 
 class _Findings(NamedTuple):
@@ -65,11 +60,15 @@ def distill(
         done = {step.key for step in plan.steps} - {skip.key for skip in outcome.skipped}
         promoted = [item for item in verdicts.promoted if item.key in done]
         if not dry_run:
-            reach = RunOptions(tuple(workspace.roots), target.path if to else None, min_projects)
-            _remember(workspace, target, promoted, is_chosen=bool(to))
-            record.remember_options(folders, reach)
+            remember_promotions(folders, target, promoted, is_named=bool(to))
+        named = target.path if to else None
+        waiting = [*verdicts.promoted, *verdicts.review, *verdicts.candidates]
+        items = [as_item(item, "conflict", named) for item in verdicts.conflicts]
+        items += [as_item(item, "promotion", named) for item in waiting if not (item.extends and item in promoted)]
+        read = [*(one.file.source.path for one in copies.project_files), *target.files]
+        pending.save(workspace, "distill", items, read=read, options={"to": named, "min_projects": min_projects})
     left_out = [item for item in verdicts.promoted if item.key not in done]
-    unwritten = {vote for item in left_out if not item.shelved for vote in item.votes}
+    unwritten = {vote for item in left_out if not item.extends for vote in item.votes}
     problems += [*(skip.problem for skip in outcome.skipped), *outcome.warnings]
     report = DistillReport(
         run=outcome.run,
@@ -83,58 +82,26 @@ def distill(
     return Distillation(report, plan, _groups(left_out))
 
 
-def open_items(workspace: Workspace) -> OpenItems:
-    """Those of the last run, whatever its options were, and those in this workspace's reach."""
-    review: dict[str, Proposal] = {}
-    conflicts: dict[str, Proposal] = {}
-    for place, reach in _reaches(workspace):
-        verdicts = _find(place, reach.to, reach.min_projects).verdicts
-        review |= {item.key: item for item in _waiting(verdicts) if item.key not in review}
-        conflicts |= {item.key: item for item in verdicts.conflicts}
-    return OpenItems(_groups(review.values()), _groups(conflicts.values()))
-
-
-def accept(workspace: Workspace, item_id: str, *, text: str | None = None, keep: str | None = None) -> Outcome:
-    """Make the item's lesson global and validated. `keep` is the id of the entry whose wording, or side, is taken."""
-    if text is not None and (not text.strip() or has_credential(text)):
-        raise MemsearchError("the new wording is empty or holds a credential, so it cannot go into global memory")
-    with writer_lock(workspace.folders):
-        for place, reach in _reaches(workspace):
-            target, verdicts, *_ = _find(place, reach.to, reach.min_projects)
-            item = next((item for item in (*_waiting(verdicts), *verdicts.conflicts) if item.key == item_id), None)
-            if item is None:
-                continue
-            item = _as_chosen(item, keep, text, is_conflict=item in verdicts.conflicts)
-            draft = Draft("review")
-            if problem := Promoter(draft, target).add(item, validate=True, text=text):
-                raise MemsearchError(mask(str(problem)))
-            outcome = apply(workspace.folders, draft.plan())
-            outcome.raise_if_skipped()
-            _remember(workspace, target, [item], is_chosen=bool(reach.to))
-            return outcome
-    raise MemsearchError(f"{item_id} is not open: it was settled, or its entries changed; run: memsearch review")
-
-
 def _find(workspace: Workspace, to: str | None, min_projects: int | None) -> _Findings:
     config = workspace.config
-    target = choose_target(workspace, to)
+    target = global_target(workspace, to)
     library = load_pass_library(workspace)
     problems = [problem for problem in library.problems if problem.code not in HARMLESS_TO_A_PASS]
-    if not workspace.roots:
+    if not workspace.has_roots:
         problems += [
             Problem("opt-out", config.folders.config_file, f"distill.opt_out names no known project: {reference}")
             for reference in unmatched_opt_outs(library.projects, config.opt_out)
         ]
-    shelved = {file.document.path: file.document for file in library.files if file.source.scope == "global"}
-    shelved |= {document.path: document for document in target.documents()}
-    copies = find_copies(
-        [b for b in project_files(library, config.opt_out, problems) if b.file.source.path not in shelved]
-    )
+    held = global_entries(target, library.files)
+    global_files = {*target.files, *(file.source.path for file in library.files if file.source.scope == "global")}
+    voting = project_files(library, config.opt_out, problems)
+    copies = find_copies([one for one in voting if one.file.source.path not in global_files])
+    record = DistillRecord.read(workspace.folders)
     # Whoever undoes a run and then names a new target had the wrong target, not the wrong lessons.
-    is_new_target = bool(to) and not record.was_target(workspace.folders, target.files)
+    is_new_target = bool(to) and not record.was_target(target)
     refusals = Refusals(key for key, how in declined(workspace.folders).items() if how != "undone" or not is_new_target)
-    written = record.ever_written(workspace.folders, target.files)
-    decider = Decider(cast_votes(copies), shelved.values(), refusals, written, _bar(workspace, min_projects))
+    written = record.ever_written(target)
+    decider = Decider(cast_votes(copies), held, refusals, written, _bar(workspace, min_projects))
     return _Findings(target, decider.decide(), copies, problems)
 
 
@@ -152,40 +119,6 @@ def _package(
     for skill in skills:
         draft.step(skill.group.id, skill.group.reason).create(skill.path, skill.text, store=None)
     return [skill.group for skill in skills]
-
-
-def _remember(workspace: Workspace, target: Target, written: Sequence[Proposal], *, is_chosen: bool) -> None:
-    if written:
-        pairs = [(destination(item, target), vote.entry.fingerprint) for item in written for vote in item.votes]
-        record.remember_written(workspace.folders, pairs)
-        allow(workspace.folders, (item.key for item in written))
-    if is_chosen and os.path.exists(target.path):
-        remember_target(workspace.folders, target.path)
-
-
-def _reaches(workspace: Workspace) -> list[tuple[Workspace, RunOptions]]:
-    """Where to look for items: as the last run did, and then as this workspace would."""
-    last, own = record.last_options(workspace.folders), RunOptions(tuple(workspace.roots))
-    if last.roots == own.roots:
-        return [(workspace, last)]
-    if own.roots or not all(map(os.path.isdir, last.roots)):
-        return [(workspace, own)]
-    return [(Workspace(last.roots, workspace.folder), last), (workspace, own)]
-
-
-def _waiting(verdicts: Proposals) -> list[Proposal]:
-    return [*verdicts.promoted, *verdicts.review, *verdicts.candidates]
-
-
-def _as_chosen(item: Proposal, keep: str | None, text: str | None, *, is_conflict: bool) -> Proposal:
-    if keep is None:
-        if is_conflict and text is None:
-            raise MemsearchError(f"{item.key} is a conflict: choose an entry with --keep, or give --text")
-        return item
-    kept = [vote for vote in item.votes if vote.entry.id == keep]
-    if not kept:
-        raise MemsearchError(f"{item.key} has no entry {keep}; it has {', '.join(v.entry.id for v in item.votes)}")
-    return replace(item, votes=kept if is_conflict else list(dict.fromkeys([*kept, *item.votes])))
 
 
 def _groups(items: Iterable[Proposal]) -> tuple[Group, ...]:

@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from memsearch.compare import PROMOTE, compare
 from memsearch.compare.advice import directs, is_fit, is_passing_topic, is_placeholder, is_set_aside
 from memsearch.compare.candidates import candidate_pairs
-from memsearch.compare.profiles import text_profile
-from memsearch.compare.statements import contradiction, has_negation
+from memsearch.compare.profiles import Weights, text_profile
 from memsearch.distill.promotion import portable
 from memsearch.distill.record import PREFIX
 from memsearch.distill.votes import Copies, ProjectFile, families
 from memsearch.errors import Problem
 from memsearch.formats.templates import front_matter, slug, title_of
 from memsearch.library import public_entry
+from memsearch.parsing.blocks import split_code
 from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
 from memsearch.paths import is_inside, names_in, read_small_file
 from memsearch.reports import Group
@@ -27,7 +28,6 @@ from memsearch.text.markup import CODE_SPAN, MARK, plain, read_marks, write_mark
 from memsearch.text.terms import terms
 
 _NUMBERED = re.compile(r"(?m)^(?P<indent>[ \t]*)(?P<number>\d{1,2})[.)][ \t]+(?P<step>.+(?:\n+(?P=indent)[ \t]+.+)*)")
-_FENCED = re.compile(r"(?ms)^[ \t]*```+(?P<language>[\w-]*)[^\n]*\n(?P<code>.*?)^[ \t]*```")
 _SHELLS = frozenset({"bash", "sh", "shell", "zsh", "console", "powershell", "ps1", "fish"})
 # A list of what can be run is a menu: nobody runs it from top to bottom.
 _MENU = re.compile(r"(?i)\b(?:commands?|scripts|usage|reference|cheat ?sheet|options|examples?)\b")
@@ -114,17 +114,21 @@ def _procedures(project_file: ProjectFile) -> Iterator[Procedure]:
         titles = [title for title in (*first.headings, first.title if first.has_title else "") if title]
         title = titles[-1].rstrip(":： ") if titles else ""
         text = MARK.sub("", "\n".join(entry.text for entry in entries))
-        if ("```" not in text and "1" not in text) or is_passing_topic(title) or is_set_aside(first):
+        if (
+            not ("1" in text or any(entry.code_blocks for entry in entries))
+            or is_passing_topic(title)
+            or is_set_aside(first)
+        ):
             continue
         if not all(map(is_fit, entries)):
             continue
         for steps in _numbered_lists(_without_top_level_code(text)):
             if 3 * sum(bool(CODE_SPAN.search(step)) or directs(plain(step)) for step in steps) >= 2 * len(steps):
                 yield Procedure(project_file, first, title, steps)
-        for block in () if _MENU.search(title) else _FENCED.finditer(text):
-            commands = _commands(block["code"]) if block["language"].lower() in _SHELLS else ()
+        for block in () if _MENU.search(title) else split_code(text):
+            commands = _commands(block.code) if block.language.lower() in _SHELLS else ()
             if _FEWEST_STEPS <= len(commands) <= _MOST_STEPS:
-                yield Procedure(project_file, first, title, commands, block["language"])
+                yield Procedure(project_file, first, title, commands, block.language)
 
 
 def _list_of(entry: ParsedEntry) -> object:
@@ -133,7 +137,7 @@ def _list_of(entry: ParsedEntry) -> object:
 
 
 def _without_top_level_code(text: str) -> str:
-    return _FENCED.sub(lambda block: block[0] if block[0][0] in " \t" else "", text)
+    return "\n".join(part.text for part in split_code(text) if not part.is_code or part.text[0] in " \t")
 
 
 def _numbered_lists(text: str) -> Iterator[tuple[str, ...]]:
@@ -166,11 +170,16 @@ def _are_alike(first: Procedure, second: Procedure) -> bool:
     for step, words in zip(first.steps, ours, strict=True):
         for later, other in enumerate(theirs[position:], position):
             if words and 2 * len(words & other) >= needed * (len(words) + len(other)):
-                if has_negation(step) != has_negation(second.steps[later]) or contradiction(step, second.steps[later]):
+                if _disagree(step, second.steps[later]):
                     return False
                 matched, position = matched + 1, later + 1
                 break
     return matched >= max(_FEWEST_STEPS, _STEPS_IN_COMMON * max(len(ours), len(theirs)))
+
+
+def _disagree(*steps: str) -> bool:
+    first, second = map(text_profile, steps)
+    return compare(first, second, PROMOTE, Weights(())).outcome == "conflict"
 
 
 class Skill(NamedTuple):

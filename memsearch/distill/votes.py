@@ -5,15 +5,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from memsearch.compare.advice import gives_advice, is_fit, is_junk, without_samples
+from memsearch.compare.advice import gives_advice, is_fit, is_junk
+from memsearch.compare.judge.opting_out import has_opted_out
 from memsearch.compare.profiles import Profile, profile, text_profile
 from memsearch.errors import Problem
 from memsearch.layouts.claude import slug
 from memsearch.layouts.stores import Source
 from memsearch.layouts.swust import is_catch_all
 from memsearch.library import File, Library
+from memsearch.parsing.blocks import without_code
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import is_inside
 from memsearch.projects.identity import Project
@@ -52,7 +54,7 @@ def project_files(library: Library, opt_out: Sequence[str], problems: list[Probl
     owned = [(file, file.source.project) for file in library.files if file.source.project]
     projects = list(dict.fromkeys([*library.projects, *(project for _, project in owned)]))
     voter_of = _voters(projects)
-    silent = {voter_of[project.key] for project in projects if _has_opted_out(project, opt_out)}
+    silent = {voter_of[project.key] for project in projects if has_opted_out(project, opt_out)}
     strangers = _strangers({project for _, project in owned if voter_of[project.key] not in silent}, problems)
     ambiguous = {problem.path for problem in library.problems if problem.code == "ambiguous-store"}
     readers = defaultdict[str, set[str | None]](set)
@@ -103,20 +105,6 @@ def _voters(projects: Sequence[Project]) -> dict[str, str]:
     for store in (project for project in projects if project.unplaced):
         ties += [[store.key, key] for start, key in places if store.name.startswith(start)]
     return families(ties)
-
-
-def _has_opted_out(project: Project, opt_out: Sequence[str]) -> bool:
-    for reference in opt_out:
-        folder = os.path.expanduser(reference)
-        if project.answers_to(reference):
-            return True
-        if os.path.isabs(folder) and is_inside(project.root, os.path.realpath(folder)):
-            return True
-        # An unplaced store is known only by the slug of its path.
-        wanted = slug(os.path.realpath(folder)) if os.path.isabs(folder) else f"-{slug(reference)}"
-        if project.unplaced and f"{wanted}-" in f"{project.name}-":
-            return True
-    return False
 
 
 def _strangers(projects: set[Project], problems: list[Problem]) -> set[str]:
@@ -225,6 +213,12 @@ class Vote:
     repeats: list[tuple[Source, ParsedEntry]] = field(default_factory=list)
     """Other places where its own project learned it in the same words. They add nothing to the count."""
 
+    @classmethod
+    def of(cls, source: Source, entry: ParsedEntry, voters: frozenset[str], kin: frozenset[str] = frozenset()) -> Self:
+        assert source.project
+        said = _matched_on_prose(_profile_in_context(source, entry))
+        return cls(source, entry, source.project, source.kind_of(entry.kind), said, gives_advice(said), voters, kin)
+
     @property
     def is_learned(self) -> bool:
         """Whether it is a lesson of the project's own. Only these are promoted unasked."""
@@ -248,12 +242,24 @@ def cast_votes(copies: Copies) -> list[Vote]:
                 if earlier.project == project and kind != "rule":
                     earlier.repeats.append((source, entry))
                 continue
-            said = _matched_on_prose(_profile_in_context(entry))
-            advises = gives_advice(said)
-            fewest = 1 if advises else _FEWEST_TERMS_WITHOUT_ADVICE
-            if (advises or kind != "rule") and len(set(said.terms)) >= fewest and not is_junk(entry, said):
-                votes[entry.fingerprint, voters] = Vote(source, entry, project, kind, said, advises, voters, kin)
+            vote = Vote.of(source, entry, voters, kin)
+            if _says_something(vote):
+                votes[entry.fingerprint, voters] = vote
     return sorted(votes.values(), key=lambda vote: (vote.entry.fingerprint, vote.entry.id))
+
+
+def _says_something(vote: Vote) -> bool:
+    fewest = 1 if vote.advises else _FEWEST_TERMS_WITHOUT_ADVICE
+    is_enough = (vote.advises or vote.kind != "rule") and len(set(vote.profile.terms)) >= fewest
+    return is_enough and not is_junk(vote.entry, vote.profile)
+
+
+def lasting_id(project: Project) -> str:
+    return project.id
+
+
+def lasting_names(votes: Sequence[Vote]) -> list[str]:
+    return [vote.project.name for vote in votes]
 
 
 def independent(votes: Iterable[Vote]) -> list[Vote]:
@@ -269,14 +275,17 @@ def independent(votes: Iterable[Vote]) -> list[Vote]:
 
 def _matched_on_prose(said: Profile) -> Profile:
     """A fenced sample travels with its lesson, but two entries that quote one sample are not one lesson for that."""
-    cause, action = without_samples(said.cause), without_samples(said.action)
+    cause, action = without_code(said.cause), without_code(said.action)
     if (cause, action) == (said.cause, said.action):
         return said
     return replace(said, cause_terms=tuple(terms(cause)), action_terms=tuple(terms(action)))
 
 
-def _profile_in_context(entry: ParsedEntry) -> Profile:
-    """Under "Never:", a bullet means the opposite of its words, so the heading goes wherever the bullet does."""
+def _profile_in_context(source: Source, entry: ParsedEntry) -> Profile:
+    """The lesson without where and when it was learned, and with any heading that reverses it, such as "Never:"."""
+    pattern, action = entry.field("pattern"), entry.field("action")
+    if source.store.layout.format == "agent-memory" and pattern and action:
+        return text_profile(f"**Pattern:** {pattern}\n**Action:** {action}")
     if entry.shape in ("bullet", "paragraph"):
         entry = replace(entry, body=_OPENING_DATE.sub("", entry.body))
     if entry.shape == "bullet" and entry.headings and _REVERSING_HEADING.fullmatch(entry.headings[-1]):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -16,7 +17,10 @@ def invoke(*arguments):
 
 
 def all_but_the_cache(home):
-    return {path: data for path, data in snapshot(home).items() if not path.is_relative_to(home / ".cache")}
+    """A preview also notes its open items, so that `review` can list them."""
+    return {
+        path: data for path, data in snapshot(home).items() if not re.search(r"cache.memsearch|pending.json", str(path))
+    }
 
 
 @pytest.fixture

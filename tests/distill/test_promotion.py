@@ -1,6 +1,7 @@
 """What is written where, and what later runs do."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +14,17 @@ from memsearch.parsing.document import parse
 from memsearch.review import accept
 from memsearch.sessions import checkpoint
 from memsearch.workspace import Workspace
-from tests.distill.support import RETRY, RULE, distilled, entries_in, found_nothing, journals, notes, own_records
+from tests.distill.support import (
+    RETRY,
+    RULE,
+    distilled,
+    entries_in,
+    found_nothing,
+    journals,
+    notes,
+    own_records,
+    record,
+)
 from tests.helpers import snapshot, write, write_config
 
 SWUST_GLOBAL = ".local/share/swust-code/memory/global/MEMORY.md"
@@ -245,3 +256,26 @@ def test_a_bullet_does_not_repeat_its_opening_as_a_title(home):
     notes(home, *[f"\n### 2026-02-03 — Always vendor the fonts…\n- **Lesson**: {RULE[2:]}"] * 2)
     distilled(to="shared.md")
     assert (home / "shared.md").read_text(encoding="utf-8").count("vendor the fonts") == 1
+
+
+@pytest.mark.parametrize("fence", ["~~~", "```"])
+@pytest.mark.parametrize("name", ["lessons.md", "MEMORY.md"])
+def test_a_code_block_stays_a_block(home, fence, name):
+    code = "make fonts\n# Note: offline\n\nFix: @docs/fonts.md [x](y.md)"
+    lesson = record(
+        "Fonts", "The builders are offline.", f"Vendor the fonts:\n{fence}sh\n{code}\n{fence}\nThen commit them."
+    )
+    journals(home, lesson, lesson)
+    distilled(to=name)
+    [entry] = entries_in(home / name)
+    assert [(block.language, block.code.strip()) for block in entry.code_blocks] == [("sh", code)]
+
+
+def test_an_agents_pattern_gets_a_whole_title_and_loses_where_it_happened(home):
+    pattern = "Database models have to be complete and reviewed before anyone starts work on the endpoints of the API"
+    fields = f"- **Pattern**: {pattern}\n- **Action**: Assign the models first\n"
+    told = "### 2026-01-1{0}T16:00:00Z\n" + fields + "- **Context**: Stage {0}\n"
+    notes(home, told.format(5), told.format(2), path=".agent-memory/lead.md")
+    target = Path(distilled(to="lessons.md").target)
+    [entry] = entries_in(target)
+    assert entry.title == pattern and "Stage" not in entry.text and "\n\n" not in entry.text

@@ -1,0 +1,109 @@
+"""Settle one of distill's items for `review`. Only the item's own files and the target are read."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memsearch import pending
+from memsearch.distill.global_memory import GlobalEntry, global_entries
+from memsearch.distill.promotion import Promoter, Proposal
+from memsearch.distill.record import remember_promotions
+from memsearch.distill.votes import Vote
+from memsearch.edits import Draft, Outcome, apply, decline
+from memsearch.errors import MemsearchError
+from memsearch.formats.target import Target, global_target
+from memsearch.library import FileEntry
+from memsearch.state import ShapeError, from_json, to_json
+from memsearch.text.credentials import has_credential, mask, without_private
+from memsearch.workspace import Workspace
+
+
+class _Details(NamedTuple):
+    """What an item keeps besides its members."""
+
+    voters: list[list[int]]
+    """For each member, a number for each project that it speaks for."""
+    to: str | None = None
+    extends: tuple[str, str] | None = None
+    """The file of the global entry that it would join, and one of that entry's sources."""
+
+
+def as_item(proposal: Proposal, kind: pending.ItemKind, to: str | None) -> pending.Item:
+    names = sorted({voter for vote in proposal.votes for voter in vote.voters})
+    held = proposal.extends
+    details = _Details(
+        [sorted(map(names.index, vote.voters)) for vote in proposal.votes],
+        to,
+        (held.document.path, held.sources[0]) if held else None,
+    )
+    members = tuple(pending.Member.of(vote.source, vote.entry) for vote in proposal.votes)
+    return pending.Item(proposal.key, kind, mask(proposal.reason), members, to_json(details))
+
+
+def refresh(workspace: Workspace, last: pending.Pass | None) -> None:
+    """Find the open items again. It writes no memory, and asks a judge nothing new."""
+    from memsearch.distill.run import distill
+
+    options = last.options if last else {}
+    distill(workspace, dry_run=True, to=options.get("to"), min_projects=options.get("min_projects"))
+
+
+def preview(
+    workspace: Workspace, item: pending.Item, entries: Sequence[FileEntry], choice: pending.Choice
+) -> pending.Preview:
+    target, proposal = _as_chosen(workspace, item, entries, choice)
+    _drafted(target, proposal, choice)
+    text = Promoter(Draft("review"), target).text(proposal, validate=True, text=choice.text)
+    return pending.Preview(proposal.path(target), text)
+
+
+def accept(workspace: Workspace, item: pending.Item, entries: Sequence[FileEntry], choice: pending.Choice) -> Outcome:
+    """Make the item's lesson global and validated."""
+    target, proposal = _as_chosen(workspace, item, entries, choice)
+    outcome = apply(workspace.folders, _drafted(target, proposal, choice).plan())
+    outcome.raise_if_skipped()
+    remember_promotions(workspace.folders, target, [proposal], is_named=bool(item.data.get("to")))
+    return outcome
+
+
+def reject(workspace: Workspace, item: pending.Item, entries: Sequence[FileEntry]) -> None:
+    decline(workspace.folders, [item.id])
+
+
+def _drafted(target: Target, proposal: Proposal, choice: pending.Choice) -> Draft:
+    draft = Draft("review")
+    if problem := Promoter(draft, target).add(proposal, validate=True, text=choice.text):
+        raise MemsearchError(mask(str(problem)))
+    return draft
+
+
+def _as_chosen(
+    workspace: Workspace, item: pending.Item, entries: Sequence[FileEntry], choice: pending.Choice
+) -> tuple[Target, Proposal]:
+    text = choice.text
+    if text is not None and (not text.strip() or has_credential(text) or without_private(text) != text):
+        raise MemsearchError("the new wording is empty, or holds a credential or a private span")
+    if item.kind == "conflict" and choice.keep is None and text is None:
+        raise MemsearchError(f"{item.id} is a conflict: choose an entry with --keep, or give --text")
+    try:
+        details = from_json(_Details, item.data)
+    except ShapeError as error:
+        raise MemsearchError(f"{item.id} is damaged ({error}); run: memsearch distill --dry-run") from error
+    votes = [
+        Vote.of(member.source, member.entry, frozenset(map(str, voters)))
+        for member, voters in zip(entries, details.voters, strict=True)
+    ]
+    if kept := [vote for vote in votes if vote.entry.id == choice.keep]:
+        votes = kept if item.kind == "conflict" else list(dict.fromkeys([*kept, *votes]))
+    target = global_target(workspace, details.to)
+    return target, Proposal(item.id, item.reason, votes, _entry_to_extend(workspace, target, details, votes))
+
+
+def _entry_to_extend(workspace: Workspace, target: Target, details: _Details, votes: list[Vote]) -> GlobalEntry | None:
+    """It is looked for afresh: it may have been written, edited or removed since the item was found."""
+    sources, targets = {vote.entry.fingerprint for vote in votes}, [target]
+    if details.extends:
+        path, source = details.extends
+        sources.add(source)
+        targets += [] if path in target.files else [global_target(workspace, path)]
+    held = (entry for place in targets for entry in global_entries(place))
+    return next((entry for entry in held if not sources.isdisjoint(entry.sources)), None)
