@@ -26,6 +26,7 @@ from typing import Any, ClassVar, Literal, Self, TypeVar, Union, get_args, get_o
 
 from memsearch.config import Folders, make_private_folder
 from memsearch.errors import MemsearchError, cause
+from memsearch.paths import rename
 
 STATE_VERSION = 1
 _LOCK_WAIT_SECONDS = 30
@@ -242,7 +243,7 @@ def _save(path: str, record: dict[str, Any]) -> None:
             json.dump(record, file, indent=1)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, path)
+        rename(draft, path)
     except OSError as error:
         raise MemsearchError(f"{path}: cannot save: {cause(error)}") from error
 

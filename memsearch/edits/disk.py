@@ -17,8 +17,6 @@ from memsearch.paths import read_small_file
 
 _BINARY = getattr(os, "O_BINARY", 0)
 _NO_LINKS = frozenset({errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP})
-# Windows renames no file that is open, and virus scanners open each new one for a moment.
-_RENAME_PAUSES = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
 
 HELD_OPEN = "another program has it open for writing"
 
@@ -55,14 +53,6 @@ def discard(path: str) -> None:
     # A read-only disk would refuse even to unlink a name that is not there.
     if os.path.lexists(path):
         os.unlink(path)
-
-
-def rename(source: str, target: str) -> None:
-    for pause in _RENAME_PAUSES:
-        with suppress(PermissionError):
-            return os.replace(source, target)
-        time.sleep(pause)
-    return os.replace(source, target)
 
 
 def link(source: str, target: str) -> bool:

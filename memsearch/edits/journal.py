@@ -15,10 +15,10 @@ from typing import Any
 
 from memsearch.config import Folders, make_private_folder
 from memsearch.edits.diffing import decoded_pieces
-from memsearch.edits.disk import append, content_of, discard, rename, sync_folder, write_new
+from memsearch.edits.disk import append, content_of, discard, sync_folder, write_new
 from memsearch.edits.plan import Change, Piece, Plan, Step
 from memsearch.errors import MemsearchError, Problem, cause
-from memsearch.paths import names_in
+from memsearch.paths import names_in, rename
 from memsearch.text.decoding import decode
 
 JOURNAL_VERSION = 1

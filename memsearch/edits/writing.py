@@ -23,7 +23,6 @@ from memsearch.edits.disk import (
     content_of,
     discard,
     link,
-    rename,
     sync_folder,
     write_all,
     write_new,
@@ -32,7 +31,7 @@ from memsearch.edits.lines import Codec
 from memsearch.edits.plan import Change, Piece
 from memsearch.errors import Problem
 from memsearch.parsing.entry import digest
-from memsearch.paths import names_in
+from memsearch.paths import names_in, rename
 
 # An agent that had begun to open a file when it was swapped needs a moment to write and close it.
 _GRACE_SECONDS = 0.05

@@ -111,7 +111,7 @@ def test_an_unreadable_record_is_never_skipped_over_or_replaced(notes, record, m
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_a_purge_scrubs_every_run_and_spoils_only_those_that_handled_the_text(notes, encoding):
-    write(notes, "- Café one\r\n- Two\r\n".encode(encoding))
+    write(notes, "- Café menu is cached\r\n- Two\r\n".encode(encoding))
     add(notes, SECRET)
     commit(merging(notes, "Two"))
     assert "zqcanary" in stored_text()
@@ -123,7 +123,7 @@ def test_a_purge_scrubs_every_run_and_spoils_only_those_that_handled_the_text(no
         with pytest.raises(MemsearchError, match="purged"):
             undo(run)
     undo("2")
-    assert notes.read_bytes() == "- Café one\r\n- Two\r\n".encode(encoding)
+    assert notes.read_bytes() == "- Café menu is cached\r\n- Two\r\n".encode(encoding)
 
 
 def test_a_purge_finds_a_sentence_in_other_company_and_in_dropped_runs(notes, monkeypatch):
