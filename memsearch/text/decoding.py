@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from contextlib import suppress
 from typing import NamedTuple
 
 # Only these end a line in Markdown. `str.splitlines` knows eight more, and would shift line numbers.
@@ -15,7 +14,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030", "big5", "cp949")
+_ENCODINGS = ("ascii", "utf-8", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030", "big5", "cp949")
 
 
 class DecodedText(NamedTuple):
@@ -40,17 +39,8 @@ def decode(data: bytes) -> DecodedText:
 
 
 def _encoding_of(data: bytes) -> str:
-    # chardet would say the same of plain UTF-8, but it takes longer to load than a whole query takes.
-    with suppress(UnicodeDecodeError):
-        # UTF-16 with no mark can be valid UTF-8 too, with a zero in every other byte.
-        if data.decode("utf-8").count("\0") * 4 <= len(data):
-            return "utf-8"
+    import chardet  # Slow to load, so a query over unchanged files must not get here.
 
-    import chardet
-
-    guesses = chardet.detect_all(
-        data, ignore_threshold=True, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
-    )
-    # One accent fits several code pages about equally, and the Western one is by far the most common.
-    best = max(guesses, key=lambda guess: guess["confidence"] * (1.25 if guess["encoding"] == "cp1252" else 1))
-    return best["encoding"] or "utf-8"
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
+    # New text in a file that is ASCII so far is written as UTF-8.
+    return "utf-8" if found in ("ascii", None) else str(found)

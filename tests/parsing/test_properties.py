@@ -34,7 +34,7 @@ def files(draw, lines=LINES):
 @settings(max_examples=500)
 @given(files(), SPLITS)
 def test_spans_match_the_file_never_overlap_and_leave_no_word_out(text, split):
-    lines, found, end = text.split("\n"), entries(text, split=split), 0
+    lines, found, end = text.split("\n"), entries(text.encode("utf-8-sig"), split=split), 0
     for entry in found:
         assert end < entry.line <= entry.end_line
         assert entry.text == "\n".join(lines[entry.line - 1 : entry.end_line])
