@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from memsearch.config import Folders
 from memsearch.doctor.findings import Finding, finding
+from memsearch.last_dream import LastDream
 from memsearch.state import Record
 
 # Long enough for a laptop that sleeps through a weekend.
@@ -19,18 +20,11 @@ class Schedule(Record, name="schedule"):
     installed: str | None = None
 
 
-@dataclass
-class DreamAttempts(Record, name="dream"):
-    last_attempt: str | None = None
-    last_success: str | None = None
-    last_error: str | None = None
-
-
 def stalled_dream(folders: Folders) -> Iterator[Finding]:
     installed = _time(Schedule.read(folders).installed)
     if installed is None:
         return
-    record = DreamAttempts.read(folders)
+    record = LastDream.read(folders)
     success, attempt = _time(record.last_success), _time(record.last_attempt)
     since = max(installed, success or installed)
     if datetime.now(UTC) - since <= _LONGEST_GAP:

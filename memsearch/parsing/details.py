@@ -8,7 +8,7 @@ from itertools import groupby
 from urllib.parse import unquote
 
 from memsearch.parsing.blocks import Outline, without_code
-from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
+from memsearch.parsing.entry import ParsedEntry, digest, entry_id, fingerprint
 from memsearch.parsing.fields import RECORD_LABELS, Field, read_fields
 from memsearch.parsing.front_matter import FrontMatter
 from memsearch.parsing.headings import restore_breaks
@@ -149,7 +149,7 @@ class EntryReader:
 
     def _id(self, key: str) -> str:
         self._occurrences[key] += 1
-        return digest(self._path, key, str(self._occurrences[key]))
+        return entry_id(self._path, key, self._occurrences[key])
 
     def _end_with_marks(self, end: int) -> int:
         """A mark on a line of its own belongs to the entry right above it."""

@@ -82,5 +82,10 @@ def fingerprint(text: str) -> str:
     return digest(_CAPITALISED.sub(lambda word: word[0].lower(), " ".join(words).rstrip(".。")), length=16)
 
 
+def entry_id(path: str, key: str, occurrence: int) -> str:
+    """`occurrence` counts the entries with this key in the file, from 1."""
+    return digest(path, key, str(occurrence))
+
+
 def digest(*parts: str, length: int = 12) -> str:
     return hashlib.sha256("\0".join(parts).encode("utf-8", "backslashreplace")).hexdigest()[:length]

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memsearch.doctor.run import doctor
-from memsearch.doctor.schedule import DreamAttempts, Schedule
+from memsearch.doctor.schedule import Schedule
+from memsearch.last_dream import LastDream
 from memsearch.workspace import Workspace
 from tests.helpers import write, write_config
 
@@ -169,7 +170,7 @@ def test_a_scheduled_dream_that_has_stopped(project, installed, dream, expected)
 
     with Schedule.update(Workspace().folders) as schedule:
         schedule.installed = ago(installed) if installed else None
-    with DreamAttempts.update(Workspace().folders) as attempts:
+    with LastDream.update(Workspace().folders) as attempts:
         vars(attempts).update({name: ago(days) for name, days in dream.items()}, last_error="the disk is full")
 
     findings = doctor(Workspace()).findings
