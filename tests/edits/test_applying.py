@@ -139,7 +139,7 @@ def test_a_rename_that_is_refused_as_on_windows_is_tried_again(notes, monkeypatc
         real(source, target)
 
     monkeypatch.setattr(os, "replace", replace)
-    monkeypatch.setattr("memsearch.edits.disk._RENAME_PAUSES", (0, 0))
+    monkeypatch.setattr("memsearch.paths._RENAME_PAUSES", (0, 0))
     outcome = commit(merging(write(notes, "- One\n- Two\n"), "Two"))
     assert notes.read_bytes() == after
     assert snapshot(notes.parent).keys() == ({notes} if outcome.skipped else {notes, archive_of(notes)})
