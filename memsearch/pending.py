@@ -57,6 +57,10 @@ class Item(NamedTuple):
     answer: str | None = None
     """The run that settled it, or `NO_RUN` if no file changed. It stays, so that an undo can open it again."""
 
+    def answers_to(self, item_id: str) -> bool:
+        """An id that an earlier release printed for it still counts."""
+        return item_id == self.id or item_id in self.data.get("former_ids", ())
+
     @property
     def is_for_review(self) -> bool:
         """A repeat that only its owner may edit is left to `doctor`. A conflict needs an answer wherever it is."""

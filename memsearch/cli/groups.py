@@ -1,73 +1,74 @@
 """Print the groups that a pass reports: as a list of places, or with their entries side by side."""
 
-import re
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import zip_longest
 
-from memsearch.cli.output import cells, printable, say, short_path, styled
+from memsearch.cli.output import counted, padded, say, short_path, styled
 from memsearch.model import Entry
 from memsearch.reports import Group
+from memsearch.text.differences import Marked, differences
 
 _GUTTER = " │ "
 _NARROWEST_COLUMN = 30
-_LONGEST_ENTRY = 40
 
 
 def print_group(group: Group) -> None:
     """Its id and reason, then one line for each entry."""
-    _print_heading(group)
+    say(f"{styled(group.id, fg='yellow')}  {styled(group.reason)}")
     for entry in group.entries:
         say(f"  {styled(place(entry), fg='cyan')}  {styled(entry.title)}")
 
 
-def print_side_by_side(group: Group) -> None:
-    """Its id and reason, then its numbered entries in two columns, or in one where the terminal is narrow."""
-    _print_heading(group)
-    full_width = shutil.get_terminal_size((120, 24)).columns
+def print_side_by_side(entries: Sequence[Entry], most_rows: int | None = None) -> bool:
+    """Numbered, in two columns or in one where the terminal is narrow. Returns whether any was cut to `most_rows`."""
+    full_width = terminal_width()
     half_width = (full_width - len(_GUTTER)) // 2
-    across, width = (2, half_width) if half_width >= _NARROWEST_COLUMN else (1, max(full_width, 2))
-    shared = set.intersection(*(set(_words(entry.text)) for entry in group.entries))
-    columns = [_column(number, entry, width, shared) for number, entry in enumerate(group.entries, 1)]
+    across, width = (2, half_width) if half_width >= _NARROWEST_COLUMN else (1, full_width)
+    bodies = [highlighted_rows(marked, width) for marked in differences([entry.text for entry in entries])]
+    columns = [
+        [*_label(number, entry, width), *shortened(body, most_rows)]
+        for number, (entry, body) in enumerate(zip(entries, bodies, strict=True), 1)
+    ]
     for start in range(0, len(columns), across):
         say()
-        for row in zip_longest(*columns[start : start + across], fillvalue=" " * width):
-            say(_GUTTER.join(row).rstrip())
+        for row in zip_longest(*columns[start : start + across], fillvalue=""):
+            say(_GUTTER.join(padded(cell, width) for cell in row).rstrip())
+    return any(shortened(body, most_rows) != body for body in bodies)
+
+
+def highlighted_rows(marked: Marked, width: int) -> list[str]:
+    """Wrapped to the width. Bold and underlined as well as coloured, for those who cannot tell the colour."""
+    pieces = (
+        styled(text, fg="yellow", bold=True, underline=True) if differs else styled(text) for text, differs in marked
+    )
+    return wrapped("".join(pieces), width)
+
+
+def shortened(rows: list[str], most: int | None) -> list[str]:
+    if most is None or len(rows) <= most + 1:
+        return rows
+    return [*rows[:most], styled(f"… {counted(len(rows) - most, 'more line')}", dim=True)]
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """`text` is made of `styled` pieces. `textwrap` would count their colour codes, and a Chinese character as one."""
+    from wcwidth import wrap
+
+    return [row for line in text.split("\n") for row in wrap(line, width, tabsize=4) or [""]]
+
+
+def terminal_width() -> int:
+    return max(shutil.get_terminal_size((120, 24)).columns, 10)
 
 
 def place(entry: Entry) -> str:
     return f"{short_path(entry.path)}:{entry.line}"
 
 
-def _print_heading(group: Group) -> None:
-    say(f"{styled(group.id, fg='yellow')}  {styled(group.reason)}")
-
-
-def _column(number: int, entry: Entry, width: int, shared: set[str]) -> list[str]:
-    """Rows of equal width. Words that every entry has are dimmed, so that the differences stand out."""
-
-    def padding(row: str) -> str:
-        return " " * (width - cells(row))
-
-    def dim_if_shared(word: re.Match[str]) -> str:
-        return styled(word[0], dim=True) if word[0].lower() in shared else word[0]
-
-    lines = entry.text.split("\n")
-    if len(lines) > _LONGEST_ENTRY:
-        lines[_LONGEST_ENTRY:] = [f"… the rest: memsearch show {entry.id}"]
-    label = [f"[{number}] {entry.id}  {entry.project or entry.scope}", place(entry)]
-    return [
-        *(styled(row, fg="cyan") + padding(row) for row in _wrapped(label, width)),
-        *(re.sub(r"\w+", dim_if_shared, row) + padding(row) for row in _wrapped(lines, width)),
-    ]
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
-
-
-def _wrapped(lines: Sequence[str], width: int) -> Iterator[str]:
-    from wcwidth import wrap
-
-    for line in lines:
-        yield from wrap(printable(line), width, tabsize=4) or [""]
+def _label(number: int, entry: Entry, width: int) -> list[str]:
+    about = ", ".join(filter(None, (entry.project or entry.scope, entry.date, entry.id)))
+    lines = [styled(f"[{number}]", bold=True) + " " + styled(about, fg="cyan"), styled(place(entry), fg="cyan")]
+    if entry.headings:
+        lines.append(styled(f"under {entry.headings[-1]}", dim=True))
+    return wrapped("\n".join(lines), width)

@@ -10,45 +10,55 @@ from memsearch.cli.output import (
     fields_of,
     is_interactive,
     json_option,
-    note,
     print_json,
     root_option,
     say,
     styled,
     warn,
 )
-from memsearch.errors import MemsearchError
 
 if TYPE_CHECKING:
     from memsearch.review import Answer, ReviewItem
     from memsearch.workspace import Workspace
 
+_ITEMS_AT_A_SITTING = 20
+_ROWS_LISTED = 40
 
-@click.group("review", invoke_without_command=True, subcommand_metavar="[accept ID | reject ID]")
+
+@click.group("review", invoke_without_command=True, subcommand_metavar="[accept ID | reject ID...]")
+@click.option("--all", "everything", is_flag=True, help="Every item of every project, not this project's best twenty.")
+@click.option("--project", metavar="NAME", help="Only this project's items.")
+@click.option("-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Only the best N items.")
+@click.option("--refresh", is_flag=True, help="First look for items that are new since the last pass.")
 @root_option
 @json_option
-def review_command(roots: tuple[str, ...], as_json: bool) -> None:
-    """Settle what dream and distill were not sure of.
+def review_command(
+    everything: bool, project: str | None, limit: int | None, refresh: bool, roots: tuple[str, ...], as_json: bool
+) -> None:
+    """Settle the conflicts, repeats and promotions that dream and distill were not sure of.
 
-    At a terminal, it steps through the open items, best first. Otherwise it lists them.
+    At a terminal, it steps through the best twenty of the current project, with one key for each answer. In a pipe or
+    with --json, it lists everything that is open.
     """
     if click.get_current_context().invoked_subcommand:
         return
-    from memsearch.cli.groups import print_side_by_side
-    from memsearch.review import open_items
+    from memsearch.review import Queue, checked
 
-    items = open_items(_workspace(roots))
+    queue = Queue(_workspace(roots))
+    if is_interactive() and not as_json:
+        from memsearch.cli.review_screen import step_through
+
+        limit = limit or (None if everything else _ITEMS_AT_A_SITTING)
+        step_through(queue, project, everything=everything, limit=limit, refresh=refresh)
+        return
+    chosen = queue.project_named(project) if project else None
+    if refresh or not (project or limit) or queue.needs_refresh():
+        queue.refresh()
+    items = checked(queue.waiting(chosen), limit)
     if as_json:
         print_json({"items": items})
-    elif not items:
-        say("Nothing to review.")
-    elif is_interactive():
-        _step_through(items, roots)
     else:
-        for item in items:
-            print_side_by_side(item)
-            say()
-        say(f"{counted(len(items), 'item')}. Answer with: memsearch review accept ID [--keep ENTRY], or reject ID")
+        _print_list(items)
 
 
 @review_command.command("accept")
@@ -61,18 +71,19 @@ def accept_command(item_id: str, text: str | None, keep: str | None, roots: tupl
     """Merge or promote the item's entries, or settle its conflict."""
     from memsearch.review import accept
 
-    _print_answer("Accepted", accept(_workspace(roots), item_id, text=text, keep=keep), as_json)
+    answer = accept(_workspace(roots), item_id, text=text, keep=keep)
+    _print_answers("Accepted", [answer], as_json)
 
 
 @review_command.command("reject")
-@click.argument("item_id", metavar="ID")
+@click.argument("item_ids", metavar="ID...", nargs=-1, required=True)
 @root_option
 @json_option
-def reject_command(item_id: str, roots: tuple[str, ...], as_json: bool) -> None:
-    """Leave the item's entries as they are, and do not propose it again."""
+def reject_command(item_ids: tuple[str, ...], roots: tuple[str, ...], as_json: bool) -> None:
+    """Leave the entries of each item as they are, and do not propose it again."""
     from memsearch.review import reject
 
-    _print_answer("Rejected", reject(_workspace(roots), item_id), as_json)
+    _print_answers("Rejected", reject(_workspace(roots), *item_ids), as_json)
 
 
 def _workspace(roots: Sequence[str]) -> "Workspace":
@@ -87,47 +98,21 @@ def _before_subcommand(option: str) -> Any:
     return parent.params.get(option) if parent else None
 
 
-def _print_answer(verb: str, answer: "Answer", as_json: bool = False) -> None:
-    warn(answer.warnings)
-    if as_json or _before_subcommand("as_json"):
-        print_json(fields_of(answer))
-    else:
-        say(styled(f"{verb} {answer.id}." + (f" Take it back: memsearch undo {answer.run}" if answer.run else "")))
-
-
-def _step_through(items: Sequence["ReviewItem"], roots: Sequence[str]) -> None:
+def _print_list(items: Sequence["ReviewItem"]) -> None:
     from memsearch.cli.groups import print_side_by_side
-    from memsearch.review import accept, reject
 
-    changed: set[str] = set()
-    outdated = 0
-    for number, item in enumerate(items, 1):
-        entry_ids = [entry.id for entry in item.entries]
-        if not changed.isdisjoint(entry_ids):
-            outdated += 1
-            continue
-        say(styled(f"\n{'Conflict' if item.conflict else 'Item'} {number} of {len(items)}", bold=True))
-        print_side_by_side(item)
-        key = _ask(item)
-        if key == "q":
-            return
-        try:
-            if key == "r":
-                _print_answer("Rejected", reject(_workspace(roots), item.id))
-            elif key != "s":
-                keep = None if key == "a" else entry_ids[int(key) - 1]
-                _print_answer("Accepted", accept(_workspace(roots), item.id, keep=keep))
-                changed.update(entry_ids)
-        except MemsearchError as error:
-            note(f"memsearch: {error}")
-    if outdated:
-        say(f"Your answers changed the entries of {counted(outdated, 'more item')}: run memsearch review again.")
+    for item in items:
+        say(f"{styled(item.id, fg='yellow')}  {styled(item.kind, bold=True)}: {styled(item.reason)}")
+        print_side_by_side(item.entries, _ROWS_LISTED)
+        say()
+    how = "Answer with: memsearch review accept ID [--keep ENTRY], or reject ID..."
+    say(f"{counted(len(items), 'item')}. {how}" if items else "Nothing to review.")
 
 
-def _ask(item: "ReviewItem") -> str:
-    numbers = "123456789"[: len(item.entries)]
-    accept_key, accept_hint = ("", "") if item.conflict else ("a", "[a] accept  ")
-    say(f"\n{accept_hint}[1-{numbers[-1]}] keep only that entry  [r] reject  [s] skip  [q] quit")
-    while (key := click.getchar().lower() or "q") not in {*accept_key, *numbers, "r", "s", "q"}:
-        continue
-    return key
+def _print_answers(verb: str, answers: Sequence["Answer"], as_json: bool) -> None:
+    warn(warning for answer in answers for warning in answer.warnings)
+    if as_json or _before_subcommand("as_json"):
+        print_json(fields_of(answers[0]) | {"ids": [answer.id for answer in answers]})
+        return
+    for answer in answers:
+        say(styled(f"{verb} {answer.id}." + (f" Take it back: memsearch undo {answer.run}" if answer.run else "")))

@@ -1,0 +1,71 @@
+"""Which words of one text another lacks, for a person's eye. What a difference means is for `compare` to say."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from memsearch.text.words import UNSPACED
+
+Marked = list[tuple[str, bool]]
+"""Pieces that join to a text, each with whether it differs."""
+
+_TOKEN = re.compile(rf"(\s+|[{UNSPACED}，。、；：])")
+_PUNCTUATION = "*_`\"'“”‘’()[].,;:，。、；："
+# Aligning takes time and memory by the product of the two lengths.
+_MOST_ALIGNED = 10_000
+# Below this share of words in the same order, one text is a retelling and not an edit, and order says nothing.
+_LEAST_IN_ORDER = 0.6
+
+
+def differences(texts: Sequence[str]) -> list[Marked]:
+    """Each text, with the words marked that not all of the others have. Case and punctuation are passed over."""
+    tokens = [[token for token in _TOKEN.split(text) if token] for text in texts]
+    keys = [[token.strip().strip(_PUNCTUATION).casefold() for token in own] for own in tokens]
+    return [
+        _marked(own, own_keys, [k for k in keys if k is not own_keys])
+        for own, own_keys in zip(tokens, keys, strict=True)
+    ]
+
+
+def changes(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """One text that reads as both: pieces signed " " (in both), "-" (only in the old) or "+"."""
+    from rapidfuzz.distance import LCSseq
+
+    # A word takes its space with it, so that two rewritten words are one change.
+    before, after = (re.findall(rf"[{UNSPACED}]|[^\s{UNSPACED}]+ ?|\s", text) for text in (old, new))
+    if max(len(before), len(after)) > _MOST_ALIGNED:
+        yield from (("-", old), ("+", new))
+        return
+    for is_equal, run in groupby(LCSseq.opcodes(before, after), key=lambda edit: edit.tag == "equal"):
+        edits = list(run)
+        removed = "".join(before[edits[0].src_start : edits[-1].src_end])
+        added = "".join(after[edits[0].dest_start : edits[-1].dest_end])
+        yield from [(" ", removed)] if is_equal else ((sign, t) for sign, t in (("-", removed), ("+", added)) if t)
+
+
+def _marked(tokens: list[str], keys: list[str], others: list[list[str]]) -> Marked:
+    places = [place for place, key in enumerate(keys) if key]
+    words = [keys[place] for place in places]
+    differing = {number for other in others for number in _lacking(words, list(filter(None, other)))}
+    flags = [False] * len(tokens)
+    for number in differing:
+        # Two marked words in a row are one stretch, unless a line ends between them.
+        start = places[number - 1] + 1 if number - 1 in differing else places[number]
+        if any("\n" in token for token in tokens[start : places[number]]):
+            start = places[number]
+        flags[start : places[number] + 1] = [True] * (places[number] + 1 - start)
+    runs = groupby(zip(tokens, flags, strict=True), key=lambda pair: pair[1])
+    return [("".join(token for token, _ in run), differs) for differs, run in runs]
+
+
+def _lacking(words: list[str], other: list[str]) -> list[int]:
+    from rapidfuzz.distance import LCSseq
+
+    known = set(other)
+    lacking = [number for number, word in enumerate(words) if word not in known]
+    if max(len(words), len(other)) > _MOST_ALIGNED:
+        return lacking
+    unmatched = [edit.src_pos for edit in LCSseq.editops(words, other) if edit.tag == "delete"]
+    is_an_edit = len(words) - len(unmatched) >= _LEAST_IN_ORDER * min(len(words), len(other))
+    # "A before B" and "B before A" differ in their order alone.
+    return unmatched if is_an_edit or known == set(words) else lacking
