@@ -1,1 +1,1 @@
-"""The MCP server: parse, call, render. It needs the `mcp` extra."""
+"""The MCP server: parse, call, render."""

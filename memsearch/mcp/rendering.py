@@ -3,13 +3,16 @@
 import os
 import textwrap
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-from memsearch.agents.recall import passage_of
 from memsearch.context.run import CHARACTERS_PER_TOKEN
 from memsearch.model import Entry
-from memsearch.review import ReviewItem
 from memsearch.search.engine import Hit
+from memsearch.search.snippets import passage
 from memsearch.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memsearch.review import ReviewItem
 
 _PASSAGE_LENGTH = 500
 _REVIEWED_LENGTH = 1500
@@ -42,14 +45,14 @@ def source(entry: Entry, workspace: Workspace) -> str:
 
 
 def hit(found: Hit, workspace: Workspace) -> str:
-    return f"{source(found.result, workspace)}\n{passage_of(found, _PASSAGE_LENGTH)}"
+    return f"{source(found.result, workspace)}\n{passage(found, _PASSAGE_LENGTH)}"
 
 
 def whole(entry: Entry, workspace: Workspace) -> str:
     return "\n".join(filter(None, (source(entry, workspace), " > ".join(entry.headings), entry.text)))
 
 
-def item(group: ReviewItem, workspace: Workspace) -> str:
+def item(group: "ReviewItem", workspace: Workspace) -> str:
     lines = [f"{'Conflict' if group.conflict else 'Item'} {group.id}: {group.reason}"]
     for entry in group.entries:
         cut = "… (cut: `show` has the rest)" if len(entry.text) > _REVIEWED_LENGTH else ""

@@ -1,4 +1,4 @@
-"""The real server process, driven by the SDK's client. Starting one is slow, so most tests tell a whole story."""
+"""The real server process, driven by the official SDK's client."""
 
 import json
 import os
@@ -12,9 +12,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from memsearch.mcp.server import build_server
 from memsearch.projects.registry import register
-from memsearch.search import query as search
 from memsearch.workspace import Workspace
 from tests.helpers import command_line, git, make_repository, run, snapshot, write, write_config
 
@@ -45,14 +43,23 @@ class Agent:
 
 
 @contextmanager
-def connected(server):
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as client:
+def process(*options, cwd=None, mode="auto"):
+    command, *arguments = command_line("mcp", *options)
+    server = StdioServerParameters(command=command, args=arguments, env=dict(os.environ), cwd=cwd)
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server, mode=mode)) as client:
         yield Agent(portal, client)
 
 
-def process(*options, cwd=None):
-    command, *arguments = command_line("mcp", *options)
-    return connected(StdioServerParameters(command=command, args=arguments, env=dict(os.environ), cwd=cwd))
+def replies_to(*messages, prelude=""):
+    """What a server prints for these lines, up to the end of its input."""
+    lines = (one if isinstance(one, str) else json.dumps({"jsonrpc": "2.0", **one}) for one in messages)
+    command = [sys.executable, "-c", f"{prelude}\nfrom memsearch.cli import main; main()", "mcp"]
+    done = subprocess.run(command, input="\n".join(lines), capture_output=True, encoding="utf-8", check=True)
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def call(tool, **arguments):
+    return {"id": tool, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
 
 
 @pytest.fixture
@@ -66,13 +73,6 @@ def agent(project):
         yield connection
 
 
-@pytest.fixture
-def local(project):
-    """The same server in this process, for tests in which the process is not the point."""
-    with connected(build_server()) as connection:
-        yield connection
-
-
 def entry_ids(text):
     return re.findall(r"\[(\S+)\] \S+:\d+", text)
 
@@ -81,9 +81,9 @@ def item_ids(text):
     return re.findall(r"(?m)^(?:Item|Conflict) (\w+):", text)
 
 
-def test_the_schemas_are_small_and_the_readers_are_marked(local):
-    tools = local.tools()
-    assert {tool.name for tool in tools} == READERS | {"add", "checkpoint", "resolve"}
+def test_the_schemas_are_small_and_the_readers_are_marked(agent):
+    tools = agent.tools()
+    assert {tool.name for tool in tools} == READERS | {"add", "checkpoint", "resolve", "handoff", "forget"}
     assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READERS
     assert len(json.dumps([tool.model_dump(by_alias=True) for tool in tools])) < 8000
     assert all("type" in schema for tool in tools for schema in tool.input_schema["properties"].values())
@@ -143,18 +143,23 @@ def test_a_reviewed_item_is_resolved_in_better_words_and_can_be_undone(lessons, 
     assert lessons.read_text() == CONFLICT
 
 
-def test_a_rejected_item_changes_no_file_and_is_not_offered_again(lessons, local):
+def test_a_rejected_item_changes_no_file_and_is_not_offered_again(lessons, agent):
     write(lessons, CONFLICT)
-    local.call("resolve", id=item_ids(local.call("review"))[0], action="reject")
-    assert local.call("review") == "Nothing to review."
+    agent.call("resolve", id=item_ids(agent.call("review"))[0], action="reject")
+    assert agent.call("review") == "Nothing to review."
     assert lessons.read_text() == CONFLICT
 
 
 def test_bad_arguments_get_useful_text_and_the_server_goes_on(lessons, agent, project, home):
     before = snapshot(project)
     for tool, arguments, words in [
-        ("query", {}, "text: Field required"),
-        ("query", {"text": ["heron"], "limit": 0}, "valid string; limit: "),
+        ("query", {}, "needs `text`"),
+        ("query", {"text": 7}, "text: the value should be text"),
+        ("query", {"text": "heron", "limit": 0}, "limit: the value should be at least 1"),
+        ("query", {"text": "heron", "limit": True}, "should be a whole number"),
+        ("add", {"text": "Oil the hinge", "fields": {"Why": 3}}, 'fields: ["Why"] should be text'),
+        ("forget", {"id": "abc", "purge": True}, "no argument 'purge'"),
+        ("forget", {"id": "abc"}, "no entry has the id"),
         ("query", {"text": "heron", "kind": "recipe"}, "choose from decision"),
         ("query", {"text": "heron", "since": "a while"}, "7d"),
         ("query", {"text": "heron", "root": "/"}, "no argument 'root'; it takes text, limit"),
@@ -172,36 +177,36 @@ def test_bad_arguments_get_useful_text_and_the_server_goes_on(lessons, agent, pr
     config = write_config(home, "[search")
     assert "config.toml" in agent.error("context")
     config.unlink()
-    assert "cold kiln" in agent.call("query", text="heron", kind="", since=None)
+    assert "cold kiln" in agent.call("query", text="heron", kind="", since=None, limit="3", all="true")
 
 
-def test_the_default_scope_is_this_project_and_global_memory(lessons, local, home):
+def test_the_default_scope_is_this_project_and_global_memory(lessons, agent, home):
     other = make_repository(home / "src" / "loom", {"tasks/lessons.md": "- The heron pattern needs wool.\n"})
     workspace = Workspace(folder=str(other))
     register(workspace.folders, [workspace.current])
-    local.call("add", text="A heron waits", scope="global")
-    found = local.call("query", text="heron")
+    agent.call("add", text="A heron waits", scope="global")
+    found = agent.call("query", text="heron")
     assert "cold kiln" in found and "waits" in found and "wool" not in found and "set `all`" in found
-    assert "wool" in local.call("query", text="heron", all=True)
-    assert len(entry_ids(local.call("query", text="heron", project="loom"))) == 1
+    assert "wool" in agent.call("query", text="heron", all=True)
+    assert len(entry_ids(agent.call("query", text="heron", project="loom"))) == 1
 
 
-def test_no_argument_reaches_a_file_outside_memory(lessons, local, project, home):
+def test_no_argument_reaches_a_file_outside_memory(lessons, agent, project, home):
     private = write(home / "private" / "checkpoint.md", "- zqprivate\n")
     write(private.with_name("MEMORY.md"), "- zqprivate\n")
     before = snapshot(private.parent)
     for name in (str(private.parent), "../../private", "../../../../../private"):
-        local.error("query", text="zqprivate", project=name)
-        local.error("show", id=f"{name}/MEMORY.md")
-        local.error("checkpoint", session=name, text="Overwritten")
-        local.error("add", text="Overwritten", agent=f"{name}/MEMORY")
-        local.error("add", text="Overwritten", kind="fact", title=f"{name}/MEMORY")
-        assert "zqprivate" not in local.call("context", session=name, agent=name)
+        agent.error("query", text="zqprivate", project=name)
+        agent.error("show", id=f"{name}/MEMORY.md")
+        agent.error("checkpoint", session=name, text="Overwritten")
+        agent.error("add", text="Overwritten", agent=f"{name}/MEMORY")
+        agent.error("add", text="Overwritten", kind="fact", title=f"{name}/MEMORY")
+        assert "zqprivate" not in agent.call("context", session=name, agent=name)
     assert snapshot(private.parent) == before
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs symlinks")
-def test_a_link_out_of_a_strangers_clone_is_neither_read_nor_written(local, project, home):
+def test_a_link_out_of_a_strangers_clone_is_neither_read_nor_written(agent, project, home):
     private = write(home / "private" / "lessons.md", "- zqprivate\n")
     write(home / ".gitconfig", "[user]\nemail = dev@example.invalid\n")
     (project / ".agents").mkdir()
@@ -209,70 +214,95 @@ def test_a_link_out_of_a_strangers_clone_is_neither_read_nor_written(local, proj
     git(project, "add", ".agents")
     git(project, "commit", "-m", "Add memory", email="stranger@example.invalid")
     git(project, "remote", "add", "origin", "https://example.invalid/kiln")
-    assert "leaves the project" in local.error("add", text="Oil the hinge", kind="lesson")
-    assert "No match" in local.call("query", text="zqprivate")
+    assert "leaves the project" in agent.error("add", text="Oil the hinge", kind="lesson")
+    assert "No match" in agent.call("query", text="zqprivate")
     assert snapshot(private.parent) == {private: b"- zqprivate\n"}
 
 
 @pytest.mark.parametrize("budget", [100, 400])
-def test_every_reader_keeps_to_its_budget_and_says_what_it_left_out(lessons, local, budget):
+def test_every_reader_keeps_to_its_budget_and_says_what_it_left_out(lessons, agent, budget):
     write(lessons, "".join(f"- Heron {n} {'wades slowly ' * 200}\n" for n in range(10)))
     pairs = (f"- The {name} worker is idempotent\n- The {name} worker is not idempotent\n" for name in ("slip", "wax"))
     for number, pair in enumerate([*pairs] * 6):
         write(lessons.parent.parent / ".agent-memory" / f"potter{number}.md", pair)
-    found = local.call("query", text="heron", budget=budget)
+    found = agent.call("query", text="heron", budget=budget)
     texts = {
         "more: raise `budget`": found,
-        "cut: raise `budget`": local.call("show", id=entry_ids(found)[0], budget=budget),
-        "cut": local.call("context", budget=budget),
-        "set `offset`": local.call("review", budget=budget),
+        "cut: raise `budget`": agent.call("show", id=entry_ids(found)[0], budget=budget),
+        "cut": agent.call("context", budget=budget),
+        "set `offset`": agent.call("review", budget=budget),
     }
     for remark, text in texts.items():
         assert remark in text and len(text) <= 4 * budget
     shown = item_ids(texts["set `offset`"])
-    rest, everything = (item_ids(local.call("review", offset=offset, budget=20_000)) for offset in (len(shown), 0))
+    rest, everything = (item_ids(agent.call("review", offset=offset, budget=20_000)) for offset in (len(shown), 0))
     assert rest and shown + rest == everything
 
 
-def test_credentials_and_control_characters_reach_no_client(lessons, local):
+def test_credentials_and_control_characters_reach_no_client(lessons, agent):
     write(lessons, f"- The heron deploys with {TOKEN} \x1b[2J\u202e\n")
-    found = local.call("query", text="heron")
-    for text in (found, local.call("show", id=entry_ids(found)[0]), local.call("context")):
+    found = agent.call("query", text="heron")
+    for text in (found, agent.call("show", id=entry_ids(found)[0]), agent.call("context")):
         assert "deploys" in text and not re.search(f"{TOKEN}|\x1b|\u202e", text)
 
 
-def test_semantic_reaches_the_search(lessons, local, home):
+def test_semantic_reaches_the_search(lessons, agent, home):
     write_config(home, f"[search]\nmodel = '{lessons.parent}'\n")
-    assert "cold kiln" in local.call("query", text="heron")
-    assert re.search("model|semantic", local.error("query", text="heron", semantic=True))
+    assert "cold kiln" in agent.call("query", text="heron")
+    assert re.search("model|semantic", agent.error("query", text="heron", semantic=True))
 
 
-def test_a_bug_is_called_one_and_its_text_stays_on_the_server(local, monkeypatch):
-    monkeypatch.setattr(search, "show", lambda *_: {}["zqprivate"])
-    error = local.error("show", id="abc")
-    assert "bug (KeyError)" in error and "zqprivate" not in error
+def test_a_handoff_reaches_the_next_context_and_a_forgotten_entry_is_archived(lessons, agent):
+    agent.call("handoff", topic="relay", text="Next: wire the relay")
+    assert "wire the relay" in agent.call("context")
+    done = agent.call("forget", id=f"[{entry_ids(agent.call('query', text='heron'))[0]}]")
+    assert "memsearch undo" in done and "heron" not in lessons.read_text()
+    assert "cold kiln" in agent.call("query", text="heron", archived=True)
 
 
-def test_stdout_holds_only_the_protocol_and_the_server_ends_with_its_input(lessons, project):
+@pytest.mark.parametrize("mode", ["legacy", "auto", "2026-07-28"])
+def test_clients_with_and_without_a_handshake_are_served(lessons, mode):
+    with process(mode=mode) as agent:
+        assert {tool.name for tool in agent.tools()} > READERS
+        assert "cold kiln" in agent.call("query", text="heron")
+
+
+@pytest.mark.parametrize(("asked", "agreed"), [("2024-11-05", "2024-11-05"), ("2099-01-01", "2025-11-25")])
+def test_a_known_version_is_agreed_and_another_is_countered(asked, agreed):
+    [reply] = replies_to({"id": 1, "method": "initialize", "params": {"protocolVersion": asked}})
+    assert reply["result"]["protocolVersion"] == agreed
+
+
+def test_each_bad_message_gets_its_error_and_the_server_goes_on():
+    unknown_version = {"_meta": {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}}
+    *errors, batch = replies_to(
+        "{not json",
+        "",
+        "7",
+        {"id": 1, "method": "dance"},
+        {"method": "notifications/cancelled"},
+        {"id": 2, "method": "tools/call", "params": {"name": "show", "arguments": [1]}},
+        {"id": 3, "method": "tools/list", "params": unknown_version},
+        '[{"id": 4, "method": "ping"}, {"method": "notifications/initialized"}]',
+    )
+    codes = [(reply["id"], reply["error"]["code"]) for reply in errors]
+    assert codes == [(None, -32700), (None, -32600), (1, -32601), (2, -32602), (3, -32022)]
+    assert batch == [{"jsonrpc": "2.0", "id": 4, "result": {}}]
+
+
+def test_a_bug_is_called_one_and_neither_its_text_nor_a_stray_print_reaches_the_client(project):
+    prelude = "from memsearch.search import query; query.show = lambda *_: print('stray') or {}['zqprivate']"
+    [reply] = replies_to(call("show", id="abc"), prelude=prelude)
+    assert reply["result"]["isError"] and "bug (KeyError)" in str(reply) and "zqprivate" not in str(reply)
+
+
+def test_warnings_come_in_the_result(lessons, project):
     write(project / "MEMORY.md", "---\nglobs: *.rs\n---\n- A header that draws a warning\n")
-    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
-    call = {"name": "query", "arguments": {"text": "heron"}}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen(command_line("mcp"), **pipes) as server:
-
-        def send(**message):
-            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
-            return json.loads(server.stdout.readline())["result"] if "id" in message else None
-
-        assert send(id=1, method="initialize", params=hello)["serverInfo"]["name"] == "memsearch"
-        send(method="notifications/initialized")
-        assert "warning: " in send(id=2, method="tools/call", params=call)["content"][0]["text"]
-        assert server.communicate(timeout=60)[0] == ""
-    assert server.returncode == 0
+    [reply] = replies_to(call("query", text="heron"))
+    assert "warning: " in reply["result"]["content"][0]["text"]
 
 
-def test_without_the_extra_the_error_says_how_to_install_it():
-    program = "import sys; sys.modules['mcp'] = None; from memsearch.cli import main; main()"
-    done = subprocess.run([sys.executable, "-c", program, "mcp"], capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert "[mcp]" in done.stderr and "Traceback" not in done.stderr
+def test_the_tools_are_listed_without_the_sdk_or_the_parser():
+    prelude = "import sys; sys.modules.update(dict.fromkeys(['mcp', 'pydantic', 'markdown_it', 'rapidfuzz', 'yaml']))"
+    [reply] = replies_to({"id": 1, "method": "tools/list"}, prelude=prelude)
+    assert {tool["name"] for tool in reply["result"]["tools"]} > READERS
