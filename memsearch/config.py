@@ -88,6 +88,7 @@ class Config(NamedTuple):
     target: str | None = None
     min_projects: int = 2
     opt_out: tuple[str, ...] = ()
+    personal: bool = False
     judge: JudgeConfig | None = None
 
 
@@ -95,6 +96,7 @@ _ANY = 1 << 63
 # Each setting's type, or the tuple or range of values that it may take. A `list` holds strings.
 _TABLES: dict[str, dict[str, Any]] = {
     "search": {"semantic": bool, "model": str},
+    "context": {"personal": bool},
     "dream": {"report_only": list},
     "distill": {"target": str, "min_projects": range(2, _ANY), "opt_out": list},
 }

@@ -86,7 +86,7 @@ def test_a_relative_target_starts_at_the_config_folder(home):
         ("\nexclude = drafts", "line 2"),
         (
             "exlude = []",
-            "unknown setting exlude; known here: version, include, exclude, search, dream, distill, judge, layout",
+            "unknown setting exlude; known here: version, include, exclude, search",
         ),
         ("[search]\nexclude = []", "unknown setting search.exclude"),
         ("search = true", "search must be a table"),
