@@ -1,10 +1,13 @@
-"""Find and mask credentials, so that a secret stored by mistake is not recalled into a prompt.
+"""Find and mask credentials and private spans, so that neither is recalled into a prompt or copied elsewhere.
 
+Masking is generous, since a masked word costs little. `Secret.looks_live` is the stricter test, for raising an alarm.
 Titles are masked after their emphasis and code ticks are gone, so neither may decide whether a value is a secret.
+Patterns stay uncompiled until a text holds their hint, because every hook loads this module.
 """
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from memsearch.text.markup import CODE_SPAN
 
@@ -12,65 +15,121 @@ MASK = "[masked]"
 
 _PRIVATE_TAG = re.compile(r"<(/?)private(?:[ \t][^<>\n]{0,100})?>", re.IGNORECASE)
 
-_TOKEN = re.compile(
-    r"""(?<![A-Za-z0-9])(?P<secret>
+# Tokens that their issuer's prefix gives away. All of them hold a long run of word characters.
+_ISSUED_HINT = re.compile(r"(?a)[\w-]{16}")
+_ISSUED = r"""(?xa)(?<![A-Za-z0-9])(?:
         (?:AKIA|ASIA)[A-Z0-9]{16}\b
-      | (?: gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|xapp-|whsec_|gsk_|dop_v1_|shpat_|GOCSPX-|sbp_|lin_api_
-          | dckr_pat_|AGE-SECRET-KEY-|hvs\.|ya29\.(?:\w{1,2}\.)?
-          | (?P<common>sk-|npm_|hf_|pypi-|xai-|pplx-|tvly-|ntn_|r8_)
+      | (?: gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|xox[abceprs]-|xapp-|whsec_|gsk_|do[opr]_v1_|shp(?:at|ss|ca)_
+          | GOCSPX-|sbp_|sb_secret_|lin_api_|dckr_pat_|AGE-SECRET-KEY-|hv[sb]\.|ya29\.(?:\w{1,2}\.)?|sntry[su]_|glsa_
+          | PMAK-|ATATT3|figd_|xkeysib-|sq0(?:atp|csp)-|pscale_(?:tkn|pw)_|dp\.(?:st|pt)\.|nvapi-|lsv2_|NRAK-
+          | (?P<common>sk-|npm_|hf_|pypi-|xai-|pplx-|tvly-|ntn_|r8_|tskey-|rubygems_)
         )(?=[\w-]{0,200}[A-Z0-9]|[\w-]{0,20}[a-z]{20})[\w-]{16,}
       | [sr]k_(?:live|test)_\w{10,}
       | AIza[\w-]{30,}
+      | (?:dapi|key-|SK)[0-9a-f]{32}\b
       | (?<![\w-])(?:SG\.[\w-]{16,}\.[\w-]{16,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|\d{8,10}:AA[\w-]{30,})
       | (?<=hooks\.slack\.com/services/)[\w/]{20,}
       | (?<=\.com/api/webhooks/)\d+/[\w-]{20,}
-    )""",
-    re.VERBOSE | re.ASCII,
-)
-# Each pattern runs only on text that holds its hint.
-_IN_CONTEXT = (
-    ("private key", r"""-----BEGIN[ ][A-Z ]{0,20}PRIVATE[ ]KEY[A-Z ]{0,10}-----
-        (?:(?:\s|\\[nr]|>)+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}+)*+
-        (?P<secret>(?:(?:\s|\\[nr]|>)*+(?:[\w+/=]{16,}+|[\w+/=]++(?=(?:\s|\\[nr]|>)*(?:-----END|=\w{4}\s))))++)"""),
-    ("://", r"://[^\s/:@]{0,200}:(?!\d+[/?\#])(?P<secret>[^\s/]{1,200}|[\w+=/]{1,200})@(?=[\w\[])"),
-    ("://", r"://(?P<secret>[A-Za-z0-9]{32,200})@"),
-    ("bearer", r"\b[Bb]earer[ ]+(?P<secret>(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*)"),
-    ("basic", r"\bBasic[ ]+(?P<secret>(?=[\w+/]{0,200}\d)[\w+/]{16,}=*)"),
-    ("authorization", r"""(?i:authorization\W{1,4}(?:basic|bearer|token))[ ]+
+    )"""
+_PRIVATE_KEY = r"""(?xa)-----BEGIN[ ][A-Z ]{0,20}PRIVATE[ ]KEY[A-Z ]{0,10}-----
+    (?:(?:\s|\\[nr]|>)++(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}+)*+
+    (?P<secret>(?:(?:\s|\\[nr]|>)*+(?:[\w+/=]{16,}+|[\w+/=]++(?=(?:\s|\\[nr]|>)*+(?:-----END|=\w{4}\s))))++)"""
+
+# Places where only a secret stands, each with the words of which a text must hold one.
+_WORD = r"""(?P<quote>["'])?(?P<secret>(?(quote)(?:(?!(?P=quote)).){3,200}|[^\s"'`-][^\s"'`]{3,200}))"""
+_OPTIONS = r"(?:[ ][^\n|;&`]{0,200}?)?[ ]"
+_IN_PLACE = (
+    (("://",), r"://[^\s/:@]{0,200}:(?!\d+[/?\#])(?P<secret>[^\s/]{1,200}|[\w+=/]{1,200})@(?=[\w\[])"),
+    (("://",), r"://(?P<secret>[A-Za-z0-9]{32,200})@"),
+    (("@tcp(",), r"\w:(?P<secret>[^\s:]{3,100})@tcp\("),
+    (("bearer",), r"\b[Bb]earer[ ]+(?P<secret>(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{16,}=*)"),
+    (("basic",), r"\bBasic[ ]+(?P<secret>(?=[\w+/]{0,200}\d)[\w+/]{16,}=*)"),
+    (("authorization",), r"""(?i:authorization\W{1,6}(?:basic|bearer|token|apikey|bot))[ ]+
         (?P<secret>(?=[\w+/]{0,40}[a-z][A-Z\d])[\w.~+/-]{12,}=*)"""),
-    ("curl", r"""\bcurl[ ][^\n]{0,200}?(?<=[ ])(?:-u|--user)[ ]["']?[\w.@-]{1,100}:(?P<secret>[^\s"'`]{4,})"""),
-    ("mysql", r"""\bmysql\w{0,6}[ ][^\n|;&`]{0,200}?(?<=[ ])-p["']?(?P<secret>[^\s"'`]{4,})"""),
+    (("curl", "smbclient"), rf"""\b(?:curl|smbclient){_OPTIONS}(?:-[uU]|--user)[ =]["']?[\w.@-]{{1,100}}[:%]
+        (?P<secret>[^\s"'`]{{4,200}})"""),
+    (("mysql", "mariadb"), rf"\b(?:mysql|mariadb)[\w-]{{0,6}}{_OPTIONS}-p{_WORD}"),
+    (("sshpass",), rf"\bsshpass[ ]-p[ ]?{_WORD}"),
+    (("login", "mongo"), rf"\b(?:(?:docker|podman|az|oc)[ ]login|mongo(?:sh|dump|restore)?){_OPTIONS}-p[ ]{_WORD}"),
+    (("redis-cli",), rf"\bredis-cli{_OPTIONS}-a[ ]{_WORD}"),
+    (("ldap",), rf"\bldap(?:search|add|modify){_OPTIONS}-w[ ]{_WORD}"),
+    (("sqlcmd", "zip "), rf"\b(?:sqlcmd|zip|unzip){_OPTIONS}-P[ ]{_WORD}"),
+    (("htpasswd",), rf"\bhtpasswd[ ]-\w{{0,4}}b\w{{0,4}}[ ]\S{{1,200}}[ ]\S{{1,100}}[ ]{_WORD}"),
+    (("pass",), rf"(?:[ ]-(?:pass(?:in|out)?[ ]pass:|(?:store|key)pass[ ])|\b(?:requirepass|masterauth)[ ]){_WORD}"),
+    (("echo ",), rf"""\becho[ ](?:-n[ ])?{_WORD}["']?[ ]\|[ ]
+        (?:sudo[ ]-S|(?:sudo[ ])?chpasswd|[^\n|]{{0,100}}--(?:password-stdin|with-token))"""),
+    (("securestring",), rf"""ConvertTo-SecureString[ ](?:-String[ ])?(?=["']){_WORD}"""),
+    (("identified",), rf"""(?i:\bidentified[ ](?:with[ ]\w{{1,40}}[ ])?by[ ](?=["'])|(?-i:IDENTIFIED[ ]BY[ ])){_WORD}"""),
+    (("machine ",), rf"\bmachine[ ]\S{{1,100}}[ ]login[ ]\S{{1,100}}[ ]password[ ]{_WORD}"),
+    ((":5432:",), r":5432:[\w*-]{1,64}:[\w-]{1,64}:(?P<secret>[^\s`]{4,200})"),
+    (("mnemonic", " phrase", "_phrase"), r"""(?i:mnemonic|(?:seed|recovery)[ _]phrase)\W{1,6}
+        (?P<secret>[a-z]{3,8}(?:[ ][a-z]{3,8}){11,23})\b"""),
+    (("login", "cred", "log in", "sign in", "account"), r"""
+        (?i:\b(?:log[ ]?in|sign[ ]in|credentials?|creds|account))(?:[ ]\w{1,20}){0,2}?(?:\*{0,2}:\*{0,2}|[ ](?:as|with|are))
+        [ ]`?[\w.@+-]{2,60}`?(?:[ ]/[ ]|[:/])`?(?P<secret>(?=[^\s`]{0,40}[A-Za-z])(?=[^\s`]{0,40}\d)[^\s`/,.:]{6,60})
+        (?![^\s`,.]|\.\w)"""),
 )  # fmt: skip
-# `_ASSIGNMENT` is slow to search for, and what it finds always holds this, in lower case.
-_ASSIGNMENT_HINT = re.compile(
-    r"""(?:pass|pwd|secret|token|key|sig|密|パスワード|비밀번호)\w{0,6}+["'*`\s]*+(?:[:=：|(]|is )|--\w"""
+
+_PASSWORD_NAME = (
+    r"passw(?:or[dt]|d)|passphrase|passcode|pwd|(?<=[a-z][_.])(?:pass|pw|psk)|(?-i:(?<=[a-z])Pass|\bPASS(?==))"
+    r"|contrase[ñn]a|\bsenha|kennwort|mot[ ]de[ ]passe|wachtwoord|hasło|lösenord|şifre|пароль|mật[ ]khẩu"
+    r"|密码|密碼|口令|パスワード|비밀번호"
 )
-_VALUE_CHARACTER = r"""(?:[^\s"'`,;&|*\u2e80-\uffff]|[,;&*](?![\s*]|[\w.-]{1,40}[=:]|$))"""
-_ASSIGNMENT = r"""(?ix)
-    (?: (?P<password>passw(?:or[dt]|d)|passphrase|pwd|(?:db|sql|redis|smtp|mail|admin|root)_pass
-                    |mot[ ]de[ ]passe|密码|密碼|パスワード|비밀번호)
-      | (?P<key>secret(?:_key_base)?|(?:api|access|secret|private|auth|signing|encryption|master)[ _-]?key)
-      | (?P<token>token)
-      | (?<!public)(?<!cache)(?:[_?&]|account)key | [?&]sig(?:nature)?
+_KEY_NAME = (
+    r"secret(?:[_-]?key(?:_base)?)?|(?:api|access|app|private|auth|signing|encryption|master|license|service)[ _-]?key"
+    r"|(?:access|auth|api|bot|refresh|bearer|personal)[_-]?token|(?-i:_TOKEN)|密钥|秘钥|令牌"
+)
+_BARE_CHARACTER = r"""(?:[^\s"'`,;&|*<\u2e80-\uffff]|<(?![/!])|[,;&*](?![\s*]|[\w.-]{1,40}[=:]|$))"""
+# `_NAMED` is slow to search for, and what it finds always holds one of these, in lower case.
+_NAMED_HINT = re.compile(
+    r"pass|pw|psk|secret|token|key|sig(?:nature)?=|auth\W|session|credential|contrase|senha|kennwort|wachtwoord|hasło"
+    r"|lösenord|şifre|пароль|khẩu|[密秘口令パ비]"
+)
+_NAMED = rf"""(?ix)
+    (?: (?P<password>{_PASSWORD_NAME}) | (?P<key>{_KEY_NAME}) | (?P<token>token|credentials?(?==))
+      | (?<!public)(?<!cache)(?:[_?&-]|account)key | [?&]sig(?:nature)? | (?<=[_"])auth | session(?:_?id)?(?==) )
+    (?P<suffix>(?:[_0-9-]|(?-i:(?<=[a-z])[A-Z]))[a-z0-9_-]{{0,40}}+)?
+    (?:[ ]\([^()\n]{{1,30}}\))?
+    (?: ["'*`\]]{{0,3}}(?::[ ]?(?:str|string)[ ]?(?==))?[ \t]{{0,20}}(?P<sign>:=|=>|\?=|[:=：|→])(?:\*\*)?[ \t]{{0,20}}
+      | (?P<markup>(?-i:(?<=[A-Z]))["'],[ ]?(?=["'])|["']?\s{{1,30}}value[=:][ ]?|>(?=[^<\s]{{4,100}}</))
+      | (?P<verb>[`*]{{0,2}}(?:[ ](?:for|of|on|to)(?:[ ][^\s:]{{1,30}}){{1,5}}?)?
+          (?:[ ](?:is|was|es|est|ist|é)(?:[ ](?:now|still|set[ ]to))?:?|[ ](?:set[ ])?to|:|[ ][–—-])[ ]|[是为為は는][ ]?)
+      | [`*]{{0,2}}[ ](?=\S)
     )
-    (?:[ ]\([^()\n]{1,30}\))?
-    (?P<sign>["'*`]{0,3}[ \t]{0,20}(?::=|=>|[:=：|]|(?<=[ ])is[ ])(?:\*\*)?[ \t]{0,20}|[ ](?=\S))
-    (?:`|\*\*(?=\w))?
-    (?:(?P<quote>["'])(?P<quoted>[^\n]{4,200}?)(?P=quote)|["']?(?P<bare>VALUE{4,100}))
-""".replace("VALUE", _VALUE_CHARACTER)
-_PLACEHOLDER = re.compile(r"(?i)^[$<{%\[(*]|^(?:x+|\.+|pass(?:word)?|pwd|secret|token)$|^your|\.\.\.|…")
-_CODE = re.compile(r"^[\w.:>!&=/-]*[(\[<{]|://")
-_NAME = re.compile(r"^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+$|^[A-Z]+(?:_[A-Z0-9]+)+$|^[~.]?/|^-")
-_WORD = r"(?:[A-Z]?[a-z]{1,15}\d{0,3}|[A-Z]{1,5}|\d{1,3})"
-_WORDS = re.compile(rf"{_WORD}(?:[_-]{_WORD}){{2,20}}")
-_RANDOM = re.compile(r"(?=[^\W_]{20})(?:[A-Za-z]{1,20}\d{1,20}){3}", re.ASCII)
-# What people write after `password:` to describe one.
-_DESCRIPTION = re.compile(
-    r"(?i)\w+(?:ed|ing|ble|ion|ly)|\w*(?:password|passwd)|argon2\w*|[bs]crypt|pbkdf2|sha-?\d+|base64|varchar|boolean"
-    r"|optional|mandatory|default|unknown|hidden|secure|strong|random|plaintext|invalid|incorrect|broken|unset"
-    r"|keychain|keyring|bitwarden|1password|lastpass|keepass\w*|secretstr|example|placeholder|\w+-[a-z]+ed"
+    (?:`|\*\*(?=\w)|[bfr@](?=["']))?
+    (?:(?P<quote>["'])(?!(?P=quote))(?P<quoted>[^\n]{{4,200}}?)(?P=quote)|["'“‘「]?(?P<bare>{_BARE_CHARACTER}{{4,100}}))
+"""
+# With one of these, a name such as PASSWORD_FILE is about a secret and does not hold it.
+_ABOUT = r"(?i)file|path|dir|ur[il]|name|env|var|header|field|type|len|min|max|ttl|expir|polic|limit|count|id$|enabled"
+_PLACEHOLDER = (
+    r"^(?:\$[{(]|\$(?:env:)?(?:[A-Z_][A-Z_\d]*|[a-z_][A-Za-z_.]*|\d)\W*$|[<{]\W?[ A-Za-z_.-]*(?:[>}]|$)|\{\{|[#%]\{"
+    r"|%\w+%$|%\(|[(\[][ A-Za-z_-]*(?:[)\]]|$)|\*+@|op://|vault:|arn:)|\.\.\.|…"
+    r"|(?i:^(?:x+|\W+|pass(?:word)?|pwd|secret|token|null|none|nil|true|false|undefined|redacted)$|^your)"
 )
-_LINE_END = re.compile(r"[`*]{0,3}[ \t]*(?:\n|\Z|<!--)")
+_CODE = r"^[!&*]?[A-Za-z_]+(?:(?:\.|::|->|\?\.)\w+)*!?(?:[(\[<](?:$|[A-Za-z_.$&]*(?:[)\]>(,=:\[]|$)|\d+[)\]]))|://"
+_REFERENCE = r"^[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+|\.[A-Z_\d]+)+\W*$|^[A-Z]+(?:_[A-Z0-9]+)+$|^[~.]?/|^-"
+_PART = r"(?:[A-Z]?[a-z]{1,15}\d{0,3}|[A-Z]{1,5}|\d{1,3})"
+_JOINED_WORDS = rf"{_PART}(?:[_-]{_PART}){{2,20}}"
+_RANDOM = r"(?a)(?=[^\W_]{20})(?:[A-Za-z]{1,20}+\d{1,20}+){3}"
+# What people write after `password` to describe one.
+_DESCRIPTION = (
+    r"(?i)[a-z]+(?:ed|ing|ble|ion|ly)|[a-z_]*(?:password|passwd|secret|token|key)|argon2\w*|[bs]crypt|pbkdf2\S*|sha-?\d+"
+    r"|base64|varchar|boolean|string|optional|mandatory|default|unknown|hidden|secure|strong|random|plaintext|invalid"
+    r"|incorrect|broken|unset|keychain|keyring|bitwarden|1password|lastpass|keepass\w*|secretstr|example|placeholder"
+    r"|\w+-[a-z]+ed|oauth2\S*|aes-?\d+\S*|\d+\+?-?(?:char|digit|bit|byte|hour|min|day)\w*|v?\d+(?:\.\d+)+|inherit"
+)
+_MADE_UP = r"(?i)change.?(?:me|it|this)|example|sample|dummy|fake|placeholder|replace|x{5}|0{8}"
+_STOCK_PASSWORD = (
+    r"(?i)test|demo|dev|local|admin|root|guest|secret|passw[o0]rd|default|insecure|postgres|mysql|qwerty|1234|abc123"
+    r"|^0x[0-9a-f]{40}$|\.(?:json|ya?ml|txt|env|pem|key|toml)$|^[~.]{1,2}/"
+)
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    looks_live: bool
+    """False for a sample, a stock password, a path, and whatever else it would be silly to revoke."""
 
 
 def private_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -97,69 +156,122 @@ def without_private(text: str) -> str:
 
 
 def has_credential(text: str) -> bool:
-    return next(_secret_spans(text), None) is not None
+    return next(secrets(text), None) is not None
 
 
 def mask(text: str) -> str:
     """The text with each credential replaced. Line breaks stay, so line numbers still hold."""
     pieces, position = [], 0
-    for start, end in sorted(_secret_spans(text), key=lambda span: (span[0], -span[1])):
+    for start, end, _ in sorted(secrets(text), key=lambda secret: (secret.start, -secret.end)):
         if end > position:
             pieces += [text[position:start], re.sub(r"\S+", MASK, text[max(start, position) : end])]
             position = end
     return "".join([*pieces, text[position:]])
 
 
-def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
-    yield from (m.span() for m in _TOKEN.finditer(text) if not (m["common"] and _WORDS.fullmatch(m[0])))
+def secrets(text: str) -> Iterator[Secret]:
+    """In no order, and some may overlap."""
     lowered = text.lower()
-    for hint, pattern in _IN_CONTEXT:
-        if hint in lowered:
+    for match in re.finditer(_ISSUED, text) if _ISSUED_HINT.search(text) else ():
+        if not (match["common"] and re.fullmatch(_JOINED_WORDS, match[0])):
+            yield Secret(*match.span(), looks_live=not re.search(f"{_MADE_UP}|^.k_test_", match[0]))
+    if "private key" in lowered:
+        yield from (Secret(*match.span("secret"), looks_live=True) for match in re.finditer(_PRIVATE_KEY, text))
+    spans = list(_named_values(text)) if _NAMED_HINT.search(lowered) else []
+    for hints, pattern in _IN_PLACE:
+        if any(map(lowered.__contains__, hints)):
             matches = re.finditer(pattern, text, re.VERBOSE | re.ASCII)
-            yield from (match.span("secret") for match in matches if not _PLACEHOLDER.search(match["secret"]))
-    if _ASSIGNMENT_HINT.search(lowered):
-        yield from _assigned_spans(text)
+            spans += (match.span("secret") for match in matches if not re.search(_PLACEHOLDER, match["secret"]))
+    yield from (Secret(start, end, _looks_live(text, start, end)) for start, end in spans)
 
 
-def _assigned_spans(text: str) -> Iterator[tuple[int, int]]:
+def _looks_live(text: str, start: int, end: int) -> bool:
+    value = text[start:end].rstrip(".)")
+    if re.search(_MADE_UP, value) or re.match(r"@(?:localhost|127\.|[\w-]+[:/])", text[end : end + 40]):
+        return False
+    if re.search(_RANDOM, value):
+        return not re.fullmatch(r"0x\w{40}|\S+\.[a-z]{3,4}", value)
+    is_worded = re.search(_STOCK_PASSWORD, value) or re.fullmatch(_JOINED_WORDS, value)
+    return not is_worded and len(value) >= 8 and (_is_mixed(value) or value.count(" ") > 10)
+
+
+def _named_values(text: str) -> Iterator[tuple[int, int]]:
     """A value is judged by its start. One that is no secret may hold another, as in `token=login(password="...")`."""
-    assignment, value, position = re.compile(_ASSIGNMENT), re.compile(f"{_VALUE_CHARACTER}*+"), 0
-    while match := assignment.search(text, position):
+    named, bare, position = re.compile(_NAMED), re.compile(f"{_BARE_CHARACTER}*+"), 0
+    while match := named.search(text, position):
         position = match.start("quoted" if match["quote"] else "bare")
-        if _is_literal_secret(match):
-            whole = None if match["quote"] else value.match(text, position)
+        if _is_secret(match):
+            whole = None if match["quote"] else bare.match(text, position)
             start, position = whole.span() if whole else match.span("quoted")
             yield start, position
+        else:
+            position = match.start() + 3
 
 
-def _is_literal_secret(assignment: re.Match[str]) -> bool:
+def _is_secret(named: re.Match[str]) -> bool:
     """Tell `password=hunter22` from prose and code such as `token: required` or `secret = load_secret()`."""
-    value = (assignment["quoted"] or assignment["bare"]).rstrip(".:)")
-    sign = assignment["sign"].strip("\"'*` \t")
-    is_option = assignment.string.endswith("--", 0, assignment.start())
-    if not (sign or is_option) or _PLACEHOLDER.search(value) or _CODE.search(value):
+    value = named["quoted"] or named["bare"].rstrip(".:)")
+    if re.search(_PLACEHOLDER, value) or (not named["quote"] and re.search(_CODE, value)):
         return False
-    is_random = bool(_RANDOM.search(value))
-    if is_random or _NAME.search(value):
-        return is_random
-    is_mixed = bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value))
-    if assignment["password"]:
-        return _is_password(assignment, value, sign, is_mixed=is_mixed)
-    is_named = assignment["key"] or (assignment["token"] and not _WORDS.fullmatch(value))
-    return bool(is_named) and is_mixed and len(value) >= 12 and " " not in value
+    if re.search(_RANDOM, value):
+        return "://" not in value
+    if "," in (named["markup"] or "") and value.isupper():
+        return False
+    if re.search(_ABOUT, named["suffix"] or "") or re.fullmatch(_DESCRIPTION, value) or "://" in value:
+        return False
+    if re.search(r"^[A-Z]+(?:_[A-Z]+)+$|^[~.]?/" if named["quote"] else _REFERENCE, value):
+        return False
+    if named["password"]:
+        return _is_password(named, value)
+    if named["key"] and _is_setting(named):
+        return len(value) >= 6 and not value.isdigit() and (" " not in value or named["sign"] == "=")
+    is_named = named["key"] or (named["token"] and not re.fullmatch(_JOINED_WORDS, value))
+    is_assigned = named["sign"] or named["markup"] or named["verb"] or _is_option(named)
+    return bool(is_named and is_assigned) and _is_mixed(value) and len(value) >= 12 and " " not in value
 
 
-def _is_password(assignment: re.Match[str], value: str, sign: str, *, is_mixed: bool) -> bool:
+def _is_password(named: re.Match[str], value: str) -> bool:
     """A password may be any word, so the weaker the sign before it, the more it must look like one."""
-    if _DESCRIPTION.fullmatch(value) and not assignment["quote"]:
-        return False
     if " " in value:
-        return is_mixed and not value[0].isupper()
-    if is_mixed:
-        return len(value) >= (5 if sign == "=" else 6)
-    if len(value) < 6 or sign == "|":
+        return _is_setting(named) and not value[0].isupper()
+    if _is_setting(named):
+        return len(value) >= (4 if named["quote"] or _is_mixed(value) or named[0].isupper() else 5)
+    if not (named["sign"] or named["markup"] or named["verb"] or _is_option(named)):
+        # Nothing but a space: `with password Zq81madeUp`, or SQL's `WITH PASSWORD 'kiln'`.
+        is_sql = named["quote"] == "'" and (named["password"].isupper() or _follows(named, "with ", "encrypted "))
+        return is_sql or (not named["suffix"] and len(value) >= 7 and _is_mixed(value) and "/" not in value)
+    if _is_mixed(value):
+        return len(value) >= 6
+    if len(value) < 6 or named["suffix"] or named["sign"] == "|":
         return False
-    if assignment["quote"] or value.isdigit() or assignment["sign"] == "=":
+    if named["quote"] or value.isdigit() or _is_option(named):
         return True
-    is_word = value.isascii() and value.isalpha() and value[1:].islower()
-    return sign in (":", "：") and is_word and bool(_LINE_END.match(assignment.string, assignment.end()))
+    is_word = value.isascii() and re.fullmatch(r"[A-Za-z][a-z]+|[a-z]+(?:-[a-z]+){2,}", value)
+    ends_line = re.match(r"[`*]{0,3}[ \t]*(?:\n|\Z|<!--)", named.string[named.end() : named.end() + 40])
+    return named["sign"] in (":", "：") and bool(is_word and ends_line)
+
+
+def _is_setting(named: re.Match[str]) -> bool:
+    """Whether the value is a literal that a program would use: a string in code, or a line of a `.env` file."""
+    if named["suffix"] and not named["suffix"].isupper() and named["sign"] != "=":
+        return False
+    if named["quote"]:
+        return bool(named["sign"] not in (None, "|") or named["markup"])
+    is_tight = named.string.endswith("=", 0, named.start("bare"))
+    is_keyword_argument = re.fullmatch(r"[a-z_]+\)|[a-z]+(?:_[a-z]+)+\)?", named["bare"]) and named[0][1].islower()
+    return (is_tight and not is_keyword_argument) or (named["markup"] or "").strip() in (">", "value:")
+
+
+def _is_option(named: re.Match[str]) -> bool:
+    """A command's `--password x` or `--db-password x`, or a Dockerfile's `ENV DB_PASSWORD x`."""
+    before = named.string[max(0, named.start() - 30) : named.start()]
+    return bool(re.search(r"(?:--[\w-]*|\b(?:ENV|setx|set -x) \w*)$", before)) and _is_mixed(named["bare"] or "x1")
+
+
+def _follows(named: re.Match[str], *words: str) -> bool:
+    return named.string[max(0, named.start() - 12) : named.start()].lower().endswith(words)
+
+
+def _is_mixed(value: str) -> bool:
+    """Whether it has letters, and digits or symbols such as no word has."""
+    return bool(re.search(r"[A-Za-z]", value) and re.search(r"\d|[!@#$%^&*+~?]\w", value))

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.text.credentials import MASK, has_credential, mask, without_private
+from memsearch.text.credentials import MASK, has_credential, mask, secrets, without_private
 from memsearch.text.markup import plain
 
 # Joined at run time, so that secret scanners do not take this file for a leak.
@@ -50,6 +50,60 @@ SECRETS = [
     ("MAPS_KEY={}", RANDOM),
     ("AccountKey={};Suffix=x", f"{RANDOM}=="),
     ("api_key => '{}'", RANDOM),
+    ("DB_PASSWORD_STAGING={}", "stoneware"),
+    ("export API_KEY_PROD={}", "kilnglaze"),
+    ("JWT_SECRET={}", "potters-wheel"),
+    ("SMTP_PASSWORD={}", "Xk9(aa{7"),
+    ("DB_PASSWORD={}", "$ecr3t!x"),
+    ("DB_PASSWORD={}", "Summer.Rain9"),
+    ('password = "{}"', "kiln(glaze)"),
+    ('password: "{}"', "{k7iln}.glaze"),
+    ("SECRET_KEY = '{}'", "wheel.kiln.glaze"),
+    ('os.environ["API_KEY"] = "{}"', "k7iln.glaze"),
+    ("process.env.STRIPE_SECRET = '{}';", "kilnglaze"),
+    ('os.Setenv("DB_PASSWORD", "{}")', "stoneware"),
+    ("define('DB_PASSWORD', '{}');", "stoneware"),
+    ('db_password: str = "{}"', "stoneware"),
+    ('const dbPasswordProd = "{}"', "stoneware"),
+    ('"clientSecret": "{}"', "k7i~ln.Glaze"),
+    ("spring.datasource.password={}", "stoneware"),
+    ("Server=db;User Id=sa;Password={};Encrypt=true", "Glaze!6x"),
+    ("<password>{}</password>", "stoneware"),
+    ('<add key="ApiKey" value="{}" />', "k7ilnGlaze2026"),
+    ("- name: DB_PASSWORD\n  value: {}", "stoneware"),
+    ("ENV DB_PASSWORD {}", "Glaze6x"),
+    ("//registry.invalid/:_authToken={}", "kiln-7-glaze"),
+    ('"auth": "{}"', RANDOM),
+    ("X-Api-Key: {}", "k7ilnGlaze2026"),
+    ("Cookie: sessionid={}", HEX),
+    ("aws configure set aws_secret_access_key {}", RANDOM),
+    ("CREATE USER kiln WITH PASSWORD '{}';", "stoneware"),
+    ("alter role kiln with encrypted password '{}';", "stoneware"),
+    ("CREATE USER kiln IDENTIFIED BY '{}';", "stoneware"),
+    ("Log in as admin with password {}", "Zq81madeUp"),
+    ("The password for the staging database is {} until May", "Zq81madeUp"),
+    ("We changed the password to {} today", "Zq81madeUp"),
+    ("The API key is {}", "k7ilnGlaze2026"),
+    ("Login: potter@kiln.invalid / {}", "Zq81madeUp"),
+    ("Contraseña: {}", "Zq81madeUp"),
+    ("Senha: {}", "Zq81madeUp"),
+    ("Mot de passe : {}", "Zq81madeUp"),
+    ("Пароль: {}", "Zq81madeUp"),
+    ("数据库密码是{}，别改", "Zq81madeUp"),
+    ("パスワードは{}です", "Zq81madeUp"),
+    ("sshpass -p {} ssh kiln", "stoneware"),
+    ("sshpass -p '{}' ssh kiln", "a(b;c"),
+    ("redis-cli -h cache -a {} ping", "stoneware"),
+    ("docker login -u potter -p {}", "stoneware"),
+    ("echo '{}' | sudo -S reboot", "stoneware"),
+    ("mongosh --password {}", "Glaze6x"),
+    ("openssl rsa -passin pass:{}", "stoneware"),
+    ("keytool -list -storepass {}", "stoneware"),
+    ("htpasswd -bc users potter {}", "stoneware"),
+    ('ConvertTo-SecureString "{}" -AsPlainText', "stoneware"),
+    ("machine kiln.invalid login potter password {}", "stoneware"),
+    ("db.invalid:5432:kiln:potter:{}", "stoneware"),
+    ("potter:{}@tcp(db:3306)/kiln", "stoneware"),
 ]
 INNOCENT = [
     "password: required",
@@ -77,6 +131,29 @@ INNOCENT = [
     "https://kiln.invalid:8080?to=a@b.invalid",
     "git@git.invalid:kiln.git",
     "mysql -u root -p kiln",
+    "PASSWORD_MIN_LENGTH=12",
+    "DB_PASSWORD_FILE=db_password.txt",
+    "TOKEN_URL=https://kiln.invalid/oauth2/token",
+    'password = os.environ["DB_PASSWORD"]',
+    "API_KEY=process.env.API_KEY",
+    "connect(user=user, password=db_password)",
+    'os.getenv("API_KEY", "")',
+    'required = ["password", "username"]',
+    'password = f"{prefix}"',
+    "GITHUB_TOKEN=$(gh auth token)",
+    "API_KEY=your-key-here",
+    "secrets: inherit",
+    'tokenizer = "cl100k_base_v2"',
+    "Hash the password with argon2id",
+    "The password reset link is valid for 15min",
+    "The password is 12-character at least",
+    "Pass --password instead of a prompt",
+    "The token is refreshed by useAuth2Token",
+    "Users are identified by email",
+    "sshpass -p $KILN_PASSWORD ssh kiln",
+    "docker run -p 5432:5432 postgres",
+    "Login: src/pages/Login2.tsx",
+    "first_pass: complete, second pass: 12 tests",
     "Never commit a -----BEGIN PRIVATE KEY----- block",
 ]
 
@@ -92,6 +169,26 @@ def test_a_credential_is_masked_and_nothing_else(frame, secret):
 @pytest.mark.parametrize("text", INNOCENT)
 def test_talk_about_credentials_is_left_alone(text):
     assert mask(text) == text and not has_credential(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_live"),
+    [
+        ("ghp_" + RANDOM, True),
+        (f"API_KEY_PROD={HEX}", True),
+        ("Log in with password Zq81madeUp", True),
+        ("postgres://app:Zq81madeUp@db.kiln.invalid/x", True),
+        ("postgres://app:Zq81madeUp@localhost/x", False),
+        ("ghp_" + "X" * 36, False),
+        (f"COLLATERAL_TOKEN=0x{HEX}1a2b3c4d", False),
+        ("Token: config/oauth2-token-2026.json", False),
+        ("ADMIN_PASSWORD=ChangeMe_Admin1", False),
+        ("PGPASSWORD=postgres", False),
+        ("password: Test1234!", False),
+    ],
+)
+def test_only_some_secrets_look_live(text, is_live):
+    assert {secret.looks_live for secret in secrets(text)} == {is_live}
 
 
 def test_a_quoted_passphrase_is_masked_whole():
