@@ -59,13 +59,14 @@ _IN_PLACE = (
     (("echo ",), rf"""\becho[ ](?:-n[ ])?{_WORD}["']?[ ]\|[ ]
         (?:sudo[ ]-S|(?:sudo[ ])?chpasswd|[^\n|]{{0,100}}--(?:password-stdin|with-token))"""),
     (("securestring",), rf"""ConvertTo-SecureString[ ](?:-String[ ])?(?=["']){_WORD}"""),
-    (("identified",), rf"""(?i:\bidentified[ ](?:with[ ]\w{{1,40}}[ ])?by[ ](?=["'])|(?-i:IDENTIFIED[ ]BY[ ])){_WORD}"""),
+    (("identified",), rf"""(?:(?i:\bidentified[ ](?:with[ ]\w{{1,40}}[ ])?by[ ])(?=["'])|IDENTIFIED[ ]BY[ ]){_WORD}"""),
     (("machine ",), rf"\bmachine[ ]\S{{1,100}}[ ]login[ ]\S{{1,100}}[ ]password[ ]{_WORD}"),
     ((":5432:",), r":5432:[\w*-]{1,64}:[\w-]{1,64}:(?P<secret>[^\s`]{4,200})"),
     (("mnemonic", " phrase", "_phrase"), r"""(?i:mnemonic|(?:seed|recovery)[ _]phrase)\W{1,6}
         (?P<secret>[a-z]{3,8}(?:[ ][a-z]{3,8}){11,23})\b"""),
     (("login", "cred", "log in", "sign in", "account"), r"""
-        (?i:\b(?:log[ ]?in|sign[ ]in|credentials?|creds|account))(?:[ ]\w{1,20}){0,2}?(?:\*{0,2}:\*{0,2}|[ ](?:as|with|are))
+        (?i:\b(?:log[ ]?in|sign[ ]in|credentials?|creds|account))(?:[ ]\w{1,20}){0,2}?
+        (?:\*{0,2}:\*{0,2}|[ ](?:as|with|are))
         [ ]`?[\w.@+-]{2,60}`?(?:[ ]/[ ]|[:/])`?(?P<secret>(?=[^\s`]{0,40}[A-Za-z])(?=[^\s`]{0,40}\d)[^\s`/,.:]{6,60})
         (?![^\s`,.]|\.\w)"""),
 )  # fmt: skip
@@ -93,7 +94,8 @@ _NAMED = rf"""(?ix)
     (?: ["'*`\]]{{0,3}}(?::[ ]?(?:str|string)[ ]?(?==))?[ \t]{{0,20}}(?P<sign>:=|=>|\?=|[:=：|→])(?:\*\*)?[ \t]{{0,20}}
       | (?P<markup>(?-i:(?<=[A-Z]))["'],[ ]?(?=["'])|["']?\s{{1,30}}value[=:][ ]?|>(?=[^<\s]{{4,100}}</))
       | (?P<verb>[`*]{{0,2}}(?:[ ](?:for|of|on|to)(?:[ ][^\s:]{{1,30}}){{1,5}}?)?
-          (?:[ ](?:is|was|es|est|ist|é)(?:[ ](?:now|still|set[ ]to))?:?|[ ](?:set[ ])?to|:|[ ][–—-])[ ]|[是为為は는][ ]?)
+          (?:[ ](?:is|was|es|est|ist|é)(?:[ ](?:now|still|set[ ]to))?:?|[ ](?:set[ ])?to|:|[ ][–—-])[ ]
+          |[是为為は는][ ]?)
       | [`*]{{0,2}}[ ](?=\S)
     )
     (?:`|\*\*(?=\w)|[bfr@](?=["']))?
@@ -113,7 +115,8 @@ _JOINED_WORDS = rf"{_PART}(?:[_-]{_PART}){{2,20}}"
 _RANDOM = r"(?a)(?=[^\W_]{20})(?:[A-Za-z]{1,20}+\d{1,20}+){3}"
 # What people write after `password` to describe one.
 _DESCRIPTION = (
-    r"(?i)[a-z]+(?:ed|ing|ble|ion|ly)|[a-z_]*(?:password|passwd|secret|token|key)|argon2\w*|[bs]crypt|pbkdf2\S*|sha-?\d+"
+    r"(?i)[a-z]+(?:ed|ing|ble|ion|ly)|[a-z_]*(?:password|passwd|secret|token|key)"
+    r"|argon2\w*|[bs]crypt|pbkdf2\S*|sha-?\d+"
     r"|base64|varchar|boolean|string|optional|mandatory|default|unknown|hidden|secure|strong|random|plaintext|invalid"
     r"|incorrect|broken|unset|keychain|keyring|bitwarden|1password|lastpass|keepass\w*|secretstr|example|placeholder"
     r"|\w+-[a-z]+ed|oauth2\S*|aes-?\d+\S*|\d+\+?-?(?:char|digit|bit|byte|hour|min|day)\w*|v?\d+(?:\.\d+)+|inherit"
