@@ -2,14 +2,19 @@
 
 import json
 import os
+import re
 import stat
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import pairwise
+from typing import Any
 
 from memsearch.errors import Problem, cause
 
 LARGEST_FILE = 10 * 1024 * 1024
+_JSON_TOKEN = r"""(?s)"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|//[^\n]*|/\*.*?(?:\*/|\Z)|[\w$.+-]+|\S"""
 # Windows renames no file that is open, and virus scanners open each new one for a moment.
 _RENAME_PAUSES = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
 
@@ -18,6 +23,35 @@ def is_inside(path: str, folder: str) -> bool:
     """Whether the path is the folder or lies below it. Neither is resolved."""
     path, folder = os.path.normcase(path), os.path.normcase(folder)
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def real_path(path: "str | os.PathLike[str]") -> str:
+    """The one spelling of a path that a user typed: absolute, with links resolved, and in the disk's letter case."""
+    real = os.path.realpath(os.path.expanduser(path))
+    folder, name = os.path.split(real)
+    ignores_case = os.path.lexists(os.path.join(folder, name.swapcase()))
+    return in_disk_case(real) if ignores_case else real
+
+
+def in_disk_case(path: str) -> str:
+    """macOS opens `~/Src` as `~/src`, and `realpath` leaves it so. One project would then have two roots."""
+    folder, name = os.path.split(path)
+    if not name:
+        return path
+    folder = in_disk_case(folder)
+    present = names_in(folder)
+    return os.path.join(folder, name if name in present else next(iter(spellings(name, present)), name))
+
+
+def spellings(name: str, present: Iterable[str]) -> list[str]:
+    """Those of the names that are this one, in any letter case."""
+    wanted = name.casefold()
+    return [other for other in present if other.casefold() == wanted]
+
+
+def portable_path(path: str, home: str) -> str:
+    """As it would be spelt on another machine of the same user."""
+    return ("~" + path[len(home) :] if is_inside(path, home) else path).replace(os.sep, "/")
 
 
 def lineage(folder: str) -> list[str]:
@@ -60,12 +94,29 @@ def small_bytes(path: str) -> bytes:
 def read_setting(path: str, *keys: str) -> object:
     """One value from another tool's JSON file, or None when the file or the value is not there."""
     try:
-        value = json.loads(small_bytes(path) or "{}")
+        value = _loose_json(small_bytes(path) or b"{}")
         for key in keys:
             value = value[key]
     except (ValueError, LookupError, TypeError, RecursionError):
         return None
     return value
+
+
+def _loose_json(data: bytes) -> Any:
+    """Gemini CLI allows comments in its settings, and OpenClaw also bare keys, single quotes and trailing commas."""
+    text = data.decode(json.detect_encoding(data), "replace")
+    with suppress(ValueError):
+        return json.loads(text)
+    tokens = [token for token in re.findall(_JSON_TOKEN, text) if not token.startswith(("//", "/*"))]
+    strict = []
+    for token, following in pairwise([*tokens, ""]):
+        if token[0] == "'":
+            token = json.dumps(re.sub(r"\\(.)", r"\1", token[1:-1]))
+        elif following == ":" and token[0] != '"':
+            token = json.dumps(token)
+        if token != "," or following not in ("}", "]"):
+            strict.append(token)
+    return json.loads(" ".join(strict))
 
 
 def read_source(path: str) -> bytes | Problem:

@@ -2,22 +2,32 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import filterfalse
-from typing import NamedTuple
+from itertools import filterfalse, takewhile
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.config import home_folder, load_config
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.layouts.brain import card_roots, find_brain
-from memsearch.layouts.catalog import PROJECT_LAYOUTS, TOOL_FOLDERS, configured_layouts
+from memsearch.layouts.catalog import (
+    ARCHIVE_FOLDER,
+    DOCUMENT_SUFFIXES,
+    PROJECT_LAYOUTS,
+    TOOL_FOLDERS,
+    configured_layouts,
+)
 from memsearch.layouts.home import gemini_instructions, home_stores
-from memsearch.layouts.in_project import StoreFinder
-from memsearch.layouts.stores import Source, Store, list_store, matches_globs
+from memsearch.layouts.in_project import StoreFinder, is_skill
+from memsearch.layouts.stores import Owners, Source, Store, list_store, matches_globs
 from memsearch.layouts.swust import looks_like_swust_root, swust_stores
-from memsearch.paths import is_inside, lineage, names_in
-from memsearch.projects.identity import Project, identify, with_distinct_names
-from memsearch.projects.registry import load_registry
+from memsearch.paths import is_inside, lineage, names_in, real_path
+from memsearch.projects.git_files import is_repository, submodules, superprojects
+from memsearch.projects.identity import Project, with_distinct_names
+from memsearch.projects.registry import Registry, remember
+
+if TYPE_CHECKING:
+    from memsearch.layouts.unread import UnreadFiles
 
 
 class Survey(NamedTuple):
@@ -35,17 +45,17 @@ class Workspace:
     def __init__(self, roots: Iterable[str | os.PathLike[str]] | None = None, folder: str | None = None) -> None:
         self.config = load_config()
         self.folders = self.config.folders
-        self.roots = [os.path.realpath(os.path.expanduser(root)) for root in roots or ()]
+        self.roots = [real_path(root) for root in roots or ()]
         self.has_roots = bool(self.roots)
         try:
-            self.folder = os.path.realpath(folder or os.getcwd())
+            self.folder = real_path(folder) if folder else os.path.realpath(os.getcwd())
         except OSError as error:
             raise MemsearchError(f"cannot find the current folder: {cause(error)}") from error
         for root in self.roots:
             if not os.path.isdir(root):
                 raise MemsearchError(f"{root}: not a folder")
-        self._registry = load_registry(self.folders)
-        self._registered = {project.root: project for project in self._registry.projects}
+        self.registry = Registry(self.folders)
+        self._projects: dict[str, Project] = {}
         configured = [layout for layout in configured_layouts(self.config) if not os.path.isabs(layout.folder)]
         self.finder = StoreFinder([*configured, *PROJECT_LAYOUTS, gemini_instructions()], self.folders.cache)
 
@@ -74,9 +84,14 @@ class Workspace:
             roots = [found for root in self.roots for found in self._project_roots_under(root)]
         else:
             on_cards = card_roots(self.brain) if self.brain else ()
-            roots = [*self._registered, *(root for root in on_cards if root not in self._registry.removed)]
-            roots += [self._here.main_root, self._here.root] if self._here else []
-        projects = with_distinct_names([self.project_at(root) for root in dict.fromkeys(roots)])
+            roots = [*self.registry.roots, *(root for root in on_cards if root not in self.registry.record.removed)]
+            roots += [self._here.main_root, self._here.root, *self._relatives] if self._here else []
+        projects = [self.project_at(root) for root in dict.fromkeys(roots)]
+        if self._here and self._superprojects:
+            keys = tuple(self.project_at(root).key for root in self._superprojects)
+            projects = [p._replace(superprojects=keys) if p.root == self._here.root else p for p in projects]
+        former = {root for project in projects for root in project.former_roots}
+        projects = with_distinct_names([project for project in projects if project.root not in former])
         return sorted(projects, key=lambda project: self._here is None or project.root != self._here.root)
 
     @property
@@ -85,18 +100,32 @@ class Workspace:
         return not self.has_roots and self.current is not None
 
     def project_at(self, root: str) -> Project:
-        return self._registered.get(root) or identify(root)
+        if root not in self._projects:
+            self._projects[root] = self.registry.project_at(root)
+        return self._projects[root]
+
+    def follow(self, path: str) -> str:
+        """Where a file of a project is now: the same path, unless the project is known to have moved."""
+        # Looking at a project is what notices that it has moved.
+        _ = self.current, self.known
+        return self.registry.follow(path)
+
+    def remember_projects(self) -> None:
+        """Call this in every command that writes, so that what it records can follow its project through a move."""
+        here = (self._here.main_root, self._here.root) if self._here else ()
+        remember(self.folders, {*here, *(p.root for p in self.known if p.registered or self.has_roots)})
 
     def survey(self, *, everything: bool = False, afresh: bool = False, deadline: float = math.inf) -> Survey:
         """`afresh` walks each project for stores in new subfolders, which is too slow for a query."""
-        narrowed_to = self.current.key if self.current and self.is_inside_project and not everything else None
-        projects = [project for project in self.known if narrowed_to in (None, project.key)]
+        narrowed_to = self.current if self.is_inside_project and not everything else None
+        projects = [p for p in self.known if not narrowed_to or p.key == narrowed_to.key or p.root in self._relatives]
+        keys = {project.key for project in projects}
         problems: list[Problem] = []
         stores = [store for project in projects for store in self._project_stores(project, afresh, deadline, problems)]
         stores += [
             store
             for store in self._home_stores(projects, problems)
-            if narrowed_to is None or store.project is None or store.project.key == narrowed_to
+            if narrowed_to is None or store.project is None or store.project.key in keys
         ]
         sources = [source for store in stores for source in list_store(store, problems)]
         if self.has_roots:
@@ -104,8 +133,15 @@ class Workspace:
         if self.config.exclude:
             sources = [source for source in sources if not self.is_excluded(source)]
         if narrowed_to and len(projects) > 1:
-            sources = _unshadowed(sources, projects[0])
+            sources = _unshadowed(sources, narrowed_to)
         return Survey(projects, stores, _one_role_each(sources), problems)
+
+    def unread_files(self, read: Collection[str] = (), *, everything: bool = False) -> "list[UnreadFiles]":
+        """What looks like agent memory in the projects in reach, but is in no store, nor among the paths in `read`."""
+        from memsearch.layouts.unread import unread_files
+
+        survey = self.survey(everything=everything)
+        return unread_files(survey.projects, {*read, *(source.path for source in survey.sources)}, self.config)
 
     def is_excluded(self, source: Source) -> bool:
         return matches_globs(source.path, self.config.exclude, source.store)
@@ -114,15 +150,27 @@ class Workspace:
     def _here(self) -> Project | None:
         return self.enclosing_project(self.folder)
 
+    @cached_property
+    def _superprojects(self) -> list[str]:
+        """A home folder that is kept in git may have submodules too, but it is never a project."""
+        found = superprojects(self._here.root) if self._here and self._here.git_folder else []
+        return [root for root in found if not is_inside(home_folder(), root)]
+
+    @cached_property
+    def _relatives(self) -> list[str]:
+        """The roots of the projects that hold the current one as a submodule, and of its own submodules."""
+        return [*self._superprojects, *submodules(self._here.root)] if self._here else []
+
     def enclosing_project(self, start: str) -> Project | None:
         above_projects = lineage(home_folder())
         folders = [folder for folder in lineage(start)[:-1] if folder not in above_projects]
+        registered = self.registry.roots
         for folder in folders:
-            if folder in self._registered or os.path.lexists(os.path.join(folder, ".git")):
+            if folder in registered or is_repository(folder):
                 return self.project_at(folder)
         for folder in filterfalse(_is_tool_folder, folders):
             if self.finder.is_marked(folder, names_in(folder)):
-                return identify(folder)
+                return self.project_at(folder)
         return None
 
     def _project_roots_under(self, root: str) -> list[str]:
@@ -142,14 +190,23 @@ class Workspace:
             problems.append(Problem("missing-project", project.root, f"{cause(error)}; {remedy}"))
             return
         yield from self.finder.stores_at(project.root, project, names)
+        if ".gemini" in names:
+            renamed = gemini_instructions(os.path.join(project.root, ".gemini"))
+            documents = tuple(name for name in renamed.names if name.lower().endswith(DOCUMENT_SUFFIXES))
+            yield Store(renamed._replace(names=documents), project.root, project)
+        if not (project.registered or self.has_roots) and project.root in self._relatives[len(self._superprojects) :]:
+            # A project may have a hundred submodules, mostly of other people's code.
+            return
         subfolders = set(self.finder.subfolders(project, afresh=afresh, deadline=deadline))
         if self._here and project.root == self._here.root:
-            subfolders.update(f for f in lineage(self.folder) if is_inside(f, project.root) and f != project.root)
+            way_down = [f for f in reversed(lineage(self.folder)) if is_inside(f, project.root) and f != project.root]
+            subfolders.update(takewhile(lambda folder: not _holds_no_memory(folder), way_down))
         for folder in sorted(subfolders):
             yield from self.finder.stores_at(folder, project)
 
     def _home_stores(self, projects: Sequence[Project], problems: list[Problem]) -> list[Store]:
-        stores = list(home_stores(self.config, projects, self.current, self.brain, self._registry.targets, problems))
+        owners = Owners(projects, self.current, self.enclosing_project, problems)
+        stores = list(home_stores(self.config, owners, self.brain, self.registry.record.targets))
         if not self.has_roots:
             return stores
         stores += [
@@ -163,12 +220,19 @@ def _is_tool_folder(folder: str) -> bool:
     return not TOOL_FOLDERS.isdisjoint(folder.lower().split(os.sep)[-3:])
 
 
+def _holds_no_memory(folder: str) -> bool:
+    return os.path.basename(folder) == ARCHIVE_FOLDER or is_skill(folder, names_in(folder))
+
+
 def _unshadowed(sources: list[Source], checkout: Project) -> list[Source]:
     """Other checkouts add only the files that this one lacks, such as git-ignored memory, never older versions."""
 
     def is_shadowed(source: Source) -> bool:
         project = source.project
-        if project is None or source.store.in_home or project.root == checkout.root:
+        if project is None or source.store.in_home or project.key != checkout.key or project.root == checkout.root:
+            return False
+        if project.is_bare and project.git_folder and is_inside(project.git_folder, project.root):
+            # The folder that holds a bare repository is no checkout, so its files are no versions of a worktree's.
             return False
         return os.path.lexists(os.path.join(checkout.root, os.path.relpath(source.path, project.root)))
 

@@ -168,7 +168,7 @@ def _print_table(projects: Sequence[Description], if_empty: str, *, flag_unregis
     for row in table:
         line = "  ".join(padded(cell, width) for cell, width in zip(row, widths, strict=True))
         say(styled(line.rstrip(), bold=True) if row is table[0] else line.rstrip())
-    if not all(project.own for project in projects):
+    if not all(project.own or project.refusal for project in projects):
         note("Someone else's: it has a remote, and no commit of yours. To vouch for one: memsearch projects trust NAME")
 
 
@@ -176,7 +176,9 @@ def _row(project: Description, flag_unregistered: bool) -> tuple[str, str, str, 
     stack = ", ".join(filter(None, (project.stack, project.framework, project.database)))
     remarks = {
         "missing": project.missing,
-        "someone else's": not project.own,
+        "someone else's": not (project.own or project.refusal),
+        project.refusal or "": project.refusal,
+        f"was at {', '.join(map(short_path, project.former_paths))}": project.former_paths,
         "not registered" if flag_unregistered else "registered": project.registered != flag_unregistered,
         project.notes or "": project.notes,
     }

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from memsearch.config import folder_from_environment, home_folder
-from memsearch.paths import lineage, names_in, read_setting, small_bytes
+from memsearch.paths import lineage, names_in, read_setting, read_small_file, small_bytes
 from memsearch.projects.identity import Project
 
 
@@ -58,7 +58,10 @@ def card_files(brain: str) -> Iterator[tuple[str, str]]:
     """Each card's path, with the folder that it names, where that exists on this machine."""
     for folder in card_folders(brain):
         for path in (os.path.join(folder, name) for name in names_in(folder) if name.endswith(".yaml")):
-            root = next((_scalar(line[5:].strip()) for line in card_lines(path) if line.startswith("path:")), "")
+            # Every query reads the cards, and only one that is not plain UTF-8 is worth loading a decoder for.
+            lines = read_small_file(path).splitlines()
+            lines = lines if "".join(lines).replace("\t", "").isprintable() else card_lines(path)
+            root = next((_scalar(line[5:].strip()) for line in lines if line.startswith("path:")), "")
             if os.path.isabs(root) and os.path.isdir(root):
                 yield path, os.path.realpath(root)
 

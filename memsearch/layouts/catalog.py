@@ -17,7 +17,7 @@ class Layout(NamedTuple):
     folder: str = ""
     """Relative to a project's folder, with `/`. A last part of `*` means one store in each subfolder."""
     names: tuple[str, ...] = ()
-    """Files of exactly these names, in the folder itself."""
+    """Files of these names, in the folder itself. A built-in layout's names and folders match in any letter case."""
     suffixes: tuple[str, ...] = (".md",)
     """Files with these endings, at any depth."""
     globs: tuple[str, ...] = ()
@@ -34,9 +34,15 @@ class Layout(NamedTuple):
     sessions: Literal["handoffs", "daily-logs", "checkpoints"] = "handoffs"
     """What it keeps of single sessions: files in `sessions/` or `handoffs/`, dated files, or SWUST Code's files."""
     summary: str | None = None
-    """The one file that its tool loads at the start, where the others are only looked up."""
+    """The one file that its tool loads at the start, where the others are only looked up. "" for none."""
     loaded_by: str = ""
     """The host that loads these rules, or this store's index, by itself: claude, codex, gemini or cursor."""
+    personal: bool = False
+    """Kept by a personal assistant, so it may be about the user's private life."""
+    names_projects: bool = False
+    """Its sections say which project each one is about."""
+    skipped: tuple[str, ...] = ()
+    """Subfolders that hold something other than memory."""
     marks_project: bool = True
     """A folder that holds such a store is a project."""
     per_file: bool = False
@@ -57,18 +63,31 @@ BMAD = Layout("bmad", ".agents/memory", format="bmad", editable=True, read_only=
 CLAUDE_MEMORY = Layout("claude-memory", ".claude/memory", format="claude", editable=True)
 CLAUDE_AGENT_MEMORY = Layout("claude-agent-memory", ".claude/agent-memory/*", format="claude", editable=True)
 CLAUDE_RULES = Layout("claude-rules", ".claude/rules", kind="rule", loaded_by="claude")
+COPILOT_RULES = Layout("copilot-instructions", ".github/instructions", kind="rule")
+KIRO = Layout("kiro-steering", ".kiro/steering", kind="rule")
+# No tool is known to own a MEMORY.md below the root, so it is only read.
+NESTED_MEMORY = Layout("nested-memory", "", ("MEMORY.md",), suffixes=(), marks_project=False)
 DAILY_LOG = Layout("daily-log", "memory", sessions="daily-logs")
 SERENA = Layout("serena", ".serena/memories", format="serena", editable=True, archive=f"../{ARCHIVE_FOLDER}")
 
 PROJECT_LAYOUTS = (
-    files("instructions", "", "AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md"),
-    files("instructions", ".claude", "CLAUDE.md"),
+    files(
+        "instructions", "", "AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", "QWEN.md"
+    ),
+    files("instructions", ".claude", "CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"),
     files("instructions", ".gemini", "GEMINI.md"),
+    files("instructions", ".qwen", "QWEN.md", "QWEN.local.md"),
+    files("copilot-instructions", ".github", "copilot-instructions.md"),
+    COPILOT_RULES,
     CLAUDE_RULES,
     Layout("cursor-rules", ".cursor/rules", suffixes=(".mdc", ".md"), kind="rule", loaded_by="cursor"),
     files("cursor-rules", "", ".cursorrules"),
     files("cline-rules", "", ".clinerules"),
     Layout("cline-rules", ".clinerules", kind="rule"),
+    files("windsurf-rules", "", ".windsurfrules"),
+    Layout("windsurf-rules", ".windsurf/rules", kind="rule"),
+    Layout("windsurf-rules", ".devin/rules", kind="rule"),
+    KIRO,
     AGENT_MEMORY,
     BMAD,
     CLAUDE_MEMORY,
@@ -82,6 +101,9 @@ PROJECT_LAYOUTS = (
     ),
     SERENA,
     Layout("memory-bank", "memory-bank", kind="context"),
+    Layout("solutions", "docs/solutions", kind="lesson", split="file", summary=""),
+    Layout("sisyphus", ".sisyphus/notepads"),
+    NESTED_MEMORY,
     DAILY_LOG,
     DAILY_LOG._replace(folder=".memsearch/memory"),
 )
@@ -92,8 +114,13 @@ BRAIN = BMAD._replace(
     name="bmad-brain", folder="", names=("identity.yaml",), read_only=(*BMAD.read_only, "identity.yaml")
 )
 CLAUDE_AUTO_MEMORY = Layout("claude-auto-memory", format="claude", loaded_by="claude", editable=True)
-CODEX_MEMORIES = Layout("codex-memories", summary="memory_summary.md", loaded_by="codex")
+CODEX_MEMORIES = Layout(
+    "codex-memories", summary="memory_summary.md", loaded_by="codex", names_projects=True, skipped=("skills",)
+)
 GEMINI_MEMORY = Layout("gemini-memory", loaded_by="gemini")
+HERMES = Layout("hermes", names=("MEMORY.md", "USER.md"), suffixes=(), personal=True)
+OPENCLAW = HERMES._replace(name="openclaw")
+QWEN_MEMORY = Layout("qwen-memory")
 OWN_STORE = Layout("memsearch", format="bmad", editable=True)
 SWUST = Layout("swust", format="swust", editable=True)
 SWUST_SESSION = Layout("swust-session", scope="session", sessions="checkpoints")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from memsearch.errors import Problem
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
 from memsearch.layouts.stores import Source, may_follow, refusal
+from memsearch.paths import real_path
 
 DEEPEST_IMPORT = 5
 
@@ -27,7 +28,7 @@ def resolve_import(source: Source, target: str) -> str | None:
     folders = [os.path.dirname(source.path), *([source.project.root] if source.project else [])]
     for path in (os.path.join(folder, spelling) for folder in folders for spelling in spellings):
         if os.path.isfile(path):
-            real = os.path.realpath(path)
+            real = real_path(path)
             if real.lower().endswith(DOCUMENT_SUFFIXES) or os.path.basename(real) == os.path.basename(path):
                 return real
     return None

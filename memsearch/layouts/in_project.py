@@ -7,22 +7,28 @@ import re
 import time
 import zlib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 from memsearch.config import home_folder
-from memsearch.layouts.catalog import DAILY_LOG, TOOL_FOLDERS, Layout
+from memsearch.layouts.catalog import ARCHIVE_FOLDER, DAILY_LOG, NESTED_MEMORY, PROJECT_LAYOUTS, Layout
 from memsearch.layouts.stores import DEPENDENCY_FOLDERS, Store
-from memsearch.paths import names_in, read_small_file
+from memsearch.paths import names_in, small_bytes, spellings
+from memsearch.projects.git_files import is_repository
 from memsearch.projects.identity import Project, marker_of
 
 SKIPPED_FOLDERS = DEPENDENCY_FOLDERS | {
     "build", "coverage", "dist", "target", "vendor",
     "$RECYCLE.BIN", "AppData", "Program Files", "Program Files (x86)", "ProgramData", "System Volume Information",
-    ".cache", ".git", ".hg", ".next", ".nox", ".svn", ".terraform", ".tox", ".venv", ".yarn",
+    ".cache", ".git", ".hg", ".next", ".nox", ".svn", ".terraform", ".tox", ".venv", ".yarn", ARCHIVE_FOLDER,
 }  # fmt: skip
-# A repository of its own, a virtual environment, or a tool's cache.
-BOUNDARY_FILES = frozenset({".git", "pyvenv.cfg", "CACHEDIR.TAG"})
+# Folders of pages and prompts, which are named for their subject.
+DOCUMENT_FOLDERS = frozenset({
+    "doc", "docs", "documentation", "content", "guides", "pages", "posts", "reference", "references", "site", "website",
+    "wiki", "agents", "commands", "prompts", "templates", "examples",
+})  # fmt: skip
+_TOOL_STORES = frozenset(layout.folder for layout in PROJECT_LAYOUTS if layout.folder.startswith("."))
 _PROJECT_DEPTH = 4
 _NESTED_REPOSITORY_DEPTH = 2
 
@@ -38,35 +44,35 @@ class StoreFinder:
     def stores_at(self, folder: str, project: Project, names: Sequence[str] | None = None) -> Iterator[Store]:
         """The stores of layouts that start in this one folder."""
         present = [name for name in (names or names_in(folder)) if name.lower() in self._telltales]
+        is_root, listing = folder == project.root, cache(names_in)
+        # `docs/agents.md` is a page about agents, so among documents only the usual spelling is an instruction file.
+        exactly = _holds_documents(os.path.basename(folder) if is_root else folder[len(project.root) :]) and not (
+            is_root and project.git_folder
+        )
         for layout, first, rest in self._layouts:
-            if layout.root_only and folder != project.root:
+            if (layout.root_only and not is_root) or (layout is NESTED_MEMORY and is_root):
                 continue
-            if not first:
-                if named := tuple(name for name in layout.names if name in present):
-                    yield Store(layout._replace(names=named), folder, project)
-                elif layout.suffixes:
-                    yield Store(layout, folder, project)
-            for name in present:
-                if name.lower() == first.lower():
-                    yield from _stores_in(os.path.normpath(os.path.join(folder, name, rest)), layout, project, folder)
+            if first:
+                for name in spellings(first, present):
+                    yield from _stores_in(os.path.join(folder, name), rest, layout, project, listing)
+            elif named := tuple(name for name in _among(layout.names, present) if name in layout.names or not exactly):
+                yield Store(layout._replace(names=named), folder, project)
+            elif layout.suffixes:
+                yield Store(layout, folder, project)
 
     def is_marked(self, folder: str, names: Sequence[str]) -> bool:
-        """Whether a marker or a memory layout makes the folder a project."""
-        return any(map(marker_of, names)) or self.holds_memory(folder, names)
+        """Whether a marker or a memory layout makes the folder a project. An empty folder is no marker."""
+        markers = (os.path.join(folder, name) for name in names if marker_of(name) and name != ".git")
+        if any(os.path.isfile(path) or names_in(path) for path in markers):
+            return True
+        return is_repository(folder) or self.holds_memory(folder, names)
 
     def holds_memory(self, folder: str, names: Sequence[str] | None = None) -> bool:
         """Whether a layout here makes the folder a project. A folder that is merely called `memory` does not."""
         for store in self.stores_at(folder, Project(folder, "", folder), names):
             layout = store.layout
-            if not layout.marks_project:
-                continue
-            if layout is DAILY_LOG:
-                if _has_dated_files(store.folder):
-                    return True
-            elif layout.names:
-                if any(os.path.isfile(os.path.join(store.folder, name)) for name in layout.names):
-                    return True
-            elif layout.folder and os.path.isdir(store.folder):
+            is_there = _has_dated_files(store.folder) if layout is DAILY_LOG else _exists(store)
+            if is_there and layout.marks_project and (layout.folder or layout.names):
                 return True
         return False
 
@@ -75,16 +81,16 @@ class StoreFinder:
 
         What a walk has not reached by the `deadline` of `time.monotonic` waits for one that is made `afresh`.
         """
-        cache = os.path.join(self._cache_folder, f"{zlib.crc32(os.fsencode(project.root)):08x}.json")
+        cached_at = os.path.join(self._cache_folder, f"{zlib.crc32(os.fsencode(project.root)):08x}.json")
         key = [project.root, *sorted(self._telltales)]
         with suppress(ValueError, KeyError, TypeError):
-            if not afresh and (cached := json.loads(read_small_file(cache)))["key"] == key:
-                return [folder for folder in cached["folders"] if not _is_repository(folder)]
-        folders = sorted(self._walk(project.root, deadline))
+            if not afresh and (cached := json.loads(small_bytes(cached_at)))["key"] == key:
+                return [folder for folder in cached["folders"] if not is_repository(folder)]
+        folders = sorted(self._walk(project, deadline))
         with suppress(OSError):
             os.makedirs(os.path.dirname(self._cache_folder), mode=0o700, exist_ok=True)
             os.makedirs(self._cache_folder, mode=0o700, exist_ok=True)
-            with open(cache, "w", encoding="utf-8") as file:
+            with open(cached_at, "w", encoding="utf-8") as file:
                 json.dump({"key": key, "folders": folders}, file)
         return folders
 
@@ -97,51 +103,107 @@ class StoreFinder:
 
         def search(folder: str, depth: int, in_project: bool) -> Iterator[str]:
             names, children = _listing(folder)
-            is_repository = ".git" in names
-            if folder != home and (is_repository or (not in_project and self.is_marked(folder, names))):
+            is_checkout = ".git" in names and is_repository(folder)
+            if folder != home and (is_checkout or (not in_project and self.is_marked(folder, names))):
                 yield folder
-                if is_repository and folder != top:
+                if is_checkout and folder != top:
                     return
                 in_project, depth = True, depth if thorough else min(depth, _NESTED_REPOSITORY_DEPTH)
-            elif folder not in (top, home) and not BOUNDARY_FILES.isdisjoint(names):
+            elif folder not in (top, home) and is_boundary(folder, names):
                 return
             if not in_project:
                 # Someone's repository may well be called `coverage` or `build`.
                 skipped = (os.path.join(folder, name) for name in SKIPPED_FOLDERS.intersection(names))
-                children = sorted([*children, *filter(_is_repository, skipped)])
+                children = sorted([*children, *filter(_is_own_repository, skipped)])
             for child in children if depth else ():
                 if not os.path.basename(child).startswith("."):
                     yield from search(child, depth - 1, in_project)
 
         return search(top, _PROJECT_DEPTH, in_project=False)
 
-    def _walk(self, root: str, deadline: float) -> Iterator[str]:
-        pending = deque(_listing(root)[1])
-        while pending and time.monotonic() < deadline:
-            folder = pending.popleft()
-            names, children = _listing(folder)
-            if BOUNDARY_FILES.isdisjoint(names):
-                pending += children
-                if not self._telltales.isdisjoint(map(str.lower, names)):
+    def _walk(self, project: Project, deadline: float) -> Iterator[str]:
+        inside_stores: set[str] = set()
+        for folder, names in folders_of(project.root, deadline, skipping=inside_stores):
+            if not self._telltales.isdisjoint(map(str.lower, names)):
+                stores = [s for s in self.stores_at(folder, project, names) if _exists(s) or _has_archive(s)]
+                inside_stores.update(s.folder for s in stores if s.layout.suffixes and s.layout.folder in _TOOL_STORES)
+                if stores and folder != project.root:
                     yield folder
 
 
-def _stores_in(folder: str, layout: Layout, project: Project, start: str) -> Iterator[Store]:
-    parent, last = os.path.split(folder)
-    if last == "*":
-        agents = (name for name in names_in(parent) if not name.startswith("."))
-        yield from (Store(layout, os.path.join(parent, agent), project, agent) for agent in agents)
-    elif layout is not DAILY_LOG or start == project.root or _is_daily_log(folder):
-        yield Store(layout, folder, project)
+def folders_of(root: str, deadline: float = math.inf, skipping: Container[str] = ()) -> Iterator[tuple[str, list[str]]]:
+    """The folders of a project in which memory may be, nearest first, each with the names in it."""
+    pending = deque([root])
+    while pending and time.monotonic() < deadline:
+        if (folder := pending.popleft()) not in skipping:
+            names, children = _listing(folder)
+            if folder == root or not (is_boundary(folder, names) or is_skill(folder, names)):
+                yield folder, names
+                pending += children
 
 
-def _is_repository(folder: str) -> bool:
-    return not os.path.islink(folder) and os.path.lexists(os.path.join(folder, ".git"))
+def is_boundary(folder: str, names: Collection[str]) -> bool:
+    """Whether it is a repository of its own, a virtual environment, or a tool's cache."""
+    return "pyvenv.cfg" in names or "CACHEDIR.TAG" in names or (".git" in names and is_repository(folder))
 
 
-def _is_daily_log(folder: str) -> bool:
-    """`.claude/memory` and its like belong to other layouts."""
-    return os.path.basename(os.path.dirname(folder)).lower() not in TOOL_FOLDERS and _has_dated_files(folder)
+def is_skill(folder: str, names: Iterable[str]) -> bool:
+    """Whether it is a skill, or a tool's folder of skills or plugins. What those hold was installed, not learned."""
+    parent, name = os.path.split(folder)
+    if name.lower() in ("skills", "skill", "plugins") and os.path.basename(parent).startswith("."):
+        return True
+    return "SKILL.md" in names or (os.path.basename(parent).lower() == "skills" and bool(spellings("SKILL.md", names)))
+
+
+def as_on_disk(layout: Layout, present: Sequence[str]) -> Layout:
+    """With its file names as the folder spells them."""
+    named = tuple(spelt for name in layout.names for spelt in spellings(name, present) or [name])
+    return layout if named == layout.names else layout._replace(names=named)
+
+
+def _among(names: Iterable[str], present: Sequence[str]) -> Iterator[str]:
+    return (spelt for name in names for spelt in spellings(name, present))
+
+
+def _stores_in(
+    folder: str, rest: str, layout: Layout, project: Project, listing: Callable[[str], list[str]]
+) -> Iterator[Store]:
+    """`rest` is what remains of the layout's folder."""
+    part, _, after = rest.partition("/")
+    if rest == "*":
+        agents = (name for name in listing(folder) if not name.startswith("."))
+        yield from (Store(layout, os.path.join(folder, agent), project, agent) for agent in agents)
+    elif part:
+        # A store that git dropped for being empty may still have an archive.
+        for name in spellings(part, listing(folder)) or ([part] if layout.editable or part == ".." else []):
+            yield from _stores_in(os.path.normpath(os.path.join(folder, name)), after, layout, project, listing)
+    elif layout is not DAILY_LOG or os.path.dirname(folder) == project.root or _is_notes_folder(folder):
+        yield Store(as_on_disk(layout, listing(folder)) if layout.names else layout, folder, project)
+
+
+def _exists(store: Store) -> bool:
+    if store.layout.names:
+        return any(os.path.isfile(os.path.join(store.folder, name)) for name in store.layout.names)
+    return os.path.isdir(store.folder)
+
+
+def _has_archive(store: Store) -> bool:
+    return store.layout.editable and os.path.isdir(store.archive_folder)
+
+
+def _holds_documents(path: str) -> bool:
+    return not DOCUMENT_FOLDERS.isdisjoint(path.lower().split(os.sep))
+
+
+def _is_own_repository(folder: str) -> bool:
+    return not os.path.islink(folder) and is_repository(folder)
+
+
+def _is_notes_folder(folder: str) -> bool:
+    """Below the root, `memory/` is more often code. `.claude/memory` and its like belong to other layouts."""
+    if "/".join(folder.lower().split(os.sep)[-2:]) in _TOOL_STORES:
+        return False
+    return _has_dated_files(folder) or os.path.isfile(os.path.join(folder, "MEMORY.md"))
 
 
 def _has_dated_files(folder: str) -> bool:

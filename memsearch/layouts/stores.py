@@ -7,10 +7,10 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
-from memsearch.config import Folders
+from memsearch.config import Folders, home_folder
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES, Layout
-from memsearch.paths import is_inside
+from memsearch.paths import is_inside, portable_path, spellings
 from memsearch.projects.identity import Project
 
 _KIND_BY_NAME = {
@@ -29,10 +29,11 @@ DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packag
 # Names by which tools know the file that says the most.
 _MAIN_FILES = frozenset({
     "memory.md", "context.md", "identity.yaml", "stack-preferences.md", "decisions.md", "lessons.md", "patterns.md",
-    "notes.md", "rules.md", "agents.md", "claude.md", "claude.local.md", "gemini.md", "activecontext.md",
+    "notes.md", "rules.md", "qwen.md", "copilot-instructions.md",
+    "agents.md", "claude.md", "claude.local.md", "gemini.md", "activecontext.md",
     "projectbrief.md", "productcontext.md", "systempatterns.md", "techcontext.md", "progress.md",
 })  # fmt: skip
-_ABOUT_THE_STORE = re.compile(r"(?:readme|index|projects-index|(?:.*[/_.-])?template)\.\w+")
+_ABOUT_THE_STORE = r"(?:readme|index|projects-index|(?:.*[/_.-])?template)\.\w+"
 MAIN, ORDINARY, MARGINAL = range(3)
 
 
@@ -45,6 +46,8 @@ class Store(NamedTuple):
     agent: str | None = None
     in_home: bool = False
     """Kept outside any repository, so it is the user's own and may point anywhere."""
+    kept_for: str | None = None
+    """A subfolder, worktree or former root of the project, when its tool loads it only in that folder."""
 
     @property
     def archive_folder(self) -> str:
@@ -66,6 +69,38 @@ class Source(NamedTuple):
     @property
     def project(self) -> Project | None:
         return self.store.project
+
+    @property
+    def address(self) -> str:
+        """Names the file in every clone, after a move and on another machine. Checkouts of one project share it."""
+        project, store = self.project, self.store
+        if project and not project.unplaced:
+            if not store.in_home and is_inside(self.path, project.root):
+                return f"{project.identity}/{os.path.relpath(self.path, project.root).replace(os.sep, '/')}"
+            if not self.importer and store.layout.sessions != "checkpoints":
+                # The folder of a store in the home folder may be named after the project's path.
+                return f"{project.identity}/~{store.layout.name}{'-archive' * self.archived}/{self.relative}"
+        return portable_path(self.path, home_folder())
+
+    def at(self, line: int, near: Project | None = None) -> "Source":
+        """The file as it holds the entry on this line. Codex keeps notes on many projects in one file.
+
+        An entry that is about several projects is given to `near`, if that is one of them.
+        """
+        if not self.store.layout.names_projects:
+            return self
+        from memsearch.layouts.codex import project_at_line
+
+        return self._replace(store=self.store._replace(project=project_at_line(self.path, line, near)))
+
+    def is_for(self, project: Project | None, line: int | None = None) -> bool:
+        """Whether the file, or the entry on this line, is global, or of this project or one that holds it."""
+        owner = (self if line is None else self.at(line, project)).project
+        return owner is None or (project is not None and owner.key in (project.key, *project.superprojects))
+
+    def is_injectable(self, project: Project | None, line: int | None = None) -> bool:
+        """Whether an agent that works in the project may be shown it unasked. Give the line of an entry too."""
+        return not self.store.layout.personal and self.is_for(project, line)
 
     @property
     def split(self) -> str:
@@ -91,7 +126,7 @@ class Source(NamedTuple):
         if layout.scope == "session":
             return True
         # Among rules, a folder called `sessions` holds rules about sessions.
-        return layout.kind != "rule" and self.relative.startswith(("sessions/", "handoffs/"))
+        return layout.kind != "rule" and self.relative.lower().startswith(("sessions/", "handoffs/"))
 
     @property
     def agent(self) -> str | None:
@@ -145,12 +180,22 @@ class Source(NamedTuple):
         return named or declared or layout.kind
 
 
+class Owners(NamedTuple):
+    """The projects to which a store in the home folder may be tied, and a place for doubts about that."""
+
+    projects: Sequence[Project]
+    current: Project | None
+    enclosing: Callable[[str], Project | None]
+    """The project that holds a folder, whether or not it is one of `projects`."""
+    problems: list[Problem]
+
+
 def standing(source: Source) -> int:
     """How much a file is likely to matter, by its name: `MAIN`, `ORDINARY` or `MARGINAL`."""
     name = source.relative.lower()
     if name in _MAIN_FILES:
         return MAIN
-    return MARGINAL if _ABOUT_THE_STORE.fullmatch(name) else ORDINARY
+    return MARGINAL if re.fullmatch(_ABOUT_THE_STORE, name) else ORDINARY
 
 
 def list_store(store: Store, problems: list[Problem]) -> Iterator[Source]:
@@ -168,7 +213,7 @@ def list_store(store: Store, problems: list[Problem]) -> Iterator[Source]:
                 yield Source(named, store, name)
     if layout.editable:
         for path, relative in _walk(store.archive_folder, "", store, problems, set()):
-            if relative.endswith(".md") and (layout.suffixes or relative in layout.names):
+            if relative.endswith(".md") and (layout.suffixes or spellings(relative, layout.names)):
                 yield Source(path, store, relative, archived=True)
 
 
@@ -258,7 +303,7 @@ def _walk(folder: str, prefix: str, store: Store, problems: list[Problem], seen:
         if not child.is_symlink() and not child.is_dir():
             yield child.path, prefix + name
         elif os.path.isdir(child.path):
-            if name not in DEPENDENCY_FOLDERS:
+            if name not in DEPENDENCY_FOLDERS and prefix + name not in store.layout.skipped:
                 yield from _walk(child.path, f"{prefix}{name}/", store, problems, seen)
         elif target := _resolved(child.path, store, problems):
             yield target, prefix + name

@@ -51,7 +51,7 @@ def swust_stores(root: str, projects: Sequence[Project]) -> Iterator[Store]:
         return
     root = os.path.realpath(root)
     by_id = {swust_id(project): project for project in reversed(projects)}
-    by_root = {project.root: project for project in projects}
+    by_root = {root: p for p in projects for root in p.former_roots} | {project.root: project for project in projects}
 
     def owner(project_id: str) -> Project:
         return by_id.get(project_id) or unplaced_project(os.path.join(root, "projects", project_id), project_id)

@@ -1,15 +1,27 @@
-"""Tell projects apart. Git's files are read directly, because starting git would double the time of a query."""
+"""Tell projects apart. A `key` does so on this machine now, and an `identity` anywhere and at any time."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from memsearch.config import home_folder
 from memsearch.errors import MemsearchError
-from memsearch.paths import read_small_file
+from memsearch.paths import portable_path, real_path
+from memsearch.projects.git_files import (
+    Setting,
+    core_setting,
+    main_checkout,
+    remote_url,
+    repository_settings,
+    rewritten,
+    shared_git_folder,
+    user_settings,
+)
 
 _LONGEST_CLONE_CHAIN = 5
+_COMMIT_IDENTITY = "commit:"
+FOLDER_IDENTITY = "folder:"
 
 # Each marker and the stack that it shows. `*` stands for any name with that ending.
 MARKERS = {
@@ -46,6 +58,15 @@ class Project(NamedTuple):
     """Registered, and the user's own or trusted by them. Only then may imports and links leave it."""
     unplaced: bool = False
     """A store in the home folder whose repository is not known. `root` is then the store's folder."""
+    main_checkout: str | None = None
+    is_bare: bool = False
+    """Its repository has only worktrees, so what lies in `main_root` may be in no branch."""
+    former_roots: tuple[str, ...] = ()
+    """Where it was before a move, and where its deleted worktrees and clones were."""
+    first_place: str = ""
+    """The identity that it got from the folder in which it was first recorded."""
+    superprojects: tuple[str, ...] = ()
+    """The keys of the projects that hold it as a submodule. Known for the current project only."""
 
     @property
     def id(self) -> str:
@@ -56,24 +77,55 @@ class Project(NamedTuple):
     @property
     def main_root(self) -> str:
         """The main checkout, when this is a worktree."""
-        if self.git_folder and os.path.basename(self.git_folder) == ".git":
-            return os.path.dirname(self.git_folder)
-        return self.root
+        return self.main_checkout or self.root
+
+    @property
+    def lasting_root(self) -> str:
+        """Where a file that git does not carry outlives this worktree."""
+        return self.main_root if os.path.isdir(self.main_root) else self.root
+
+    @property
+    def identity(self) -> str:
+        """The same in every clone, after a move and on another machine.
+
+        It is the remote's address, or else the first commit, which takes one run of git, or else the first folder.
+        """
+        if not os.path.isabs(self.key):
+            return self.key
+        if self.git_folder:
+            from memsearch.projects.repository import first_commit
+
+            if commit := first_commit(self.root):
+                return _COMMIT_IDENTITY + commit
+        return self.first_place or FOLDER_IDENTITY + portable_path(self.key, home_folder())
+
+    def has_identity(self, identity: str) -> bool:
+        """Runs git only when the answer depends on it."""
+        if identity.startswith(FOLDER_IDENTITY):
+            return identity == FOLDER_IDENTITY + portable_path(self.key, home_folder())
+        return identity == (self.identity if identity.startswith(_COMMIT_IDENTITY) else self.key)
 
     def answers_to(self, reference: str) -> bool:
-        """Whether a user who typed this name, id or path meant this project."""
-        if reference in (self.name, os.path.basename(self.root), self.id):
+        """Whether a user who typed this name, id or path meant this project, as it is now or before a move."""
+        roots = (self.root, *self.former_roots)
+        if reference in (self.name, self.id, *map(os.path.basename, roots)):
             return True
-        return os.path.realpath(os.path.expanduser(reference)) == self.root
+        return real_path(reference) in roots
 
 
 def identify(root: str) -> Project:
-    git_folder = _shared_git_folder(root)
+    git_folder = shared_git_folder(root)
     project = Project(root, os.path.basename(root) or root, root, git_folder)
     if git_folder is None:
         return project
-    remote = _remote(git_folder)
-    return project._replace(key=_origin(git_folder, remote), remote=remote and _without_login(remote))
+    settings = repository_settings(git_folder)
+    remote = _remote(settings)
+    return project._replace(
+        key=_origin(git_folder, remote),
+        remote=remote and _without_login(remote),
+        main_checkout=main_checkout(git_folder, settings),
+        is_bare=core_setting(settings, "bare").lower() == "true",
+    )
 
 
 def unplaced_project(folder: str, name: str) -> Project:
@@ -97,6 +149,8 @@ def with_distinct_names(projects: Sequence[Project]) -> list[Project]:
 
 def find_project(reference: str, projects: Iterable[Project]) -> Project:
     matches = [project for project in projects if project.answers_to(reference)]
+    # A name that one project has now outranks the name that another had.
+    matches = [project for project in matches if project._replace(former_roots=()).answers_to(reference)] or matches
     if not matches:
         raise MemsearchError(f"no known project is called {reference!r}; `memsearch projects` lists them")
     if len({project.key for project in matches}) > 1:
@@ -105,32 +159,18 @@ def find_project(reference: str, projects: Iterable[Project]) -> Project:
     return matches[0]
 
 
-def own_git_folder(root: str) -> str | None:
-    """`.git`, or the folder that a worktree's or submodule's `.git` file points to."""
-    marker = os.path.join(root, ".git")
-    if os.path.isdir(marker):
-        return marker
-    pointer = read_small_file(marker).partition("gitdir:")[2].strip()
-    return os.path.realpath(os.path.join(root, pointer)) if pointer and "\0" not in pointer else None
+def written_address(project: Project) -> str | None:
+    """Its remote before any `insteadOf`, which is the key that the first release recorded."""
+    url = remote_url(repository_settings(project.git_folder)) if project.git_folder else None
+    return url and _address(url)
 
 
-def _shared_git_folder(root: str) -> str | None:
-    folder = own_git_folder(root)
-    if folder and (shared := read_small_file(os.path.join(folder, "commondir")).strip()) and "\0" not in shared:
-        return os.path.realpath(os.path.join(folder, shared))
-    return folder
-
-
-def _remote(git_folder: str) -> str | None:
-    urls: dict[str, str] = {}
-    section = ""
-    for line in read_small_file(os.path.join(git_folder, "config")).splitlines():
-        key, _, value = (part.strip() for part in line.partition("="))
-        if key.startswith("["):
-            section = key
-        elif key.lower() == "url" and section.startswith("[remote ") and "\0" not in value:
-            urls.setdefault(section, value.strip('"').replace("\\\\", "\\"))
-    return urls.get('[remote "origin"]') or next(iter(urls.values()), None)
+def _remote(settings: Sequence[Setting]) -> str | None:
+    if (written := remote_url(settings)) is None:
+        return None
+    url = rewritten(written, [*user_settings(), *settings])
+    # A rewrite to an ssh alias or a local mirror holds on this machine only, so the host that was written says more.
+    return written if _has_domain(written) and not _has_domain(url) else url
 
 
 def _origin(git_folder: str, remote: str | None) -> str:
@@ -139,19 +179,32 @@ def _origin(git_folder: str, remote: str | None) -> str:
         root = git_folder.removesuffix(os.sep + ".git")
         if remote is None:
             break
-        local = remote.removeprefix("file://")
-        if ":" in local and not os.path.isabs(local):
+        if not _is_local(remote):
             return _address(remote)
-        root = os.path.realpath(os.path.join(root, local))
-        git_folder = _shared_git_folder(root) or root
-        remote = _remote(git_folder)
+        root = os.path.realpath(os.path.join(root, remote.removeprefix("file://")))
+        git_folder = shared_git_folder(root) or root
+        remote = _remote(repository_settings(git_folder))
     return root
+
+
+def _is_local(url: str) -> bool:
+    return url.startswith("file://") or ":" not in url or os.path.isabs(url)
+
+
+def _has_domain(url: str) -> bool:
+    return not _is_local(url) and "." in _address(url).partition("/")[0]
 
 
 def _address(url: str) -> str:
     scheme, _, address = _without_login(url).rpartition("://")
-    # Only a URL has a port: in `host:2024/repo` the digits are an owner's name.
-    address = re.sub(r":\d+/" if scheme else r":/?", "/", address, count=1)
+    host, colon, path = address.partition(":")
+    if colon:
+        port, slash, rest = path.partition("/")
+        # Only a URL has a port: in `host:2024/repo` the digits are an owner's name.
+        if not scheme:
+            address = f"{host}/{path.removeprefix('/')}"
+        elif slash and port.isdecimal():
+            address = f"{host}/{rest}"
     return address.rstrip("/").removesuffix(".git").lower()
 
 

@@ -1,46 +1,159 @@
-"""The projects that the user registered, and the files that `distill --to` made global memory."""
+"""The projects that the user registered, where each one is now, and the files that `distill --to` made global."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from memsearch.config import Folders
-from memsearch.projects.identity import Project, identify
+from memsearch.paths import is_inside, lineage, names_in
+from memsearch.projects.identity import FOLDER_IDENTITY, Project, identify, written_address
 from memsearch.state import Record
 
+_MOST_SEEN = 200
+_TRACED_FILES = 6
 
-class Registration(NamedTuple):
+
+class Checkout(NamedTuple):
+    """What is recorded of one folder."""
+
     key: str = ""
     trusted: bool = False
     edits: dict[str, str] = {}  # noqa: RUF012
+    """What the user said of it in `scan`: its name, stack, status or notes."""
+    identity: str = ""
+    inode: int = 0
+    traces: dict[str, str] = {}  # noqa: RUF012
+    """The inode and time of a few old files. A new folder may be given a deleted one's inode, but not these."""
+    moved_to: str = ""
+    """Holds only while the folder is missing, since it may be on a disk that is not mounted."""
 
 
 class RegistryRecord(Record, name="registry"):
-    projects: dict[str, Registration] = {}  # noqa: RUF012
+    projects: dict[str, Checkout] = {}  # noqa: RUF012
+    seen: dict[str, Checkout] = {}  # noqa: RUF012
+    """Not registered, but written to, so that their journal, sessions and review decisions can follow a move."""
     targets: list[str] = []  # noqa: RUF012
     removed: list[str] = []  # noqa: RUF012
-
-
-class Registry(NamedTuple):
-    projects: list[Project]
-    targets: list[str]
-    removed: list[str]
     """Roots that the user removed, so that a BMAD+ card does not bring them back."""
-    edits: dict[str, dict[str, str]]
-    """By root, what the user said of a project in `scan`: its name, stack, status or notes."""
 
 
-def load_registry(folders: Folders) -> Registry:
-    record = RegistryRecord.read(folders)
-    projects, edits = [], {}
-    for root, facts in sorted(record.projects.items()):
+class Registry:
+    """The record, held against the disk. Moves are noticed here, and saved by the next command that writes."""
+
+    def __init__(self, folders: Folders) -> None:
+        self.record = RegistryRecord.read(folders)
+        self._recorded = self.record.seen | self.record.projects
+        real_path = cache(os.path.realpath)
+        self._gone = {
+            root: checkout
+            for root, checkout in self._recorded.items()
+            if not os.path.isdir(root) or os.path.islink(root) or real_path(up := os.path.dirname(root)) != up
+        }
+        self.moves = {root: checkout.moved_to for root, checkout in self._gone.items() if checkout.moved_to}
+        """From each former root to the next, as far as is known. `project_at` may find more."""
+        for root in (self._gone.keys() & self.record.projects.keys()) - self.moves.keys():
+            if found := _renamed(root, self._gone[root]):
+                self.moves[root] = found
+
+    @property
+    def roots(self) -> list[str]:
+        """Where the registered projects are now."""
+        return sorted(set(map(self.follow, self.record.projects)))
+
+    @property
+    def projects(self) -> list[Project]:
+        return list(map(self.project_at, self.roots))
+
+    def follow(self, path: str) -> str:
+        passed: set[str] = set()
+        while holders := [root for root in self.moves.keys() - passed if is_inside(path, root)]:
+            passed.add(root := max(holders, key=len))
+            path = self.moves[root] + path[len(root) :]
+        return path
+
+    def project_at(self, root: str) -> Project:
         project = identify(root)
-        # Trust was given to a repository, not to whatever is cloned into its folder later.
-        trusted = facts.trusted and facts.key in (project.key, root)
-        edits[root] = facts.edits
-        projects.append(
-            project._replace(name=edits[root].get("name") or project.name, registered=True, trusted=trusted)
+        if root not in self._gone:
+            self._notice_moves_to(project)
+        history = self._history(root)
+        keys = {project.key, *history}
+        removed_checkouts = (old for old, was in self._gone.items() if was.key in keys and old not in self.moves)
+        project = project._replace(
+            former_roots=() if root in self._gone else tuple(sorted({*history, *removed_checkouts} - {root})),
+            first_place=next((c.identity for c in history.values() if c.identity.startswith(FOLDER_IDENTITY)), ""),
         )
-    return Registry(projects, record.targets, record.removed, edits)
+        if (place := next(filter(self.record.projects.__contains__, history), None)) is None:
+            return project
+        checkout = history[place]
+        # Trust was given to a repository, not to whatever is cloned into its folder later.
+        trusted = checkout.trusted and (checkout.key in keys or checkout.key == written_address(project))
+        return project._replace(name=checkout.edits.get("name") or project.name, registered=True, trusted=trusted)
+
+    def edits(self, root: str) -> dict[str, str]:
+        return next((checkout.edits for checkout in self._history(root).values() if checkout.edits), {})
+
+    def checkout(self, project: Project) -> Checkout:
+        """What to record of the project now."""
+        inode, traces = _inode(project.root), _traces(project.root)
+        return Checkout(project.key, project.trusted, self.edits(project.root), project.identity, inode, traces)
+
+    def save_moves(self, record: RegistryRecord) -> None:
+        for table in (record.projects, record.seen):
+            for root in self.moves.keys() & table.keys():
+                table[root] = table[root]._replace(moved_to=self.moves[root])
+
+    def _history(self, root: str) -> dict[str, Checkout]:
+        """The records of this folder: under its own root, then under those that it had before."""
+        roots = [root, *(old for old in self.moves if self.follow(old) == root)]
+        return {place: self._recorded[place] for place in roots if place in self._recorded}
+
+    def _notice_moves_to(self, project: Project) -> None:
+        """A worktree, or a clone that was known before, is another checkout and not the missing one."""
+        is_new = project.root not in self._recorded and project.root == project.main_root
+        for root, checkout in self._gone.items():
+            if root not in self.moves and (
+                _is_same_folder(checkout, project.root)
+                or (is_new and (checkout.key == project.key or project.has_identity(checkout.identity)))
+            ):
+                self.moves[root] = project.root
+
+
+def _renamed(root: str, checkout: Checkout) -> str | None:
+    """Where a missing folder is, if it or one folder above it was renamed, or was moved and left a link behind."""
+    if os.path.isdir(root):
+        return os.path.realpath(root)
+    missing = [folder for folder in lineage(root) if not os.path.isdir(folder)][-1]
+    parent = os.path.dirname(missing)
+    candidates = (os.path.join(parent, name) + root[len(missing) :] for name in names_in(parent))
+    return next((os.path.realpath(folder) for folder in candidates if _is_same_folder(checkout, folder)), None)
+
+
+def _is_same_folder(checkout: Checkout, folder: str) -> bool:
+    if not checkout.inode or checkout.inode != _inode(folder):
+        return False
+    return any(_trace(os.path.join(folder, name)) == trace for name, trace in checkout.traces.items())
+
+
+def _inode(folder: str) -> int:
+    with suppress(OSError, ValueError):
+        return os.stat(folder).st_ino
+    return 0
+
+
+def _trace(path: str) -> str:
+    with suppress(OSError, ValueError):
+        status = os.lstat(path)
+        return f"{status.st_mtime_ns:020}:{status.st_ino}"
+    return ""
+
+
+def _traces(root: str) -> dict[str, str]:
+    """The oldest files are the least likely to change. Git writes `description` once, and never again."""
+    names = [*names_in(root), ".git/description"]
+    traces = sorted((trace, name) for name in names if (trace := _trace(os.path.join(root, name))))
+    return {name: trace for trace, name in traces[:_TRACED_FILES]}
 
 
 def register(
@@ -50,23 +163,51 @@ def register(
     trust: bool = False,
     edits: Mapping[str, Mapping[str, str]] | None = None,
 ) -> None:
-    """Record the projects and whether each is the user's own. `edits` add to `Registry.edits`."""
+    """Record the projects, and whether each is the user's own. `edits` add to those that are recorded."""
     from memsearch.projects.repository import is_users_own
 
-    judged = [(project, trust or is_users_own(project)) for project in projects]
+    registry = Registry(folders)
+    checkouts = {}
+    for project in [registry.project_at(project.root) for project in projects]:
+        checkout = registry.checkout(project)
+        edited = {**checkout.edits, **(edits or {}).get(project.root, {})}
+        checkouts[project.root] = checkout._replace(trusted=trust or is_users_own(project), edits=edited)
     with RegistryRecord.update(folders) as record:
-        for project, trusted in judged:
-            before = record.projects.get(project.root, Registration())
-            trusted_before = before.trusted and before.key == project.key
-            edited = {**before.edits, **(edits or {}).get(project.root, {})}
-            record.projects[project.root] = Registration(project.key, trusted or trusted_before, edited)
+        registry.save_moves(record)
+        record.projects |= checkouts
+        record.seen = {root: checkout for root, checkout in record.seen.items() if root not in checkouts}
+
+
+def remember(folders: Folders, roots: Iterable[str]) -> None:
+    """Record how to know these projects again after a move, and save the moves so far. It registers nothing new."""
+    registry = Registry(folders)
+    projects = [registry.project_at(root) for root in roots if os.path.isdir(root)]
+    checkouts = {project: registry.checkout(project) for project in projects}
+    with RegistryRecord.update(folders) as record:
+        registry.save_moves(record)
+        for project, checkout in checkouts.items():
+            if (before := record.projects.get(project.root)) is not None:
+                # What the user said stays with the repository of which it was said.
+                record.projects[project.root] = checkout._replace(
+                    key=project.key if project.trusted else before.key, trusted=before.trusted, edits=before.edits
+                )
+            elif not project.registered:
+                record.seen[project.root] = checkout
+            elif not record.projects.keys().isdisjoint(project.former_roots):
+                record.projects[project.root] = checkout
+        record.seen = dict(list(record.seen.items())[-_MOST_SEEN:])
 
 
 def unregister(folders: Folders, projects: Iterable[Project]) -> None:
     with RegistryRecord.update(folders) as record:
-        for project in projects:
-            record.projects.pop(project.root, None)
-            record.removed = sorted({*record.removed, project.root})
+        for root in _all_roots(projects):
+            record.projects.pop(root, None)
+            record.seen.pop(root, None)
+            record.removed = sorted({*record.removed, root})
+
+
+def _all_roots(projects: Iterable[Project]) -> Iterator[str]:
+    return (root for project in projects for root in (project.root, *project.former_roots))
 
 
 def remember_target(folders: Folders, path: str) -> None:

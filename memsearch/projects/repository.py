@@ -1,9 +1,17 @@
-"""Questions that need git itself. Passes and `scan` ask them; a query never does."""
+"""Run git, without running any program that a repository names, and the questions that need it."""
 
 import os
+import shutil
 import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
-from memsearch.projects.identity import Project, own_git_folder
+from memsearch.projects.git_files import own_git_folder
+
+if TYPE_CHECKING:
+    from memsearch.projects.identity import Project
 
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -11,44 +19,142 @@ _UNFINISHED = {
     "rebase-apply": "rebase",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
+    "BISECT_LOG": "bisect",
 }
+# Inside a git hook these point at the hook's repository, and would override -C.
+_HOOK_VARIABLES = frozenset({
+    "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE",
+})  # fmt: skip
+# A partial clone fetches what it lacks, through a program of its choice, unless no protocol is allowed.
+_VARIABLES = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+_SETTINGS = {
+    "core.fsmonitor": "",
+    "core.hooksPath": os.devnull,
+    "log.showSignature": "false",
+    "gpg.program": "",
+    "gpg.ssh.program": "",
+    "gpg.x509.program": "",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+# A submodule has settings of its own, so git must not look inside one.
+_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--ignore-submodules=all")
+_OPTIONS = {
+    **dict.fromkeys(("diff", "diff-files", "diff-index", "diff-tree", "log", "show"), _PLAIN_DIFF),
+    "blame": ("--no-textconv",),
+    "status": ("--ignore-submodules=all",),
+}
+# These use no filter or merge driver, so there is no need to ask git first which ones the repository names.
+_WITHOUT_DRIVERS = frozenset({"check-ignore", "config", "ls-tree", "merge-base", "merge-file", "rev-list", "rev-parse"})
 
 
-def is_users_own(project: Project) -> bool:
+class GitResult(NamedTuple):
+    """`returncode` is -1 when git is missing or took too long."""
+
+    returncode: int
+    stdout: bytes
+    error: str
+    """The first line of its complaint."""
+
+    @property
+    def ok(self) -> bool:
+        return self.returncode == 0
+
+    @property
+    def text(self) -> str:
+        """What it printed, stripped, or "" if it failed. Paths in it are spelt as `os.listdir` spells them."""
+        return self.stdout.decode("utf-8", "surrogateescape").strip() if self.ok else ""
+
+
+def git(folder: str, command: str, *arguments: str, stdin: bytes = b"", timeout: float = 60) -> GitResult:
+    """Run one command in a folder, with no hook, filter, diff program, monitor or network. Never raises."""
+    settings = dict(_SETTINGS)
+    if command not in _WITHOUT_DRIVERS:
+        settings |= dict.fromkeys(_driver_settings(folder), "")
+    # A relative entry of PATH, and on Windows any search by name, would find a `git` in the clone itself.
+    programs = (shutil.which(os.path.join(place, "git")) for place in os.get_exec_path() if os.path.isabs(place))
+    if (program := next(filter(None, programs), None)) is None:
+        return GitResult(-1, b"", "git is not installed")
+    words = [program, "--no-pager", "-C", folder, command, *_OPTIONS.get(command, ()), *arguments]
+    try:
+        done = subprocess.run(words, input=stdin, capture_output=True, env=_environment(settings), timeout=timeout)
+    except subprocess.TimeoutExpired:
+        return GitResult(-1, b"", f"git {command} took more than {timeout:g} seconds")
+    except (OSError, ValueError) as error:
+        return GitResult(-1, b"", f"git cannot be run: {error}")
+    complaint = done.stderr.decode("utf-8", "replace").strip().partition("\n")[0]
+    return GitResult(done.returncode, done.stdout, complaint.removeprefix("fatal: "))
+
+
+def _driver_settings(folder: str) -> Iterator[str]:
+    """The repository's own filters and merge drivers. Those of the user, such as Git LFS, stay."""
+    pattern = r"^(filter\..*\.(clean|smudge|process|required)|merge\..*\.driver)$"
+    words = git(folder, "config", "--null", "--show-scope", "--name-only", "--get-regexp", pattern).text.split("\0")
+    return (name for scope, name in zip(words[::2], words[1::2], strict=False) if scope in ("local", "worktree"))
+
+
+def _environment(settings: Mapping[str, str]) -> dict[str, str]:
+    """Settings go here and not after `-c`, which would cut a name that holds `=`."""
+    environment = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES} | _VARIABLES
+    given = environment.get("GIT_CONFIG_COUNT", "")
+    first = int(given) if given.isdecimal() else 0
+    for number, (name, value) in enumerate(settings.items(), first):
+        environment |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return environment | {"GIT_CONFIG_COUNT": str(first + len(settings))}
+
+
+def is_users_own(project: "Project") -> bool:
     """A repository with a remote and no commit by the user's git identity is someone else's."""
     if project.trusted or project.remote is None:
         return True
-    email, name = (_git(project, "config", f"user.{setting}") for setting in ("email", "name"))
+    email, name = (git(project.root, "config", f"user.{setting}").text for setting in ("email", "name"))
     author = f"<{email}>" if email else f"{name} <" if name else None
     if author is None:
         return False
-    return bool(_git(project, "rev-list", "--all", "-1", "--fixed-strings", "-i", f"--author={author}"))
+    return bool(git(project.root, "rev-list", "--all", "-1", "--fixed-strings", "-i", f"--author={author}").text)
 
 
-def first_commits(project: Project) -> frozenset[str]:
+def git_refusal(project: "Project") -> str | None:
+    """Why git will not read the repository, as when `safe.directory` forbids it. Then no one can say whose it is."""
+    if project.git_folder is None or (answer := git(project.root, "rev-parse", "--git-dir")).ok:
+        return None
+    remedy = " (see safe.directory in `git help config`)" if "dubious ownership" in answer.error else ""
+    return f"git refuses it: {answer.error}{remedy}"
+
+
+def first_commits(project: "Project") -> frozenset[str]:
     """The commits that have no parent. Forks share them, whatever their remotes."""
-    return frozenset(_git(project, "rev-list", "--max-parents=0", "HEAD").split() if project.git_folder else ())
+    found = git(project.root, "rev-list", "--max-parents=0", "HEAD", "--").text if project.git_folder else ""
+    return frozenset(found.split())
 
 
-def unfinished_operation(project: Project) -> str | None:
+def first_commit(root: str) -> str:
+    """Where the checked-out branch began, or "". Merging another history in does not change it."""
+    with suppress(OSError):
+        if folder := own_git_folder(root):
+            return _first_commit(root, os.stat(folder).st_mtime_ns)
+    return ""
+
+
+@lru_cache(maxsize=1024)
+def _first_commit(root: str, _changed: int) -> str:
+    """Every commit touches git's folder, so with that folder's time in the key a long-lived server is never stale."""
+    return git(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--").text
+
+
+def is_ignored(root: str, path: str) -> bool:
+    """Whether git would leave a file of this checkout out of every commit. The file need not exist."""
+    return git(root, "check-ignore", "-q", "--", path).ok
+
+
+def unfinished_operation(project: "Project") -> str | None:
     """The merge, rebase or the like that this checkout is in the middle of."""
     folder = own_git_folder(project.root)
     if folder is None:
         return None
-    return next((name for marker, name in _UNFINISHED.items() if os.path.exists(os.path.join(folder, marker))), None)
-
-
-def _git(project: Project, *arguments: str) -> str:
-    # Inside a git hook these point at the hook's repository, and would override -C.
-    environment = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")}
-    try:
-        done = subprocess.run(
-            ["git", "-C", project.root, *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            env=environment,
-            timeout=60,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode(errors="replace").strip() if done.returncode == 0 else ""
+    markers = _UNFINISHED
+    if os.path.isdir(os.path.join(folder, "reftable")):
+        # There CHERRY_PICK_HEAD and REVERT_HEAD are no files, but the waiting commit message still is one.
+        markers = {**markers, "MERGE_MSG": "cherry-pick or revert"}
+    return next((name for marker, name in markers.items() if os.path.exists(os.path.join(folder, marker))), None)

@@ -13,9 +13,9 @@ from memsearch.formats.routing import bmad_store
 from memsearch.layouts.brain import default_brain, is_borrowed
 from memsearch.layouts.catalog import BRAIN
 from memsearch.layouts.stores import Store
-from memsearch.paths import lineage
+from memsearch.paths import lineage, real_path
 from memsearch.projects.identity import Project, find_project
-from memsearch.projects.registry import load_registry, register, unregister
+from memsearch.projects.registry import register, unregister
 from memsearch.scan.cards import plan_card, read_cards
 from memsearch.scan.scanner import Description, describe, find_projects
 from memsearch.scan.stubs import Stubs, brain_stubs, plan_stubs, project_stubs
@@ -49,7 +49,7 @@ class Initialised(NamedTuple):
 
 def scan(workspace: Workspace, folder: str) -> list[Description]:
     """Describe the projects at or below a folder. Nothing is registered."""
-    top = os.path.realpath(os.path.expanduser(folder))
+    top = real_path(folder)
     try:
         os.listdir(top)
     except OSError as error:
@@ -102,7 +102,7 @@ def remove_project(workspace: Workspace, reference: str) -> list[Project]:
 
 def trust_project(workspace: Workspace, reference: str) -> list[Project]:
     """Register the checkouts as the user's own. A path may name a project that is not known yet."""
-    path = os.path.realpath(os.path.expanduser(reference))
+    path = real_path(reference)
     is_known = any(project.answers_to(reference) for project in workspace.known)
     unknown = None if is_known else workspace.enclosing_project(path)
     projects = [unknown] if unknown and unknown.root == path else _checkouts(workspace, reference)
@@ -140,9 +140,8 @@ def _init(workspace: Workspace, store: Store, stubs: Mapping[str, str], dry_run:
 
 
 def _described(workspace: Workspace, projects: Sequence[Project]) -> list[Description]:
-    cards, edits = read_cards(workspace.brain), load_registry(workspace.folders).edits
-    values = {root: card.values for root, card in cards.items()}
-    return [describe(p, values.get(p.root, {})).edited(edits.get(p.root, {})) for p in projects]
+    values = {root: card.values for root, card in read_cards(workspace.brain).items()}
+    return [describe(p, values.get(p.root, {})).edited(workspace.registry.edits(p.root)) for p in projects]
 
 
 def _checkouts(workspace: Workspace, reference: str) -> list[Project]:

@@ -8,10 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from memsearch.layouts.in_project import BOUNDARY_FILES, SKIPPED_FOLDERS
+from memsearch.layouts.in_project import SKIPPED_FOLDERS, is_boundary
 from memsearch.paths import names_in
-from memsearch.projects.identity import Project, markers_among, own_git_folder
-from memsearch.projects.repository import is_users_own
+from memsearch.projects.git_files import is_repository, own_git_folder
+from memsearch.projects.identity import Project, markers_among
+from memsearch.projects.repository import git_refusal, is_users_own
 from memsearch.scan.stacks import detect_stack
 from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
@@ -42,6 +43,9 @@ class Description:
     """The user's own, or trusted by them."""
     registered: bool
     missing: bool
+    refusal: str | None
+    """Why git will not read it, and so cannot say whose it is."""
+    former_paths: tuple[str, ...]
 
     def edited(self, edits: Mapping[str, str]) -> "Description":
         """With the user's own words in place of what was detected."""
@@ -54,7 +58,7 @@ def find_projects(workspace: Workspace, folder: str) -> list[Project]:
     roots = list(workspace.finder.project_roots(folder, thorough=True))
     around = workspace.enclosing_project(folder)
     if around and (around.git_folder or around.registered):
-        roots = [root if os.path.lexists(os.path.join(root, ".git")) else around.root for root in roots or [folder]]
+        roots = [root if is_repository(root) else around.root for root in roots or [folder]]
     return [workspace.project_at(root) for root in dict.fromkeys(roots)]
 
 
@@ -63,6 +67,7 @@ def describe(project: Project, card: Mapping[str, str]) -> Description:
     names = names_in(project.root)
     stack = detect_stack(project.root, names)
     modified = last_modified(project.root)
+    own = is_users_own(project)
     return Description(
         id=project.id,
         name=project.name,
@@ -74,9 +79,11 @@ def describe(project: Project, card: Mapping[str, str]) -> Description:
         status=status_of(modified),
         last_modified=modified.isoformat() if modified else None,
         notes=mask(card.get("notes", "")) or None,
-        own=is_users_own(project),
+        own=own,
         registered=project.registered,
         missing=not os.path.isdir(project.root),
+        refusal=None if own else git_refusal(project),
+        former_paths=project.former_roots,
     )
 
 
@@ -105,7 +112,7 @@ def _visible_files(root: str) -> Iterator[str]:
         folder = pending.popleft()
         with suppress(OSError):
             children = list(os.scandir(folder))
-            if folder != root and any(child.name in BOUNDARY_FILES for child in children):
+            if folder != root and is_boundary(folder, [child.name for child in children]):
                 continue
             for child in children:
                 if child.name.startswith(".") or child.name in SKIPPED_FOLDERS:

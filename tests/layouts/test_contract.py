@@ -56,6 +56,18 @@ IN_PROJECT = [
     Place("memory-bank/progress.md", "memory-bank", "project", "context", False),
     Place("memory/2026-03-01.md", "daily-log", "session", "note", False),
     Place(".memsearch/memory/2026-03-01.md", "daily-log", "session", "note", False),
+    Place(".claude/AGENTS.md", "instructions", "project", "rule", False),
+    Place("QWEN.md", "instructions", "project", "rule", False),
+    Place(".qwen/QWEN.local.md", "instructions", "project", "rule", False),
+    Place(".github/copilot-instructions.md", "copilot-instructions", "project", "rule", False),
+    Place(".github/instructions/go.instructions.md", "copilot-instructions", "project", "rule", False),
+    Place(".windsurfrules", "windsurf-rules", "project", "rule", False),
+    Place(".windsurf/rules/style.md", "windsurf-rules", "project", "rule", False),
+    Place(".devin/rules/style.md", "windsurf-rules", "project", "rule", False),
+    Place(".kiro/steering/tech.md", "kiro-steering", "project", "rule", False),
+    Place("docs/solutions/bugs/cracked-pots.md", "solutions", "project", "lesson", False),
+    Place(".sisyphus/notepads/glaze/learnings.md", "sisyphus", "project", "note", False),
+    Place("studio/MEMORY.md", "nested-memory", "project", "note", False),
 ]
 IN_HOME = [
     Place("~/.bmad-plus/brain/lessons.md", "bmad-brain", "global", "lesson", True),
@@ -77,6 +89,18 @@ IN_HOME = [
     Place("~/.serena/memories/global/style.md", "serena", "global", "note", True),
     Place("~/.openclaw/workspace/MEMORY.md", "openclaw", "global", "note", False),
     Place("~/.openclaw/workspace/memory/2026-03-01.md", "daily-log", "global", "note", False),
+    Place("~/.openclaw/workspace/USER.md", "openclaw", "global", "note", False),
+    Place("~/.openclaw/workspace-potter/MEMORY.md", "openclaw", "global", "note", False),
+    Place("~/.openclaw-studio/workspace/MEMORY.md", "openclaw", "global", "note", False),
+    Place("~/.hermes/memories/MEMORY.md", "hermes", "global", "note", False),
+    Place("~/.hermes/profiles/potter/memories/USER.md", "hermes", "global", "note", False),
+    Place("~/.copilot/copilot-instructions.md", "copilot-instructions", "global", "rule", False),
+    Place("~/.codeium/windsurf/memories/global_rules.md", "windsurf-rules", "global", "rule", False),
+    Place("~/.kiro/steering/style.md", "kiro-steering", "global", "rule", False),
+    Place("~/.config/opencode/AGENTS.md", "instructions", "global", "rule", False),
+    Place("~/.qwen/QWEN.md", "instructions", "global", "rule", False),
+    Place("~/.qwen/projects/{slug}/memory/MEMORY.md", "qwen-memory", "project", "note", False),
+    Place("~/.codex/Agents.md", "instructions", "global", "rule", False),
     Place("~/.local/share/memsearch/memory/lessons.md", "memsearch", "global", "lesson", True),
     Place("~/src/CLAUDE.md", "instructions", "global", "rule", False),
 ]
@@ -155,6 +179,15 @@ def test_a_layout_is_found_below_the_root_but_not_among_dependencies(place, proj
 
 
 @over(IN_PROJECT)
+@pytest.mark.parametrize("respelt", [str.lower, str.upper, str.title])
+def test_names_match_in_any_letter_case(place, project, respelt):
+    file = write(project / respelt(place.path), NOTE)
+    [source] = Workspace().survey().sources
+    role = source.path, source.store.layout.name, source.scope, source.kind_of(None), source.editable
+    assert role == (str(file), *place[1:5])
+
+
+@over([place for place in IN_PROJECT if place.layout != "nested-memory"])
 def test_a_layout_makes_its_folder_a_project(place, home):
     file = write(home / "plain/shed" / place.path, NOTE)
     for workspace in (Workspace([home / "plain"]), Workspace(folder=file.parent)):

@@ -6,12 +6,15 @@ from contextlib import closing
 
 import pytest
 
-from memsearch.layouts.claude import slug
+from memsearch.layouts.catalog import CLAUDE_AUTO_MEMORY
+from memsearch.layouts.claude import slug, slug_stores
+from memsearch.layouts.home import managed_claude_folder
+from memsearch.layouts.stores import Owners
 from memsearch.layouts.swust import is_catch_all
-from memsearch.projects.identity import identify
+from memsearch.projects.identity import Project, identify
 from memsearch.projects.registry import register
 from memsearch.workspace import Workspace
-from tests.helpers import git, make_repository, write
+from tests.helpers import git, make_repository, write, write_config
 
 NOTE = "- Wedge the clay twice\n"
 
@@ -181,3 +184,102 @@ def test_a_root_may_be_a_swust_store_and_hides_the_home_folder(home):
     files = [write(home / "backup/m" / folder / "MEMORY.md", NOTE) for folder in ("global", "projects/p1")]
     sources = Workspace([home / "backup/m"]).survey().sources
     assert [(s.path, s.project and s.project.name) for s in sources] == [(str(files[0]), None), (str(files[1]), "p1")]
+
+
+def test_the_stores_of_subfolders_and_worktrees_belong_to_the_project(home, project):
+    git(project, "commit", "--allow-empty", "-m", "start")
+    git(project, "worktree", "add", "-q", home / "trees/fix")
+    (project / "web/app").mkdir(parents=True)
+    make_repository(project / "third-party")
+    (home / "src/kiln-two").mkdir()
+    ours = [project, project / "web/app", home / "trees/fix", project / ".claude/worktrees/removed"]
+    stores = [auto_memory(home, slug(str(folder))) for folder in ours]
+    for other in (project / "third-party", home / "src/kiln-two", home / "src/kiln-deleted"):
+        auto_memory(home, slug(str(other)))
+
+    assert owners(Workspace()) == dict.fromkeys(stores, str(project))
+    assert [source.store.kept_for is None for source in Workspace().survey().sources] == [True, False, False, False]
+
+
+@pytest.mark.parametrize(("folder", "spelt"), [("tea_shop", "tea_shop"), ("tea_shop", "tea-shop"), ("a🍵b", "a--b")])
+def test_a_slug_is_read_as_each_release_of_claude_spells_it(home, folder, spelt):
+    root = make_repository(home / folder)
+    store = auto_memory(home, f"{slug(str(home))}-{spelt}")
+    assert owners(Workspace(folder=root)) == {store: str(root)}
+
+
+def test_a_slug_with_an_underscore_is_not_that_of_a_folder_without_one(home):
+    auto_memory(home, f"{slug(str(home))}-tea_shop")
+    assert owners(Workspace(folder=make_repository(home / "tea-shop"))) == {}
+
+
+def test_a_drive_letter_matches_in_either_case(home):
+    auto_memory(home, "c--work-kiln")
+    project = Project("key", "kiln", "C:\\work\\kiln")
+    [store] = slug_stores(CLAUDE_AUTO_MEMORY, str(home / ".claude/projects"), Owners([project], None, identify, []))
+    assert store.project == project
+
+
+def test_a_projects_shared_settings_can_move_auto_memory(project):
+    write(project / ".claude/settings.json", json.dumps({"autoMemoryDirectory": str(project / "notes")}))
+    assert owners(Workspace()) == {} and (note := write(project / "notes/glaze.md", NOTE))
+    assert owners(Workspace()) == {str(note): str(project)}
+
+
+@pytest.mark.parametrize("in_project", [False, True])
+def test_geminis_settings_may_hold_comments(home, project, in_project):
+    text = '{\n// see https://a.invalid\n"url": "https://b.invalid", /* "x": */ "context": {"fileName": "CRAFT.md",}}'
+    write((project if in_project else home) / ".gemini/settings.json", text)
+    rules = write(project / "CRAFT.md", NOTE)
+    assert owners(Workspace()) == {str(rules): str(project)}
+
+
+def test_openclaw_can_be_told_where_its_workspaces_are(home, monkeypatch):
+    settings = "{agents: {defaults: {workspace: '~/one'}, // ours\n list: [{id: 'b', workspace: \"~/two\"}, 3,],},}"
+    write(home / ".openclaw/openclaw.json", settings)
+    monkeypatch.setenv("OPENCLAW_WORKSPACE_DIR", str(home / "three"))
+    notes = [write(home / folder / "MEMORY.md", NOTE) for folder in ("one", "two", "three")]
+    assert owners(Workspace()).keys() == set(map(str, notes))
+
+
+@pytest.mark.parametrize(
+    "name", [".openclaw/workspace/MEMORY.md", ".openclaw/workspace/memory/2026-03-01.md", ".hermes/memories/USER.md"]
+)
+def test_a_personal_assistants_notes_are_injected_only_if_the_user_says_so(home, project, name):
+    write(home / name, NOTE)
+    for config, expected in (("", False), ("context = {personal = true}", True)):
+        write_config(home, config)
+        [source] = Workspace().survey().sources
+        assert source.is_injectable(Workspace().current) is expected
+
+
+def test_codexs_notes_belong_to_the_projects_that_they_name(home):
+    shop, blog, both = (make_repository(home / name) for name in ("shop", "my blog", "a, b and c"))
+    groups = {
+        f"applies_to: cwd={shop}/api; reuse_rule=safe in {blog}": ["shop"],
+        f"applies_to: cwd={shop} and cwd=`{blog}`": ["shop", "my blog"],
+        f"applies_to: cwd={both}": ["a, b and c"],
+        "applies_to: cwd=C:\\work\\shop": [],
+        f"applies_to: cwd={home}": ["shop", "my blog", "a, b and c"],
+        "scope: any work": ["shop", "my blog", "a, b and c"],
+    }
+    body = "\n\n## Knowledge\n```sh\n# a comment\n```\n- Wedge the clay\n\n"
+    write(home / ".codex/memories/MEMORY.md", "".join(f"# Task Group: pots\n{scope}{body}" for scope in groups))
+    write(home / ".codex/memories/skills/pots/SKILL.md", NOTE)
+    [source] = Workspace().survey().sources
+    for number, expected in enumerate(groups.values()):
+        shown = [root.name for root in (shop, blog, both) if source.is_injectable(identify(str(root)), 9 * number + 8)]
+        assert shown == expected
+    assert (source.at(8).project.name, source.at(8).scope) == ("shop", "project")
+
+
+@pytest.mark.parametrize(
+    ("platform", "folder"),
+    [
+        ("linux", "/etc/claude-code"),
+        ("darwin", "/Library/Application Support/ClaudeCode"),
+        ("win32", "C:\\Program Files\\ClaudeCode"),
+    ],
+)
+def test_each_system_has_its_place_for_the_managed_instructions(platform, folder):
+    assert managed_claude_folder(platform) == folder

@@ -25,7 +25,7 @@ def test_names_that_look_alike_keep_their_real_paths(project):
 
 def test_ignored_memory_is_memory_and_other_files_are_not(project):
     write(project / ".gitignore", ".jules/\n")
-    for name in ("README.md", "src/memory/design.md", "src/MEMORY.md", ".jules/run.log", ".jules/.#bolt.md"):
+    for name in ("README.md", "src/memory/design.md", ".jules/run.log", ".jules/.#bolt.md"):
         write(project / name, NOTE)
     journal = write(project / ".jules/bolt.md", NOTE)
     assert paths() == [str(journal)]

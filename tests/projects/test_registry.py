@@ -7,7 +7,7 @@ import pytest
 from memsearch.errors import MemsearchError
 from memsearch.library import load_library, load_pass_library
 from memsearch.projects.identity import identify
-from memsearch.projects.registry import load_registry, register
+from memsearch.projects.registry import Registry, register
 from memsearch.projects.repository import first_commits, is_users_own, unfinished_operation
 from memsearch.workspace import Workspace
 from tests.helpers import git, make_repository, write
@@ -46,17 +46,17 @@ def test_a_repository_with_no_remote_is_the_users(project):
 def test_reading_never_registers(project, folders):
     write(project / "CLAUDE.md", "- Fire slowly\n")
     assert load_library(Workspace()).files
-    assert load_registry(folders).projects == []
+    assert Registry(folders).projects == []
 
 
 def test_trust_outlasts_a_rescan_but_not_another_clone_in_the_folder(home, folders):
     project = clone_of(home / "kiln", "them@example.invalid")
     register(folders, [project], trust=True)
     register(folders, [project])
-    assert load_registry(folders).projects[0].trusted
+    assert Registry(folders).projects[0].trusted
 
     git(project.root, "remote", "set-url", "origin", "https://forge.invalid/stranger/kiln")
-    assert not load_registry(folders).projects[0].trusted
+    assert not Registry(folders).projects[0].trusted
 
 
 def test_a_project_that_has_gone_is_reported_with_the_remedy(home, folders):
