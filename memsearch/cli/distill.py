@@ -12,12 +12,14 @@ from memsearch.cli.output import (
     counted,
     fields_of,
     json_option,
+    no_judge_option,
     print_json,
     root_option,
     say,
     short_path,
     styled,
     warn,
+    with_progress,
 )
 from memsearch.distill.run import Distillation, distill
 from memsearch.distill.summary import TITLE, markdown_summary
@@ -31,7 +33,7 @@ _MOST_LISTED = 20
 
 @click.command("distill")
 @click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
-@click.option("--check", is_flag=True, help="Write nothing, and exit 1 while a promotion is due.")
+@click.option("--check", is_flag=True, help="Write nothing. Exit 1 if a promotion is due or no project can vote.")
 @root_option
 @click.option("--to", metavar="FILE", help="Promote to this file or folder, in place of the global target.")
 @click.option(
@@ -44,6 +46,7 @@ _MOST_LISTED = 20
     "--report", "summary", metavar="FILE", type=click.Path(dir_okay=False), help="Write a Markdown summary to FILE."
 )
 @click.option("--min-projects", metavar="N", type=click.IntRange(min=2), help="Projects that must agree. [default: 2]")
+@no_judge_option
 @json_option
 def distill_command(
     dry_run: bool,
@@ -53,12 +56,21 @@ def distill_command(
     skills: str | None,
     summary: str | None,
     min_projects: int | None,
+    no_judge: bool,
     as_json: bool,
 ) -> None:
     """Promote what two or more projects learned to global memory."""
     if summary:
         _refuse_to_overwrite_other_text(summary)
-    result = distill(Workspace(roots), dry_run=dry_run or check, to=to, skills=skills, min_projects=min_projects)
+    result = distill(
+        Workspace(roots),
+        dry_run=dry_run or check,
+        to=to,
+        skills=skills,
+        min_projects=min_projects,
+        judge="skip" if no_judge else "ask",
+        progress=with_progress,
+    )
     report = result.report
     warn(report.warnings)
     if as_json:
@@ -67,7 +79,9 @@ def distill_command(
         _print(result, is_preview=dry_run or check, with_diff=dry_run, with_skills=bool(skills))
     if summary:
         _write(summary, markdown_summary(report))
-    if check and (report.promoted or result.left_out):
+    if check and result.lacks_voters:
+        warn(["the check failed: too few projects could vote, so no shared lesson could have been found"])
+    if check and (report.promoted or result.left_out or result.lacks_voters):
         raise SystemExit(EXIT_NOTHING)
 
 
@@ -85,6 +99,8 @@ def _print(result: Distillation, *, is_preview: bool, with_diff: bool, with_skil
     parts += [f"{len(result.left_out)} left out"] if result.left_out else []
     parts += [counted(len(report.skills), "skill")] if with_skills else []
     say(f"{', '.join(parts)}, {len(report.review)} for review, {counted(len(report.conflicts), 'conflict')}.")
+    if report.judge:
+        say(styled(str(report.judge)))
     if (report.review or report.conflicts) and not is_preview:
         say("To decide: memsearch review")
     if report.run:

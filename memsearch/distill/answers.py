@@ -6,8 +6,8 @@ from typing import NamedTuple
 from memsearch import pending
 from memsearch.distill.global_memory import GlobalEntry, global_entries
 from memsearch.distill.promotion import Promoter, Proposal
-from memsearch.distill.record import remember_promotions
-from memsearch.distill.votes import Vote
+from memsearch.distill.record import DistillRecord, remember_promotions
+from memsearch.distill.votes import Vote, fingerprints_of
 from memsearch.edits import Draft, Outcome, apply, decline
 from memsearch.errors import MemsearchError
 from memsearch.formats.target import Target, global_target
@@ -44,7 +44,7 @@ def refresh(workspace: Workspace, last: pending.Pass | None) -> None:
     from memsearch.distill.run import distill
 
     options = last.options if last else {}
-    distill(workspace, dry_run=True, to=options.get("to"), min_projects=options.get("min_projects"))
+    distill(workspace, dry_run=True, to=options.get("to"), min_projects=options.get("min_projects"), judge="cached")
 
 
 def preview(
@@ -66,6 +66,11 @@ def accept(workspace: Workspace, item: pending.Item, entries: Sequence[FileEntry
 
 
 def reject(workspace: Workspace, item: pending.Item, entries: Sequence[FileEntry]) -> None:
+    _, proposal = _as_chosen(workspace, item._replace(kind="promotion"), entries, pending.Choice())
+    # A lesson that is global already stays free to be validated, and to be joined by other projects.
+    if not proposal.extends:
+        with DistillRecord.update(workspace.folders) as record:
+            record.rejected[item.id] = fingerprints_of(proposal.votes)
     decline(workspace.folders, [item.id])
 
 
@@ -100,7 +105,7 @@ def _as_chosen(
 
 def _entry_to_extend(workspace: Workspace, target: Target, details: _Details, votes: list[Vote]) -> GlobalEntry | None:
     """It is looked for afresh: it may have been written, edited or removed since the item was found."""
-    sources, targets = {vote.entry.fingerprint for vote in votes}, [target]
+    sources, targets = fingerprints_of(votes), [target]
     if details.extends:
         path, source = details.extends
         sources.add(source)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memsearch.compare.profiles import text_profile
 from memsearch.distill.global_memory import GlobalEntry
-from memsearch.distill.votes import Vote, independent, lasting_id, lasting_names
+from memsearch.distill.votes import Vote, fingerprints_of, independent, lasting_id, lasting_names
 from memsearch.edits import Draft
 from memsearch.errors import MemsearchError, Problem
 from memsearch.formats import templates
@@ -213,5 +213,5 @@ def _with_sources(marks: dict[str, str], votes: Sequence[Vote]) -> dict[str, str
     def joined(name: str, values: set[str]) -> str:
         return ",".join(sorted(values.union(marks.get(name, "").split(",")) - {""}))
 
-    fingerprints, ids = {vote.entry.fingerprint for vote in votes}, {lasting_id(vote.project) for vote in votes}
+    fingerprints, ids = fingerprints_of(votes), {lasting_id(vote.project) for vote in votes}
     return marks | {"promoted": "", "of": joined("of", fingerprints), "from": joined("from", ids)}

@@ -1,40 +1,37 @@
-"""Promote what several projects learned."""
+"""Promote what several projects learned: votes, then links between them, then lessons, then a plan."""
 
 import os
-from collections.abc import Iterable
-from contextlib import ExitStack
-from typing import NamedTuple
+from collections.abc import Container, Iterable, Sequence
+from contextlib import nullcontext
+from typing import Literal, NamedTuple
 
 from memsearch import pending
+from memsearch.compare.judge import open_judge
 from memsearch.distill.answers import as_item
 from memsearch.distill.decider import Decider, Proposals
-from memsearch.distill.global_memory import global_entries
+from memsearch.distill.global_memory import GlobalEntry, global_entries
+from memsearch.distill.links import Likeness, find_links, judged
 from memsearch.distill.promotion import Promoter, Proposal
-from memsearch.distill.record import DistillRecord, Refusals, remember_promotions
+from memsearch.distill.record import Refusals, remember_promotions
 from memsearch.distill.skills import new_skills, recurring_procedures
 from memsearch.distill.votes import Copies, cast_votes, find_copies, project_files, unmatched_opt_outs
 from memsearch.edits import Draft, Outcome, Plan, apply, declined, writer_lock
 from memsearch.errors import Problem
 from memsearch.formats.target import Target, global_target
-from memsearch.library import HARMLESS_TO_A_PASS, load_pass_library
+from memsearch.library import HARMLESS_TO_A_PASS, Library, load_pass_library
+from memsearch.progress import Progress, silently
 from memsearch.reports import DistillReport, Group
 from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
 
 
 class Distillation(NamedTuple):
-    """`left_out` are the promotions that are due, but that the target has no room for or could not take."""
-
     report: DistillReport
     plan: Plan
     left_out: tuple[Group, ...]
-
-
-class _Findings(NamedTuple):
-    target: Target
-    verdicts: Proposals
-    copies: Copies
-    problems: list[Problem]
+    """Promotions that are due, but that the target has no room for or could not take."""
+    lacks_voters: bool
+    """Whether the run could not have found a lesson, because the projects that it was meant for had no vote."""
 
 
 def distill(
@@ -44,77 +41,105 @@ def distill(
     to: str | None = None,
     skills: str | None = None,
     min_projects: int | None = None,
+    judge: Literal["ask", "cached", "skip"] = "ask",
+    progress: Progress = silently,
 ) -> Distillation:
     """`to` is the target, and `skills` a folder in which to package recurring procedures."""
-    folders = workspace.folders
-    with ExitStack() as held:
-        if not dry_run:
-            held.enter_context(writer_lock(folders))
-        target, verdicts, copies, problems = _find(workspace, to, min_projects)
+    folders, config = workspace.folders, workspace.config
+    target, bar = global_target(workspace, to), max(2, min_projects or config.min_projects)
+    library = load_pass_library(workspace)
+    problems = [problem for problem in library.problems if problem.code not in HARMLESS_TO_A_PASS]
+    copies = _voting_files(workspace, library, target, problems)
+    votes = cast_votes(copies)
+    likeness = Likeness(votes)
+    links = find_links(votes, likeness)
+    model = None
+    if judge != "skip":
+        model = open_judge(config, "promote", preview=dry_run, cached_only=judge == "cached", progress=progress)
+    links = judged(links, model) if model else links
+
+    # A judge may take minutes, so the lock is taken only now, and global memory is read under it.
+    with nullcontext() if dry_run else writer_lock(folders):
+        held = global_entries(target, library.files)
+        found = Decider(likeness, held, Refusals(folders, target, held, is_named=bool(to)), bar).decide(links)
         draft = Draft("distill")
-        promoter = Promoter(draft, target)
-        problems += filter(None, map(promoter.add, verdicts.promoted))
-        packaged = _package(workspace, draft, copies, skills, min_projects, problems) if skills else []
+        problems += filter(None, map(Promoter(draft, target).add, found.promoted))
+        packaged = _package(workspace, draft, copies, skills, bar, problems) if skills else []
         plan = draft.plan()
         outcome = Outcome(None, plan.refused) if dry_run else apply(folders, plan)
         done = {step.key for step in plan.steps} - {skip.key for skip in outcome.skipped}
-        promoted = [item for item in verdicts.promoted if item.key in done]
+        promoted = [item for item in found.promoted if item.key in done]
         if not dry_run:
             remember_promotions(folders, target, promoted, is_named=bool(to))
-        named = target.path if to else None
-        waiting = [*verdicts.promoted, *verdicts.review, *verdicts.candidates]
-        items = [as_item(item, "conflict", named) for item in verdicts.conflicts]
-        items += [as_item(item, "promotion", named) for item in waiting if not (item.extends and item in promoted)]
-        read = [*(one.file.source.path for one in copies.project_files), *target.files]
-        pending.save(workspace, "distill", items, read=read, options={"to": named, "min_projects": min_projects})
-    left_out = [item for item in verdicts.promoted if item.key not in done]
+        options = {"to": target.path if to else None, "min_projects": min_projects}
+        items = _open_items(found, () if dry_run else done, target.path if to else None)
+        read = [*(file.source.path for file in library.files), *target.files]
+        pending.save(workspace, "distill", items, read=read, options=options)
+
+    left_out = [item for item in found.promoted if item.key not in done]
     unwritten = {vote for item in left_out if not item.extends for vote in item.votes}
     problems += [*(skip.problem for skip in outcome.skipped), *outcome.warnings]
+    problems += _held_elsewhere(found.already_global, target) if to else ()
     report = DistillReport(
         run=outcome.run,
         target=target.path,
         promoted=tuple(item.group(with_repeats=True) for item in promoted),
-        review=_groups(item for item in verdicts.review if unwritten.isdisjoint(item.votes)),
-        conflicts=_groups(verdicts.conflicts),
+        review=_groups(item for item in found.review if unwritten.isdisjoint(item.votes)),
+        conflicts=_groups(found.conflicts),
         skills=tuple(group for group in packaged if group.id in done),
-        warnings=tuple(dict.fromkeys(mask(str(problem)) for problem in problems)),
+        warnings=tuple(dict.fromkeys(mask(str(said)) for said in (*problems, *(model.warnings if model else ())))),
+        judge=model.summary() if model else None,
     )
-    return Distillation(report, plan, _groups(left_out))
+    return Distillation(report, plan, _groups(left_out), _lacks_voters(workspace, copies, problems, bar))
 
 
-def _find(workspace: Workspace, to: str | None, min_projects: int | None) -> _Findings:
-    config = workspace.config
-    target = global_target(workspace, to)
-    library = load_pass_library(workspace)
-    problems = [problem for problem in library.problems if problem.code not in HARMLESS_TO_A_PASS]
-    if not workspace.has_roots:
-        problems += [
-            Problem("opt-out", config.folders.config_file, f"distill.opt_out names no known project: {reference}")
-            for reference in unmatched_opt_outs(library.projects, config.opt_out)
-        ]
-    held = global_entries(target, library.files)
-    global_files = {*target.files, *(file.source.path for file in library.files if file.source.scope == "global")}
-    voting = project_files(library, config.opt_out, problems)
-    copies = find_copies([one for one in voting if one.file.source.path not in global_files])
-    record = DistillRecord.read(workspace.folders)
-    # Whoever undoes a run and then names a new target had the wrong target, not the wrong lessons.
-    is_new_target = bool(to) and not record.was_target(target)
-    refusals = Refusals(key for key, how in declined(workspace.folders).items() if how != "undone" or not is_new_target)
-    written = record.ever_written(target)
-    decider = Decider(cast_votes(copies), held, refusals, written, _bar(workspace, min_projects))
-    return _Findings(target, decider.decide(), copies, problems)
+def _voting_files(workspace: Workspace, library: Library, target: Target, problems: list[Problem]) -> Copies:
+    opt_out = workspace.config.opt_out
+    for reference in () if workspace.has_roots else unmatched_opt_outs(library.projects, opt_out):
+        message = f"distill.opt_out names no known project: {reference}"
+        problems.append(Problem("opt-out", workspace.folders.config_file, message))
+    global_paths = {*target.files, *(file.source.path for file in library.files if file.source.scope == "global")}
+    files = project_files(library, opt_out, problems)
+    return find_copies([one for one in files if one.file.source.path not in global_paths])
 
 
-def _bar(workspace: Workspace, min_projects: int | None) -> int:
-    return max(2, min_projects or workspace.config.min_projects)
+def _lacks_voters(workspace: Workspace, copies: Copies, problems: Sequence[Problem], bar: int) -> bool:
+    voters = len({one.voter for one in copies.project_files})
+    has_strangers = any(problem.code == "not-own" for problem in problems)
+    if workspace.has_roots:
+        return voters < (bar if has_strangers else 1)
+    return has_strangers and not voters
+
+
+def _held_elsewhere(held: Sequence[GlobalEntry], target: Target) -> Iterable[Problem]:
+    """Whoever names a target expects the lessons there, but a lesson is global only once."""
+    paths = [entry.document.path for entry in dict.fromkeys(held) if entry.document.path not in target.files]
+    for path in dict.fromkeys(paths):
+        yield Problem(
+            "already-global",
+            path,
+            f"already has {paths.count(path)} of the shared lessons, so they were not written to {target.path}. "
+            "After `memsearch setup AGENT`, an agent gets them from where they are. To move them, undo the run that "
+            "promoted them (`memsearch log` lists it), and run this again",
+        )
+
+
+def _open_items(found: Proposals, written: Container[str], to: str | None) -> list[pending.Item]:
+    """A lesson that was just written waits as a candidate, after the items that have yet to be decided."""
+    due = [item for item in found.promoted if item.key not in written]
+    new = [item for item in found.promoted if item.key in written and not item.extends]
+    return [
+        *(as_item(item, "conflict", to) for item in found.conflicts),
+        *(as_item(item, "promotion", to) for item in (*due, *found.review, *new, *found.candidates)),
+    ]
 
 
 def _package(
-    workspace: Workspace, draft: Draft, copies: Copies, folder: str, min_projects: int | None, problems: list[Problem]
+    workspace: Workspace, draft: Draft, copies: Copies, folder: str, bar: int, problems: list[Problem]
 ) -> list[Group]:
     folder = os.path.join(workspace.folder, os.path.expanduser(folder))
     refused = declined(workspace.folders)
-    found = new_skills(recurring_procedures(copies, _bar(workspace, min_projects)), folder, problems)
+    found = new_skills(recurring_procedures(copies, bar), folder, problems)
     skills = [skill for skill in found if skill.group.id not in refused]
     for skill in skills:
         draft.step(skill.group.id, skill.group.reason).create(skill.path, skill.text, store=None)

@@ -254,6 +254,16 @@ def _says_something(vote: Vote) -> bool:
     return is_enough and not is_junk(vote.entry, vote.profile)
 
 
+def fingerprints_of(votes: Iterable[Vote]) -> set[str]:
+    return {vote.entry.fingerprint for vote in votes}
+
+
+def may_be_one_project(first: Vote, second: Vote) -> bool:
+    """Two tools' stores in the home folder, neither of which says whose it is."""
+    are_unplaced = first.project.unplaced and second.project.unplaced
+    return are_unplaced and first.source.store.layout.format != second.source.store.layout.format
+
+
 def lasting_id(project: Project) -> str:
     return project.id
 
