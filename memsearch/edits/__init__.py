@@ -5,7 +5,7 @@
         if group_id not in declined(folders):       # what the user undid or rejected is not done again
             step = draft.step(group_id, "one lesson, reworded")     # all of a step happens, or none of it
             step.replace(document, survivor, merged_text)
-            step.archive(source, document, absorbed, into=survivor.id)
+            step.archive(source, document, absorbed, into=Address(source.path, survivor))
         step = draft.step("add", "a new lesson")
         step.append(path, "- Vendor the fonts", header="# Lessons", split="auto", store=store)
         plan = draft.plan()         # plan.steps will be done, plan.refused will not; cli.diffs.print_plan previews it
@@ -20,10 +20,13 @@ Entries and line numbers are always those of the document as it was read. `draft
 from memsearch.edits.applying import apply, writer_lock
 from memsearch.edits.decisions import allow, decline, declined
 from memsearch.edits.draft import Draft, StepDraft
-from memsearch.edits.plan import Outcome, Plan, Skip, Step
+from memsearch.edits.plan import AUTOMATIC_CHECKPOINT, Outcome, Plan, Skip, Step
 from memsearch.edits.purging import purge
+from memsearch.parsing.archive import Address
 
 __all__ = [
+    "AUTOMATIC_CHECKPOINT",
+    "Address",
     "Draft",
     "Outcome",
     "Plan",

@@ -1,6 +1,5 @@
 """Collect a planner's steps, and turn those that are safe into a plan."""
 
-import datetime
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,17 +7,17 @@ from functools import partial
 
 from memsearch.edits.disk import mode_of
 from memsearch.edits.lines import text_lines
-from memsearch.edits.plan import Change, Plan, Skip, Step
+from memsearch.edits.plan import Change, Piece, Plan, Skip, Step
 from memsearch.edits.splicing import Splice, UnsafeError, guarded_pieces
 from memsearch.errors import MemsearchError, Problem
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
 from memsearch.layouts.stores import Source, Store, may_follow, refusal
+from memsearch.parsing.archive import ARCHIVE_HEADER, Address, archive_lines, archive_spans
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.paths import read_source
-from memsearch.text.markup import MARK, read_marks, write_marks
+from memsearch.paths import is_inside, read_source
+from memsearch.text.decoding import decode
 
-_ARCHIVE_HEADER = "# Archived by memsearch"
 # Blame for damage is a guess, so each suspect gets a trial of its own. That costs a parse, hence the limit.
 _MOST_RETRIALS = 20
 _MOST_ROUNDS = 20
@@ -34,6 +33,7 @@ class _Target:
     exists: bool = True
     header: str = ""
     mode: int | None = None
+    goes_if_emptied: bool = False
     splices: list[Splice] = field(default_factory=list)
 
     def load(self) -> Document | Problem:
@@ -54,6 +54,8 @@ class _Target:
         opening = [Splice(splices[0].key, "lines", lines=header)] if header else []
         deletes = splices[0].kind == "deletion"
         pieces = guarded_pieces(document, [*opening, *splices])
+        if self.goes_if_emptied and self.exists and not "".join(decode(b"".join(p.new for p in pieces)).lines).strip():
+            deletes, pieces = True, tuple(Piece(piece.old, b"", piece.key or splices[0].key) for piece in pieces)
         return Change(
             self.path,
             pieces,
@@ -91,6 +93,11 @@ class Draft:
         if isinstance(document, Problem):
             raise MemsearchError(str(document))
         return document if target.exists else None
+
+    def delete_if_emptied(self, source: Source) -> None:
+        """Delete the file if the steps leave nothing in it, unless the store reaches it through a link."""
+        if not _is_linked(source):
+            self._targets.setdefault(source.path, _Target(source.path, source.split)).goes_if_emptied = True
 
     def plan(self) -> Plan:
         refused = {key: step.problem for key, step in self._steps.items() if step.problem}
@@ -159,7 +166,8 @@ class StepDraft:
     def remove(self, document: Document, entry: ParsedEntry) -> None:
         """A fact takes its file with it, and an archived entry its mark."""
         if document.split == "archive":
-            self._edit(document, Splice(self.key, "removal", *_archived_span(document.text.lines, entry)))
+            span = next(span for span in archive_spans(document.text.lines) if span[1] >= entry.end_line)
+            self._edit(document, Splice(self.key, "removal", *span))
         elif entry.shape == "fact":
             self.delete(document)
         else:
@@ -169,21 +177,19 @@ class StepDraft:
         """For a heading that this step leaves with nothing under it."""
         self._edit(document, Splice(self.key, "removal", line - 1, line))
 
-    def archive(self, source: Source, document: Document, entry: ParsedEntry, *, into: str | None = None) -> None:
-        """Move the entry to the store's archive. `into` is the id of the entry that now stands for it."""
-        if entry.shape == "fact" and os.path.islink(os.path.join(source.store.folder, source.relative)):
+    def archive(
+        self, source: Source, document: Document, entry: ParsedEntry, *, into: Address | str | None = None
+    ) -> None:
+        """Move the entry to the store's archive. `into` is the entry that stands for it, as the run will leave it."""
+        if entry.shape == "fact" and _is_linked(source):
             self._refuse(source.path, "a link in the store points to it, and would be left dangling")
-        noted = {"id": entry.id, "into": into, "kind": source.kind_of(entry.kind), "date": entry.date}
-        noted["on"] = datetime.date.today().isoformat()
-        mark = write_marks({"archived": "", **{name: value for name, value in noted.items() if value}})
-        # A mark of its own would split the text in two, and give the second half any id that it likes.
-        lines = (
-            line.replace(":", " (quoted):", 1) if _is_archive_mark(line) else line for line in entry.text.split("\n")
-        )
-        target = self._place(source.archive_path, source.store, "archive")
-        target.header, target.mode = _ARCHIVE_HEADER, mode_of(source.path)
-        target.splices.append(Splice(self.key, "appended", lines=[mark, *lines]))
+        was = Address(source.path, entry)
+        self._archive(source, entry.text, was=was, into=into, kind=source.kind_of(entry.kind), date=entry.date)
         self.remove(document, entry)
+
+    def archive_wording(self, source: Source, text: str, *, into: Address) -> None:
+        """Keep in the source's archive the earlier text of an entry that this step rewords."""
+        self._archive(source, text, into=into)
 
     def append(self, path: str, text: str, *, store: Store | None, split: str = "auto", header: str = "") -> None:
         """Add entries at the end, whatever else is appended meanwhile. A missing file is created, under `header`."""
@@ -215,6 +221,15 @@ class StepDraft:
     def delete(self, document: Document) -> None:
         self._edit(document, Splice(self.key, "deletion"))
 
+    def _archive(self, source: Source, text: str, **noted: Address | str | None) -> None:
+        store = source.store
+        target = self._place(source.archive_path, store, "archive")
+        target.header, target.mode = ARCHIVE_HEADER, mode_of(source.path)
+        in_project = store.project and not store.in_home and is_inside(source.path, store.project.root)
+        top = store.project.root if store.project and in_project else os.path.dirname(os.path.realpath(store.folder))
+        spelt = {name: it.spelt(target.path, top) if isinstance(it, Address) else it for name, it in noted.items()}
+        target.splices.append(Splice(self.key, "appended", lines=archive_lines(text, **spelt)))
+
     def _edit(self, document: Document, splice: Splice) -> None:
         target = self._target(document.path, document.split)
         target.document = target.document or document
@@ -241,11 +256,5 @@ class StepDraft:
         self.problem = self.problem or Problem("refused", path, f"not edited: {reason}")
 
 
-def _is_archive_mark(line: str) -> bool:
-    return bool(MARK.fullmatch(line)) and "archived" in read_marks(line)
-
-
-def _archived_span(lines: list[str], entry: ParsedEntry) -> tuple[int, int]:
-    start = next(number for number in reversed(range(entry.line)) if _is_archive_mark(lines[number]))
-    end = next((n for n in range(entry.end_line, len(lines)) if _is_archive_mark(lines[n])), len(lines))
-    return start, end
+def _is_linked(source: Source) -> bool:
+    return os.path.islink(os.path.join(source.store.folder, source.relative))

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from memsearch.errors import MemsearchError, Problem
 
+# The command of the runs that hooks make unasked. A bare `undo` passes over them.
+AUTOMATIC_CHECKPOINT = "auto-checkpoint"
+
 
 class Step(NamedTuple):
     """One all-or-nothing edit. `key` is the same whenever the same edit is planned again."""

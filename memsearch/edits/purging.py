@@ -17,6 +17,7 @@ from memsearch.edits.lines import Codec, text_lines
 from memsearch.edits.plan import Change, Outcome, Piece, Plan
 from memsearch.edits.writing import set_aside_in, write_and_release
 from memsearch.errors import MemsearchError, Problem, cause
+from memsearch.parsing.archive import is_archive_mark
 from memsearch.text.decoding import decode
 from memsearch.text.markup import LIST_MARKER, MARK, plain
 from memsearch.text.sentences import sentences
@@ -86,7 +87,9 @@ class _Scrubber:
             lines[hit] = _PURGED
             for direction in (range(hit - 1, -1, -1), range(hit + 1, len(lines))):
                 for number in takewhile(lambda number: _words(lines[number]) in self._lines, direction):
-                    lines[number] = _PURGED if _words(lines[number]) else lines[number]
+                    # The mark above an archived fact names its file, and so may tell what it said.
+                    is_own_mark = number < hit and is_archive_mark(lines[number])
+                    lines[number] = _PURGED if is_own_mark or _words(lines[number]) else lines[number]
         return "\n".join(lines)
 
 

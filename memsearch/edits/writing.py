@@ -260,3 +260,10 @@ def release_all(replaced: Sequence[Replaced]) -> list[Problem]:
 def write_and_release(change: Change) -> list[Problem]:
     write_change(change)
     return release_all([Replaced(change.path, change.before, change.deletes)])
+
+
+def tidy_beside(path: str) -> None:
+    """Clear away what a killed `write_and_release` left. The file itself is whole, or was meant to go."""
+    path = os.path.realpath(path)
+    discard(hidden_name(path, "new"))
+    discard(hidden_name(path, "old"))

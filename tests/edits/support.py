@@ -6,15 +6,18 @@ import signal
 import traceback
 
 import pytest
+from click.testing import CliRunner
 
+from memsearch.cli import cli
 from memsearch.config import Folders
-from memsearch.edits import Draft, apply, writer_lock
+from memsearch.edits import Address, Draft, apply, writer_lock
 from memsearch.edits.undoing import undo as undo_run
 from memsearch.errors import MemsearchError
 from memsearch.layouts.catalog import PROJECT_LAYOUTS
 from memsearch.layouts.stores import Source, Store
 from memsearch.parsing.document import parse
 from memsearch.projects.identity import Project
+from tests.helpers import git
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, links or modes")
 
@@ -25,6 +28,15 @@ _NEED_SPACE = ("write", "fsync", "link", "mkdir")
 
 def folders():
     return Folders.from_environment()
+
+
+def invoke(*arguments, **options):
+    return CliRunner().invoke(cli, arguments, catch_exceptions=False, **options)
+
+
+def commit_all(root):
+    git(root, "add", "--all")
+    git(root, "commit", "-q", "--allow-empty", "-m", "Memory")
 
 
 def opened(path):
@@ -61,7 +73,7 @@ def merging(path, absorbed, survivor=None, draft=None):
     kept = survivor and entry_with(document, survivor)
     if kept:
         step.replace(document, kept, kept.text + " (twice)")
-    step.archive(source, document, entry_with(document, absorbed), into=kept and kept.id)
+    step.archive(source, document, entry_with(document, absorbed), into=kept and Address(source.path, kept))
     return draft
 
 
