@@ -52,7 +52,8 @@ class Record:
         cls._file_name = f"{name}.json"
 
     def __init__(self, **values: Any) -> None:
-        for name, default in _defaults(type(self)).items():
+        kind: type = type(self)
+        for name, default in _defaults(kind).items():
             setattr(self, name, values.get(name, default.copy() if isinstance(default, dict | list | set) else default))
 
     @classmethod
@@ -97,7 +98,7 @@ class ShapeError(ValueError):
         return f"{''.join(f'[{json.dumps(key)}]' for key in self.keys) or 'the value'} {self.args[0]}"
 
 
-def from_json(kind: type[T], value: object) -> T:
+def from_json(kind: Callable[..., T], value: object) -> T:
     """What `json.load` gave, as the type `kind`. Raises `ShapeError`."""
     typed: T = _reader(kind)(value)
     return typed
@@ -106,8 +107,9 @@ def from_json(kind: type[T], value: object) -> T:
 def to_json(value: Any, before: Any = None) -> Any:
     """The reverse of `from_json`. Keys in `before`, the stored value, that its class does not know are carried over."""
     before = before if isinstance(before, dict) else {}
-    if _has_fields(type(value)):
-        names, defaults = _field_types(type(value)), _defaults(type(value))
+    kind: type = type(value)
+    if _has_fields(kind):
+        names, defaults = _field_types(kind), _defaults(kind)
         changed = (name for name in names if name not in defaults or getattr(value, name) != defaults[name])
         unknown = {key: item for key, item in before.items() if key not in names}
         return {name: to_json(getattr(value, name), before.get(name)) for name in changed} | unknown

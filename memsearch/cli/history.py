@@ -1,10 +1,12 @@
 """`log` and `undo`."""
 
+import dataclasses
 import datetime
+import os
 
 import click
 
-from memsearch.cli.diffs import one_line, print_diffs
+from memsearch.cli.diffs import one_line, print_diffs, print_summary, shortened
 from memsearch.cli.output import (
     EXIT_NOTHING,
     counted,
@@ -18,18 +20,31 @@ from memsearch.cli.output import (
     warn,
 )
 from memsearch.edits import history
+from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace
 
-_LONGEST_REASON = 70
+_LONGEST_DIFF = 80
 
 
 @click.command("log")
 @click.argument("run", required=False)
+@click.option("--diff", "whole", is_flag=True, help="Show the whole diff of RUN, however long it is.")
+@click.option("--file", "wanted", metavar="TEXT", help="Show the diff of the files whose path holds TEXT.")
 @json_option
-def log_command(run: str | None, as_json: bool) -> None:
-    """List the runs that changed memory files, newest first, or show the diff of RUN."""
+def log_command(run: str | None, whole: bool, wanted: str | None, as_json: bool) -> None:
+    """List the runs that changed memory files, newest first, or show what RUN changed and why.
+
+    A long diff is summed up, with a line for each file.
+    """
+    if run is None and (whole or wanted):
+        raise click.UsageError("--diff and --file need a RUN")
     log = history.log(Workspace(), run)
     warn(log.warnings)
+    if wanted:
+        files = tuple(file for file in log.files if wanted in file.path or os.path.realpath(wanted) == file.path)
+        if not files:
+            raise MemsearchError(f"run {run} changed no file whose path holds {wanted!r}")
+        log = dataclasses.replace(log, files=files)
     if as_json:
         print_json(fields_of(log))
         return
@@ -39,19 +54,26 @@ def log_command(run: str | None, as_json: bool) -> None:
         say(_headline(summary, len(log.runs[0].id)))
     if log.files:
         say()
-        print_diffs(log.files)
+        if whole or wanted or sum(len(hunk.lines) for file in log.files for hunk in file.hunks) <= _LONGEST_DIFF:
+            print_diffs(log.files)
+        else:
+            print_summary(log.files)
+            say()
+            say(styled(f"One file's diff: memsearch log {run} --file NAME. All of it: --diff", dim=True))
 
 
 @click.command("undo")
 @click.argument("run", required=False)
+@click.option("--force", is_flag=True, help="Go on in spite of a stash, another branch or text that is back already.")
 @json_option
 @click.pass_context
-def undo_command(ctx: click.Context, run: str | None, as_json: bool) -> None:
+def undo_command(ctx: click.Context, run: str | None, force: bool, as_json: bool) -> None:
     """Take back RUN, or the last run that still stands. Lines added since are kept.
 
+    It refuses, and says why, if it might lose text, double it, or write onto a branch that never had it.
     An undo is a run too: undo it to get the changes back.
     """
-    report = history.undo(Workspace(), run)
+    report = history.undo(Workspace(), run, force=force)
     warn(report.warnings)
     if as_json:
         print_json(fields_of(report))
@@ -69,9 +91,7 @@ def undo_command(ctx: click.Context, run: str | None, as_json: bool) -> None:
 
 def _headline(run: history.RunSummary, width: int) -> str:
     when = datetime.datetime.fromisoformat(run.time).astimezone().strftime("%Y-%m-%d %H:%M")
-    what = one_line(run.reasons[0]) if len(run.reasons) == 1 else counted(len(run.reasons), "change")
-    if len(what) > _LONGEST_REASON:
-        what = what[:_LONGEST_REASON] + "…"
+    what = shortened(run.reasons[0]) if len(run.reasons) == 1 else counted(len(run.reasons), "change")
     where = one_line(short_path(run.paths[0])) if len(run.paths) == 1 else counted(len(run.paths), "file")
     state = f"undone by run {run.undone_by}" if run.undone_by else "cannot be undone" if run.purged else ""
     columns = [styled(run.id.rjust(width), fg="yellow"), when, styled(f"{run.command:<10}", bold=True), styled(what)]

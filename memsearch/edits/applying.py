@@ -3,20 +3,22 @@
 import os
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from memsearch.config import Folders, make_private_folder
+from memsearch.edits.checkouts import by_repository, checkout_at
 from memsearch.edits.disk import HELD_OPEN, ChangedError, content_of, explained, held_open
-from memsearch.edits.journal import Journal, prune
+from memsearch.edits.journal import Checkout, Journal, prune
 from memsearch.edits.plan import Change, Outcome, Plan, Skip
 from memsearch.edits.recovery import clean_up, conclude, has_landed, recover, roll_back
 from memsearch.edits.writing import Replaced, release_all, write_change
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import lineage
+from memsearch.projects.registry import remember
 
 _WAIT_SECONDS = 120
 
@@ -28,22 +30,33 @@ def apply(folders: Folders, plan: Plan) -> Outcome:
     with writer_lock(folders) as recovered:
         warnings = [*recovered, *recover(folders)]
         troubles: dict[str, Problem] = {}
+        # Asking git takes a moment, so it comes before the last look at the files.
+        checkouts = {root: checkout_at(root) for root in by_repository(change.path for change in plan.changes)}
         held = held_open([change.path for change in plan.changes if not change.rebase])
         groups = [ready for group in plan.tied_changes() if (ready := _checked(plan, group, held, troubles))]
-        run_id = _run(folders, plan, groups, troubles, warnings) if groups or not plan.changes else None
+        run_id = _run(folders, plan, groups, checkouts, troubles, warnings) if groups or not plan.changes else None
+        if run_id and checkouts:
+            # So that the run can follow its project through a move. Without that, undo only refuses.
+            with suppress(MemsearchError):
+                remember(folders, checkouts)
     skipped = (Skip(step.key, troubles[step.paths[0]]) for step in plan.steps if troubles.keys() & step.paths)
     return Outcome(run_id, (*plan.refused, *skipped), tuple(warnings))
 
 
 def _run(
-    folders: Folders, plan: Plan, groups: list[list[Change]], troubles: dict[str, Problem], warnings: list[Problem]
+    folders: Folders,
+    plan: Plan,
+    groups: list[list[Change]],
+    checkouts: dict[str, Checkout],
+    troubles: dict[str, Problem],
+    warnings: list[Problem],
 ) -> str | None:
     journal = Journal(folders)
     changes = tuple(sorted((change for group in groups for change in group), key=lambda change: change.path))
     needed = {folder for change in changes if change.creates for folder in lineage(os.path.dirname(change.path))}
     made = (folder for folder in needed if not os.path.lexists(folder))
     try:
-        run = journal.begin(replace(plan, changes=changes), sorted({*made, *plan.spare_folders}))
+        run = journal.begin(replace(plan, changes=changes), sorted({*made, *plan.spare_folders}), checkouts)
     except OSError as error:
         raise MemsearchError(f"{journal.folder}: cannot write the journal ({cause(error)}); nothing changed") from error
     try:

@@ -9,9 +9,9 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from memsearch.config import Folders, make_private_folder
 from memsearch.edits.diffing import decoded_pieces
@@ -19,6 +19,7 @@ from memsearch.edits.disk import append, content_of, discard, sync_folder, write
 from memsearch.edits.plan import Change, Piece, Plan, Step
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import names_in, rename
+from memsearch.state import from_json
 from memsearch.text.decoding import decode
 
 JOURNAL_VERSION = 1
@@ -30,6 +31,13 @@ MOST_DAYS = 90
 MOST_REMOVED_BYTES = 20 * 1024 * 1024
 
 
+class Checkout(NamedTuple):
+    """Where a repository stood. `branch` is None for a detached HEAD, and `commit` before the first one."""
+
+    branch: str | None
+    commit: str | None
+
+
 @dataclass(frozen=True)
 class Run:
     """`time` is in UTC. `folders` are those that memsearch made, and that go whenever they are left empty."""
@@ -38,6 +46,36 @@ class Run:
     time: str
     plan: Plan
     folders: tuple[str, ...] = ()
+    checkouts: Mapping[str, Checkout] = field(default_factory=dict)
+    """By the root of each repository that it wrote in."""
+
+    def followed(self, follow: Callable[[str], str]) -> "Run":
+        """With each path as it is now that its project may have moved."""
+        steps = tuple(step._replace(paths=tuple(map(follow, step.paths))) for step in self.plan.steps)
+        changes = tuple(replace(change, path=follow(change.path)) for change in self.plan.changes)
+        plan = replace(self.plan, steps=steps, changes=changes)
+        checkouts = {follow(root): checkout for root, checkout in self.checkouts.items()}
+        return Run(self.id, self.time, plan, tuple(map(follow, self.folders)), checkouts)
+
+
+@dataclass
+class _Summary:
+    time: str
+    command: str
+    undoes: str | None
+    purged: bool
+    steps: tuple[Step, ...]
+    folders: tuple[str, ...]
+    checkouts: dict[str, Checkout] = field(default_factory=dict)
+
+
+class _StoredChange(NamedTuple):
+    path: str
+    creates: bool
+    deletes: bool
+    mode: int | None
+    header: int
+    pieces: list[str | tuple[str, str, str]]
 
 
 class Journal:
@@ -65,10 +103,10 @@ class Journal:
                 summary = json.loads(file.readline())
                 if summary["version"] > JOURNAL_VERSION:
                     raise MemsearchError(f"{path}: written by a newer memsearch; upgrade to read it")
-                return _run(run_id, summary, json.loads(file.readline()) if changes else [])
+                return _run(run_id, from_json(_Summary, summary), json.loads(file.readline()) if changes else [])
         except OSError as error:
             raise MemsearchError(f"{path}: {cause(error)}") from error
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise MemsearchError(f"{path}: this record of a run is damaged; repair it or move it away") from error
 
     def summaries(self) -> tuple[list[Run], dict[str, str]]:
@@ -81,10 +119,10 @@ class Journal:
                 unreadable[run_id] = str(error)
         return runs, unreadable
 
-    def begin(self, plan: Plan, folders: Sequence[str]) -> Run:
+    def begin(self, plan: Plan, folders: Sequence[str], checkouts: Mapping[str, Checkout]) -> Run:
         last = max(map(int, self.ids() + self.ids(pending=True)), default=0)
         now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        run = Run(str(last + 1), now, plan, tuple(folders))
+        run = Run(str(last + 1), now, plan, tuple(folders), checkouts)
         self.save(run, pending=True)
         return run
 
@@ -121,6 +159,7 @@ class Journal:
 
 
 def _summary(run: Run) -> dict[str, Any]:
+    checkouts = {root: checkout._asdict() for root, checkout in run.checkouts.items()}
     return {
         "version": JOURNAL_VERSION,
         "time": run.time,
@@ -129,6 +168,7 @@ def _summary(run: Run) -> dict[str, Any]:
         "purged": run.plan.purged,
         "steps": [step._asdict() for step in run.plan.steps],
         "folders": run.folders,
+        **({"checkouts": checkouts} if checkouts else {}),
     }
 
 
@@ -146,22 +186,22 @@ def _stored(change: Change) -> dict[str, Any]:
     }
 
 
-def _run(run_id: str, summary: dict[str, Any], changes: list[dict[str, Any]]) -> Run:
-    steps = tuple(Step(step["key"], step["reason"], tuple(step["paths"])) for step in summary["steps"])
-    plan = Plan(summary["command"], steps, tuple(map(_change, changes)), (), summary["undoes"], summary["purged"])
-    datetime.datetime.fromisoformat(summary["time"])  # Raises here, as damage, and not when the run is printed.
-    return Run(run_id, summary["time"], plan, tuple(summary["folders"]))
+def _run(run_id: str, summary: _Summary, stored: object) -> Run:
+    changes = tuple(map(_change, from_json(list[_StoredChange], stored)))
+    plan = Plan(summary.command, summary.steps, changes, (), summary.undoes, summary.purged)
+    datetime.datetime.fromisoformat(summary.time)  # Raises here, as damage, and not when the run is printed.
+    return Run(run_id, summary.time, plan, summary.folders, summary.checkouts)
 
 
-def _change(stored: dict[str, Any]) -> Change:
+def _change(stored: _StoredChange) -> Change:
     def data(text: str) -> bytes:
         return text.encode("utf-8", "surrogateescape")
 
     pieces = tuple(
         Piece.kept(data(piece)) if isinstance(piece, str) else Piece(data(piece[0]), data(piece[1]), piece[2])
-        for piece in stored["pieces"]
+        for piece in stored.pieces
     )
-    return Change(stored["path"], pieces, stored["creates"], stored["deletes"], stored["mode"], stored["header"])
+    return Change(stored.path, pieces, stored.creates, stored.deletes, stored.mode, stored.header)
 
 
 def removed_text_path(journal: Journal) -> str:

@@ -1,15 +1,16 @@
 """Take a run back, as a run of its own."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from memsearch.config import Folders
 from memsearch.edits.applying import apply, writer_lock
 from memsearch.edits.disk import ChangedError, content_of, explained, mode_of
 from memsearch.edits.journal import Journal, Run
-from memsearch.edits.plan import Change, Outcome, Piece, Plan, Step
-from memsearch.edits.reverting import ClashError, reverse
+from memsearch.edits.plan import AUTOMATIC_CHECKPOINT, Change, Outcome, Piece, Plan, Step
+from memsearch.edits.reverting import ClashError
+from memsearch.edits.undo_checks import FileSince, checkout_doubts, missing_folder, text_doubts
 from memsearch.errors import MemsearchError
 from memsearch.paths import lineage
 
@@ -29,8 +30,13 @@ def undone_by(runs: Iterable[Run]) -> dict[str, str]:
     return found
 
 
-def undo(folders: Folders, run_id: str | None = None) -> Undo | None:
-    """By default the last run that is neither undone nor an undo, and None if there is none. All of it, or nothing."""
+def undo(
+    folders: Folders, run_id: str | None = None, *, follow: Callable[[str], str] = str, force: bool = False
+) -> Undo | None:
+    """By default the last run that is neither undone nor an undo, and None if there is none. All of it, or nothing.
+
+    `follow` gives where a path of a moved project is now. `force` overrules the doubts of `undo_checks`.
+    """
     journal = Journal(folders)
     if run_id is None and not os.path.isdir(journal.folder):
         return None
@@ -43,12 +49,13 @@ def undo(folders: Folders, run_id: str | None = None) -> Undo | None:
         chosen = _choose(journal, runs, unreadable, run_id)
         if chosen is None:
             return None
-        run = journal.read(chosen)
+        run, runs = journal.read(chosen).followed(follow), [each.followed(follow) for each in runs]
         if run.plan.purged:
             raise MemsearchError(f"run {chosen} cannot be undone, because its text was purged; name another run")
         later = [each for each in runs if int(each.id) > int(chosen) and each.id not in undone and not each.plan.undoes]
-        reversals = [reversal for change in run.plan.changes if (reversal := _reversal(run, change, later))]
-        plan = _plan(journal, run, reversals, [each for each in runs if each.id in undone and not each.plan.undoes])
+        reversals = _reversals(run, later, force=force)
+        makers = [each for each in runs if each.id in undone and not each.plan.undoes]
+        plan = _plan(run, reversals, makers, lambda maker: journal.read(maker.id).followed(follow))
         outcome = apply(folders, plan)
     if outcome.skipped:
         left = "".join(f"; {warning}" for warning in outcome.warnings)
@@ -60,7 +67,8 @@ def _choose(journal: Journal, runs: list[Run], unreadable: dict[str, str], run_i
     """A record that cannot be read stops the undo of any run before it, since it may have undone that run."""
     undone = undone_by(runs)
     if run_id is None:
-        run_id = next((run.id for run in runs if run.id not in undone and not run.plan.undoes), None)
+        standing = (run for run in runs if run.id not in undone and not run.plan.undoes)
+        run_id = next((run.id for run in standing if run.plan.command != AUTOMATIC_CHECKPOINT), None)
     else:
         journal.require(run_id)
     for other, message in unreadable.items():
@@ -71,14 +79,14 @@ def _choose(journal: Journal, runs: list[Run], unreadable: dict[str, str], run_i
     return run_id
 
 
-def _plan(journal: Journal, run: Run, reversals: list[Change], undone: list[Run]) -> Plan:
+def _plan(run: Run, reversals: list[Change], undone: list[Run], read: Callable[[Run], Run]) -> Plan:
     """A file or folder that an undone run made, and that stayed only for this run's sake, goes too."""
     shared = {reversal.path for reversal in reversals if not reversal.deletes}
     headers = {
         change.path: change.after[: change.header].strip()
         for maker in undone
         if any(shared.intersection(step.paths) for step in maker.plan.steps)
-        for change in journal.read(maker.id).plan.changes
+        for change in read(maker).plan.changes
         if change.creates
     }
     added_to = {change.path for change in run.plan.changes if change.only_adds and not run.plan.undoes}
@@ -95,14 +103,31 @@ def _plan(journal: Journal, run: Run, reversals: list[Change], undone: list[Run]
     return Plan("undo", (step,), changes, undoes=run.id, spare_folders=tuple(spare))
 
 
-def _reversal(run: Run, change: Change, later: list[Run]) -> Change | None:
-    try:
-        return reverse(change, content_of(change.path), mode_of(change.path))
-    except (OSError, ChangedError) as error:
-        raise MemsearchError(f"run {run.id} was not undone: {explained(error, change.path)}") from error
-    except ClashError as error:
-        blocker = next((r.id for r in later if any(change.path in step.paths for step in r.plan.steps)), None)
-        advice = f"undo run {blocker} first, or " if blocker else ""
-        raise MemsearchError(
-            f"run {run.id} was not undone: {change.path}: {error}; {advice}see its text with: memsearch log {run.id}"
-        ) from error
+def _reversals(run: Run, later: list[Run], *, force: bool) -> list[Change]:
+    def refusal(reason: str) -> MemsearchError:
+        return MemsearchError(f"run {run.id} was not undone: {reason}")
+
+    def overrule(doubt: str | None) -> None:
+        if doubt and not force:
+            raise refusal(f"{doubt}. To undo it all the same, run: memsearch undo {run.id} --force")
+
+    if folder := missing_folder(run):
+        overrule(f"{folder} is gone; if its project has moved, undo from inside the new folder")
+    files = []
+    for change in run.plan.changes:
+        try:
+            files.append(FileSince(change, content_of(change.path), mode_of(change.path)))
+        except (OSError, ChangedError) as error:
+            raise refusal(explained(error, change.path)) from error
+    overrule(next(checkout_doubts(run, files), None))
+    reversals = []
+    for file in files:
+        try:
+            reversals += [file.reversal] if file.reversal else []
+        except ClashError as error:
+            path = file.change.path
+            blocker = next((r.id for r in later if any(path in step.paths for step in r.plan.steps)), None)
+            advice = f"undo run {blocker} first, or " if blocker else ""
+            raise refusal(f"{path}: {error}; {advice}see its text with: memsearch log {run.id}") from error
+    overrule(next(text_doubts(run, files), None))
+    return reversals

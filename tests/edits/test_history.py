@@ -1,16 +1,10 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
-from memsearch.cli import cli
 from memsearch.edits import Draft
-from tests.edits.support import add, archive_of, commit, merging, opened
+from tests.edits.support import add, archive_of, commit, invoke, merging, opened
 from tests.helpers import run, write
-
-
-def invoke(*arguments, **options):
-    return CliRunner().invoke(cli, arguments, catch_exceptions=False, **options)
 
 
 def test_with_no_runs_the_json_is_still_an_object():
@@ -43,6 +37,20 @@ def test_log_shows_a_run_as_a_diff_with_reasons(notes):
     }
     assert "@@ line 1: said twice\n - Note 1\n-- Note 2\n+- Note 2 (twice)\n" in invoke("log", "1").stdout
     assert "\x1b[31m-- Note 15" in invoke("log", "1", color=True).stdout
+
+
+def test_a_long_run_is_summed_up_until_its_diff_is_asked_for(notes):
+    draft = None
+    for number in range(40):
+        draft = merging(write(notes.with_name(f"n{number}.md"), "- One\n- Two\n"), "Two", "One", draft)
+    commit(draft)
+    summary = invoke("log", "1").stdout
+    assert len(summary.splitlines()) < 40 and "- Two" not in summary
+    assert all(text in summary for text in ("-2    +1  kiln", "said twice", "25 more files", "40 archives", "--diff"))
+    assert invoke("log", "1", "--diff").stdout.count("\n-- Two\n") == 40
+    assert invoke("log", "1", "--file", "n39.md").stdout.count("\n-- Two\n") == 1
+    assert invoke("log", "1", "--file", "absent").exit_code == 2
+    assert len(json.loads(invoke("log", "1", "--json").stdout)["files"]) == 80
 
 
 @pytest.mark.parametrize("arguments", [("log",), ("log", "1"), ("log", "1", "--json")])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from memsearch.edits import Draft, decline, declined
 from memsearch.errors import MemsearchError
-from tests.edits.support import add, append_as_agent, archive_of, commit, folders, merging, posix_only, undo
+from tests.edits.support import add, append_as_agent, archive_of, commit, folders, merging, opened, posix_only, undo
 from tests.helpers import snapshot, write
 
 ORIGINAL = "- One\n- Two\n- Three\n- Four\n"
@@ -21,7 +21,7 @@ ORIGINAL = "- One\n- Two\n- Three\n- Four\n"
         ("- One (twice)\n- Deux\n- Four", "- One\n- Deux\n- Three\n- Four"),
         ("- One (twice)\n- Two", "- One\n- Two\n- Three\n"),
         ("- One (twice)\r\n- Two\r\n- Four\r\n", ORIGINAL.replace("\n", "\r\n")),
-        (ORIGINAL, ORIGINAL),
+        (ORIGINAL + "- New\n", ORIGINAL + "- New\n"),
     ],
 )
 def test_other_edits_made_since_are_kept(notes, edited, restored):
@@ -164,3 +164,15 @@ def test_an_undone_step_is_declined_until_it_is_redone(notes):
 def test_with_no_journal_nothing_is_created():
     assert undo() is None
     assert not os.path.exists(folders().state)
+
+
+@pytest.mark.parametrize(("absorbed", "stays"), [(["One"], True), (["One", "Two"], False)])
+def test_a_file_that_the_steps_empty_can_go_and_come_back(notes, absorbed, stays):
+    original, draft = "\ufeff\r\n- One\r\n\r\n- Two\r\n", Draft("dream")
+    draft.delete_if_emptied(opened(write(notes, original))[0])
+    for words in absorbed:
+        merging(notes, words, draft=draft)
+    commit(draft)
+    assert notes.exists() == stays
+    undo()
+    assert snapshot(notes.parent) == {notes: original.encode()}

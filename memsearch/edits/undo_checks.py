@@ -1,0 +1,212 @@
+"""Look at what has happened since a run, before undo writes anything.
+
+An undo must not remove the last copy of a text, add a second one, or write onto a branch that never had it. Where one
+of those may happen, these checks give a doubt: a reason to refuse, which the user can overrule.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+
+from rapidfuzz.distance import Indel
+
+from memsearch.edits import checkouts
+from memsearch.edits.journal import Run
+from memsearch.edits.lines import Codec
+from memsearch.edits.plan import Change, Piece
+from memsearch.edits.reverting import reverse
+from memsearch.layouts.catalog import ARCHIVE_FOLDER
+from memsearch.parsing.document import parse
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.paths import lineage
+from memsearch.projects.identity import identify
+from memsearch.projects.repository import unfinished_operation
+
+# How much of its text an edited entry keeps. New entries arrive at the end of a file, so more is asked there.
+_EDIT_LIKENESS, _EDIT_LIKENESS_AT_END = 0.7, 0.9
+_SHORTEST_QUOTE = 20
+
+
+@dataclass
+class FileSince:
+    """One change of a run, and its file as it is now. `current` is None if there is no file."""
+
+    change: Change
+    current: bytes | None
+    mode: int | None
+    _parsed: dict[bytes, tuple[ParsedEntry, ...]] = field(default_factory=dict)
+
+    @cached_property
+    def reversal(self) -> Change | None:
+        """Text that is back already, as when an agent saves a copy from before the run, does not come back twice."""
+        if (remaining := self._not_yet_back) != self.change:
+            reversal = reverse(remaining, self.current, self.mode)
+            # The same lines under another heading are not that entry.
+            before, after = (Counter(e.key for e in self._entries(v)) for v in (self.change.before, self.change.after))
+            result = Counter(entry.key for entry in self._entries(reversal.after if reversal else self.current))
+            if all(result[key] > after[key] for key in before - after):
+                return reversal
+        return reverse(self.change, self.current, self.mode)
+
+    @cached_property
+    def is_intact(self) -> bool:
+        """Whether all that the run did to the file still stands."""
+        if self.current is None or self.change.deletes:
+            return self.current is None and self.change.deletes
+        if self._not_yet_back != self.change:
+            return False
+        written = (line for piece in self.change.pieces if piece.key for line in self._filled(piece.new))
+        return self.current == self.change.after or self._shortfall.keys().isdisjoint(written)
+
+    @property
+    def is_as_before(self) -> bool:
+        """Whether something has put back, to the byte, a file that the run took text from."""
+        return not self.change.only_adds and self.current == self.change.before
+
+    def doubts(self) -> Iterator[str]:
+        if self.reversal and self.current and self.current != self.change.after and not self._is_archive:
+            doubts = (*self._last_copies(self.reversal), *self._second_copies(self.reversal))
+            yield from (f"{self.change.path}:{entry.line}: {doubt}" for entry, doubt in doubts)
+
+    def _last_copies(self, reversal: Change) -> Iterator[tuple[ParsedEntry, str]]:
+        """dream keeps no archive copy of an exact repeat, so the entry that absorbed it is the only one."""
+        written = {
+            _opening(entry): entry.seen for entry in sorted(self._entries(self.change.after), key=lambda e: e.seen)
+        }
+        left = {entry.text for entry in self._entries(reversal.after)}
+        for entry in self._entries(self.current):
+            if entry.seen > written.get(_opening(entry), entry.seen) and entry.text not in left:
+                yield entry, "this entry has absorbed others since, and their words would go with it"
+
+    def _second_copies(self, reversal: Change) -> Iterator[tuple[ParsedEntry, str]]:
+        versions = (self.change.before, self.change.after, self.current, reversal.after)
+        before, after, now, result = (Counter(e.fingerprint for e in self._entries(v)) for v in versions)
+        returning = (before - after).keys() & (result - now).keys()
+        for entry in self._entries(self.current):
+            if entry.fingerprint in returning and before[entry.fingerprint] == 1:
+                yield entry, "an entry that the run removed is back here, and would be in the file twice"
+        # A save from before the run would have taken with it the lines that the run wrote.
+        if self.is_intact and any(piece.key and self._filled(piece.new) for piece in self.change.pieces):
+            return
+        entries, known = self._entries(reversal.after), before.keys() | after.keys()
+        fresh = {entry.fingerprint: entry for entry in self._entries(self.current) if entry.fingerprint not in known}
+        last = [entry.fingerprint for entry in self._entries(self.change.before)[-1:]]
+        for old, new in (each for pair in pairwise(entries) for each in (pair, pair[::-1])):
+            is_beside = old.fingerprint in returning and new.fingerprint in fresh
+            if is_beside and _is_edit(old, new, at_end=old.fingerprint in last):
+                yield fresh[new.fingerprint], "this looks like an edit of the entry that the run removed"
+
+    @cached_property
+    def _not_yet_back(self) -> Change:
+        """The change less the pieces whose old lines are in the file again."""
+        change = self.change
+        if change.creates or change.deletes or self.current in (None, change.after):
+            return change
+        surplus, pieces = self._lines(self.current) - self._lines(change.after), list(change.pieces)
+        before = self._lines(change.before)
+        edited = [piece for piece in pieces if piece.key and self._filled(piece.new)]
+        standing = {piece.key for piece in edited if self._shortfall.keys().isdisjoint(self._filled(piece.new))}
+        for number, (old, new, key) in enumerate(change.pieces):
+            lines = Counter(self._filled(old) if key else ())
+            if not lines or not lines <= surplus or (self._filled(new) and key in standing):
+                continue
+            # While the merge of two copies stands, a third is a new telling.
+            if key not in standing or any(before[line] == times for line, times in lines.items()):
+                surplus -= lines
+                pieces[number] = Piece.kept(old)
+        return replace(change, pieces=tuple(pieces))
+
+    @cached_property
+    def _shortfall(self) -> Counter[bytes]:
+        return self._lines(self.change.after) - self._lines(self.current)
+
+    @cached_property
+    def _codec(self) -> Codec:
+        return Codec.of(self.change.after or self.change.before)
+
+    @property
+    def _is_archive(self) -> bool:
+        return ARCHIVE_FOLDER in self.change.path.split(os.sep)
+
+    def _filled(self, data: bytes) -> list[bytes]:
+        return [bare for line in self._codec.lines(data) if (bare := line.removesuffix(self._codec.ending(line)))]
+
+    def _lines(self, data: bytes | None) -> Counter[bytes]:
+        return Counter(self._filled(data or b""))
+
+    def _entries(self, data: bytes | None) -> tuple[ParsedEntry, ...]:
+        if data and data not in self._parsed:
+            entries = parse(self.change.path, data, "archive" if self._is_archive else "auto").entries
+            self._parsed[data] = tuple(entry for entry in entries if entry.body)
+        return self._parsed[data] if data else ()
+
+
+def _opening(entry: ParsedEntry) -> str:
+    return entry.text.partition("\n")[0]
+
+
+def _is_edit(old: ParsedEntry, new: ParsedEntry, *, at_end: bool) -> bool:
+    if old.has_title and _opening(old) == _opening(new):
+        return True
+    if len(old.body) >= _SHORTEST_QUOTE and old.body.rstrip(".。") in new.body:
+        return True
+    return Indel.normalized_similarity(old.body, new.body) >= (_EDIT_LIKENESS_AT_END if at_end else _EDIT_LIKENESS)
+
+
+def missing_folder(run: Run) -> str | None:
+    """The top one of the folders that were there before the run, and are gone."""
+    folders = {os.path.dirname(change.path) for change in run.plan.changes}
+    above = {each for folder in folders for each in lineage(folder)}.difference(run.folders)
+    return min((folder for folder in above if not os.path.isdir(folder)), key=len, default=None)
+
+
+def text_doubts(run: Run, files: Sequence[FileSince]) -> Iterator[str]:
+    by_path = {file.change.path: file for file in files}
+    for step in run.plan.steps:
+        tied = [by_path[path] for path in step.paths if path in by_path]
+        put_back = [file.change.path for file in tied if file.is_as_before]
+        standing = [file.change.path for file in tied if file.reversal]
+        if put_back and standing:
+            yield (
+                f"{put_back[0]} is as it was before the run, but {standing[0]} is not. If that change was only set"
+                " aside, undoing the rest could lose text when it comes back"
+            )
+    for file in files:
+        yield from file.doubts()
+
+
+def checkout_doubts(run: Run, files: Sequence[FileSince]) -> Iterator[str]:
+    by_path = {file.change.path: file for file in files}
+    for root, paths in checkouts.by_repository(by_path).items():
+        yield from _repository_doubts(run, root, [by_path[path] for path in paths])
+
+
+def _repository_doubts(run: Run, root: str, files: list[FileSince]) -> Iterator[str]:
+    if operation := unfinished_operation(identify(root)):
+        yield f"{root} is in the middle of a {operation}; finish that first"
+    altered = [file.change.path for file in files if not file.is_intact]
+    if altered and (stash := checkouts.stash_holding(root, altered, run)):
+        yield f"{stash} in {root} holds changes to {altered[0]}; run `git stash pop` first"
+
+    then, now = run.checkouts.get(root), checkouts.checkout_at(root)
+    if then and then.branch == now.branch and checkouts.descends_from(root, then.commit):
+        return
+    remedy = f"switch back to {then.branch} first" if then and then.branch not in (None, now.branch) else None
+    remedy = remedy or "check out the commit that has the run's changes"
+    if then and altered:
+        yield f"{root} has another checkout than the run had, and {altered[0]} lacks the run's changes; {remedy}"
+    # git carries uncommitted changes from one branch to another, so a new name for the same commit is no switch.
+    if then and then.commit == now.commit:
+        return
+    paths = [file.change.path for file in files]
+    here, anywhere = (checkouts.committed_lines(root, revisions, paths) for revisions in ("HEAD", "--all"))
+    for file in files:
+        pieces = [piece for piece in file.change.pieces if piece.key]
+        # The first release did not record the checkout. Its runs are judged by the text that other branches have.
+        texts = (piece.old if then or file.is_intact else piece.old + b"\n" + piece.new for piece in pieces)
+        foreign = checkouts.bare_lines(b"\n".join(texts)) - checkouts.bare_lines(file.current or b"") - here
+        if (foreign and anywhere) if then else (foreign & anywhere):
+            yield f"{file.change.path} never held this text on {now.branch or 'this commit'}; {remedy}"
