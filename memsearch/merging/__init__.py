@@ -1,0 +1,1 @@
+"""A git merge driver that merges memory files entry by entry, and its set-up."""

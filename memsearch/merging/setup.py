@@ -1,0 +1,127 @@
+"""`setup git`: make one clone use the merge driver. Nothing in the working tree changes."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from memsearch.edits.disk import ChangedError, content_of, explained
+from memsearch.edits.plan import Change, Piece
+from memsearch.edits.writing import tidy_beside, write_and_release
+from memsearch.errors import MemsearchError
+from memsearch.layouts.catalog import ARCHIVE_FOLDER, PROJECT_LAYOUTS, Layout, configured_layouts
+from memsearch.merging.driver import LINE_MERGE
+from memsearch.paths import is_inside
+from memsearch.projects.git_files import repository_root
+from memsearch.projects.repository import git
+from memsearch.workspace import Workspace
+
+_SECTION = "merge.memsearch"
+_ATTRIBUTE = b" merge=memsearch"
+_DATED = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*.md"
+
+
+class GitChange(NamedTuple):
+    """`detail` holds only memsearch's own lines."""
+
+    part: str
+    path: str
+    detail: str
+
+
+def setup_git(
+    workspace: Workspace, program: Sequence[str], *, remove: bool = False, dry_run: bool = False
+) -> list[GitChange]:
+    """For the repository around the current folder. `program` is the words that start this memsearch."""
+    root = repository_root(workspace.folder)
+    if root is None:
+        raise MemsearchError(f"{workspace.folder} is not in a git repository; run this inside the one to set up")
+    config, attributes = (_git_path(root, name) for name in ("config", "info/attributes"))
+    changes = []
+
+    driver = "" if remove else _driver_line(program)
+    if git(root, "config", "--local", f"{_SECTION}.driver").text != driver:
+        changes.append(GitChange("merge driver", config, driver))
+        if not dry_run:
+            _ask(
+                root,
+                "config",
+                "--local",
+                *(("--remove-section", _SECTION) if remove else (f"{_SECTION}.driver", driver)),
+            )
+
+    own = b"" if remove else b"".join(_quoted(pattern) + _ATTRIBUTE + b"\n" for pattern in _patterns(workspace, root))
+    try:
+        before = content_of(attributes)
+        # The user's own lines come last, where they overrule ours.
+        lines = (before or b"").splitlines(keepends=True)
+        after = own + b"".join(line for line in lines if not line.rstrip().endswith(_ATTRIBUTE))
+        if after != (before or b""):
+            changes.append(GitChange("memory files", attributes, os.fsdecode(own).rstrip()))
+            if not dry_run:
+                tidy_beside(attributes)
+                write_and_release(Change(attributes, (Piece(before or b"", after),), before is None, not after))
+    except (OSError, ChangedError) as error:
+        raise MemsearchError(explained(error, attributes)) from error
+    return changes
+
+
+def _driver_line(program: Sequence[str]) -> str:
+    """git takes a driver that cannot start for a conflict, and leaves no markers. So without memsearch, git merges."""
+    command = shlex.join([*program, "merge-driver"]).replace("%", "%%")
+    by_entry, by_line = f"{command} -- %O %A %B %P %L", f"git {shlex.join(LINE_MERGE)} --marker-size=%L %A %O %B"
+    return f"if {command} --help >/dev/null 2>&1; then {by_entry}; else {by_line}; fi"
+
+
+def _patterns(workspace: Workspace, root: str) -> list[str]:
+    """Each layout that agents write, at any depth, and the global memory that this repository holds."""
+    patterns: list[str] = []
+    for layout in (*PROJECT_LAYOUTS, *configured_layouts(workspace.config)):
+        if layout.kind != "rule" and not os.path.isabs(layout.folder):
+            start = f"{'' if layout.root_only else '**'}/{layout.folder}".rstrip("/")
+            patterns += (_any_capitals(f"{start}/{name}") for name in _files(layout))
+    for store in workspace.survey(everything=True).stores:
+        real = os.path.realpath(store.folder)
+        if (store.in_home or store.project is None) and is_inside(real, root) and store.layout.kind != "rule":
+            folder = "" if real == root else os.path.relpath(real, root).replace(os.sep, "/") + "/"
+            patterns += (f"/{_literal(folder)}{name}" for name in _files(store.layout))
+    return list(dict.fromkeys([*patterns, f"**/{ARCHIVE_FOLDER}/**/*.md"]))
+
+
+def _files(layout: Layout) -> Iterator[str]:
+    if layout.sessions == "daily-logs":
+        yield _DATED
+    elif layout.globs:
+        yield from (glob.lstrip("/") if "/" in glob else f"**/{glob}" for glob in layout.globs if glob[:1] != "!")
+    else:
+        yield from (f"**/*{suffix}" for suffix in layout.suffixes)
+        yield from (_literal(name) for name in layout.names if name.lower().endswith(".md"))
+
+
+def _any_capitals(pattern: str) -> str:
+    """`.jules` is as often `.Jules`."""
+    return re.sub(r"(/\.?)([a-z])", lambda found: f"{found[1]}[{found[2]}{found[2].upper()}]", pattern)
+
+
+def _literal(name: str) -> str:
+    return re.sub(r"[*?\[\\]", r"\\\g<0>", name)
+
+
+def _quoted(pattern: str) -> bytes:
+    """In C's style, where the pattern has a space or a quote."""
+    raw = os.fsencode(pattern)
+    if not re.search(rb'[\0- "]', raw):
+        return raw
+    return b'"' + re.sub(rb'[\0-\x1f"\\]', lambda found: b"\\%03o" % found[0][0], raw) + b'"'
+
+
+def _git_path(root: str, name: str) -> str:
+    return os.path.realpath(os.path.join(root, _ask(root, "rev-parse", "--git-path", name)))
+
+
+def _ask(root: str, *arguments: str) -> str:
+    done = git(root, *arguments)
+    if not done.ok:
+        raise MemsearchError(f"{root}: git failed: {done.error}")
+    return done.text
