@@ -28,6 +28,7 @@ DOCUMENT_FOLDERS = frozenset({
     "doc", "docs", "documentation", "content", "guides", "pages", "posts", "reference", "references", "site", "website",
     "wiki", "agents", "commands", "prompts", "templates", "examples",
 })  # fmt: skip
+_MEMORY_FOLDER_ENDINGS = ("memory", "memories", "lessons", "learnings")
 _TOOL_STORES = frozenset(layout.folder for layout in PROJECT_LAYOUTS if layout.folder.startswith("."))
 _PROJECT_DEPTH = 4
 _NESTED_REPOSITORY_DEPTH = 2
@@ -56,7 +57,9 @@ class StoreFinder:
                 for name in spellings(first, present):
                     yield from _stores_in(os.path.join(folder, name), rest, layout, project, listing)
             elif named := tuple(name for name in _among(layout.names, present) if name in layout.names or not exactly):
-                yield Store(layout._replace(names=named), folder, project)
+                # In a folder that is named for memory, MEMORY.md is the index of the files beside it.
+                is_index = layout is NESTED_MEMORY and os.path.basename(folder).lower().endswith(_MEMORY_FOLDER_ENDINGS)
+                yield Store(layout._replace(names=named, suffixes=(".md",) if is_index else ()), folder, project)
             elif layout.suffixes:
                 yield Store(layout, folder, project)
 
@@ -126,7 +129,7 @@ class StoreFinder:
         for folder, names in folders_of(project.root, deadline, skipping=inside_stores):
             if not self._telltales.isdisjoint(map(str.lower, names)):
                 stores = [s for s in self.stores_at(folder, project, names) if _exists(s) or _has_archive(s)]
-                inside_stores.update(s.folder for s in stores if s.layout.suffixes and s.layout.folder in _TOOL_STORES)
+                inside_stores.update(s.folder for s in stores if _is_read_whole(s.layout))
                 if stores and folder != project.root:
                     yield folder
 
@@ -177,7 +180,7 @@ def _stores_in(
         # A store that git dropped for being empty may still have an archive.
         for name in spellings(part, listing(folder)) or ([part] if layout.editable or part == ".." else []):
             yield from _stores_in(os.path.normpath(os.path.join(folder, name)), after, layout, project, listing)
-    elif layout is not DAILY_LOG or os.path.dirname(folder) == project.root or _is_notes_folder(folder):
+    elif layout is not DAILY_LOG or os.path.dirname(folder) == project.root or _is_daily_log(folder):
         yield Store(as_on_disk(layout, listing(folder)) if layout.names else layout, folder, project)
 
 
@@ -185,6 +188,11 @@ def _exists(store: Store) -> bool:
     if store.layout.names:
         return any(os.path.isfile(os.path.join(store.folder, name)) for name in store.layout.names)
     return os.path.isdir(store.folder)
+
+
+def _is_read_whole(layout: Layout) -> bool:
+    """Then no other store need be looked for inside it."""
+    return layout is DAILY_LOG or (bool(layout.suffixes) and layout.folder in _TOOL_STORES)
 
 
 def _has_archive(store: Store) -> bool:
@@ -199,11 +207,9 @@ def _is_own_repository(folder: str) -> bool:
     return not os.path.islink(folder) and is_repository(folder)
 
 
-def _is_notes_folder(folder: str) -> bool:
+def _is_daily_log(folder: str) -> bool:
     """Below the root, `memory/` is more often code. `.claude/memory` and its like belong to other layouts."""
-    if "/".join(folder.lower().split(os.sep)[-2:]) in _TOOL_STORES:
-        return False
-    return _has_dated_files(folder) or os.path.isfile(os.path.join(folder, "MEMORY.md"))
+    return "/".join(folder.lower().split(os.sep)[-2:]) not in _TOOL_STORES and _has_dated_files(folder)
 
 
 def _has_dated_files(folder: str) -> bool:

@@ -13,18 +13,22 @@ from memsearch.layouts.in_project import folders_of
 from memsearch.layouts.stores import Store, matches_globs
 from memsearch.projects.identity import Project
 
-_WHO = r"(?:(?:ai|agents?|claude|codex|copilot|cursor|gemini|project|session|team|shared)[-_ ]?)?"
-_LEARNED = r"lessons?[-_ ]?learn(?:ed|t)|learnings|gotchas|pitfalls|memory[-_ ]?bank"
+_WHO = r"(?:(?:ai|agents?|claude|codex|copilot|cursor|gemini|project|session|team|shared)[-_ ]?)"
 # These names mean memory anywhere.
-_ANYWHERE = re.compile(rf"[._]?{_WHO}(?:{_LEARNED})|[._]?(?={_WHO}\w)(?!memor){_WHO}memor(?:y|ies)|[._]memor(?:y|ies)")
+_ANYWHERE = re.compile(
+    rf"[._]?{_WHO}?(?:lessons?[-_ ]?learn(?:ed|t)|learnings|gotchas|pitfalls|handoffs?|memory[-_ ]?bank)"
+    rf"|(?:[._]?{_WHO}|[._])(?:memory|memories|lessons)"
+)
 # These are also the subjects of ordinary code and documents, so they count only in a folder that is kept for agents.
 _FOR_AGENTS = re.compile(
-    rf"{_WHO}(?:memor(?:y|ies)|lessons|decisions|patterns|knowledge|rules|steering|instructions|guidelines|context"
-    r"|notes|notepads|journals?|handoffs?|scratchpad|mistakes|insights)"
+    rf"{_WHO}?(?:memor(?:y|ies)|lessons|decisions|patterns|knowledge|rules|steering|instructions|guidelines|context"
+    r"|notes|notepads|journals?|scratchpad|mistakes|insights)"
 )
 _NOT_FOR_AGENTS = frozenset({".changeset", ".devcontainer", ".docs", ".gitlab", ".idea", ".obsidian", ".vitepress"})
+# Their files are prompts, named for what they do.
+_PROMPT_FOLDERS = frozenset({"agents", "commands", "prompts", "templates", "workflows"})
 # Instruction files of tools that have no layout.
-_INSTRUCTION_FILES = frozenset({"AGENT.md", "CODEX.md", "CRUSH.md", "IFLOW.md", "WARP.md", "LESSONS.md", "replit.md"})
+_INSTRUCTION_FILES = frozenset({"AGENT.md", "CODEX.md", "CRUSH.md", "IFLOW.md", "WARP.md", "replit.md"})
 
 
 class UnreadFiles(NamedTuple):
@@ -65,13 +69,15 @@ def _likely_memory(root: str) -> Iterator[tuple[str, str]]:
             if suffix.lower() == ".md" and stem.lower() != "readme" and not name.startswith("."):
                 if telling:
                     yield place, os.path.join(folder, name)
-                elif name in _INSTRUCTION_FILES or _is_telling([*parts, stem]):
+                elif name in _INSTRUCTION_FILES or stem.lower() == "lessons" or _is_telling([*parts, stem]):
                     yield os.path.join(folder, name), os.path.join(folder, name)
 
 
 def _is_telling(parts: Sequence[str]) -> bool:
     """Whether the last name of a path, given the folders above it, means memory."""
     *above, name = (part.lower() for part in parts)
+    if not _PROMPT_FOLDERS.isdisjoint(above):
+        return False
     if _ANYWHERE.fullmatch(name):
         return True
     is_for_agents = any(part[0] == "." and part not in _NOT_FOR_AGENTS for part in above[-2:])

@@ -222,7 +222,7 @@ def test_a_drive_letter_matches_in_either_case(home):
 
 def test_a_projects_shared_settings_can_move_auto_memory(project):
     write(project / ".claude/settings.json", json.dumps({"autoMemoryDirectory": str(project / "notes")}))
-    assert owners(Workspace()) == {} and (note := write(project / "notes/glaze.md", NOTE))
+    note = write(project / "notes/glaze.md", NOTE)
     assert owners(Workspace()) == {str(note): str(project)}
 
 

@@ -5,8 +5,9 @@ import os
 import pytest
 
 from memsearch.library import load_library
+from memsearch.paths import in_disk_case, real_path
 from memsearch.workspace import Workspace
-from tests.helpers import make_repository, write
+from tests.helpers import make_repository, write, write_config
 
 NOTE = "- Stack the shelves evenly\n"
 
@@ -29,6 +30,69 @@ def test_ignored_memory_is_memory_and_other_files_are_not(project):
         write(project / name, NOTE)
     journal = write(project / ".jules/bolt.md", NOTE)
     assert paths() == [str(journal)]
+
+
+@pytest.mark.parametrize(
+    "name", ["docs/agents.md", "docs/hosts/claude.md", "website/memory.md", ".claude/commands/memory.md"]
+)
+def test_a_page_about_an_agent_is_no_instruction_file(project, name):
+    write(project / name, NOTE)
+    assert paths() == []
+
+
+@pytest.mark.parametrize("skill", [".claude/skills/perf", ".agents/skills/perf/deep", "tools/perf", "skills/perf"])
+def test_a_skill_holds_no_memory(project, skill):
+    for name in ("AGENTS.md", "MEMORY.md", ".learnings/ERRORS.md", *([] if skill[0] == "." else ["SKILL.md"])):
+        write(project / skill / name, NOTE)
+    assert paths() == Workspace(folder=project / skill).survey().sources == Workspace().unread_files() == []
+
+
+def test_an_index_in_a_folder_named_for_memory_brings_the_files_beside_it(project):
+    read = [write(project / name, NOTE) for name in ("docs/lessons/MEMORY.md", "docs/lessons/a.md", "web/MEMORY.md")]
+    write(project / "web/changes.md", NOTE)
+    assert paths() == list(map(str, read))
+
+
+def test_an_archived_index_stays_an_archive(project):
+    write(project / ".serena/.memsearch-archive/MEMORY.md", NOTE)
+    assert [source.archived for source in Workspace().survey().sources] == [True]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "docs/LESSONS_LEARNED.md",
+        "WARP.md",
+        ".cursor/memory/deep/glaze.md",
+        ".roo/rules/style.md",
+        ".ai/decisions.md",
+        "apps/[id]/ai-memory/glaze.md",
+        'odd "name"/.memory/.old/glaze.md',
+    ],
+)
+def test_what_looks_like_memory_is_named_with_a_config_line_that_reads_it(home, project, name):
+    file = write(project / name, NOTE)
+    for other in (
+        "README.md",
+        "docs/design.md",
+        "src/memory/allocator.md",
+        "docs/rules/chess.md",
+        ".claude/rules/a.md",
+    ):
+        write(project / other, NOTE)
+    [unread] = Workspace().unread_files()
+    assert unread.files == (str(file),)
+    assert Workspace().unread_files({str(file)}) == []
+
+    write_config(home, unread.config_line)
+    assert str(file) in paths() and Workspace().unread_files() == []
+    write_config(home, f'exclude = ["{file.name}"]')
+    assert Workspace().unread_files() == []
+
+
+def test_a_path_is_given_the_letter_case_that_the_disk_has(project):
+    file = write(project / "Web/Glaze.md", NOTE)
+    assert in_disk_case(str(project / "WEB/glaze.MD")) == real_path("Web/../Web/Glaze.md") == str(file)
 
 
 def test_a_nested_repository_or_environment_is_not_part_of_the_project(project):
