@@ -77,7 +77,7 @@ def names_in(folder: str) -> list[str]:
 
 def read_small_file(path: str) -> str:
     """A file of names and paths, such as git's own. Bytes that are not UTF-8 stay, as they do in a file's name."""
-    return small_bytes(path).decode("utf-8-sig", "surrogateescape")
+    return small_bytes(path).decode("utf-8", "surrogateescape").removeprefix("\ufeff")
 
 
 def small_bytes(path: str) -> bytes:

@@ -55,7 +55,6 @@ class Workspace:
             if not os.path.isdir(root):
                 raise MemsearchError(f"{root}: not a folder")
         self.registry = Registry(self.folders)
-        self._projects: dict[str, Project] = {}
         configured = [layout for layout in configured_layouts(self.config) if not os.path.isabs(layout.folder)]
         self.finder = StoreFinder([*configured, *PROJECT_LAYOUTS, gemini_instructions()], self.folders.cache)
 
@@ -71,7 +70,8 @@ class Workspace:
         """The project that holds the current folder. The home folder is never one."""
         if self._here is None:
             return None
-        return next((project for project in self.known if project.root == self._here.root), self._here)
+        projects = self.known if self.has_roots else self._nearby
+        return next((project for project in projects if project.root == self._here.root), self._here)
 
     @cached_property
     def brain(self) -> str | None:
@@ -81,11 +81,27 @@ class Workspace:
     def known(self) -> list[Project]:
         """Those under the roots; or else the current one, the registered ones and those on BMAD+ cards."""
         if self.has_roots:
-            roots = [found for root in self.roots for found in self._project_roots_under(root)]
-        else:
-            on_cards = card_roots(self.brain) if self.brain else ()
-            roots = [*self.registry.roots, *(root for root in on_cards if root not in self.registry.record.removed)]
-            roots += [self._here.main_root, self._here.root, *self._relatives] if self._here else []
+            return self._named([found for root in self.roots for found in self._project_roots_under(root)])
+        return self._named([*self._listed_roots, *self._roots_here])
+
+    @cached_property
+    def _nearby(self) -> list[Project]:
+        """The known projects that a read inside the current one covers: its checkouts and its relatives."""
+        here = [self.project_at(root) for root in self._roots_here]
+        projects = self._named([*self.registry.akin(self._listed_roots, here), *self._roots_here])
+        return [project for project in projects if project.key == here[0].key or project.root in self._roots_here]
+
+    @cached_property
+    def _listed_roots(self) -> list[str]:
+        on_cards = card_roots(self.brain) if self.brain else ()
+        return [*self.registry.roots, *(root for root in on_cards if root not in self.registry.record.removed)]
+
+    @property
+    def _roots_here(self) -> list[str]:
+        return [self._here.main_root, self._here.root, *self._superprojects, *self._submodules] if self._here else []
+
+    def _named(self, roots: Iterable[str]) -> list[Project]:
+        """With distinct names, the current one first, and none at a root that it has left."""
         projects = [self.project_at(root) for root in dict.fromkeys(roots)]
         if self._here and self._superprojects:
             keys = tuple(self.project_at(root).key for root in self._superprojects)
@@ -100,9 +116,7 @@ class Workspace:
         return not self.has_roots and self.current is not None
 
     def project_at(self, root: str) -> Project:
-        if root not in self._projects:
-            self._projects[root] = self.registry.project_at(root)
-        return self._projects[root]
+        return self.registry.project_at(root)
 
     def follow(self, path: str) -> str:
         """Where a file of a project is now: the same path, unless the project is known to have moved."""
@@ -118,7 +132,7 @@ class Workspace:
     def survey(self, *, everything: bool = False, afresh: bool = False, deadline: float = math.inf) -> Survey:
         """`afresh` walks each project for stores in new subfolders, which is too slow for a query."""
         narrowed_to = self.current if self.is_inside_project and not everything else None
-        projects = [p for p in self.known if not narrowed_to or p.key == narrowed_to.key or p.root in self._relatives]
+        projects = self._nearby if narrowed_to else self.known
         keys = {project.key for project in projects}
         problems: list[Problem] = []
         stores = [store for project in projects for store in self._project_stores(project, afresh, deadline, problems)]
@@ -157,9 +171,8 @@ class Workspace:
         return [root for root in found if not is_inside(home_folder(), root)]
 
     @cached_property
-    def _relatives(self) -> list[str]:
-        """The roots of the projects that hold the current one as a submodule, and of its own submodules."""
-        return [*self._superprojects, *submodules(self._here.root)] if self._here else []
+    def _submodules(self) -> list[str]:
+        return submodules(self._here.root) if self._here else []
 
     def enclosing_project(self, start: str) -> Project | None:
         above_projects = lineage(home_folder())
@@ -194,7 +207,7 @@ class Workspace:
             renamed = gemini_instructions(os.path.join(project.root, ".gemini"))
             documents = tuple(name for name in renamed.names if name.lower().endswith(DOCUMENT_SUFFIXES))
             yield Store(renamed._replace(names=documents), project.root, project)
-        if not (project.registered or self.has_roots) and project.root in self._relatives[len(self._superprojects) :]:
+        if not (project.registered or self.has_roots) and project.root in self._submodules:
             # A project may have a hundred submodules, mostly of other people's code.
             return
         subfolders = set(self.finder.subfolders(project, afresh=afresh, deadline=deadline))

@@ -5,7 +5,6 @@ import math
 import os
 import re
 import time
-import zlib
 from collections import deque
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -30,6 +29,8 @@ DOCUMENT_FOLDERS = frozenset({
 })  # fmt: skip
 _MEMORY_FOLDER_ENDINGS = ("memory", "memories", "lessons", "learnings")
 _TOOL_STORES = frozenset(layout.folder for layout in PROJECT_LAYOUTS if layout.folder.startswith("."))
+# The remainder by it names a cache file, with no hashing module to load.
+_LARGE_PRIME = 1_000_000_000_000_000_003
 _PROJECT_DEPTH = 4
 _NESTED_REPOSITORY_DEPTH = 2
 
@@ -84,7 +85,8 @@ class StoreFinder:
 
         What a walk has not reached by the `deadline` of `time.monotonic` waits for one that is made `afresh`.
         """
-        cached_at = os.path.join(self._cache_folder, f"{zlib.crc32(os.fsencode(project.root)):08x}.json")
+        digest = int.from_bytes(os.fsencode(project.root)) % _LARGE_PRIME
+        cached_at = os.path.join(self._cache_folder, f"{digest:x}.json")
         key = [project.root, *sorted(self._telltales)]
         with suppress(ValueError, KeyError, TypeError):
             if not afresh and (cached := json.loads(small_bytes(cached_at)))["key"] == key:

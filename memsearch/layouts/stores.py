@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from memsearch.config import Folders, home_folder
 from memsearch.errors import MemsearchError, Problem, cause
@@ -54,6 +54,13 @@ class Store(NamedTuple):
         return os.path.normpath(os.path.join(self.folder, self.layout.archive))
 
 
+if TYPE_CHECKING:
+    _Importer: TypeAlias = "Source | None"
+else:
+    # A quoted annotation in a NamedTuple is compiled on import, which would cost every hook a millisecond.
+    _Importer = object
+
+
 class Source(NamedTuple):
     """One file as one store holds it. Its role is worked out on demand, since a query needs it for a few files only."""
 
@@ -62,7 +69,7 @@ class Source(NamedTuple):
     store: Store
     relative: str
     """From the store's folder, with `/`."""
-    importer: "Source | None" = None
+    importer: _Importer = None
     archived: bool = False
     """In memsearch's archive of the store."""
 

@@ -1,7 +1,8 @@
 """The projects that the user registered, where each one is now, and the files that `distill --to` made global."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import stat
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -26,6 +27,8 @@ class Checkout(NamedTuple):
     inode: int = 0
     traces: dict[str, str] = {}  # noqa: RUF012
     """The inode and time of a few old files. A new folder may be given a deleted one's inode, but not these."""
+    git_config: str | None = None
+    """The same of its git settings. While they are unchanged, `key` still holds."""
     moved_to: str = ""
     """Holds only while the folder is missing, since it may be on a disk that is not mounted."""
 
@@ -45,11 +48,12 @@ class Registry:
     def __init__(self, folders: Folders) -> None:
         self.record = RegistryRecord.read(folders)
         self._recorded = self.record.seen | self.record.projects
-        real_path = cache(os.path.realpath)
+        self._projects: dict[str, Project] = {}
+        is_real = cache(lambda folder: os.path.realpath(folder) == folder)
         self._gone = {
             root: checkout
             for root, checkout in self._recorded.items()
-            if not os.path.isdir(root) or os.path.islink(root) or real_path(up := os.path.dirname(root)) != up
+            if not (_is_plain_folder(root) and is_real(os.path.dirname(root)))
         }
         self.moves = {root: checkout.moved_to for root, checkout in self._gone.items() if checkout.moved_to}
         """From each former root to the next, as far as is known. `project_at` may find more."""
@@ -62,10 +66,6 @@ class Registry:
         """Where the registered projects are now."""
         return sorted(set(map(self.follow, self.record.projects)))
 
-    @property
-    def projects(self) -> list[Project]:
-        return list(map(self.project_at, self.roots))
-
     def follow(self, path: str) -> str:
         passed: set[str] = set()
         while holders := [root for root in self.moves.keys() - passed if is_inside(path, root)]:
@@ -74,6 +74,11 @@ class Registry:
         return path
 
     def project_at(self, root: str) -> Project:
+        if root not in self._projects:
+            self._projects[root] = self._recognised(root)
+        return self._projects[root]
+
+    def _recognised(self, root: str) -> Project:
         project = identify(root)
         if root not in self._gone:
             self._notice_moves_to(project)
@@ -91,13 +96,34 @@ class Registry:
         trusted = checkout.trusted and (checkout.key in keys or checkout.key == written_address(project))
         return project._replace(name=checkout.edits.get("name") or project.name, registered=True, trusted=trusted)
 
+    def akin(self, roots: Sequence[str], projects: Sequence[Project]) -> list[str]:
+        """Those of the roots that may be checkouts of these projects, or share a name with one.
+
+        A query inside one project needs no others, and reading each one's git files would take most of a hook's time.
+        """
+        sure = {root: c for root in roots if (c := self._recorded.get(root)) and c.git_config == _git_config(root)}
+        seeds = [*projects, *(self.project_at(root) for root in roots if root not in sure)]
+        keys = {p.key for p in seeds} | {self._recorded[p.root].key for p in seeds if p.root in self._recorded}
+        names = {root: checkout.edits.get("name") or os.path.basename(root) for root, checkout in sure.items()}
+        used = {project.name for project in seeds} | {names[root] for root in sure if sure[root].key in keys}
+        keys |= {sure[root].key for root in sure if names[root] in used}
+        return [root for root in roots if root not in sure or sure[root].key in keys or root in self._gone]
+
     def edits(self, root: str) -> dict[str, str]:
         return next((checkout.edits for checkout in self._history(root).values() if checkout.edits), {})
 
     def checkout(self, project: Project) -> Checkout:
         """What to record of the project now."""
-        inode, traces = _inode(project.root), _traces(project.root)
-        return Checkout(project.key, project.trusted, self.edits(project.root), project.identity, inode, traces)
+        root = project.root
+        return Checkout(
+            project.key,
+            project.trusted,
+            self.edits(root),
+            project.identity,
+            _inode(root),
+            _traces(root),
+            _git_config(root),
+        )
 
     def save_moves(self, record: RegistryRecord) -> None:
         for table in (record.projects, record.seen):
@@ -118,6 +144,12 @@ class Registry:
                 or (is_new and (checkout.key == project.key or project.has_identity(checkout.identity)))
             ):
                 self.moves[root] = project.root
+
+
+def _is_plain_folder(path: str) -> bool:
+    with suppress(OSError, ValueError):
+        return stat.S_ISDIR(os.lstat(path).st_mode)
+    return False
 
 
 def _renamed(root: str, checkout: Checkout) -> str | None:
@@ -147,6 +179,10 @@ def _trace(path: str) -> str:
         status = os.lstat(path)
         return f"{status.st_mtime_ns:020}:{status.st_ino}"
     return ""
+
+
+def _git_config(root: str) -> str:
+    return _trace(f"{root}/.git/config")
 
 
 def _traces(root: str) -> dict[str, str]:
@@ -187,10 +223,9 @@ def remember(folders: Folders, roots: Iterable[str]) -> None:
         registry.save_moves(record)
         for project, checkout in checkouts.items():
             if (before := record.projects.get(project.root)) is not None:
-                # What the user said stays with the repository of which it was said.
-                record.projects[project.root] = checkout._replace(
-                    key=project.key if project.trusted else before.key, trusted=before.trusted, edits=before.edits
-                )
+                # A new key would hand the user's trust to another repository in the same folder.
+                if before.trusted == project.trusted:
+                    record.projects[project.root] = checkout._replace(edits=before.edits)
             elif not project.registered:
                 record.seen[project.root] = checkout
             elif not record.projects.keys().isdisjoint(project.former_roots):
@@ -200,14 +235,10 @@ def remember(folders: Folders, roots: Iterable[str]) -> None:
 
 def unregister(folders: Folders, projects: Iterable[Project]) -> None:
     with RegistryRecord.update(folders) as record:
-        for root in _all_roots(projects):
+        for root in (root for project in projects for root in (project.root, *project.former_roots)):
             record.projects.pop(root, None)
             record.seen.pop(root, None)
             record.removed = sorted({*record.removed, root})
-
-
-def _all_roots(projects: Iterable[Project]) -> Iterator[str]:
-    return (root for project in projects for root in (project.root, *project.former_roots))
 
 
 def remember_target(folders: Folders, path: str) -> None:

@@ -7,7 +7,7 @@ import pytest
 from memsearch.errors import MemsearchError
 from memsearch.library import load_library, load_pass_library
 from memsearch.projects.identity import identify
-from memsearch.projects.registry import Registry, register
+from memsearch.projects.registry import Registry, register, remember
 from memsearch.projects.repository import first_commits, is_users_own, unfinished_operation
 from memsearch.workspace import Workspace
 from tests.helpers import git, make_repository, write
@@ -46,17 +46,18 @@ def test_a_repository_with_no_remote_is_the_users(project):
 def test_reading_never_registers(project, folders):
     write(project / "CLAUDE.md", "- Fire slowly\n")
     assert load_library(Workspace()).files
-    assert Registry(folders).projects == []
+    assert Registry(folders).roots == []
 
 
 def test_trust_outlasts_a_rescan_but_not_another_clone_in_the_folder(home, folders):
     project = clone_of(home / "kiln", "them@example.invalid")
     register(folders, [project], trust=True)
     register(folders, [project])
-    assert Registry(folders).projects[0].trusted
+    assert Registry(folders).project_at(project.root).trusted
 
     git(project.root, "remote", "set-url", "origin", "https://forge.invalid/stranger/kiln")
-    assert not Registry(folders).projects[0].trusted
+    remember(folders, [project.root])
+    assert not Registry(folders).project_at(project.root).trusted
 
 
 def test_a_project_that_has_gone_is_reported_with_the_remedy(home, folders):
@@ -102,3 +103,11 @@ def test_a_merge_in_progress_is_noticed(project):
     assert unfinished_operation(identify(str(project))) is None
     write(project / ".git/MERGE_HEAD", "")
     assert unfinished_operation(identify(str(project))) == "merge"
+
+
+def test_a_clone_that_is_pointed_at_this_project_later_is_in_reach_at_once(home, folders):
+    kiln, other = (clone_of(home / name, "me@example.invalid", f"https://forge.invalid/me/{name}") for name in "ab")
+    register(folders, [kiln, other])
+    assert [project.root for project in Workspace(folder=kiln.root).survey().projects] == [kiln.root]
+    git(other.root, "remote", "set-url", "origin", "https://forge.invalid/me/a")
+    assert [project.root for project in Workspace(folder=kiln.root).survey().projects] == [kiln.root, other.root]
