@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from urllib.parse import unquote
 
@@ -12,9 +12,10 @@ from memsearch.parsing.entry import ParsedEntry, digest, entry_id, fingerprint
 from memsearch.parsing.fields import RECORD_LABELS, Field, read_fields
 from memsearch.parsing.front_matter import FrontMatter
 from memsearch.parsing.headings import restore_breaks
+from memsearch.parsing.retirement import status_of, valid_until
 from memsearch.parsing.segments import Segment
 from memsearch.parsing.stock import is_stock
-from memsearch.text.credentials import mask
+from memsearch.text.credentials import mask, private_spans, without_private
 from memsearch.text.dates import find_date
 from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, plain, read_marks
 
@@ -30,9 +31,6 @@ _KIND_BY_FIELD = {
 _PIN = re.compile(
     r"📌|\[pinned\]|\(pinned\)|(?<!\S)#pinned\b|<!--\s*(?:memsearch:\s*)?pin(?:ned)?\s*-->", re.IGNORECASE
 )
-_STATUS_TAG = re.compile(r"[\[(](archived|superseded|deprecated|obsolete)\b([^\[\]()]*)[\])](?!\()", re.IGNORECASE)
-_STATUS_LINE = re.compile(r"[*_]*status\b", re.IGNORECASE)
-_STRUCK = re.compile(r"~~(?:[^~]|~(?!~))++~~")
 _SWUST_INDEX_LINE = re.compile(r"(?>\*\*.+?\*\* \[\w+\]:).*\(([^()/]+\.md)\)")
 _LONGEST_TITLE = 80
 
@@ -47,6 +45,7 @@ class EntryReader:
         self._occurrences = Counter[str]()
         everything = "\n".join(lines)
         self._may_pin = "📌" in everything or "pin" in everything.lower()
+        self._private_lines = set(_private_lines(everything))
 
     def read(self, segment: Segment) -> ParsedEntry | None:
         """None for template text and placeholders."""
@@ -69,6 +68,8 @@ class EntryReader:
             return None
 
         values = dict(reversed(fields))
+        # A fact may be marked in its description, its heading or its first line of text.
+        openings = (body, *_first_lines(body_lines)) if whole_file else (body,)
         end = self._end_with_marks(segment.end)
         text = "\n".join(self._lines[segment.start : end])
         own_title = self._own_title(segment, values)
@@ -101,12 +102,14 @@ class EntryReader:
             tags=tuple(
                 tag for word in values.get("tags", "").split("\n")[0].split(",") if (tag := word.strip("[]#`'\" "))
             ),
-            status=_tagged_status(segment, body) or self._stated_status(values, segment, body),
+            status=status_of(segment, openings, values, self._header),
+            valid_until=valid_until(segment, openings, values, self._header),
             date=own_date or _date_among(values, _DATE_NAMES) or next(filter(None, dates), None) or self._file_date,
             kind="fact" if segment.shape == "fact" else next(filter(None, map(_KIND_BY_FIELD.get, values)), None),
             marks=self._marks(segment.start, end),
             link=self._index_link(body) if segment.shape == "bullet" else None,
             pinned=self._may_pin and self._is_pinned(segment, values),
+            private=self._is_private(segment),
             conflicted=not self._page.conflicts.isdisjoint(range(segment.start - 1, end + 1)),
         )
 
@@ -161,13 +164,6 @@ class EntryReader:
         commented = (n for n in range(start, end) if self._lines[n] != self._page.visible[n])
         return read_marks("\n".join(self._lines[number] for number in commented))
 
-    def _stated_status(self, values: dict[str, str], segment: Segment, body: str) -> str | None:
-        # A line that opens with `Status:` tells of its subject, or of its neighbours, and not of itself.
-        is_status_line = segment.shape in ("bullet", "paragraph") and _STATUS_LINE.match(body)
-        written = (not is_status_line and values.get("status")) or self._header.get("status", "")
-        word = written and re.search(r"rolled[ -]back|[^\W\d]+(?:-\w+)?", _STRUCK.sub("", written).lower())
-        return word[0].replace(" ", "-") if word else None
-
     def _index_link(self, body: str) -> str | None:
         if self._name.lower() != "memory.md":
             return None
@@ -176,6 +172,14 @@ class EntryReader:
         link = LINK.match(body.lstrip("*"))
         target = unquote(link["target"].strip("<>").partition("#")[0]) if link else ""
         return target if target.lower().endswith(".md") and "://" not in target and "\0" not in target else None
+
+    def _is_private(self, segment: Segment) -> bool:
+        if self._header.get("private", "").lower() in ("true", "yes"):
+            return True
+        if not self._private_lines:
+            return False
+        under_private_heading = any(without_private(parent.text) != parent.text for parent in segment.parents)
+        return under_private_heading or not self._private_lines.isdisjoint(range(segment.start, segment.end))
 
     def _is_pinned(self, segment: Segment, values: dict[str, str]) -> bool:
         flag = values.get("pinned") or self._header.get("pinned", "")
@@ -193,23 +197,26 @@ class EntryReader:
         return values.get("status", "").lower().startswith("pinned") or bool(_PIN.search(CODE_SPAN.sub("", prose)))
 
 
+def _private_lines(text: str) -> Iterator[int]:
+    line = position = 0
+    for start, end in private_spans(text):
+        first = line + text.count("\n", position, start)
+        line, position = first + text.count("\n", start, end), end
+        yield from range(first, line + 1)
+
+
+def _first_lines(lines: list[tuple[str, bool]]) -> Iterator[str]:
+    """Up to the first that is no heading."""
+    for line, _ in lines:
+        if line.startswith("#"):
+            yield line.lstrip("# ")
+        elif line:
+            yield line
+            return
+
+
 def _date_among(values: dict[str, str], names: tuple[str, ...]) -> str | None:
     return next(filter(None, (find_date(values[name][:60]) for name in names if name in values)), None)
-
-
-def _tagged_status(segment: Segment, body: str) -> str | None:
-    """`Avoid moment.js (deprecated)` is live advice about a dead thing, so where a tag stands matters."""
-    words = segment.heading.title if segment.heading else body
-    if _STRUCK.fullmatch(words):
-        return "superseded"
-    label = segment.heading.text if segment.heading else body.partition("\n")[0]
-    for tag in _STATUS_TAG.finditer(CODE_SPAN.sub("code", label[:500])):
-        is_about_itself = tag[1].lower() == "superseded" or (tag[0].startswith("[") and tag[1].isupper())
-        opens = tag[0].strip("[]") == words or words.lstrip("*_").startswith(tag[0])
-        closes_heading = segment.heading and not tag[2] and label.endswith(tag[0])
-        if is_about_itself or opens or closes_heading:
-            return tag[1].lower()
-    return None
 
 
 def _first_statement(fields: tuple[Field, ...]) -> str:

@@ -9,7 +9,7 @@ import hashlib
 import re
 import unicodedata
 
-from memsearch.model import RETIRED_STATUSES
+from memsearch.kinds import is_retired
 from memsearch.parsing.blocks import Passage
 from memsearch.parsing.fields import Field, role
 from memsearch.parsing.segments import Shape
@@ -46,6 +46,8 @@ class ParsedEntry:
     fields: tuple[Field, ...] = ()
     tags: tuple[str, ...] = ()
     status: str | None = None
+    valid_until: str | None = None
+    """The last day on which it holds, if it names one."""
     date: str | None = None
     kind: str | None = None
     """The kind that its own shape or fields declare. Its store has the last word."""
@@ -54,6 +56,8 @@ class ParsedEntry:
     link: str | None = None
     """For a line of a MEMORY.md index, the relative path of the file that it lists."""
     pinned: bool = False
+    private: bool = False
+    """Whether any of it is marked private. It stays searchable, but is never promoted, judged or copied."""
     conflicted: bool = False
     """Whether it touches leftover merge-conflict markers."""
 
@@ -69,7 +73,8 @@ class ParsedEntry:
 
     @property
     def retired(self) -> bool:
-        return self.status in RETIRED_STATUSES
+        """This depends on today's date, so store `status` and `valid_until` instead."""
+        return is_retired(self.status, self.valid_until)
 
     def field(self, *names: str) -> str | None:
         """The value of the first field that has one of these names."""

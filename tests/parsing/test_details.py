@@ -85,6 +85,23 @@ def test_values_wrap_and_code_holds_no_labels():
         ("- Use the gas kiln for every load of stoneware (superseded by the electric one)", "superseded"),
         ("- ~~Use the gas kiln~~", "superseded"),
         ("- Use the gas kiln\n  - **Status**: obsolete", "obsolete"),
+        ("- **SUPERSEDED 2026-03-01:** Use the gas kiln", "superseded"),
+        ("- ⚠️ OUTDATED — use the gas kiln", "obsolete"),
+        ("- [OUTDATED] Use the gas kiln", "obsolete"),
+        (f"## SUPERSEDED: Glaze{BODY}", "superseded"),
+        (f"## 2026-02-03 - Glaze\n> Superseded by the new recipe{BODY}", "superseded"),
+        (f"## Glaze{BODY}**Superseded by:** the new recipe", "superseded"),
+        (f"## Glaze{BODY}**Status:** Outdated", "obsolete"),
+        ("## Gas [OUTDATED]\n- Light it slowly", "obsolete"),
+        ("---\nname: gas\nsuperseded_by: electric\n---\nUse gas", "superseded"),
+        ("---\nname: gas\nmetadata:\n  deprecated: true\n---\nUse gas", "deprecated"),
+        ("---\nname: gas\ndescription: Fuel\n---\n# Gas\n\n**Superseded 2026-03-01.** Use gas", "superseded"),
+        ("---\nname: gas\nsuperseded_by: null\n---\nUse gas", None),
+        (f"## Glaze{BODY}**Superseded by:** N/A", None),
+        ("- **Outdated npm**: update it", None),
+        ("- **Deprecated:** lead frit, so use boron", None),
+        ("- Superseded rows stay in the table", None),
+        ("- `SUPERSEDED`: the state of an old order", None),
         ("- ~~Gas~~ electric, not ~~wood~~", None),
         ("- Avoid lead frit (deprecated)", None),
         ("- Tag old notes `[ARCHIVED]`", None),
@@ -144,3 +161,33 @@ def test_a_fingerprint_keeps_symbols(first, second):
 @pytest.mark.parametrize("text", ["- Wedge\n  ```\n  echo 📌\n  ```", "- Tag it `#pinned` or `📌`"])
 def test_a_pin_in_code_is_only_a_sample(text):
     assert not only(text).pinned
+
+
+@pytest.mark.parametrize(
+    ("text", "until", "retired"),
+    [
+        ("---\nname: freeze\nvalid_until: 2020-03-01\n---\nNo firing", "2020-03-01", True),
+        ("---\nname: freeze\nexpires: 2099-03-01T00:00Z\n---\nNo firing", "2099-03-01", False),
+        ("- No firing (valid until 1 March 2020)", "2020-03-01", True),
+        (f"## Glaze{BODY}**Valid until:** 2020-03-01", "2020-03-01", True),
+        (f"## Gas certificate{BODY}**Expires:** 2020-03-01", None, False),
+        ("---\nname: freeze\nexpires: never\n---\nNo firing", None, False),
+    ],
+)
+def test_expiry(text, until, retired):
+    assert (only(text).valid_until, only(text).retired) == (until, retired)
+
+
+@pytest.mark.parametrize(
+    ("text", "private"),
+    [
+        ("- Ask <private>Ines</private> first\n- Wedge", [True, False]),
+        ("- Wedge\n- <private>Ines\n- Omar\n- Yui</private>\n- Trim", [False, True, True, True, False]),
+        ("- Wedge\n- <private>Ines\n- Omar", [False, True, True]),
+        ("## For <private>Ines</private>\n- Wedge\n## Others\n- Trim", [True, False]),
+        ("---\nname: a\nprivate: true\n---\nWedge", [True]),
+        ("- Wrap names in `<private>`\n- Trim", [False, False]),
+    ],
+)
+def test_private_entries(text, private):
+    assert [entry.private for entry in entries(text)] == private
