@@ -5,7 +5,7 @@ very deep nesting, comments and merge-conflict markers. Line numbers are those o
 """
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 BlockKind = Literal["heading", "bullet", "paragraph", "code", "rule"]
+
+# Hermes puts this line between entries.
+ENTRY_SEPARATOR = "§"
 
 _KINDS: dict[str, BlockKind] = {
     "heading_open": "heading",
@@ -33,6 +36,9 @@ _CONFLICT_DIVIDER = re.compile(r"={7}$|\|{7}(?: |$)")
 _LONE_TAG = re.compile(r"</?(?:details|div|p|br|section|rules?|instructions)(?:\s*/)?>\s*$")
 _PROSE = re.compile(r"(?:\*\*)?[^\W\d_]|$")
 _UNDERLINE = re.compile(r"\S[ \t]*\n[ \t>]*+(?:-++|=++)[ \t]*\n")
+# What a shell leaves before a line: colour codes, as they are or as typed, and the option of an `echo -e`.
+_COLOUR = r"(?:\x1b|\\e|\\033|\\x1b)\[[\d;]{0,20}m"
+_SHELL_RESIDUE = re.compile(rf"(?:{_COLOUR}|[\ufeff\u200b]|(?:-e |\\n)(?=(?:\\n){{0,3}}#+ ))++")
 _MOST_REPAIRS = 20
 
 
@@ -66,6 +72,7 @@ class Outline(NamedTuple):
     conflicts: set[int]
     code_blocks: dict[int, Passage]
     """By their first line."""
+    unclosed_fences: Sequence[int] = ()
 
 
 def outline(lines: list[str], first_line: int = 0) -> Outline:
@@ -73,13 +80,15 @@ def outline(lines: list[str], first_line: int = 0) -> Outline:
     # Most fact files are only paragraphs, and finding those needs no parser.
     if all(_PROSE.match(line) and "<!--" not in line for line in source):
         return Outline(list(_paragraphs(source)), source, set(), set(), {})
-    tokens = _parse(source)
-    visible = _without_comments(source, _code_lines(tokens))
+    tokens, unclosed = _parse(source)
+    code = _code_lines(tokens)
+    visible = [line if n in code else _without_residue(line) for n, line in enumerate(_without_comments(source, code))]
     conflicts, markers = _conflict_lines(visible)
     if markers or visible != source:
-        tokens = _parse(visible, markers)
+        tokens, unclosed = _parse(visible, markers)
+        code = _code_lines(tokens)
     code_blocks = {block.start: block for block in _code_blocks(tokens, visible)}
-    return Outline(list(_blocks(tokens, visible)), visible, _code_lines(tokens), conflicts, code_blocks)
+    return Outline(list(_blocks(tokens, visible)), visible, code, conflicts, code_blocks, unclosed)
 
 
 def split_code(text: str) -> list[Passage]:
@@ -90,7 +99,8 @@ def split_code(text: str) -> list[Passage]:
     lines, passages, position = text.split("\n"), [], 0
     if "```" in text or "~~~" in text:
         # markdown-it would take a stray CR for one more line.
-        for block in _code_blocks(_parse([line.replace("\r", " ") for line in lines], indented_code=False), lines):
+        tokens, _ = _parse([line.replace("\r", " ") for line in lines], indented_code=False)
+        for block in _code_blocks(tokens, lines):
             if position < block.start:
                 passages.append(Passage("\n".join(lines[position : block.start]), position, block.start))
             passages.append(block)
@@ -124,15 +134,20 @@ def _markdown(*, underlines: bool, indented_code: bool) -> "MarkdownIt":
     return MarkdownIt("commonmark", {"maxNesting": 100}).disable(unused)
 
 
-def _parse(lines: list[str], markers: Container[int] = (), *, indented_code: bool = True) -> list["Token"]:
+def _parse(
+    lines: list[str], markers: Container[int] = (), *, indented_code: bool = True
+) -> tuple[list["Token"], list[int]]:
+    """The tokens, and the lines of the fences that were read as text because nothing closes them."""
+    unclosed: list[int] = []
     stand_ins = ["***" if number in markers else _stand_in(line) for number, line in enumerate(lines)]
     for _ in range(_MOST_REPAIRS):
         source = "\n".join(stand_ins) + "\n"
         tokens = _markdown(underlines=bool(_UNDERLINE.search(source)), indented_code=indented_code).parse(source)
-        if not tokens or not _is_unclosed_fence(tokens[-1]):
+        if (fence := _unclosed_fence(tokens)) is None:
             break
-        stand_ins[_span(tokens[-1])[0]] = "text"
-    return tokens
+        stand_ins[fence] = "text"
+        unclosed.append(fence)
+    return tokens, unclosed
 
 
 def _code_lines(tokens: list["Token"]) -> set[int]:
@@ -150,6 +165,8 @@ def _code_blocks(tokens: list["Token"], lines: list[str]) -> Iterator[Passage]:
 def _stand_in(line: str) -> str:
     if line.isspace():
         return ""
+    if line.rstrip() == ENTRY_SEPARATOR:
+        return "***"
     if line.startswith("• "):
         return "-" + line[1:]
     if line.startswith("<") and _LONE_TAG.match(line):
@@ -165,9 +182,32 @@ def _span(token: "Token") -> tuple[int, int]:
     return start, end
 
 
-def _is_unclosed_fence(token: "Token") -> bool:
-    start, end = _span(token)
-    return token.type == "fence" and token.content.count("\n") == end - start - 1
+def _unclosed_fence(tokens: list["Token"]) -> int | None:
+    """The first line of a fence that runs to the end of the file, or that a later entry's fence closed by accident."""
+    if not tokens:
+        return None
+    last_start, last_end = _span(tokens[-1])
+    ends_open = tokens[-1].type == "fence" and tokens[-1].content.count("\n") == last_end - last_start - 1
+    level = 0
+    for token in tokens:
+        if token.type == "heading_open":
+            level = int(token.tag[1])
+        elif token.type == "fence":
+            holds_a_fence = f"\n{token.markup}" in token.content
+            if token.info.strip().lower() in ("md", "markdown") or (not token.info and token.content.startswith("#")):
+                # A sample of Markdown that holds fences of its own throws the rest out of step, whoever reads it.
+                if holds_a_fence:
+                    break
+            elif (holds_a_fence or ends_open) and level > 1 and f"\n{'#' * level} " in f"\n{token.content}":
+                return _span(token)[0]
+    return last_start if ends_open else None
+
+
+def _without_residue(line: str) -> str:
+    residue = _SHELL_RESIDUE.match(line)
+    if residue or (line.startswith("#") and "\x1b" in line):
+        return re.sub(_COLOUR, "", line[residue.end() if residue else 0 :])
+    return line
 
 
 def _without_comments(lines: list[str], code: set[int]) -> list[str]:

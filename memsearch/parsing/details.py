@@ -16,7 +16,7 @@ from memsearch.parsing.retirement import status_of, valid_until
 from memsearch.parsing.segments import Segment
 from memsearch.parsing.stock import is_stock
 from memsearch.text.credentials import mask, private_spans, without_private
-from memsearch.text.dates import find_date
+from memsearch.text.dates import find_date, locate_date
 from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, plain, read_marks
 
 _DATE_NAMES = ("date", "logged", "created", "written-at", "modified", "updated", "last_updated", "last_verified")
@@ -38,7 +38,8 @@ _LONGEST_TITLE = 80
 class EntryReader:
     """Makes the entries of one file, in order."""
 
-    def __init__(self, path: str, lines: list[str], header: FrontMatter, page: Outline) -> None:
+    def __init__(self, path: str, lines: list[str], header: FrontMatter, page: Outline, *, of_facts: bool) -> None:
+        self._of_facts = of_facts
         self._path, self._lines, self._header, self._page = path, lines, header.values, page
         self._name = os.path.basename(path)
         self._file_date = find_date(self._name) or _date_among(header.values, ("date", "written-at"))
@@ -77,7 +78,7 @@ class EntryReader:
         said = fingerprint(body)
         content = said if (whole_file and body) or not own_title else fingerprint(f"{own_title}\n{body}")
         dates = (heading.date for heading in reversed(path))
-        own_date = segment.heading.date if segment.heading else None
+        own_date = segment.heading.date if segment.heading else _stamp(segment, fields)
         key = "" if whole_file else digest(*(heading.text for heading in path), said)
         return ParsedEntry(
             id=self._id(key),
@@ -88,7 +89,7 @@ class EntryReader:
             shape=segment.shape,
             title=own_title
             or _opening_words(
-                without_code(_first_statement(fields)) if segment.heading else "",
+                without_code(_first_statement(fields)) if segment.shape in ("section", "topic") else "",
                 prose,
                 *(block.code for block in code_blocks),
             ),
@@ -105,7 +106,7 @@ class EntryReader:
             status=status_of(segment, openings, values, self._header),
             valid_until=valid_until(segment, openings, values, self._header),
             date=own_date or _date_among(values, _DATE_NAMES) or next(filter(None, dates), None) or self._file_date,
-            kind="fact" if segment.shape == "fact" else next(filter(None, map(_KIND_BY_FIELD.get, values)), None),
+            kind="fact" if self._of_facts else next(filter(None, map(_KIND_BY_FIELD.get, values)), None),
             marks=self._marks(segment.start, end),
             link=self._index_link(body) if segment.shape == "bullet" else None,
             pinned=self._may_pin and self._is_pinned(segment, values),
@@ -219,6 +220,12 @@ def _date_among(values: dict[str, str], names: tuple[str, ...]) -> str | None:
     return next(filter(None, (find_date(values[name][:60]) for name in names if name in values)), None)
 
 
+def _stamp(segment: Segment, fields: tuple[Field, ...]) -> str | None:
+    """A record with no heading of its own may open with its date."""
+    found = locate_date(fields[0].value[:40]) if fields and segment.shape == "section" else None
+    return found[0] if found and not any(map(str.isalnum, fields[0].value[: found[1]])) else None
+
+
 def _first_statement(fields: tuple[Field, ...]) -> str:
     """Any other label is part of what its line says."""
     return fields[0].value if fields and fields[0].name in RECORD_LABELS else ""
@@ -226,7 +233,7 @@ def _first_statement(fields: tuple[Field, ...]) -> str:
 
 def _opening_words(*texts: str) -> str:
     lines = (line[:1000] for text in texts for line in text.split("\n"))
-    line = next(filter(None, (plain(line).lstrip("#> ").removeprefix("- ") for line in lines)), "")
+    line = next(filter(None, (plain(line).lstrip("#> ").removeprefix("- ").removeprefix("* ") for line in lines)), "")
     if len(line) <= _LONGEST_TITLE:
         return line
     # Masked before the cut, because half a credential is no longer recognised as one.

@@ -11,8 +11,9 @@ from memsearch.parsing.details import EntryReader
 from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
 from memsearch.parsing.fields import KNOWN_LABELS, leading_label
 from memsearch.parsing.front_matter import FrontMatter, read_front_matter
+from memsearch.parsing.headings import read_heading
 from memsearch.parsing.imports import Import, find_imports
-from memsearch.parsing.segments import Segment, segments
+from memsearch.parsing.segments import Segment, holds_several_topics, segments
 from memsearch.text.decoding import DecodedText, decode
 
 _GENERATED = re.compile(
@@ -42,6 +43,8 @@ class Document:
     problems: tuple[Problem, ...] = ()
     code_lines: frozenset[int] = frozenset()
     """The lines of its code blocks, fences included, as indexes into `text.lines`."""
+    unclosed_fences: tuple[int, ...] = ()
+    """The fences that nothing closes, which were read as text. These are indexes too."""
 
     @property
     def generated(self) -> bool:
@@ -90,17 +93,23 @@ def parse(path: str, data: bytes, split: str = "auto") -> Document:
         imports=tuple(find_imports(page)),
         problems=tuple(problems),
         code_lines=frozenset(page.code),
+        unclosed_fences=tuple(page.unclosed_fences),
     )
 
 
 def _entries(path: str, lines: list[str], header: FrontMatter, page: Outline, split: str) -> tuple[ParsedEntry, ...]:
-    found = segments(page, every_section=split == "section")
-    if split == "file" or _is_fact_file(path, header, found):
+    is_fact_file = split == "file" or _is_fact_file(path, header, page)
+    if is_fact_file and (split == "file" or not holds_several_topics(page)):
         filled = [number for number, line in enumerate(lines) if line.strip()]
         found = [Segment("fact", filled[0], header.length, filled[-1] + 1)] if filled else []
-    elif header.length:
-        found.insert(0, Segment("header", 0, header.length, header.length))
-    return tuple(filter(None, map(EntryReader(path, lines, header, page).read, found)))
+    else:
+        # A header that only names its file says nothing, and the name goes into each entry's heading path.
+        is_only_a_name = is_fact_file and header.values.keys() in ({"name"}, {"name", "type"})
+        parents = (read_heading(header.values["name"]),) if is_only_a_name else ()
+        found = segments(page, every_section=is_fact_file or split == "section", parents=parents)
+        if header.length and not is_only_a_name:
+            found.insert(0, Segment("header", 0, header.length, header.length))
+    return tuple(filter(None, map(EntryReader(path, lines, header, page, of_facts=is_fact_file).read, found)))
 
 
 def _entries_in(lines: list[str], split: str) -> tuple[ParsedEntry, ...]:
@@ -108,13 +117,15 @@ def _entries_in(lines: list[str], split: str) -> tuple[ParsedEntry, ...]:
     return _entries("", lines, header, outline(lines, header.length), split)
 
 
-def _is_fact_file(path: str, header: FrontMatter, found: list[Segment]) -> bool:
+def _is_fact_file(path: str, header: FrontMatter, page: Outline) -> bool:
+    """Whether its header or its folder says that it holds one fact. A log of dated entries never does."""
     folder, name = os.path.split(path)
-    if name.lower() == "memory.md":
-        return False
-    is_log = sum(bool(segment.heading and segment.heading.date) for segment in found) > 2
     declared = "name" in header.values or ("type" in header.values and {"title", "description"} & header.values.keys())
-    return bool(declared or os.path.basename(folder) == "facts") and not is_log
+    if name.lower() == "memory.md" or not (declared or os.path.basename(folder) == "facts"):
+        return False
+    if sum(block.kind == "heading" for block in page.blocks) <= 2:
+        return True
+    return sum(bool(segment.heading and segment.heading.date) for segment in segments(page, every_section=False)) <= 2
 
 
 def setting_entries(path: str, lines: list[str]) -> tuple[ParsedEntry, ...]:

@@ -15,7 +15,7 @@ RECORD_LABELS = frozenset({
 })  # fmt: skip
 _ADVICE_LABELS = frozenset({
     "action", "correction", "decision", "fix", "how to apply", "lesson", "prevention", "resolution", "rule", "shape",
-    "solution", "suggested action", "suggested fix",
+    "solution", "suggested action", "suggested fix", "workaround",
     "ação", "acción", "aktion", "lösung", "maßnahme", "regel", "règle", "prevenção", "prévention",
     "行动", "措施", "对策", "预防", "规则", "アクション", "対策", "対応", "予防策",
     "조치", "실행", "예방", "해결", "규칙",

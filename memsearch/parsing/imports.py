@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memsearch.parsing.blocks import Outline
-from memsearch.text.markup import CODE_SPAN
+from memsearch.text.markup import BEFORE_IMPORT, CODE_SPAN, LIST_MARKER
 
-_REFERENCE = re.compile(r"(?:^|(?<=[\s(|*：，。]))@((?:\\ |[^\s|，。（）]){1,500})")
-_DOCUMENT = re.compile(r"(.*?\.(?:md|mdc|markdown|txt))(?:#[\w-]*)?(?![\w/\\-]|\.\w)", re.IGNORECASE)
+_REFERENCE = re.compile(rf"{BEFORE_IMPORT}@(?=((?:\\ |[^\s|,，、。；（）「」]){{1,500}}))")
+_DOCUMENT = re.compile(r"(.*?\.(?:md|mdc|markdown|txt))(?:#[\w-]*)?(?![/\\-]|[._]*[a-z0-9])", re.IGNORECASE)
 _BARE_NAME = re.compile(r"[\w.~/\\:-]*[\w-]")
 
 
@@ -31,6 +31,11 @@ def find_imports(page: Outline) -> Iterator[Import]:
             for reference in _REFERENCE.finditer(prose)
         )
         yield from (Import(number + 1, *found) for found in dict.fromkeys(targets) if found)
+
+
+def is_only_an_import(line: str) -> bool:
+    words = LIST_MARKER.sub("", line, count=1).split() if "@" in line else []
+    return bool(words) and all(word[0] == "@" and _DOCUMENT.fullmatch(word) for word in words)
 
 
 def _target(word: str, whole_line: str) -> tuple[str, bool] | None:

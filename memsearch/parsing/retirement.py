@@ -28,7 +28,9 @@ _HEADER_EXPIRY_KEYS = ("valid_until", "valid-until", "validuntil", "expires", "e
 _EXPIRY_TAG = re.compile(r"(?:[\[(]valid[ _-]until|\[expires)\b([^\[\]()]{1,40})[\])](?!\()", re.IGNORECASE)
 
 
-def status_of(segment: Segment, openings: Sequence[str], fields: Mapping[str, str], header: Mapping[str, str]) -> str | None:
+def status_of(
+    segment: Segment, openings: Sequence[str], fields: Mapping[str, str], header: Mapping[str, str]
+) -> str | None:
     """One word in lower case, which need not be a retired one. What the header says holds for the whole file.
 
     `openings` are the entry's body, and any other text at whose start a mark may stand.
@@ -42,7 +44,9 @@ def status_of(segment: Segment, openings: Sequence[str], fields: Mapping[str, st
     return status and _SAME_AS.get(status, status)
 
 
-def valid_until(segment: Segment, openings: Sequence[str], fields: Mapping[str, str], header: Mapping[str, str]) -> str | None:
+def valid_until(
+    segment: Segment, openings: Sequence[str], fields: Mapping[str, str], header: Mapping[str, str]
+) -> str | None:
     """The last day on which it holds."""
     tag = _EXPIRY_TAG.search(_opening(segment.heading.text if segment.heading else openings[0]))
     written = [tag and tag[1], fields.get("valid until"), fields.get("valid_until")]

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator
 
-from memsearch.text.markup import CODE_SPAN
+from memsearch.text.markup import BEFORE_IMPORT, CODE_SPAN
 
 # Markdown knows only the first three, but the readers of other tools break lines at the rest too.
 _LINE_BREAK = re.compile("\r\n|[\r\n\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
@@ -24,9 +24,9 @@ _RULE = re.compile(r"\s*(?=[-=_*])[-=_*\s]+$")
 _BLOCK_OPENER = re.compile(r"#{1,6}(?:\s|$)|~{3}|<[A-Za-z/?!]|<{7}|\|{7}|\[[^\]]*\]:")
 _RUNS_ON = re.compile(r"\s*~{3}|<{7}|>{7}")
 _INLINE_HAZARD = re.compile(
-    r"""(?<=<)(?=!--)                          # a comment
-      | (?<![^\W_])(?<![\\/"'])(?=@\S)         # an import, but not an address
-      | (?<=\\n)(?=\*\*\w|\#{2,3}[ ])          # a break that a shell left unexpanded, which readers restore
+    rf"""(?<=<)(?=!--)                                       # a comment
+      | (?=@\S)(?:(?<![^\W_])(?<![\\/"'])|{BEFORE_IMPORT})   # an import, but not an address
+      | (?<=\\n)(?=\*\*\w|\#{{2,3}}[ ])                      # a break that a shell left unexpanded
     """,
     re.VERBOSE,
 )

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 CODE_SPAN = re.compile(r"(?<![`\\])(`{1,8})(?!`)(.{1,2000}?)(?<!`)\1(?!`)")
 LIST_MARKER = re.compile(r"^[ \t]*(?:[-*+•]|\d{1,9}[.)])(?:[ \t]+|$)")
 LINK = re.compile(r"\[(?P<label>[^\[\]\n]{0,500})\]\((?P<target><[^<>\n]{1,500}>|[^()\n]{1,500})\)")
+# Where an `@` may open an import: not in an address, a quotation or an option's value. CJK text has no spaces.
+BEFORE_IMPORT = r"(?:^|(?<=[\s(\[|*>~,;:])|(?<=[^\x00-\u0dff])|(?<=_)(?<![A-Za-z0-9]_))"
 MARK = re.compile(r"<!-- memsearch:((?: [\w-]+(?:=[^\s<>]*)?)+) -->")
 
 

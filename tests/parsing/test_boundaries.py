@@ -17,6 +17,8 @@ Dry them for a week.
 - Tags: drying, kiln
 ---
 """
+DECISION = "## Decision\n* [2026-02-03 09:00] - Use gas\n## Rationale\n* Cheap\n## Implementation Details\n* A pipe\n"
+TOPICS = "## Wet clay\nIt cracks.\n## Glaze\n- Two coats\n- Stir it\n## Shelves\nFlip them.\n"
 SHAPES = {
     "journal with no blank lines": (RECORD * 2, "section 1-3, section 4-6"),
     "rule right under a record": (f"{RECORD}---\n{RECORD}", "section 1-3, section 5-7"),
@@ -46,6 +48,32 @@ SHAPES = {
     "commented out": ("- a\n<!--\n- b\n\n## c\n-->\n- d\n", "bullet 1-1, bullet 7-7"),
     "no-break space in a heading": ("##\xa0Glazes\n- a\n", "bullet 2-2"),
     "no final newline": ("- a\n- b", "bullet 1-1, bullet 2-2"),
+    "signs": ("Port 8443\n§\nBuilds:\n- one\n\nTwo\n§\nLast\n", "paragraph 1-1, paragraph 3-6, paragraph 8-8"),
+    "a sign between sections": ("## A\nOne\n§\nTwo\n", "paragraph 2-2, paragraph 4-4"),
+    "records as runs of headings": (f"# Log\n{DECISION * 2}## Ideas\n- a\n", "section 2-7, section 8-13, bullet 15-15"),
+    "one such record": (DECISION, "section 1-6"),
+    "titled runs": ("## Problem 1: a\nb\n## Fix\nc\n## Problem 2: d\ne\n## Fix\nf\n", "section 1-4, section 5-8"),
+    "titled decisions": ("## Decision: gas\nHot\n## Decision: clay\nRed\n", "topic 1-2, topic 3-4"),
+    "a named file of topics": (f"---\nname: pitfalls\n---\n{TOPICS}", "section 4-5, section 6-8, section 9-10"),
+    "and its description": (
+        f"---\nname: pitfalls\ndescription: What bit us\n---\n# Pitfalls\n{TOPICS}",
+        "header 1-4, section 6-7, section 8-10, section 11-12",
+    ),
+    "a fact in parts": ("---\nname: a\n---\n## Finding\nb\n## Why\nc\n## How to apply\nd\n", "fact 1-9"),
+    "a fact with details": (f"---\nname: a\n---\nGo slowly.\n**Why:** b\n{TOPICS}", "fact 1-12"),
+    "causes and a fix": ("## Cracks\n- The clay was wet\n- It was cold\n- **Fix**: dry it\n", "section 1-4"),
+    "each cause with its fix": ("## Traps\n- a\n- **Fix**: b\n- c\n- **Workaround**: d\n", "bullet 2-3, bullet 4-5"),
+    "changes": ("## Recent\n- **Feat**: a\n- **Fix**: b\n- **Fix**: c\n", "bullet 2-2, bullet 3-3, bullet 4-4"),
+    "a label over a list": ("**Key Functions**:\n- a\n\nNever:\n\n- b\n", "bullet 2-2, bullet 6-6"),
+    "a statement over a list": ("Tests are specifications. So:\n- a\n", "paragraph 1-1, bullet 2-2"),
+    "only imports": ("@topics/auth.md\n@b.md\n\n- @c.md\n- Read @d.md first\n", "bullet 5-5"),
+    "a fence that a later one closes": (
+        f"{RECORD}```sh\nfire\n{RECORD * 2}```sh\ncool\n```\n", "section 1-5, section 6-8, section 9-14",
+    ),
+    "the same with bare fences": (
+        f"{RECORD}```\nfire\n{RECORD * 2}```\ncool\n```\n", "section 1-5, section 6-8, section 9-14",
+    ),
+    "a sample of a heading": (f"{RECORD}```\n## not a heading\n```\n", "section 1-6"),
     "empty": ("", ""),
     "blank": (" \n\t\n", ""),
 }  # fmt: skip
@@ -54,6 +82,18 @@ SHAPES = {
 @pytest.mark.parametrize(("text", "expected"), SHAPES.values(), ids=SHAPES)
 def test_shapes(text, expected):
     assert spans(text) == expected
+
+
+def test_a_run_of_headings_is_read_as_fields():
+    entry = entries(DECISION * 2)[1]
+    assert (entry.kind, entry.date, entry.field("rationale")) == ("decision", "2026-02-03", "* Cheap")
+    assert entry.title.endswith("Use gas")
+
+
+@pytest.mark.parametrize("residue", ["\x1b[0m", "\x1b[1;32m\x1b[4m", "\\033[0m", "-e ", "\\n", "\ufeff"])
+def test_what_a_shell_left_before_a_heading_is_ignored(residue):
+    entry = entries(f"{RECORD}{residue}{RECORD}")[1]
+    assert (entry.title, entry.date, entry.line) == ("Glaze ran", "2026-02-03", 4)
 
 
 def test_a_layout_can_say_what_an_entry_is():
