@@ -1,1 +1,1 @@
-"""`doctor`: find what is wrong with memory files, and say how to fix it. `run` is the entry point."""
+"""`doctor`: find what is wrong with memory files. `run` checks them, `fixes` mends them, `staleness` serves dream."""

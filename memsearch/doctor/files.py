@@ -1,13 +1,15 @@
-"""Checks that suit any file: import cycles, credentials, and names that differ only in case."""
+"""Checks that suit any file: import cycles, credentials, damage, and names that differ only in case."""
 
 import os
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from memsearch.doctor.findings import Finding, finding
 from memsearch.layouts.imports import resolve_import
 from memsearch.library import File
 from memsearch.paths import is_inside, lineage
-from memsearch.text.credentials import MASK, mask
+from memsearch.text.credentials import secrets
 
 # For each file, the files that it imports and the line that does so.
 Graph = dict[str, dict[str, int]]
@@ -43,24 +45,45 @@ def import_cycles(graph: Graph) -> Iterator[Finding]:
 
 
 def credentials(file: File) -> Iterator[Finding]:
+    """One finding for each line on which a secret starts."""
     lines = file.document.text.lines
-    masked = mask("\n".join(lines)).split("\n")
-    changed = {number for number, (line, safe) in enumerate(zip(lines, masked, strict=False), 1) if line != safe}
-    owners = {
-        n: entry for entry in file.document.entries for n in range(entry.line, entry.end_line + 1) if n in changed
-    }
-    for number in sorted(changed):
-        if number - 1 in changed and _is_key_material(masked[number - 1]):
-            continue
-        entry = owners.get(number)
-        purge = f", or run: memsearch forget {entry.id} --purge" if entry and file.source.store.layout.editable else ""
-        fix = f"revoke it, then delete it from this line{purge}"
-        yield finding("credential", file.source.path, number, "looks like a credential", fix)
+    text, line_starts = "\n".join(lines), list(accumulate((len(line) + 1 for line in lines), initial=0))
+    looks_live: dict[int, bool] = {}
+    for secret in secrets(text):
+        number = bisect_right(line_starts, secret.end - len(text[secret.start : secret.end].lstrip()))
+        looks_live[number] = looks_live.get(number, False) or secret.looks_live
+    entries = file.document.entries
+    for number, is_live in looks_live.items():
+        entry = entries[bisect_right(entries, number, key=lambda entry: entry.line) - 1] if entries else None
+        may_purge = entry and entry.line <= number <= entry.end_line and file.source.store.layout.editable
+        purge = f", or run: memsearch forget {entry.id} --purge" if entry and may_purge else ""
+        if is_live:
+            message, fix = "looks like a live credential", f"revoke it, then delete it from this line{purge}"
+        else:
+            message, fix = "may be a credential, so results mask it", f"if it is real, delete it from this line{purge}"
+        yield finding("credential", file.source.path, number, message, fix, is_doubtful=not is_live)
 
 
-def _is_key_material(masked_line: str) -> bool:
-    """The lines of one private key make one finding."""
-    return masked_line.strip(" \t>") == MASK
+def unclosed_fences(file: File) -> Iterator[Finding]:
+    for index in file.document.unclosed_fences:
+        message = "this code fence is never closed, so an agent may read what follows as code"
+        yield finding("unclosed-fence", file.source.path, index + 1, message, "close it where the code ends")
+
+
+def mixed_encodings(file: File) -> Iterator[Finding]:
+    """A file is read in one encoding, so what another tool appended in another comes out garbled."""
+    text, data = file.document.text, file.document.data
+    if text.encoding.startswith("utf-") and not any("\ufffd" in line for line in text.lines):
+        return
+    is_utf8 = {n: _is_utf8(line) for n, line in enumerate(data.splitlines(), 1) if not line.isascii()}
+    if any(is_utf8.values()) and not all(is_utf8.values()) and text.encoding in ("utf-8", "cp1251", "cp1252"):
+        number = next(number for number, is_valid in is_utf8.items() if not is_valid)
+        message = "this line is not in UTF-8 and others are, so some of the text is misread"
+        yield finding("mixed-encodings", file.source.path, number, message, "retype this line in a UTF-8 editor")
+
+
+def _is_utf8(line: bytes) -> bool:
+    return line.decode("utf-8", "ignore").encode() == line
 
 
 def case_twins(files: Sequence[File]) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """The kinds of finding. An error means that memory is being lost or leaked, and fails the check."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from memsearch.errors import Problem
 from memsearch.text.credentials import mask
@@ -33,8 +33,9 @@ class Finding:
     fix: str
 
 
-def finding(code: str, path: str, line: int, message: str, fix: str) -> Finding:
-    severity = "error" if code in ERRORS else "warning"
+def finding(code: str, path: str, line: int, message: str, fix: str, *, is_doubtful: bool = False) -> Finding:
+    """A doubtful finding is only a warning, whatever its code."""
+    severity = "error" if code in ERRORS and not is_doubtful else "warning"
     return Finding(code=code, severity=severity, path=path, line=line, message=mask(message), fix=mask(fix))
 
 
@@ -44,9 +45,11 @@ def reading_findings(problems: Iterable[Problem]) -> Iterator[Finding]:
         # Cursor writes `globs: *.ts` itself, and does not read its headers as YAML.
         if is_cursor_rule and problem.code == "front-matter":
             continue
-        found = finding(problem.code, problem.path, problem.line or 1, *_message_and_fix(problem))
         # In Cursor an `@name` is also a way to mention a file, wherever it is.
-        yield replace(found, severity="warning") if is_cursor_rule and problem.code == "missing-import" else found
+        is_doubtful = is_cursor_rule and problem.code == "missing-import"
+        yield finding(
+            problem.code, problem.path, problem.line or 1, *_message_and_fix(problem), is_doubtful=is_doubtful
+        )
 
 
 def _message_and_fix(problem: Problem) -> tuple[str, str]:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import unquote
 
 from memsearch.doctor.findings import Finding, finding
@@ -12,22 +13,47 @@ from memsearch.parsing.blocks import outline
 from memsearch.text.markup import CODE_SPAN, LINK
 
 _NOT_LOCAL = re.compile(r"^(?:[A-Za-z][\w+.-]+:|//|\\\\)|\0")
+_MOST_NAMED = 5
 
 
 def is_index(file: File) -> bool:
     return os.path.basename(file.source.relative).lower() == "memory.md"
 
 
-def dead_links(index: File) -> Iterator[Finding]:
+def editable_stores(files: Iterable[File]) -> list[list[File]]:
+    """The live files of each store that keeps an index which memsearch understands."""
+    stores = defaultdict[tuple[str, str], dict[str, File]](dict)
+    for file in files:
+        source = file.source
+        if source.store.layout.editable and not (source.importer or source.shelved or file.document.generated):
+            stores[source.store.layout.name, source.store.folder][source.path] = file
+    return [list(store.values()) for store in stores.values()]
+
+
+def index_findings(store: Sequence[File]) -> Iterator[Finding]:
+    for index in filter(is_index, store):
+        yield from _overflow(index)
+        for line, target in dead_links(index):
+            fix = "correct the link, or delete the line"
+            yield finding("dead-link", index.source.path, line, f"links to {target}, which does not exist", fix)
+    if unlisted := unlisted_facts(store):
+        first, *others = (fact.source for fact in unlisted)
+        names = ", ".join(source.relative for source in others[:_MOST_NAMED]) + ", …" * (len(others) > _MOST_NAMED)
+        more = f", nor {len(others)} more: {names}" if others else ""
+        message = f"MEMORY.md does not list this fact{more}"
+        yield finding("unlisted-fact", first.path, 1, message, "link to each from MEMORY.md, or delete its file")
+
+
+def dead_links(index: File) -> Iterator[tuple[int, str]]:
+    """The line and the target of each."""
     source = index.source
     folders = [os.path.dirname(source.path), source.store.folder, *([source.project.root] if source.project else [])]
     for line, target in _links(index):
         if not any(os.path.exists(os.path.join(folder, os.path.expanduser(target))) for folder in folders):
-            fix = "correct the link, or delete the line"
-            yield finding("dead-link", source.path, line, f"links to {target}, which does not exist", fix)
+            yield line, target
 
 
-def overflow(index: File) -> Iterator[Finding]:
+def _overflow(index: File) -> Iterator[Finding]:
     """Reported at the first line that the agent does not load."""
     limit = load_limit(index.source)
     if unloaded := limit.unloaded(index.document.text.lines) if limit else []:
@@ -36,26 +62,21 @@ def overflow(index: File) -> Iterator[Finding]:
         yield finding("load-limit", index.source.path, unloaded[0], message, fix)
 
 
-def unlisted_facts(files: Sequence[File]) -> Iterator[Finding]:
-    """`files` are those of one store. Claude Code finds a fact only through the index; other tools may not keep one."""
-    index = next((file for file in files if file.source.relative.lower() == "memory.md"), None)
-    facts = [file for file in files if _is_fact(file)]
-    needs_index = format_of(files[0].source.store).needs_index
-    if index is None:
-        if facts and needs_index:
-            fix = "create MEMORY.md beside it, with a line that links to each fact"
-            yield finding("unlisted-fact", facts[0].source.path, 1, "this store has facts but no MEMORY.md", fix)
-        return
-    unlisted = _out_of_reach(index, files)
-    if needs_index or any(fact.source.path not in unlisted for fact in facts):
-        for source in (fact.source for fact in facts if fact.source.path in unlisted):
-            fix = f"add a line to MEMORY.md that links to {source.relative}, or delete the file"
-            yield finding("unlisted-fact", source.path, 1, "MEMORY.md does not list this fact", fix)
+def main_index(store: Sequence[File]) -> File | None:
+    return next((file for file in store if file.source.relative.lower() == "memory.md"), None)
+
+
+def unlisted_facts(store: Sequence[File]) -> list[File]:
+    """Claude Code finds a fact only through the index. Other tools may keep none, or use it for something else."""
+    index, facts = main_index(store), list(filter(_is_fact, store))
+    out_of_reach = _out_of_reach(index, store) if index else {fact.source.path for fact in facts}
+    unlisted = [fact for fact in facts if fact.source.path in out_of_reach]
+    return unlisted if format_of(store[0].source.store).needs_index or len(unlisted) < len(facts) else []
 
 
 def _is_fact(file: File) -> bool:
-    is_fact = any(entry.shape == "fact" and not entry.retired for entry in file.document.entries)
-    return is_fact and not file.source.importer and not file.source.is_session_file
+    is_fact = any(entry.kind == "fact" and not entry.retired for entry in file.document.entries)
+    return is_fact and not file.source.is_session_file
 
 
 def _out_of_reach(index: File, files: Sequence[File]) -> set[str]:

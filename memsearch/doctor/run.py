@@ -1,15 +1,23 @@
 """`doctor`: run every check on the files that it suits."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from memsearch.doctor.files import case_twins, credentials, import_cycles, import_graph
+from memsearch import pending
+from memsearch.doctor.entries import missing_fields, repeats, too_many_entries, vague_entries
+from memsearch.doctor.files import (
+    case_twins,
+    credentials,
+    import_cycles,
+    import_graph,
+    mixed_encodings,
+    unclosed_fences,
+)
 from memsearch.doctor.findings import Finding, reading_findings
-from memsearch.doctor.indexes import dead_links, is_index, overflow, unlisted_facts
-from memsearch.doctor.journals import missing_fields, too_many_entries, vague_entries
+from memsearch.doctor.indexes import editable_stores, index_findings
 from memsearch.doctor.schedule import stalled_dream
-from memsearch.library import File, Library, load_library
+from memsearch.doctor.staleness import stale_references
+from memsearch.library import Library, load_library
 from memsearch.workspace import Workspace
 
 
@@ -25,7 +33,11 @@ class DoctorReport:
 
 def doctor(workspace: Workspace, *, everything: bool = False) -> DoctorReport:
     library = load_library(workspace, everything=everything)
-    findings = {*check_library(library), *(() if workspace.has_roots else stalled_dream(workspace.folders))}
+    findings = {
+        *check_library(library, pending.unanswered(workspace.folders)),
+        *(found.finding() for found in stale_references(library.files)),
+        *(() if workspace.has_roots else stalled_dream(workspace.folders)),
+    }
     errors = sum(finding.severity == "error" for finding in findings)
     return DoctorReport(
         files=len({file.source.path for file in library.files}),
@@ -35,25 +47,21 @@ def doctor(workspace: Workspace, *, everything: bool = False) -> DoctorReport:
     )
 
 
-def check_library(library: Library) -> Iterator[Finding]:
-    """A file that two projects reach may give the same finding twice."""
+def check_library(library: Library, left_by_dream: Iterable[pending.Item] = ()) -> Iterator[Finding]:
+    """The checks that need no git. A file that two projects reach may give the same finding twice."""
     yield from reading_findings(library.problems)
     yield from import_cycles(import_graph(library.files))
     yield from case_twins(library.files)
-    stores: dict[tuple[str, str], list[File]] = defaultdict(list)
+    yield from repeats(library.files, left_by_dream)
+    for store in editable_stores(library.files):
+        yield from index_findings(store)
     for file in library.files:
         yield from credentials(file)
-        source = file.source
         # Archives are history, and a program's output is not the user's to mend.
-        if source.shelved or file.document.generated:
+        if file.source.shelved or file.document.generated:
             continue
-        if source.store.layout.editable and not source.importer:
-            stores[source.store.layout.name, source.store.folder].append(file)
-            if is_index(file):
-                yield from dead_links(file)
-                yield from overflow(file)
-        if source.editable:
+        yield from unclosed_fences(file)
+        yield from mixed_encodings(file)
+        if file.source.editable:
             for check in (too_many_entries, missing_fields, vague_entries):
                 yield from check(file)
-    for files in stores.values():
-        yield from unlisted_facts(files)

@@ -83,7 +83,7 @@ def outline(lines: list[str], first_line: int = 0) -> Outline:
     tokens, unclosed = _parse(source)
     code = _code_lines(tokens)
     visible = [line if n in code else _without_residue(line) for n, line in enumerate(_without_comments(source, code))]
-    conflicts, markers = _conflict_lines(visible)
+    conflicts, markers = conflict_lines(visible)
     if markers or visible != source:
         tokens, unclosed = _parse(visible, markers)
         code = _code_lines(tokens)
@@ -243,7 +243,7 @@ def _blank_to_close(lines: list[str], first: int, last: int, *, within_paragraph
     return False
 
 
-def _conflict_lines(lines: list[str]) -> tuple[set[int], set[int]]:
+def conflict_lines(lines: list[str]) -> tuple[set[int], set[int]]:
     """All lines from one conflict marker to its partner, and the marker lines themselves."""
     conflicts, markers, opened = set[int](), set[int](), None
     for number, line in enumerate(lines):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from memsearch.errors import Problem
 from memsearch.parsing.archive import archived_entries
-from memsearch.parsing.blocks import Outline, outline
+from memsearch.parsing.blocks import Outline, conflict_lines, outline
 from memsearch.parsing.details import EntryReader
 from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
 from memsearch.parsing.fields import KNOWN_LABELS, leading_label
-from memsearch.parsing.front_matter import FrontMatter, read_front_matter
+from memsearch.parsing.front_matter import NO_FRONT_MATTER, FrontMatter, read_front_matter
 from memsearch.parsing.headings import read_heading
 from memsearch.parsing.imports import Import, find_imports
 from memsearch.parsing.segments import Segment, holds_several_topics, segments
@@ -37,7 +37,7 @@ class Document:
     split: str
     data: bytes
     text: DecodedText
-    header: FrontMatter
+    header: FrontMatter = NO_FRONT_MATTER
     entries: tuple[ParsedEntry, ...]
     imports: tuple[Import, ...] = ()
     problems: tuple[Problem, ...] = ()
@@ -70,19 +70,18 @@ def parse(path: str, data: bytes, split: str = "auto") -> Document:
     text = decode(data)
     if path.lower().endswith((".yaml", ".yml")):
         entries = setting_entries(path, text.lines)
-        return Document(path=path, split=split, data=data, text=text, header=FrontMatter(0, {}), entries=entries)
+        return Document(path=path, split=split, data=data, text=text, entries=entries)
     if split == "archive":
         entries = archived_entries(path, text.lines, _entries_in)
-        return Document(path=path, split=split, data=data, text=text, header=FrontMatter(0, {}), entries=entries)
+        problems = _conflict_problems(path, conflict_lines(text.lines)[0])
+        return Document(path=path, split=split, data=data, text=text, entries=entries, problems=tuple(problems))
 
     header = read_front_matter(text.lines)
     page = outline(text.lines, header.length)
-    problems = []
+    problems = _conflict_problems(path, page.conflicts)
     if header.error:
         message = f"front matter is not valid YAML ({header.error}), so it was read line by line"
         problems.append(Problem("front-matter", path, message, 1))
-    if page.conflicts:
-        problems.append(Problem("conflict-markers", path, "leftover merge-conflict markers", min(page.conflicts) + 1))
     return Document(
         path=path,
         split=split,
@@ -95,6 +94,10 @@ def parse(path: str, data: bytes, split: str = "auto") -> Document:
         code_lines=frozenset(page.code),
         unclosed_fences=tuple(page.unclosed_fences),
     )
+
+
+def _conflict_problems(path: str, lines: set[int]) -> list[Problem]:
+    return [Problem("conflict-markers", path, "leftover merge-conflict markers", min(lines) + 1)] if lines else []
 
 
 def _entries(path: str, lines: list[str], header: FrontMatter, page: Outline, split: str) -> tuple[ParsedEntry, ...]:

@@ -31,6 +31,9 @@ class FrontMatter(NamedTuple):
     error: str | None = None
 
 
+NO_FRONT_MATTER = FrontMatter(0, {})
+
+
 def read_front_matter(lines: list[str]) -> FrontMatter:
     """Stacked headers read as one, in which the first value of a key stands."""
     length, values, error = 0, dict[str, str](), None

@@ -9,7 +9,7 @@ from memsearch.doctor.run import doctor
 from memsearch.doctor.schedule import Schedule
 from memsearch.last_dream import LastDream
 from memsearch.workspace import Workspace
-from tests.helpers import write, write_config
+from tests.helpers import run, write, write_config
 
 SWUST = ".local/share/swust-code/memory"
 FACT = "---\nname: cones\ndescription: Which cone to use\n---\nUse cone six for stoneware.\n"
@@ -69,7 +69,8 @@ def test_a_fact_is_listed_in_any_way_that_leads_to_it(check):
     assert check(files) == ["imported.md:1 unlisted-fact"]
     index = "- [A](linked.md)\n- `ticked.md`, [[wiki]], @imported.md\n- [More](more.md)\n"
     files = {".claude/memory/MEMORY.md": index, ".claude/memory/more.md": "- [N](nested.md)\n"}
-    assert check(files) == ["inked.md:1 unlisted-fact", "unlinked.md:1 unlisted-fact"]
+    assert check(files) == ["inked.md:1 unlisted-fact"]
+    assert doctor(Workspace()).findings[0].message == "MEMORY.md does not list this fact, nor 1 more: unlinked.md"
 
 
 @pytest.mark.parametrize(
@@ -101,17 +102,17 @@ def test_a_journal_over_fifty_entries(check):
 
 def test_missing_fields_where_a_template_is_in_use(check):
     files = {
-        ".agent-memory/a.md": learning() + learning(context=""),
+        ".agent-memory/a.md": learning(context="") + learning(action=""),
         ".agent-memory/free.md": "## 2026-03-01 Plan\nBuy clay.\n",
-        ".agents/memory/decisions.md": "### 2026-03-01 — Gas\n- **Decision**: Use gas\n- **Status**: active\n",
+        ".agents/memory/decisions.md": "### 2026-03-01 — Gas\n- **Rationale**: Cheap\n- **Status**: active\n",
         ".agents/memory/lessons.md": "- Fire slowly\n\n## 2026-03-01: Cracks\n**Context**: winter\n",
     }
-    assert check(files) == ["a.md:6 missing-fields", "decisions.md:1 missing-fields"]
-    assert doctor(Workspace()).findings[1].message == "this entry lacks Context, Rationale, Consequences"
+    assert check(files) == ["a.md:5 missing-fields", "decisions.md:1 missing-fields"]
+    assert doctor(Workspace()).findings[1].message == "this entry lacks Context, Decision, Consequences"
 
 
 def test_a_habit_of_leaving_out_a_field_is_one_finding(check):
-    assert check({".agent-memory/a.md": learning(context="") * 9}) == ["a.md:1 missing-fields"]
+    assert check({".agent-memory/a.md": learning(action="") * 9}) == ["a.md:1 missing-fields"]
 
 
 @pytest.mark.parametrize(
@@ -125,6 +126,45 @@ def test_a_vague_action(check, action):
 @pytest.mark.parametrize("action", ["Be careful with cobalt", "`make check`", "慢慢烧", "Check twice at 900"])
 def test_a_short_action_is_not_vague(check, action):
     assert check({".agent-memory/a.md": learning(action), "tasks/lessons.md": f"- {action}\n"}) == []
+
+
+@pytest.mark.parametrize("options", [["--kind", "lesson"], ["--kind", "decision"], ["--agent", "potter"]])
+def test_what_add_wrote_earns_no_warning(check, options):
+    check({".agents/memory/lessons.md": "# Lessons\n", ".agent-memory/potter.md": learning()})
+    assert run("add", "Dry pots for a week before firing", *options).returncode == 0
+    assert check({}) == []
+
+
+def test_a_long_topic_file_is_no_journal(check):
+    assert check({".claude/memory/lessons.md": "".join(f"- Shelf {n} holds mugs\n" for n in range(51))}) == []
+
+
+def test_repeats_in_files_that_people_own(check):
+    rule = "- Always dry the pots before firing\n"
+    assert check({"CLAUDE.md": f"## Kiln\n{rule}- Yes\n- Yes\n{rule}", "MEMORY.md": rule * 2}) == ["CLAUDE.md:5 repeat"]
+    check({"CLAUDE.md": f"## Kiln\n{rule}- always dry pots before firing!\n"})
+    run("dream")
+    assert check({}) == ["CLAUDE.md:3 repeat"]
+
+
+def test_only_a_credential_that_looks_live_is_an_error(check):
+    check({"CLAUDE.md": "- ADMIN_PASSWORD=ChangeMe_Admin1\n- DB_PASSWORD=Zq81madeUp\n"})
+    findings = [(f.line, f.severity, "revoke" in f.fix) for f in doctor(Workspace()).findings]
+    assert findings == [(2, "error", True), (1, "warning", False)]
+
+
+def test_an_unclosed_fence(check):
+    assert check({"CLAUDE.md": "## A\n```sh\nfire\n## B\n```sh\ncool\n```\n"}) == ["CLAUDE.md:2 unclosed-fence"]
+
+
+def test_a_line_in_another_encoding(check):
+    data = "- Don’t rush – it cracks\n".encode() + "- The café is closed\n".encode("cp1252")
+    assert check({"CLAUDE.md": data}) == ["CLAUDE.md:2 mixed-encodings"]
+
+
+def test_conflict_markers_in_an_archive(check):
+    text = "<<<<<<< ours\n<!-- memsearch: archived id=aa -->\n- b\n=======\n- c\n>>>>>>> x\n"
+    assert check({".agent-memory/archive/a.md": text}) == ["a.md:1 conflict-markers"]
 
 
 def test_conflict_markers(check):

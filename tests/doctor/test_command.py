@@ -30,7 +30,7 @@ def test_a_credential_is_located_and_never_printed(project):
     header = "---\npassword: !FAKE12345\n---\n"
     write(project / "MEMORY.md", f"{header}- db://me:FAKEPASS@db.invalid\n- [x]({token}.md) @{token}.md\n\n{key}")
     findings = run_json("doctor")["findings"]
-    assert [finding["line"] for finding in findings if finding["code"] == "credential"] == [2, 4, 5, 8]
+    assert [finding["line"] for finding in findings if finding["code"] == "credential"] == [8, 2, 4, 5]
     assert "FAKE" not in str(findings) + run("doctor").stdout
 
 

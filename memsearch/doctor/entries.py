@@ -1,17 +1,20 @@
-"""Journals of lessons and decisions: too long, short of their template's fields, or too vague to act on."""
+"""The entries themselves: too many, short of their template's fields, said twice, or too vague to act on."""
 
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from memsearch.doctor.findings import Finding, finding
 from memsearch.formats.catalog import format_of
 from memsearch.formats.templates import AGENT_FIELDS, BMAD_FIELDS
 from memsearch.library import File
 from memsearch.parsing.entry import ParsedEntry
+from memsearch.pending import Item
 
 # This many entries that lack the same fields show a habit, which one finding covers.
 _HABIT = 3
+_SHORTEST_REPEAT = 15
 # Advice made only of these words names nothing to do, and nothing to do it to.
 _EMPTY_WORDS = frozenset(
     """
@@ -37,11 +40,13 @@ def too_many_entries(file: File) -> Iterator[Finding]:
 
 
 def missing_fields(file: File) -> Iterator[Finding]:
-    """Only entries that use their template are held to it: the same folders also hold free notes."""
+    """Only entries that use their template are held to it, and only if they leave out the point of it."""
     lacking: dict[tuple[str, ...], list[ParsedEntry]] = defaultdict(list)
     for entry in file.document.entries:
         template = _template(file, entry)
-        if missing := tuple(name for name in template if not entry.field(name.lower())):
+        missing = tuple(name for name in template if not entry.field(name.lower()))
+        # `add` writes only the main field unless it is given more, and any advice is enough to act on.
+        if missing and not entry.advice and {field.name for field in entry.fields} != {"pattern"}:
             lacking[missing].append(entry)
     for missing, entries in lacking.items():
         is_habit = len(entries) >= _HABIT
@@ -49,6 +54,34 @@ def missing_fields(file: File) -> Iterator[Finding]:
         fix = "add " + ", ".join(f"`- **{name}**: ...`" for name in missing)
         for entry in entries[:1] if is_habit else entries:
             yield finding("missing-fields", file.source.path, entry.line, f"{subject} {', '.join(missing)}", fix)
+
+
+def repeats(files: Sequence[File], left_by_dream: Iterable[Item]) -> Iterator[Finding]:
+    """In files that only people edit. Exact copies are found here, and rewordings come from dream's last pass."""
+    places: dict[tuple[str, str, str], tuple[str, int]] = {}
+    earlier: dict[tuple[str, int], tuple[str, int]] = {}
+    for source, document in files:
+        is_checked = not (source.editable or source.shelved or source.is_session_file or document.generated)
+        first_lines: dict[tuple[str, str], int] = {}
+        for entry in document.entries:
+            places[source.path, entry.id, entry.fingerprint] = source.path, entry.line
+            first = first_lines.setdefault((entry.key, entry.fingerprint), entry.line)
+            if is_checked and first != entry.line and _is_statement(entry):
+                earlier[source.path, entry.line] = source.path, first
+    for item in left_by_dream:
+        found = [places.get((member.path, member.id, member.fingerprint)) for member in item.members]
+        if not item.is_for_review and all(found):
+            original, *copies = sorted(filter(None, found))
+            earlier = dict.fromkeys(copies, original) | earlier
+    for (path, line), (other_path, other_line) in earlier.items():
+        other = f"line {other_line}" if other_path == path else f"{os.path.basename(other_path)}:{other_line}"
+        yield finding("repeat", path, line, f"seems to repeat {other}", "keep one; memsearch does not edit this file")
+
+
+def _is_statement(entry: ParsedEntry) -> bool:
+    """A short bullet, a step or a lead-in may well come twice under one heading."""
+    is_step = entry.text[:1].isdigit() or entry.prose.endswith(":")
+    return len(entry.prose.encode(errors="replace")) >= _SHORTEST_REPEAT and not is_step and not entry.retired
 
 
 def vague_entries(file: File) -> Iterator[Finding]:

@@ -1,0 +1,165 @@
+"""`doctor --fix`: mend what has one right answer. That is a renamed path, a dead index line, and an unlisted fact."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import nullcontext
+from typing import NamedTuple
+from urllib.parse import quote
+
+from memsearch import edits
+from memsearch.doctor.indexes import dead_links, editable_stores, is_index, unlisted_facts
+from memsearch.doctor.staleness import record_stale, stale_references
+from memsearch.errors import MemsearchError, Problem
+from memsearch.formats.catalog import format_of
+from memsearch.formats.places import INDEX, destination_in
+from memsearch.formats.writer import Writer
+from memsearch.layouts.stores import Source, matches_globs
+from memsearch.library import File, load_library
+from memsearch.parsing.entry import ParsedEntry, digest
+from memsearch.projects.identity import Project
+from memsearch.projects.repository import is_users_own, unfinished_operation
+from memsearch.text.credentials import mask
+from memsearch.text.markup import LINK
+from memsearch.workspace import Workspace
+
+
+class Fix(NamedTuple):
+    """`code` is that of the finding which it mends."""
+
+    code: str
+    path: str
+    line: int
+    message: str
+
+
+class Fixed(NamedTuple):
+    run: str | None
+    fixes: list[Fix]
+    plan: edits.Plan
+    warnings: list[Problem]
+
+
+def fix(workspace: Workspace, named: Collection[str] = (), *, everything: bool = False, dry_run: bool = False) -> Fixed:
+    """With `named` files it mends only those, and they may be ones that memsearch otherwise leaves to people."""
+    with nullcontext() if dry_run else edits.writer_lock(workspace.folders):
+        files = load_library(workspace, everything=everything).files
+        paths = {os.path.realpath(path): path for path in named}
+        if unknown := paths.keys() - {file.source.path for file in files}:
+            raise MemsearchError(f"{paths[min(unknown)]}: not a memory file in reach; `memsearch status` lists those")
+        planner = _Planner(workspace, paths.keys())
+        planner.correct_renamed_paths(files)
+        for store in editable_stores(files):
+            planner.mend_index(store)
+        plan = planner.draft.plan()
+        outcome = edits.Outcome(None, plan.refused) if dry_run else edits.apply(workspace.folders, plan)
+    if outcome.run:
+        record_stale(workspace.folders, load_library(workspace, everything=everything).files)
+    skipped = {skip.key: skip.problem for skip in outcome.skipped}
+    fixes = [each for key, each in planner.fixes.items() if key not in skipped]
+    return Fixed(outcome.run, fixes, plan, [*dict.fromkeys([*planner.left, *skipped.values(), *outcome.warnings])])
+
+
+class _Planner:
+    def __init__(self, workspace: Workspace, named: Collection[str]) -> None:
+        self.draft, self.fixes, self.left = edits.Draft("doctor"), dict[str, Fix](), list[Problem]()
+        self._workspace, self._named, self._writer = workspace, named, Writer(self.draft)
+        self._edited_lines: set[tuple[str, int]] = set()
+        self._relinked: set[str] = set()
+        self._project_locks: dict[str, str | None] = {}
+
+    def correct_renamed_paths(self, files: Iterable[File]) -> None:
+        by_line = defaultdict[tuple[str, int], dict[str, str]](dict)
+        holders = {}
+        for file, reference, removal, correction in stale_references(files):
+            if correction:
+                if is_index(file) and file.source.project and removal.now_at:
+                    self._relinked.add(os.path.normpath(os.path.join(file.source.project.root, removal.now_at)))
+                by_line[file.source.path, reference.line][reference.written] = correction
+                holders[file.source.path, reference.line] = file, reference.entry
+        for place, corrections in by_line.items():
+            self._rewrite("stale-reference", *holders[place], place[1], corrections)
+
+    def mend_index(self, store: Sequence[File]) -> None:
+        by_name = defaultdict[str, list[File]](list)
+        for file in store:
+            by_name[os.path.basename(file.source.path).lower()].append(file)
+        for index in filter(is_index, store):
+            listed = {entry.line: entry for entry in index.document.entries if entry.link}
+            for line, target in dead_links(index):
+                entry, same_name = listed.get(line), by_name[os.path.basename(target).lower()]
+                if entry is None or entry.link != target or (index.source.path, line) in self._edited_lines:
+                    continue
+                if len(same_name) == 1 and LINK.search(entry.text):
+                    moved = os.path.relpath(same_name[0].source.path, os.path.dirname(index.source.path))
+                    spellings = dict.fromkeys((target, quote(target)), quote(moved.replace(os.sep, "/")))
+                    self._rewrite("dead-link", index, entry, line, spellings)
+                    self._relinked.add(same_name[0].source.path)
+                elif not same_name and entry.end_line == line and len(LINK.findall(entry.text)) <= 1:
+                    message = f"archive the line for {target}, which does not exist"
+                    if step := self._step("dead-link", index.source, line, message, entry):
+                        step.archive(index.source, index.document, entry)
+        for fact in unlisted_facts(store):
+            if fact.source.path not in self._relinked:
+                self._list(fact)
+
+    def _list(self, fact: File) -> None:
+        source, entry = fact.source, fact.document.entries[0]
+        destination = destination_in(source.store, INDEX)
+        title = fact.document.header.values.get("name") or entry.title
+        # The index is loaded into every session, so it gets no private words and no credentials.
+        summary = "" if entry.private else mask(entry.field("description") or entry.prose)
+        line = format_of(source.store).pointer(mask(title), summary or "private", source.relative)
+        try:
+            index = self._writer.open(destination)
+        except MemsearchError as error:
+            self.left.append(Problem("refused", source.path, f"not listed: {error}"))
+            return
+        if limit := index.passed_limit(line):
+            self.left.append(Problem("refused", destination.path, f"no room to list more facts: {limit}"))
+        elif step := self._step("unlisted-fact", destination.source(), len(index.lines) + 1, f"list {source.relative}"):
+            index.add_index_line(step, line)
+
+    def _rewrite(self, code: str, file: File, entry: ParsedEntry, line: int, corrections: dict[str, str]) -> None:
+        old = file.document.text.lines[line - 1]
+        whole_path = rf"(?<![\w./-])(?:{'|'.join(map(re.escape, corrections))})(?![\w/-]|\.\w)"
+        new = re.sub(whole_path, lambda path: corrections[path[0]], old, flags=re.ASCII)
+        message = ", ".join(f"{was} is now {now}" for was, now in corrections.items() if was in old)
+        self._edited_lines.add((file.source.path, line))
+        if new != old and (step := self._step(code, file.source, line, message, entry)):
+            step.replace_lines(file.document, line, line, new)
+
+    def _step(
+        self, code: str, source: Source, line: int, message: str, entry: ParsedEntry | None = None
+    ) -> edits.StepDraft | None:
+        """None if the file or the entry is not ours to edit."""
+        if self._named and source.path not in self._named:
+            return None
+        if entry and (entry.pinned or entry.conflicted):
+            self.left.append(Problem("refused", source.path, "not mended: it is pinned, or in a merge conflict", line))
+            return None
+        if reason := self._lock_on(source):
+            self.left.append(Problem("refused", source.path, f"not mended: {reason}"))
+            return None
+        key = f"fix-{digest(source.path, str(line), message)}"
+        self.fixes[key] = Fix(code, source.path, line, mask(message))
+        return self.draft.step(key, mask(message))
+
+    def _lock_on(self, source: Source) -> str | None:
+        is_report_only = matches_globs(source.path, self._workspace.config.report_only, source.store)
+        if not self._named and (is_report_only or not source.editable):
+            return "memsearch edits this file only if you name it: memsearch doctor --fix FILE"
+        if source.project is None or source.store.in_home:
+            return None
+        if source.project.root not in self._project_locks:
+            self._project_locks[source.project.root] = self._lock_on_project(source.project)
+        return self._project_locks[source.project.root]
+
+    def _lock_on_project(self, project: Project) -> str | None:
+        if operation := unfinished_operation(project):
+            return f"its repository is in the middle of a {operation}"
+        current = self._workspace.current
+        if self._named or (current and current.root == project.root) or is_users_own(project):
+            return None
+        return "the repository is someone else's (run this inside it, or: memsearch projects trust)"

@@ -1,0 +1,70 @@
+"""`doctor --fix`."""
+
+from memsearch.doctor.fixes import fix
+from memsearch.workspace import Workspace
+from tests.helpers import run, run_json, snapshot, write
+
+CODE = "def fire():\n    return 1222\n"
+INDEX = ".claude/memory/MEMORY.md"
+
+
+def fact(name, text="Use cone six."):
+    return f"---\nname: {name}\ndescription: {text}\n---\n{text}\n"
+
+
+def test_it_previews_mends_and_can_be_undone(project, commit):
+    index = "- [Gone](gone.md) — zebra glaze\r\n- [Cones](cones.md) — heat\r\n\r\n"
+    index += "See `src/fire.py` and `src/fire.pyi`.\r\n"
+    facts = {".claude/memory/kiln/cones.md": fact("cones"), ".claude/memory/clay.md": fact("clay", "Buy red clay")}
+    commit({"src/fire.py": CODE, INDEX: index, **facts})
+    commit({"src": None, "kiln/fire.py": CODE})
+    before = snapshot(project)
+
+    preview = run("doctor", "--fix", "--dry-run")
+    assert "+See `kiln/fire.py`" in preview.stdout and "Would make 4 fixes" in preview.stdout
+    assert (preview.returncode, snapshot(project)) == (1, before)
+
+    done = run_json("doctor", "--fix")
+    assert (len(done["fixed"]), done["findings"]) == (4, [])
+    assert (project / INDEX).read_bytes().decode() == (
+        "- [Cones](kiln/cones.md) — heat\r\n- [clay](clay.md) — Buy red clay\r\n\r\n"
+        "See `kiln/fire.py` and `src/fire.pyi`.\r\n"
+    )
+    assert run_json("query", "zebra", "--archived")["results"]
+    assert fix(Workspace()).run is None
+
+    run("undo", done["run"])
+    assert snapshot(project) == before
+
+
+def test_instructions_are_edited_only_when_named(project, commit):
+    commit({"src/fire.py": CODE, "CLAUDE.md": "- See `src/fire.py`\n", "AGENTS.md": "- See `src/fire.py`\n"})
+    commit({"src": None, "kiln/fire.py": CODE})
+    done = fix(Workspace())
+    assert done.run is None and "only if you name it" in str(done.warnings[0])
+
+    assert run("doctor", "--fix", "CLAUDE.md").returncode == 0
+    assert ["kiln/" in (project / name).read_text() for name in ("CLAUDE.md", "AGENTS.md")] == [True, False]
+    assert run("doctor", "--fix", "kiln/fire.py").returncode == 2
+
+
+def test_what_has_no_one_right_answer_is_left(project, commit):
+    index = "- [Gone](gone.md) 📌\n- [A](a.md) and [B](b.md)\n- See [C](c.md) first\n- `src/fire.py` is hot\n"
+    commit({"src/fire.py": CODE, INDEX: index})
+    commit({"src": None})
+    assert fix(Workspace()).run is None
+
+
+def test_a_missing_index_is_made_without_secrets_or_private_words(project):
+    write(project / ".claude/memory/a.md", fact("a", "Log in with password Zq81madeUp"))
+    write(project / ".claude/memory/b.md", fact("b", "Ask <private>Ines</private>"))
+    fix(Workspace())
+    text = (project / INDEX).read_text()
+    assert "(a.md)" in text and "(b.md)" in text and "Zq81" not in text and "Ines" not in text
+
+
+def test_no_fact_is_listed_past_the_load_limit(project):
+    write(project / INDEX, "".join(f"- Shelf {number}\n" for number in range(200)))
+    write(project / ".claude/memory/a.md", fact("a"))
+    done = fix(Workspace())
+    assert done.run is None and "no room" in str(done.warnings[0])
