@@ -13,7 +13,7 @@ import unicodedata
 from memsearch.kinds import RETIRED_STATUSES
 from memsearch.parsing.blocks import Passage
 from memsearch.parsing.fields import Field, role
-from memsearch.parsing.segments import Shape
+from memsearch.parsing.segments import Shape, is_only_a_label
 
 # Case is kept where it carries meaning: in flags (-D), acronyms and identifiers.
 _CAPITALISED = re.compile(r"(?<![\w./-])(?:[^\W\d_a-z][a-zß-ÿа-я]+\b|^[A-Z]\b)")
@@ -66,6 +66,11 @@ class ParsedEntry:
     def seen(self) -> int:
         count = self.marks.get("seen", "")
         return max(1, int(count)) if count.isdecimal() and len(count) < 7 else 1
+
+    @property
+    def is_bare_heading(self) -> bool:
+        """A heading, or the label of a list, counts as an entry only while nothing stands under it."""
+        return self.shape in ("topic", "paragraph") and (not self.body or is_only_a_label(self.body))
 
     @property
     def advice(self) -> str:

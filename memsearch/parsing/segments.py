@@ -238,14 +238,16 @@ def _stands_alone(segment: Segment, after: Segment | None, lines: list[str]) -> 
         return True
     if segment.shape == "paragraph" and segment.end - segment.start == 1 and after and after.shape == "bullet":
         line = lines[segment.start]
-        if after.parents == segment.parents + _lead_in(line) != segment.parents and _is_only_a_label(line):
+        if is_only_a_label(line) and after.parents == segment.parents + _lead_in(line):
             return False
     return not all(map(is_only_an_import, lines[segment.start : segment.end]))
 
 
-def _is_only_a_label(lead_in: str) -> bool:
-    """A longer lead-in is a statement too, and stays an entry."""
-    text = plain(lead_in)
+def is_only_a_label(line: str) -> bool:
+    """Such as `**Key functions**:`. A longer lead-in is a statement too."""
+    if "\n" in line or not _lead_in(line):
+        return False
+    text = plain(line)
     most_words = 6 if text.endswith((":", "：")) else 3
     return (
         len(text.split()) <= most_words
