@@ -1,5 +1,12 @@
 """The kinds, scopes and statuses of entries. They are apart from `model`, which is too slow to import for a hook."""
 
+import time
+
 KINDS = ("decision", "lesson", "pattern", "fact", "rule", "context", "handoff", "checkpoint", "note")
 SCOPES = ("global", "project", "session")
 RETIRED_STATUSES = frozenset({"superseded", "deprecated", "rolled-back", "obsolete", "archived"})
+
+
+def is_retired(status: str | None, valid_until: str | None) -> bool:
+    """The answer depends on today, so it is never stored."""
+    return status in RETIRED_STATUSES or (valid_until is not None and valid_until < time.strftime("%Y-%m-%d"))

@@ -1,7 +1,7 @@
 """The public Python interface."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from memsearch.model import Result
 from memsearch.reports import DistillReport, DreamReport, SyncReport
@@ -22,7 +22,7 @@ class Memory:
 
     def query(
         self,
-        text: str,
+        text: str | Sequence[str],
         limit: int = 10,
         semantic: bool | None = None,
         *,
@@ -34,7 +34,10 @@ class Memory:
         since: str | None = None,
         archived: bool = False,
     ) -> list[Result]:
-        """The entries that best answer the text, best first. `semantic` is off unless it or the config says so."""
+        """The entries that best answer the text, best first. `semantic` is off unless it or the config says so.
+
+        Give a list of up to eight phrasings of one question to get their results as one list.
+        """
         from memsearch.search.filters import Filters
         from memsearch.search.query import query
 

@@ -28,6 +28,8 @@ class Entry:
     agent: str | None = None
     seen: int = 1
     archived: bool = False
+    stale: str | None = None
+    """What the last dream found out of date in it. Only a search, a list and `show` fill it in."""
 
 
 @dataclass(frozen=True, kw_only=True)

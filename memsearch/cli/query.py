@@ -1,5 +1,6 @@
-"""`query` and `show`."""
+"""`query`, `list` and `show`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -8,14 +9,11 @@ from memsearch.cli.arguments import FreeTextCommand
 from memsearch.cli.output import (
     EXIT_NOTHING,
     counted,
-    fields_of,
     json_option,
     note,
     print_json,
     root_option,
-    say,
     short_path,
-    styled,
     warn,
     with_progress,
 )
@@ -26,51 +24,72 @@ from memsearch.workspace import Workspace
 
 _MOST_WARNINGS = 3
 _MOST_FOLDERS = 6
+_USUAL_LIST_LENGTH = 20
+
+
+def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option("--all", "everything", is_flag=True, help="Cover every known project, not only this one."),
+        root_option,
+        click.option("--project", metavar="P", help="Only this project, by name, id or path."),
+        click.option("--scope", type=click.Choice(SCOPES), help="Only this scope."),
+        click.option("--kind", type=click.Choice(KINDS), metavar="K", help=f"Only this kind: {', '.join(KINDS)}."),
+        click.option("--agent", metavar="A", help="Only this agent's learnings."),
+        click.option("--since", metavar="WHEN", help="Only entries dated or added since then: 2026-03-01, 7d, 2w, 6m."),
+        click.option("--archived", is_flag=True, help="Cover archived entries too."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @click.command("query", cls=FreeTextCommand)
 @click.argument("text", nargs=-1, required=True)
 @click.option(
+    "--or", "others", multiple=True, metavar="TEXT", help="Another phrasing of the same question. Repeatable."
+)
+@click.option(
     "-n", "--limit", type=click.IntRange(min=1), default=10, show_default=True, metavar="N", help="Most results."
 )
-@click.option("--all", "everything", is_flag=True, help="Search every known project, not only this one.")
-@root_option
-@click.option("--project", metavar="P", help="Only this project, by name, id or path.")
-@click.option("--scope", type=click.Choice(SCOPES), help="Only this scope.")
-@click.option("--kind", type=click.Choice(KINDS), metavar="K", help=f"Only this kind: {', '.join(KINDS)}.")
-@click.option("--agent", metavar="A", help="Only this agent's learnings.")
-@click.option("--since", metavar="WHEN", help="Only entries dated since then: 2026-03-01, 7d, 2w, 6m.")
-@click.option("--archived", is_flag=True, help="Search archived entries too.")
+@_filter_options
 @click.option("--semantic/--no-semantic", default=None, help="Also match by meaning, with a local model.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="Index and embed for this long at most, then answer from what is done.",
+)
 @click.option("--explain", is_flag=True, help="Show why each result ranks where it does.")
 @json_option
-@click.pass_context
 def query_command(
-    ctx: click.Context,
-    /,
     text: tuple[str, ...],
+    others: tuple[str, ...],
     limit: int,
     everything: bool,
     roots: tuple[str, ...],
     semantic: bool | None,
+    timeout: float | None,
     explain: bool,
     as_json: bool,
-    **filters: Any,
+    **chosen: Any,
 ) -> None:
     """Search memory. Any text will do; put "quotes" around a phrase."""
-    workspace, asked = Workspace(roots), " ".join(text)
+    workspace, asked, filters = Workspace(roots), [" ".join(text), *others], Filters(**chosen)
     answer = search.query(
-        workspace, asked, limit, Filters(**filters), everything=everything, semantic=semantic, progress=with_progress
+        workspace,
+        asked,
+        limit,
+        filters,
+        everything=everything,
+        semantic=semantic,
+        timeout=timeout,
+        progress=with_progress,
     )
-    warn(answer.warnings[:_MOST_WARNINGS])
-    if len(answer.warnings) > _MOST_WARNINGS:
-        note(f"warning: {len(answer.warnings) - _MOST_WARNINGS} more; `memsearch status` lists them")
+    _warn_briefly(answer.warnings)
     for written, meant in answer.corrections.items():
         note(f'Searched for "{meant}" in place of "{written}".')
     if as_json:
-        results = [
-            fields_of(hit.result) | ({"explain": hit.evidence.as_json()} if explain else {}) for hit in answer.hits
-        ]
+        results = [hit.as_json() | ({"explain": hit.evidence.as_json()} if explain else {}) for hit in answer.hits]
         print_json({"results": results, "corrections": answer.corrections})
     else:
         from memsearch.cli.results import print_hits
@@ -78,9 +97,40 @@ def query_command(
         print_hits(answer.hits, explain=explain)
     if not answer.hits:
         note(_where_it_looked(answer, workspace))
-    if not everything and search.has_more_elsewhere(workspace, asked, limit, Filters(**filters), answer):
+    if not everything and search.has_more_elsewhere(workspace, asked, limit, filters, answer):
         note("Other projects have more on this: add --all.")
-    ctx.exit(0 if answer.hits else EXIT_NOTHING)
+    if not answer.hits:
+        raise SystemExit(EXIT_NOTHING)
+
+
+@click.command("list")
+@click.option(
+    "-n",
+    "--limit",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"Most entries: {_USUAL_LIST_LENGTH} by default, or all of them with --since or --json.",
+)
+@_filter_options
+@json_option
+def list_command(limit: int | None, everything: bool, roots: tuple[str, ...], as_json: bool, **chosen: Any) -> None:
+    """List entries, newest first. `list --since 7d` shows what agents learned this week."""
+    from memsearch.cli.results import print_listed
+    from memsearch.search.listing import list_entries
+
+    filters = Filters(**chosen)
+    entries, warnings = list_entries(Workspace(roots), filters, everything=everything, progress=with_progress)
+    _warn_briefly(warnings)
+    shown = entries[: limit or (None if as_json or filters.since else _USUAL_LIST_LENGTH)]
+    if as_json:
+        print_json({"entries": [entry.as_json() for entry in shown]})
+    else:
+        print_listed(shown)
+    if len(shown) < len(entries):
+        note(f"{len(entries) - len(shown):,} more; raise -n to see them.")
+    if not entries:
+        note("No entries." if filters == Filters() else "No entries pass these filters.")
+        raise SystemExit(EXIT_NOTHING)
 
 
 @click.command("show")
@@ -89,7 +139,7 @@ def query_command(
 @json_option
 def show_command(entry_id: str, roots: tuple[str, ...], as_json: bool) -> None:
     """Print one entry whole, with its source."""
-    from memsearch.cli.results import source_line
+    from memsearch.cli.results import print_entry
 
     entry = search.show(Workspace(roots), entry_id)
     if entry is None:
@@ -99,12 +149,15 @@ def show_command(entry_id: str, roots: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         print_json({"entry": entry})
     elif entry:
-        say(source_line(entry))
-        if entry.headings:
-            say(styled(" > ".join(entry.headings), dim=True))
-        say(f"\n{styled(entry.text)}")
+        print_entry(entry)
     if entry is None:
         raise SystemExit(EXIT_NOTHING)
+
+
+def _warn_briefly(warnings: list[str]) -> None:
+    warn(warnings[:_MOST_WARNINGS])
+    if len(warnings) > _MOST_WARNINGS:
+        note(f"warning: {len(warnings) - _MOST_WARNINGS} more; `memsearch status` lists them")
 
 
 def _where_it_looked(answer: search.Answer, workspace: Workspace) -> str:

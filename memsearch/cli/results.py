@@ -1,55 +1,87 @@
-"""Print search results for a person."""
+"""Print entries for a person."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 from memsearch.cli.output import say, short_path, styled
-from memsearch.model import Entry
+from memsearch.index.rows import Row
 from memsearch.search.engine import Hit
 from memsearch.search.scoring import Evidence
 from memsearch.search.snippets import excerpt, highlighted, lead_of
+
+if TYPE_CHECKING:
+    from memsearch.model import Entry
+    from memsearch.search.listing import Listed
 
 _SNIPPET_WIDTH = 200
 _MOST_COPIES = 3
 
 
 def print_hits(hits: Iterable[Hit], *, explain: bool) -> None:
-    for place, hit in enumerate(hits):
-        lines = [*_hit_lines(hit), *(_explanation(hit.evidence) if explain else ())]
-        say("\n" * bool(place) + "\n  ".join([source_line(hit.result), *lines]))
-
-
-def source_line(entry: Entry) -> str:
-    seen = f"seen {entry.seen} times" if entry.seen > 1 else None
-    labels = (
-        entry.project or entry.scope,
-        entry.kind,
-        entry.date,
-        entry.status,
-        seen,
-        entry.archived and "archived",
-        entry.id,
+    _print_blocks(
+        [
+            *_summary(hit.as_json(), hit.row, hit.found_words),
+            *_copies(hit),
+            *(_explanation(hit.evidence) if explain else ()),
+        ]
+        for hit in hits
     )
-    return f"{styled(_place(entry), fg='cyan')}  {styled(' · '.join(label for label in labels if label), dim=True)}"
 
 
-def _place(entry: Entry) -> str:
-    return f"{short_path(entry.path)}:{entry.line}".replace("\n", "\ufffd")
+def print_listed(entries: Iterable["Listed"]) -> None:
+    _print_blocks(_summary(entry.as_json(), entry.row, ()) for entry in entries)
 
 
-def _hit_lines(hit: Hit) -> Iterator[str]:
-    result, found = hit.result, hit.found_words
-    body = excerpt(hit.row, found, _SNIPPET_WIDTH)
-    if lead := lead_of(hit.row, body):
+def print_entry(entry: "Entry") -> None:
+    for line in _head(vars(entry)):
+        say(line)
+    if entry.headings:
+        say(styled(" > ".join(entry.headings), dim=True))
+    say(f"\n{styled(entry.text)}")
+
+
+def _print_blocks(blocks: Iterable[Iterable[str]]) -> None:
+    for place, lines in enumerate(blocks):
+        say("\n" * bool(place) + "\n  ".join(lines))
+
+
+def _head(entry: Mapping[str, Any]) -> Iterator[str]:
+    """Where the entry is and what it is, then any reason to doubt it."""
+    labels = (
+        entry["project"] or entry["scope"],
+        entry["kind"],
+        f"added {entry['arrived'][:10]}" if entry.get("arrived") else entry["date"],
+        entry["status"],
+        entry["seen"] > 1 and f"seen {entry['seen']} times",
+        entry["archived"] and "archived",
+        entry["id"],
+    )
+    place = _place(entry["path"], entry["line"])
+    yield f"{styled(place, fg='cyan')}  {styled(' · '.join(filter(None, labels)), dim=True)}"
+    if entry["stale"]:
+        yield styled(f"stale: {entry['stale']}", fg="red")
+
+
+def _place(path: str, line: int) -> str:
+    return f"{short_path(path)}:{line}".replace("\n", "\ufffd")
+
+
+def _summary(entry: Mapping[str, Any], row: Row, found: Collection[str]) -> Iterator[str]:
+    yield from _head(entry)
+    body = excerpt(row, found, _SNIPPET_WIDTH)
+    if lead := lead_of(row, body):
         yield _highlighted(lead, found, bold=True)
     if body:
         yield _highlighted(body, found)
-    if result.copies:
-        places = [_place(copy) for copy in result.copies[:_MOST_COPIES]]
-        more = len(result.copies) - len(places)
+
+
+def _copies(hit: Hit) -> Iterator[str]:
+    if places := [_place(source.path, row.line) for source, row in hit.copies[:_MOST_COPIES]]:
+        more = len(hit.copies) - len(places)
         yield styled(f"also in {', '.join(places)}{f' and {more} more' if more else ''}", dim=True)
 
 
-def _highlighted(text: str, found: set[str], **style: bool) -> str:
+def _highlighted(text: str, found: Collection[str], **style: bool) -> str:
     pieces = highlighted(text, found)
     return "".join(
         styled(piece, fg="yellow", bold=True) if hit else styled(piece, **style) for piece, hit in pieces if piece

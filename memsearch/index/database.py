@@ -2,15 +2,16 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from memsearch.config import Folders, make_private_folder
 from memsearch.errors import MemsearchError, cause
 from memsearch.paths import names_in
 
 # Raise it with any change to the schema, to parsing, to masking or to `text.words`.
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 _APPLICATION_ID = 0x6D656D73
 _INDEX_FILE = "index.db"
 VECTORS_FILE = "vectors.db"
@@ -24,13 +25,11 @@ def index_path(folders: Folders) -> str:
 
 def open_index(folders: Folders) -> sqlite3.Connection:
     """Raises `sqlite3.DatabaseError` for a file that is damaged, or of another version."""
-    path = index_path(folders)
-    if not os.path.exists(path):
-        _create(folders)
-    connection = sqlite3.connect(path, timeout=_READ_WAIT_SECONDS, isolation_level=None)
+    connection = open_private(folders, _INDEX_FILE)
     try:
-        stamp = [connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")]
-        if stamp != [_APPLICATION_ID, INDEX_VERSION]:
+        if _stamp(connection) == (0, 0):
+            _create(connection)
+        if _stamp(connection) != (_APPLICATION_ID, INDEX_VERSION):
             raise sqlite3.DatabaseError("not an index of this version")
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute("PRAGMA temp_store = MEMORY")
@@ -38,6 +37,16 @@ def open_index(folders: Folders) -> sqlite3.Connection:
         connection.close()
         raise
     return connection
+
+
+def open_private(folders: Folders, name: str) -> sqlite3.Connection:
+    """A database in the cache folder, which only the user can read."""
+    path = os.path.join(folders.cache, name)
+    if not os.path.exists(path):
+        make_private_folder(folders.cache)
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    return sqlite3.connect(path, timeout=_READ_WAIT_SECONDS, isolation_level=None)
 
 
 def open_in_memory() -> sqlite3.Connection:
@@ -86,24 +95,28 @@ def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-def _create(folders: Folders) -> None:
-    """Built aside and moved in whole: switching to WAL fails, whatever the timeout, while others have the file open."""
-    from filelock import FileLock
+def _stamp(connection: sqlite3.Connection) -> tuple[int, int]:
+    stamp: tuple[int, int] = connection.execute("SELECT * FROM pragma_application_id, pragma_user_version").fetchone()
+    return stamp
 
+
+def _create(connection: sqlite3.Connection) -> None:
+    """In place, under SQLite's own lock. Windows cannot rename over a file that a virus scanner has open."""
     from memsearch.index.schema import create_tables
 
-    path = index_path(folders)
-    draft = f"{path}.new"
-    make_private_folder(folders.cache)
-    with FileLock(os.path.join(folders.cache, "index.lock"), timeout=_CREATION_WAIT_SECONDS, mode=0o600):
-        if os.path.exists(path):
-            return
-        erase(folders, vectors=False)
-        os.close(os.open(draft, os.O_CREAT | os.O_WRONLY, 0o600))
-        with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-            connection.execute("PRAGMA synchronous = OFF")
+    connection.execute("PRAGMA synchronous = OFF")
+    deadline = time.monotonic() + _CREATION_WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        # This switch does not wait, whatever the timeout, while another first run is making it too.
+        except sqlite3.OperationalError as error:
+            if not is_busy(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    with writing(connection, _CREATION_WAIT_SECONDS):
+        if _stamp(connection) == (0, 0):
             create_tables(connection)
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {INDEX_VERSION}")
-            connection.execute("PRAGMA journal_mode = WAL")
-        os.replace(draft, path)

@@ -8,15 +8,13 @@ import json
 import math
 import os
 import sqlite3
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
-from memsearch.errors import Problem, cause
+from memsearch.index.arrivals import Watch, record_added
 from memsearch.index.database import is_busy, writing
-from memsearch.index.rows import IndexedFile, digest_of, file_at, files_below, files_in
+from memsearch.index.rows import IndexedFile, digest_of, file_at, files_below, files_in, stamp_of
 from memsearch.layouts.imports import Reference, with_imports
 from memsearch.layouts.stores import Source
 from memsearch.paths import is_inside
@@ -24,17 +22,14 @@ from memsearch.progress import Progress, silently
 from memsearch.workspace import Survey, Workspace
 
 if TYPE_CHECKING:
-    from memsearch.index.writing import FileRecord
+    from memsearch.index.reading import Batch, Reading
 
 # Batches are parsed outside the lock and kept small, so that another process never waits long for it.
-_BATCH_FILES = 500
-_BATCH_BYTES = 512 * 1024
-_BYTES_PARSED_PER_SECOND = 400_000
-# A second edit within one tick of the file system's clock would leave the stamp as it is.
-_TICK_NS = 50_000_000
-_COARSE_TICK_NS = 2_000_000_000
-# The change time catches an edit that keeps the size and puts the old modification time back.
-_STAMPED = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
+_BATCH_SECONDS = 0.4
+# On Windows `st_ctime` is the time of creation, so a stamp can miss an edit. A small memory is compared by content
+# every time there, and a large one by `sync`.
+HAS_CHANGE_TIME = os.name != "nt"
+_FILES_COMPARED_QUICKLY = 200
 
 
 class Pace(NamedTuple):
@@ -43,6 +38,8 @@ class Pace(NamedTuple):
     deadline: float = math.inf
     """By `time.process_time`, which a busy machine does not use up. Files not reached wait for the next call."""
     progress: Progress = silently
+    thorough: bool = False
+    """Whether the user asked for a sync, and can wait."""
 
 
 class Reconciler:
@@ -59,9 +56,8 @@ class Reconciler:
         """Files that changed, and were not indexed for want of time or of the lock."""
         self.locked_out = False
         self._checked: set[str] = set()
-        self._records: list[FileRecord] = []
-        self._restamps: list[tuple[IndexedFile, bytes]] = []
-        self._batch_bytes = 0
+        self._watch = Watch(connection, survey, covers_home=not workspace.has_roots)
+        self._trusts_stamps = HAS_CHANGE_TIME or not (pace.thorough or len(survey.sources) <= _FILES_COMPARED_QUICKLY)
 
     def run(self) -> None:
         direct = self._survey.sources
@@ -75,6 +71,8 @@ class Reconciler:
             sources = list(with_imports(sources, self.references, self._workspace.is_excluded, self.problems))
         self.sources = [source for source in sources if source.path in self.files]
         self._remove(list(filter(_is_gone, self.files.keys() - self._checked)))
+        if self._watch.unwatched:
+            self._transaction(self._watch.begin, is_needed=False)
 
     def sweep(self, folders: Iterable[str]) -> None:
         """Drop the files at any depth below the folders that are gone or now excluded. `run` sees only those nearby."""
@@ -92,80 +90,72 @@ class Reconciler:
         self._remove([path for path in unreached if path in excluded or _is_gone(path)])
 
     def _refresh(self, sources: Iterable[Source]) -> None:
-        if changed := list(self._possibly_changed(sources)):
-            for source in self._pace.progress(changed, "Indexing"):
-                self._read(source)
-                if len(self._records) >= _BATCH_FILES or self._batch_bytes >= _BATCH_BYTES:
-                    self._flush()
-            self._flush()
+        changed = list(self._possibly_changed(sources))
+        if not changed:
+            return
+        from memsearch.index.reading import parsing_seconds, read_batch
+        from memsearch.parallel import spread
 
-    def _possibly_changed(self, sources: Iterable[Source]) -> Iterator[Source]:
-        checked, files = self._checked, self.files
+        costs = [(source, parsing_seconds(size)) for source, size in changed]
+        # Only this process can tell how much of its time is left.
+        seconds = sum(cost for _, cost in costs) if self._pace.deadline == math.inf else 0
+        by_path = {source.path: source for source, _ in changed}
+        for reading in spread(read_batch, self._batches(self._pace.progress(costs, "Indexing")), seconds=seconds):
+            self.problems += reading.problems
+            self.behind.update(reading.late)
+            self._write(reading, by_path)
+            self._remove([path for path in reading.gone if path in self.files])
+
+    def _possibly_changed(self, sources: Iterable[Source]) -> Iterator[tuple[Source, int]]:
+        """Each with its size."""
+        checked, files = self._checked, self.files if self._trusts_stamps else {}
         for source in sources:
             path = source.path
             if path in checked:
                 continue
             checked.add(path)
-            file = files.get(path)
             try:
-                if file and file.stamp == hash(_STAMPED(os.stat(path))) and file.split == source.split:
-                    continue
+                status = os.stat(path)
             except OSError:
-                pass
-            yield source
+                yield source, 0
+                continue
+            file = files.get(path)
+            if not file or file.stamp != stamp_of(status) or file.split != source.split:
+                yield source, status.st_size
 
-    def _read(self, source: Source) -> None:
-        from hashlib import sha256
+    def _batches(self, costs: Iterable[tuple[Source, float]]) -> Iterator["Batch"]:
+        from memsearch.index.reading import Batch, FileRecord
 
-        from memsearch.index.writing import FileRecord
-        from memsearch.paths import read_source
+        known, seconds = [], 0.0
+        for source, cost in costs:
+            old = self.files.get(source.path)
+            digest = digest_of(self._connection, old) if old and old.split == source.split else b""
+            known.append(FileRecord(source.path, source.split, digest))
+            if (seconds := seconds + cost) >= _BATCH_SECONDS:
+                yield Batch(known, 0 if self.locked_out else self._pace.deadline)
+                known, seconds = [], 0.0
+        yield Batch(known, 0 if self.locked_out else self._pace.deadline)
 
-        path, old = source.path, self.files.get(source.path)
-        try:
-            # Before the read, so that an edit made during it shows in the next stamp.
-            status = os.stat(path)
-        except (FileNotFoundError, NotADirectoryError):
-            self._remove([path] if old else [])
-            return
-        except OSError as error:
-            self.problems.append(Problem("unreadable", path, f"cannot be read: {cause(error)}"))
-            return
-        stamp = None if _is_too_new(status) else hash(_STAMPED(status))
-        data = read_source(path)
-        if isinstance(data, Problem):
-            if data.code == "unreadable":
-                self.problems.append(data)
-            else:
-                problems = json.dumps([(data.code, data.message, None)])
-                self._records.append(FileRecord(path, stamp, b"", source.split, [], problems=problems))
-            return
-        digest = sha256(data).digest()[:16]
-        if old and old.split == source.split and digest_of(self._connection, old) == digest:
-            self._restamps += [(old._replace(stamp=stamp), digest)] if stamp != old.stamp else []
-        elif self.locked_out or time.process_time() + len(data) / _BYTES_PARSED_PER_SECOND > self._pace.deadline:
-            self.behind.add(path)
-        else:
-            from memsearch.index.records import file_record
-
-            self._records.append(file_record(source, data, stamp, digest))
-            self._batch_bytes += len(data)
-
-    def _flush(self) -> None:
+    def _write(self, reading: "Reading", sources: dict[str, Source]) -> None:
         from memsearch.index.writing import restamp, write_files
 
-        records, restamps = self._records, self._restamps
-        self._records, self._restamps, self._batch_bytes = [], [], 0
+        restamps = [record for record in reading.unchanged if record.stamp != self.files[record.path].stamp]
 
         def write() -> None:
-            for file, digest in restamps:
-                restamp(self._connection, file, digest)
-            written = write_files(self._connection, records) if records else {}
+            for record in restamps:
+                restamp(self._connection, record)
+            for record in reading.changed:
+                source = sources[record.path]
+                record_added(
+                    self._workspace.folders, source.project, self._watch.new_entries(source, record, self.files)
+                )
+            written = write_files(self._connection, reading.changed)
             self.changes.update("updated" if path in self.files else "added" for path in written)
             self.files |= written
             self.parsed |= written.keys()
 
-        if (records or restamps) and not self._transaction(write, is_needed=bool(records)):
-            self.behind.update(record.path for record in records)
+        if (reading.changed or restamps) and not self._transaction(write, is_needed=bool(reading.changed)):
+            self.behind.update(record.path for record in reading.changed)
 
     def _remove(self, paths: list[str]) -> None:
         if not paths:
@@ -216,12 +206,6 @@ class Reconciler:
         holders = (store for store in self._survey.stores if is_inside(path, store.folder))
         store = max(holders, key=lambda store: len(store.folder), default=None)
         return store and Source(path, store, os.path.relpath(path, store.folder).replace(os.sep, "/"))
-
-
-def _is_too_new(status: os.stat_result) -> bool:
-    now = time.time_ns()
-    tick = _COARSE_TICK_NS if status.st_ctime_ns % 10_000_000 == 0 else _TICK_NS
-    return abs(now - status.st_mtime_ns) < tick or abs(now - status.st_ctime_ns) < tick
 
 
 def _is_gone(path: str) -> bool:

@@ -4,13 +4,10 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any
+from itertools import groupby, pairwise
 
-from memsearch.index.postings import Columns
+from memsearch.index.reading import EntryRecord, FileRecord
 from memsearch.index.rows import Row, path_key
-from memsearch.index.writing import EntryRecord, FileRecord
-from memsearch.layouts.stores import Source
 from memsearch.library import masked_fields
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry, fingerprint
@@ -24,40 +21,44 @@ _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def file_record(source: Source, data: bytes, stamp: int | None, digest: bytes) -> FileRecord:
-    document = parse(source.path, data, source.split)
+def parsed(file: FileRecord, data: bytes) -> FileRecord:
+    document = parse(file.path, data, file.split)
     imports = [(line, mask(target), certain) for line, target, certain in document.imports]
     problems = [(problem.code, mask(problem.message), problem.line) for problem in document.problems]
-    name = words(os.path.splitext(os.path.basename(source.path))[0])
-    return FileRecord(
-        source.path,
-        stamp,
-        digest,
-        source.split,
-        [record for entry in document.entries for record in _entry_records(document, entry, name)],
-        json.dumps(imports) if imports else None,
-        json.dumps(problems) if problems else None,
+    name = words(os.path.splitext(os.path.basename(file.path))[0])
+    entries: list[EntryRecord] = []
+    for _, section in groupby(document.entries, key=_section_of):
+        records = [record for entry in section for record in _entry_records(document, entry, name)]
+        start, size = len(entries), len(records)
+        entries += [each._replace(row=each.row._replace(section_start=start, section_size=size)) for each in records]
+    return file._replace(
+        entries=entries,
+        imports=json.dumps(imports) if imports else None,
+        problems=json.dumps(problems) if problems else None,
     )
+
+
+def _section_of(entry: ParsedEntry) -> object:
+    return entry.headings if entry.shape in ("bullet", "paragraph") else entry.line
 
 
 def _entry_records(document: Document, entry: ParsedEntry, file_name: list[str]) -> Iterator[EntryRecord]:
     row = _row(document, entry)
     title = words(row.title) if entry.has_title else []
-    context = " ".join(dict.fromkeys([*_context_words(document, entry, title), *file_name]))
-    stands_for = tuple(row.stands_for)
+    context = list(dict.fromkeys([*_context_words(document, entry, title), *file_name]))
+    # The nearest heading is all the title that a bullet has, so its words count twice.
+    context += [] if title else words("".join(row.headings[-1:]))
     whole = entry.end_line - entry.line < LONGEST_ENTRY
     for part, body in [(row, mask(entry.body))] if whole else _parts(row):
         found = words(body)
-        yield EntryRecord(part, Columns(" ".join(title), context, " ".join(found)), len(title) + len(found), stands_for)
+        yield EntryRecord(part, (" ".join(title), " ".join(context), " ".join(found)), len(title) + len(found))
 
 
 def _row(document: Document, entry: ParsedEntry) -> Row:
-    details: dict[str, Any] = {
-        "headings": [mask(heading) for heading in entry.headings],
+    details = {
         "fields": masked_fields(entry),
         "tags": [mask(tag) for tag in entry.tags],
         "marks": entry.marks,
-        "pinned": entry.pinned,
         "code": [(block.start, block.end) for block in entry.code_blocks],
     }
     link = os.path.normpath(os.path.join(os.path.dirname(document.path), entry.link)) if entry.link else None
@@ -78,7 +79,11 @@ def _row(document: Document, entry: ParsedEntry) -> Row:
         advice=mask(entry.advice),
         shape=entry.shape,
         pinned=entry.pinned,
-        heading_lines="\n".join(details["headings"]),
+        private=entry.private,
+        valid_until=entry.valid_until,
+        section_start=0,
+        section_size=1,
+        heading_lines="\n".join(map(mask, entry.headings)),
         details=json.dumps({name: value for name, value in details.items() if value}, separators=(",", ":")),
     )
 

@@ -11,7 +11,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from memsearch.kinds import RETIRED_STATUSES
+from memsearch.kinds import is_retired
 
 _LENGTH_BITS = 6
 _LENGTH_STEPS_PER_DOUBLING = 4
@@ -19,6 +19,8 @@ FILE_SHIFT = 24 + _LENGTH_BITS
 LENGTH_MASK = (1 << _LENGTH_BITS) - 1
 # SQLite uses a partial index only for a query that words its condition the same way.
 STANDING_OUT = "seen > 1 OR pinned"
+# The middle dot sets a key apart from real words.
+_ID, _FINGERPRINT, _STANDS_FOR = "·i", "·f", "·s"
 ROUGH_LENGTHS = tuple(2 ** (step / _LENGTH_STEPS_PER_DOUBLING) for step in range(LENGTH_MASK + 1))
 
 
@@ -34,6 +36,11 @@ class IndexedFile(NamedTuple):
     imports: str | None
     """JSON, as is `problems`. None when there are none."""
     problems: str | None
+
+
+def stamp_of(status: os.stat_result) -> int:
+    """The change time catches an edit that keeps the size and puts the old modification time back."""
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
 
 
 def path_key(path: str) -> bytes:
@@ -63,9 +70,9 @@ def file_at(connection: sqlite3.Connection, path: str) -> IndexedFile | None:
     return _select_files(connection, "path = ?", path_key(path)).get(path)
 
 
-def digest_of(connection: sqlite3.Connection, file: IndexedFile) -> bytes | None:
+def digest_of(connection: sqlite3.Connection, file: IndexedFile) -> bytes:
     found = connection.execute("SELECT digest FROM files WHERE id = ?", (file.id,)).fetchone()
-    return found[0] if found else None
+    return found[0] if found else b""
 
 
 def _select_files(connection: sqlite3.Connection, condition: str, *values: bytes) -> dict[str, IndexedFile]:
@@ -95,6 +102,11 @@ class Row(NamedTuple):
     """The fields that say what to do, or ""."""
     shape: str
     pinned: bool
+    private: bool
+    valid_until: str | None
+    section_start: int
+    """The place of the first of the bullets and paragraphs under its heading. An entry with a title stands alone."""
+    section_size: int
     heading_lines: str
     details: str
     """JSON, to be read through the properties below."""
@@ -104,13 +116,19 @@ class Row(NamedTuple):
         return self.number >> FILE_SHIFT
 
     @property
+    def section_range(self) -> tuple[int, int]:
+        """The lowest and the highest number that a row of its section can have."""
+        first = row_number(self.file_id, self.section_start, 0)
+        return first, first + (self.section_size << _LENGTH_BITS) - 1
+
+    @property
     def entry_id(self) -> str:
         """The id of the whole entry. Those of its parts end in `.1`, `.2` and so on."""
         return self.id.partition(".")[0]
 
     @property
     def retired(self) -> bool:
-        return self.status in RETIRED_STATUSES
+        return is_retired(self.status, self.valid_until)
 
     @property
     def headings(self) -> tuple[str, ...]:
@@ -132,6 +150,12 @@ class Row(NamedTuple):
     def stands_for(self) -> list[str]:
         """The fingerprints of the entries that a pass wrote this one from."""
         return list(filter(None, self.marks.get("of", "").split(",")))
+
+    @property
+    def keys(self) -> str:
+        """The words by which it is looked up. FTS5 writes them in order; a B-tree of hashes slows down as it grows."""
+        folded = (_STANDS_FOR + fingerprint for fingerprint in self.stands_for if fingerprint.isalnum())
+        return " ".join([_ID + self.entry_id, _FINGERPRINT + self.fingerprint, *folded])
 
     @property
     def code_lines(self) -> set[int]:
@@ -182,11 +206,12 @@ def rows_of_files(connection: sqlite3.Connection, file_ids: Iterable[int]) -> li
 
 def rows_with_id(connection: sqlite3.Connection, entry_id: str) -> list[Row]:
     """A long entry has no row of its own, but the parts `ID.1`, `ID.2` and so on."""
-    return _select(connection, "WHERE id = ?1 OR (id > ?1 || '.' AND id < ?1 || '/') ORDER BY number", entry_id)
+    rows = _with_key(connection, _ID, entry_id.partition(".")[0])
+    return [row for row in rows if entry_id in (row.id, row.entry_id)]
 
 
 def rows_with_fingerprint(connection: sqlite3.Connection, fingerprint: str) -> list[Row]:
-    return _select(connection, "WHERE fingerprint = ?", fingerprint)
+    return _with_key(connection, _FINGERPRINT, fingerprint)
 
 
 def rows_linking_to(connection: sqlite3.Connection, key: bytes) -> list[Row]:
@@ -195,11 +220,7 @@ def rows_linking_to(connection: sqlite3.Connection, key: bytes) -> list[Row]:
 
 def rows_standing_for(connection: sqlite3.Connection, fingerprint: str) -> list[Row]:
     """The entries that a pass wrote from entries with this fingerprint."""
-    return _select(connection, "WHERE number IN (SELECT number FROM folds WHERE fingerprint = ?)", fingerprint)
-
-
-def rows_folded_under(connection: sqlite3.Connection, row: Row) -> list[Row]:
-    return _select(connection, "WHERE fingerprint IN (SELECT fingerprint FROM folds WHERE number = ?)", row.number)
+    return _with_key(connection, _STANDS_FOR, fingerprint)
 
 
 def numbers_standing_out(connection: sqlite3.Connection) -> list[int]:
@@ -248,3 +269,8 @@ def all_fingerprints(connection: sqlite3.Connection) -> Iterator[str]:
 
 def _select(connection: sqlite3.Connection, clauses: str, value: object) -> list[Row]:
     return list(map(Row._make, connection.execute(f"{_SELECT} {clauses}", (value,))))
+
+
+def _with_key(connection: sqlite3.Connection, prefix: str, value: str) -> list[Row]:
+    clauses = "WHERE number IN (SELECT rowid FROM postings WHERE postings MATCH ?) ORDER BY number"
+    return _select(connection, clauses, f'"{prefix}{value}"') if value.isalnum() else []

@@ -11,12 +11,13 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from memsearch.errors import MemsearchError, Problem
 from memsearch.index.database import erase, index_path, is_damage, open_in_memory, open_index
 from memsearch.index.reconcile import Pace, Reconciler
 from memsearch.index.rows import Row, rows_of_files, rows_with_id, whole_entries
+from memsearch.kinds import RETIRED_STATUSES
 from memsearch.layouts.imports import with_imports
 from memsearch.layouts.stores import Source
 from memsearch.progress import Progress, silently
@@ -30,14 +31,15 @@ T = TypeVar("T")
 _LOCK_WAIT_SECONDS = 0.4
 _WORDS_READ_QUICKLY = 15_000
 _WORDS_A_FILE_COSTS = 30
-# Nothing is missing from an answer because of these, so a read mentions them only when the file has changed.
-_HARMLESS = ("front-matter", "conflict-markers")
+# No memory is missing from an answer because of these. A read mentions each once, then leaves it to doctor.
+_TOLD_ONCE = ("front-matter", "conflict-markers", "missing-import")
 
 
 class View:
     """`sources` are the files in reach. A file that two projects reach comes once for each."""
 
-    def __init__(self, workspace: Workspace, survey: Survey, pace: Pace) -> None:
+    def __init__(self, workspace: Workspace, survey: Survey, pace: Pace, *, everything: bool) -> None:
+        self.narrowed_to = workspace.current if workspace.is_inside_project and not everything else None
         self.workspace, self.survey, self._pace = workspace, survey, pace
         self.failure: str | None = None
         """Why the index on disk could not be used."""
@@ -67,7 +69,14 @@ class View:
         why = "another memsearch is writing the index" if self.reconciler.locked_out else "time ran out"
         notes = [f"{self.failure}, so the files were read without it"] if self.failure else []
         notes += [f"{why}, so {behind:,} changed file(s) are as last indexed"] if behind else []
-        return notes + [str(p) for p in self.problems if p.code not in _HARMLESS or p.path in parsed]
+        shown: dict[tuple[str, str], Problem] = {}
+        for problem in self.problems:
+            is_news = problem.path in parsed or (
+                problem.code == "missing-import" and self.reconciler.changes["removed"]
+            )
+            if is_news or problem.code not in _TOLD_ONCE:
+                shown.setdefault((problem.path, problem.message), problem)
+        return notes + list(map(str, shown.values()))
 
     def attempt(self, read: Callable[[], T]) -> T:
         """Run a read on one snapshot of the index. If the index proves damaged, rebuild it and read again."""
@@ -109,7 +118,7 @@ class View:
             found = rows if "." in entry_id else whole_entries(rows)
             return min(((by_id[row.file_id], row) for row in found), key=lambda pair: pair[0].archived, default=None)
 
-        return self.attempt(read) if entry_id.isascii() and entry_id.isprintable() else None
+        return self.attempt(read)
 
     def imported_paths(self, sources: Iterable[Source]) -> set[str]:
         """These files, and all that they import at any depth."""
@@ -166,37 +175,49 @@ def open_view(
     progress: Progress = silently,
 ) -> Iterator[View]:
     """`timeout` bounds, in seconds, the processor time spent on indexing. The next call indexes what is left."""
-    pace = Pace(lock_wait, progress=progress)
+    pace = Pace(lock_wait, progress=progress, thorough=afresh)
     if timeout is not None:
         pace = Pace(min(lock_wait, timeout / 10), time.process_time() + timeout, progress)
     # Half of the time may go to a project's first walk.
     walk_deadline = math.inf if timeout is None else time.monotonic() + timeout / 2
-    view = View(workspace, workspace.survey(everything=everything, afresh=afresh, deadline=walk_deadline), pace)
+    view = View(
+        workspace,
+        workspace.survey(everything=everything, afresh=afresh, deadline=walk_deadline),
+        pace,
+        everything=everything,
+    )
     try:
         yield view
     finally:
         view.close()
 
 
-def indexed_entry(source: Source, row: Row) -> "Entry":
+def indexed_entry(source: Source, row: Row, stale: str | None = None) -> "Entry":
     from memsearch.model import Entry
 
-    return Entry(
-        id=row.id,
-        path=source.path,
-        line=row.line,
-        end_line=row.end_line,
-        title=row.title,
-        text=row.text,
-        kind=source.kind_of(row.kind),
-        scope=source.scope,
-        project=source.project.name if source.project else None,
-        date=row.date,
-        headings=row.headings,
-        fields=row.fields,
-        tags=row.tags,
-        status=row.status,
-        agent=source.agent,
-        seen=row.seen,
-        archived=source.archived,
-    )
+    return Entry(**entry_fields(source, row, stale))
+
+
+def entry_fields(source: Source, row: Row, stale: str | None = None) -> dict[str, Any]:
+    """Those of `Entry`, for a command that prints them and need not wait for the class to be built."""
+    source = source.at(row.line)
+    return {
+        "id": row.id,
+        "path": source.path,
+        "line": row.line,
+        "end_line": row.end_line,
+        "title": row.title,
+        "text": row.text,
+        "kind": source.kind_of(row.kind),
+        "scope": source.scope,
+        "project": source.project.name if source.project else None,
+        "date": row.date,
+        "headings": row.headings,
+        "fields": row.fields,
+        "tags": row.tags,
+        "status": "expired" if row.retired and row.status not in RETIRED_STATUSES else row.status,
+        "agent": source.agent,
+        "seen": row.seen,
+        "archived": source.archived,
+        "stale": stale,
+    }

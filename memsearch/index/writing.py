@@ -1,30 +1,13 @@
 """Change the index. Callers hold a `database.writing` transaction."""
 
+import json
 import os
 import sqlite3
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from memsearch.index.postings import Columns, add_words
+from memsearch.index.reading import FileRecord
 from memsearch.index.rows import IndexedFile, Row, file_at, number_range, path_key, row_number
-
-
-class EntryRecord(NamedTuple):
-    row: Row
-    """Its number is given when it is written."""
-    columns: Columns
-    length: int
-    stands_for: tuple[str, ...]
-
-
-class FileRecord(NamedTuple):
-    path: str
-    stamp: int | None
-    digest: bytes
-    split: str
-    entries: list[EntryRecord]
-    imports: str | None = None
-    problems: str | None = None
+from memsearch.text.words import is_unspaced, stem
 
 
 def write_files(connection: sqlite3.Connection, records: Iterable[FileRecord]) -> dict[str, IndexedFile]:
@@ -42,25 +25,30 @@ def write_files(connection: sqlite3.Connection, records: Iterable[FileRecord]) -
         ((number, *entry.row[1:]) for number, entry in numbered),
     )
     connection.executemany(
-        "INSERT INTO postings (rowid, title, context, body) VALUES (?, ?, ?, ?)",
-        ((number, *entry.columns) for number, entry in numbered),
+        "INSERT INTO postings (rowid, title, context, body, keys) VALUES (?, ?, ?, ?, ?)",
+        ((number, *entry.columns, entry.row.keys) for number, entry in numbered),
     )
-    connection.executemany(
-        "INSERT OR IGNORE INTO folds (number, fingerprint) VALUES (?, ?)",
-        ((number, fingerprint) for number, entry in numbered for fingerprint in entry.stands_for),
-    )
-    add_words(connection, {word for _, entry in numbered for column in entry.columns for word in column.split()})
+    _add_words(connection, set(" ".join([column for _, entry in numbered for column in entry.columns]).split()))
     return {path: file for path, (_, file) in files.items()}
 
 
-def restamp(connection: sqlite3.Connection, file: IndexedFile, digest: bytes) -> None:
+def restamp(connection: sqlite3.Connection, record: FileRecord) -> None:
     """The digest keeps the stamp off any other version that another process has written meanwhile."""
-    connection.execute("UPDATE files SET stamp = ? WHERE id = ? AND digest = ?", (file.stamp, file.id, digest))
+    values = (record.stamp, path_key(record.path), record.digest)
+    connection.execute("UPDATE files SET stamp = ? WHERE path = ? AND digest = ?", values)
 
 
 def remove_file(connection: sqlite3.Connection, file: IndexedFile) -> None:
     _remove_rows(connection, file.id)
     connection.execute("DELETE FROM files WHERE id = ?", (file.id,))
+
+
+def _add_words(connection: sqlite3.Connection, words: set[str]) -> None:
+    """Numbers, hashes and pairs of unspaced characters have no other forms, and are left out."""
+    spelt = sorted(word for word in words if word[:3].isalpha() and not is_unspaced(word))
+    unknown = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT word FROM vocabulary)"
+    new = connection.execute(unknown, (json.dumps(spelt),)).fetchall()
+    connection.executemany("INSERT INTO vocabulary VALUES (?, ?)", ((word, stem(word)) for (word,) in new))
 
 
 def _write_file_row(connection: sqlite3.Connection, record: FileRecord) -> IndexedFile:
@@ -80,4 +68,3 @@ def _write_file_row(connection: sqlite3.Connection, record: FileRecord) -> Index
 def _remove_rows(connection: sqlite3.Connection, file_id: int) -> None:
     for table in ("entries", "postings"):
         connection.execute(f"DELETE FROM {table} WHERE rowid BETWEEN ? AND ?", number_range(file_id, file_id))
-    connection.execute("DELETE FROM folds WHERE number BETWEEN ? AND ?", number_range(file_id, file_id))

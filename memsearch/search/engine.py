@@ -1,37 +1,37 @@
-"""One search, from text to ranked results."""
+"""One search, from its phrasings to ranked results."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memsearch.index.postings import Postings
+from memsearch.index.postings import Columns, Postings
 from memsearch.index.rows import (
     Row,
-    key_path,
     path_key,
-    rows_folded_under,
     rows_linking_to,
     rows_numbered,
-    rows_of_files,
     rows_standing_for,
     rows_with_fingerprint,
 )
-from memsearch.index.view import indexed_entry
+from memsearch.index.view import entry_fields
 from memsearch.layouts.stores import Source
 from memsearch.search.filters import SearchedFiles
 from memsearch.search.matching import CORRECTED, Matcher, Term
 from memsearch.search.question import Question, phrase_pattern
 from memsearch.search.scoring import Evidence, Scorer
-from memsearch.text.english import irregular_forms, synonyms
 from memsearch.text.words import fold, words
 
 if TYPE_CHECKING:
     from memsearch.model import Result
 
+Scored = tuple[Row, Evidence]
+
+# How many entries are scored exactly at a time. It does not depend on the limit, so neither does the order.
 SHORTLIST = 40
 # Below this, an entry that shares no word with the query is no answer to it.
 LEAST_SIMILARITY = 0.2
+# What a further phrasing adds to an entry's best score, so that each phrasing's own first results stay near the top.
+OTHER_PHRASING = 0.5
 _MOST_CORRECTIONS = 8
 _MOST_KEYWORDS = 2
 
@@ -43,6 +43,8 @@ class Hit(NamedTuple):
     row: Row
     copies: list[tuple[Source, Row]]
     evidence: Evidence
+    stale: str | None = None
+    """What the last dream found out of date in it."""
 
     @property
     def found_words(self) -> set[str]:
@@ -50,13 +52,20 @@ class Hit(NamedTuple):
 
     @property
     def result(self) -> "Result":
-        from memsearch.model import Result
+        from memsearch.model import Entry, Result
 
-        copies = tuple(indexed_entry(*copy) for copy in self.copies)
-        return Result(**vars(indexed_entry(self.source, self.row)), score=round(self.evidence.score, 6), copies=copies)
+        fields = self.as_json()
+        fields["copies"] = tuple(Entry(**copy) for copy in fields["copies"])
+        return Result(**fields)
+
+    def as_json(self) -> dict[str, Any]:
+        score, copies = round(self.evidence.score, 6), [entry_fields(*copy) for copy in self.copies]
+        return entry_fields(self.source, self.row, self.stale) | {"score": score, "copies": copies}
 
 
 class Search:
+    """The rows that match one phrasing."""
+
     def __init__(
         self,
         searched: SearchedFiles,
@@ -68,126 +77,144 @@ class Search:
         """`similarities` says, by row number, how near each row is in meaning."""
         self._searched, self._question, self._similarities = searched, question, similarities or {}
         self._postings = Postings(searched.connection, searched.sources)
-        self._matcher = Matcher(searched.connection, self._postings, searched.total_rows)
+        self._matcher = Matcher(question, self._postings, searched.total_rows)
         self.corrections: dict[str, str] = {}
-        self.terms = self._matcher.terms(question)
-        if correct_spelling:
-            self.terms = [self._corrected(term) for term in self.terms]
-        self._scorer = Scorer(question, self.terms, searched.mean_length, searched.sizes)
+        terms = self._matcher.terms()
+        self._scorer = Scorer(
+            question, list(map(self._corrected, terms)) if correct_spelling else terms, searched.mean_length
+        )
 
-    def hits(self, limit: int) -> list[Hit]:
-        rows = self._shortlist(max(SHORTLIST, 3 * limit))
-        evidence = self._evidence(rows)
-        rows.sort(key=lambda row: (-round(evidence[row.number].score, 9), self._searched.position(row.number)))
-        sources = self._searched.sources
-        return [
-            Hit(sources[lead.file_id], lead, [(sources[copy.file_id], copy) for copy in copies], evidence[row.number])
-            for row, lead, copies in islice(folded(self._searched, rows), limit)
-        ]
+    def shortlists(self) -> Iterator[list[Scored]]:
+        """Every row that matches, a shortlist at a time. A row may come twice."""
+        sources = self._candidates()
+        while rows := {row.number: row for source in sources for row in _until_distinct(source, SHORTLIST)}:
+            columns = self._postings.columns(rows)
+            yield [(row, self._evidence(row, columns[number])) for number, row in rows.items()]
 
     def is_held_elsewhere(self) -> bool:
         return bool(self._question.words) and self._postings.are_all_elsewhere(self._question.words)
 
     def _corrected(self, term: Term) -> Term:
+        if term.rows or term.loose_rows or len(self.corrections) == _MOST_CORRECTIONS:
+            return term
         is_quoted = any(term.word in words(phrase) for phrase in self._question.phrases)
-        if (
-            term.rows
-            or is_quoted
-            or len(self.corrections) == _MOST_CORRECTIONS
-            or self._question.words.get(term.word) != 1
-        ):
-            return term
-        if term.loose_rows and self._postings.with_any([f"{term.word}*"]):
-            return term
-        if synonyms(term.word) or irregular_forms(term.word):
+        if is_quoted or self._question.words.get(term.word) != 1:
             return term
         from memsearch.search.spelling import correction
 
-        is_sentence = len(self._question.words) > _MOST_KEYWORDS
-        word = correction(self._searched.connection, self._postings, term.word, cautious=is_sentence)
+        word = correction(self._postings, term.word, cautious=len(self._question.words) > _MOST_KEYWORDS)
         if word is None:
             return term
         self.corrections[term.word] = word
         return self._matcher.term(word, CORRECTED)
 
-    def _shortlist(self, size: int) -> list[Row]:
+    def _candidates(self) -> list[Iterator[Row]]:
+        """The rows that match by words, and those near in meaning, each best first."""
         question = self._question
         if not question.words:
-            return self._best(
-                dict.fromkeys(self._postings.with_text(question.text) if question.text else (), 1.0), size
-            )
-        scores = self._scorer.rough_scores(self._postings)
-        if not question.phrases:
-            return self._with_nearest(self._best(scores, size), size)
-        patterns = [phrase_pattern(phrase) for phrase in question.phrases]
-        quoted = self._best(scores, size, lambda row: all(pattern.search(fold(row.text)) for pattern in patterns))
-        # Quotes inside a question may only mark a name, so the question still gets its best answer.
-        has_other_words = question.words.keys() - words(" ".join(question.phrases))
-        return quoted or (self._with_nearest(self._best(scores, size), size) if has_other_words else [])
-
-    def _with_nearest(self, rows: list[Row], size: int) -> list[Row]:
+            return [
+                self._best_first([dict.fromkeys(self._postings.with_text(question.text) if question.text else (), 1.0)])
+            ]
+        if question.phrases:
+            patterns = [phrase_pattern(phrase) for phrase in question.phrases]
+            rows = self._best_first(self._scorer.rough_scores(self._postings))
+            quoted = (row for row in rows if all(pattern.search(fold(row.text)) for pattern in patterns))
+            if first := next(quoted, None):
+                return [chain([first], quoted)]
+            # Quotes inside a question may only mark a name, so the question still gets its best answer.
+            if not question.words.keys() - words(" ".join(question.phrases)):
+                return []
         near = {number: value for number, value in self._similarities.items() if value >= LEAST_SIMILARITY}
-        return list({row.number: row for row in (*rows, *self._best(near, size))}.values())
+        return [self._best_first(self._scorer.rough_scores(self._postings)), self._best_first([near])]
 
-    def _best(self, scores: Mapping[int, float], size: int, test: Callable[[Row], bool] | None = None) -> list[Row]:
-        """The best rows that pass the filters, until they say `size` different things."""
-        rows: list[Row] = []
-        said: set[str] = set()
-        numbers = self._best_first(scores, size)
-        while len(said) < size and (batch := list(islice(numbers, size))):
-            found = list(filter(test, self._searched.admitted(rows_numbered(self._searched.connection, batch))))
-            said.update(row.fingerprint for row in found)
-            rows += found
-        return rows
+    def _best_first(self, tiers: Iterable[Mapping[int, float]]) -> Iterator[Row]:
+        """The rows that pass the filters."""
+        numbers = (number for scores in tiers for number in self._by_score(scores))
+        while batch := list(islice(numbers, SHORTLIST)):
+            rows = self._searched.admitted(rows_numbered(self._searched.connection, batch))
+            yield from sorted(rows, key=lambda row: batch.index(row.number))
 
-    def _best_first(self, scores: Mapping[int, float], size: int) -> Iterator[int]:
+    def _by_score(self, scores: Mapping[int, float]) -> Iterator[int]:
         """Sorted in two steps, since the first is nearly always enough."""
         if not scores:
             return
-        bar = sorted(scores.values())[-size:][0]
+        bar = sorted(scores.values())[-2 * SHORTLIST :][0]
         for is_above in (True, False):
             numbers = [number for number, score in scores.items() if (score >= bar) == is_above]
             yield from sorted(numbers, key=lambda number: (-scores[number], self._searched.position(number)))
 
-    def _evidence(self, rows: list[Row]) -> dict[int, Evidence]:
-        columns = self._postings.columns(row.number for row in rows)
-        return {
-            row.number: self._scorer.evidence(
-                row, columns[row.number], self._searched.is_current(row), self._similarities.get(row.number, 0.0)
-            )
-            for row in rows
-        }
+    def _evidence(self, row: Row, columns: Columns) -> Evidence:
+        return self._scorer.evidence(
+            row,
+            columns,
+            file_size=self._searched.sizes[row.file_id],
+            is_current=self._searched.is_current(row),
+            similarity=self._similarities.get(row.number, 0.0),
+        )
 
 
-def folded(searched: SearchedFiles, ranked: Iterable[Row]) -> Iterator[tuple[Row, Row, list[Row]]]:
-    """For each result, best first: the row that earned its rank, the row to show, and the rows folded under that."""
+def hits(searched: SearchedFiles, searches: Sequence[Search]) -> Iterator[Hit]:
+    """The results of all the phrasings as one list, best first, with copies folded together."""
     shown: set[int] = set()
-    for row in ranked:
-        if row.number in shown:
-            continue
-        lead = _listed_fact(searched, row) or row
-        lead = next(iter(searched.admitted(rows_standing_for(searched.connection, lead.fingerprint))), lead)
-        if lead.number in shown:
-            continue
-        twins = searched.admitted(rows_with_fingerprint(searched.connection, lead.fingerprint))
-        lead = min([lead, *twins], key=lambda twin: (searched.sources[twin.file_id].archived, twin.retired))
-        same = [*twins, *searched.admitted(rows_folded_under(searched.connection, lead))]
-        others = [*same, *(line for member in same for line in _index_lines(searched, member)), row]
-        shown.add(lead.number)
-        copies = list({other.number: other for other in others if other.number not in shown}.values())
-        shown.update(copy.number for copy in copies)
-        yield row, lead, copies
+    for row, evidence in _ranked(searched, searches):
+        if row.number not in shown and (found := _folded(searched, row, shown)):
+            lead, *copies = ((searched.sources[each.file_id], each) for each in found)
+            yield Hit(*lead, copies, evidence)
 
 
-def _listed_fact(searched: SearchedFiles, line: Row) -> Row | None:
-    """The fact that a line of MEMORY.md links to. A file of several entries is a topic, and the line stands alone."""
-    if line.link is None:
-        return None
-    path = key_path(line.link)
-    file = searched.file_at(path) or searched.file_at(os.path.realpath(path))
-    if file is None or file.entries != 1:
-        return None
-    return next(iter(searched.admitted(rows_of_files(searched.connection, [file.id]))), None)
+def _until_distinct(rows: Iterator[Row], count: int) -> Iterator[Row]:
+    """The next rows, until they say `count` different things."""
+    said: set[str] = set()
+    while len(said) < count and (row := next(rows, None)):
+        said.add(row.fingerprint)
+        yield row
+
+
+def _ranked(searched: SearchedFiles, searches: Sequence[Search]) -> Iterator[Scored]:
+    lowest, tops = 0.0, None
+    for shortlists in zip_longest(*(search.shortlists() for search in searches), fillvalue=[]):
+        tops = tops or [max((evidence.score for _, evidence in each), default=0.0) for each in shortlists]
+        scored = shortlists[0] if len(searches) == 1 else _fused(shortlists, tops)
+        scored.sort(key=lambda pair: (-round(pair[1].score, 9), searched.position(pair[0].number)))
+        # Scores never rise down the list, even where the rough score misjudged a row.
+        if 0 < lowest < (best := scored[0][1].score):
+            scored = [
+                (row, evidence.times("not among the first shortlisted", lowest / best)) for row, evidence in scored
+            ]
+        lowest = scored[-1][1].score
+        yield from scored
+
+
+def _fused(shortlists: Sequence[list[Scored]], tops: Sequence[float]) -> list[Scored]:
+    """Scores compare within one phrasing only, so each counts as a share of its phrasing's best."""
+    found: dict[int, list[tuple[float, Row, Evidence]]] = {}
+    for shortlist, top in zip(shortlists, tops, strict=True):
+        for row, evidence in shortlist:
+            found.setdefault(row.number, []).append((evidence.score / (top or 1), row, evidence))
+    fused = []
+    for each in found.values():
+        (share, row, evidence), *others = sorted(each, key=lambda item: -item[0])
+        score = max(tops) * (share + OTHER_PHRASING * sum(other[0] for other in others))
+        fused.append((row, evidence.times("all phrasings together", score / (evidence.score or 1))))
+    return fused
+
+
+def _folded(searched: SearchedFiles, row: Row, shown: set[int]) -> list[Row]:
+    """The row to show for this one, then the rows that fold under it. They join `shown`. Empty if it is there."""
+    lead = searched.listed_fact(row) or row
+    lead = next(iter(searched.admitted(rows_standing_for(searched.connection, lead.fingerprint))), lead)
+    if lead.number in shown:
+        return []
+    twins = searched.admitted(rows_with_fingerprint(searched.connection, lead.fingerprint))
+    lead = min([lead, *twins], key=lambda twin: (searched.sources[twin.file_id].archived, twin.retired))
+    same = [
+        *twins,
+        *searched.admitted(each for key in lead.stands_for for each in rows_with_fingerprint(searched.connection, key)),
+    ]
+    others = [*same, *(line for member in same for line in _index_lines(searched, member)), row]
+    found = {lead.number: lead} | {other.number: other for other in others if other.number not in shown}
+    shown.update(found)
+    return list(found.values())
 
 
 def _index_lines(searched: SearchedFiles, fact: Row) -> list[Row]:

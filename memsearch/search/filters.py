@@ -1,12 +1,15 @@
 """The rows that one search may return. Filters apply before the limit."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
-from memsearch.index.rows import FILE_SHIFT, IndexedFile, Row, place_of
+from memsearch.index.arrivals import Arrivals
+from memsearch.index.rows import FILE_SHIFT, Row, key_path, numbers_at_ends, place_of, rows_numbered
 from memsearch.index.view import View
 from memsearch.kinds import KINDS, SCOPES
 from memsearch.layouts.stores import Source
@@ -31,23 +34,19 @@ class Filters(NamedTuple):
                 raise MemsearchError(f"unknown {name} {value!r}; choose from {', '.join(known)}")
         return self._replace(since=_first_day(self.since)) if self.since else self
 
-    def sources(self, sources: Sequence[Source], projects: Iterable[Project]) -> Iterable[Source]:
+    def sources(self, sources: Sequence[Source], project: Project | None) -> Iterable[Source]:
+        """The files that may hold an entry that passes. `project` is the one that `self.project` names."""
         chosen: Iterable[Source] = sources if self.archived else (s for s in sources if not s.archived)
-        if self.project is not None:
-            key = find_project(self.project, {*projects, *(s.project for s in sources if s.project)}).key
-            chosen = (source for source in chosen if source.project and source.project.key == key)
+        if project:
+            chosen = (
+                s for s in chosen if s.store.layout.names_projects or (s.project and s.project.key == project.key)
+            )
         if self.scope:
-            chosen = (source for source in chosen if source.scope == self.scope)
+            chosen = (s for s in chosen if s.store.layout.names_projects or s.scope == self.scope)
         if self.agent is not None:
             agent = self.agent.casefold()
             chosen = (source for source in chosen if (source.agent or "").casefold() == agent)
         return chosen
-
-    def admits(self, source: Source, row: Row) -> bool:
-        """An entry with no date is left out by `since`: a file's time says only when it was last checked out."""
-        if self.kind and source.kind_of(row.kind) != self.kind:
-            return False
-        return not self.since or (row.date or "") >= self.since
 
 
 def _first_day(when: str) -> str:
@@ -75,7 +74,11 @@ class SearchedFiles:
 
     def __init__(self, view: View, filters: Filters, among: Sequence[Source] | None = None) -> None:
         self.connection = view.connection
-        self.sources: dict[int, Source] = view.by_file_id(filters.sources(among or view.sources, view.survey.projects))
+        self._project = None
+        if filters.project is not None:
+            projects = {*view.survey.projects, *(source.project for source in view.sources if source.project)}
+            self._project = find_project(filters.project, projects)
+        self.sources: dict[int, Source] = view.by_file_id(filters.sources(among or view.sources, self._project))
         self._view, self._filters = view, filters
         current = view.workspace.current
         has_others = current and any(project.key != current.key for project in view.survey.projects)
@@ -86,8 +89,27 @@ class SearchedFiles:
         self.total_rows = sum(self.sizes.values())
         self.mean_length = sum(file.words for file in files) / max(1, self.total_rows)
 
-    def file_at(self, path: str) -> IndexedFile | None:
-        return self._view.files.get(path)
+    @cached_property
+    def _arrivals(self) -> Arrivals:
+        return Arrivals(self._view.workspace.folders)
+
+    def time_of(self, row: Row) -> str | None:
+        """A file's own time says only when it was last checked out, so it never stands in for an entry's."""
+        return self._arrivals.time_of(self.sources[row.file_id], row)
+
+    def listed_fact(self, line: Row) -> Row | None:
+        """The fact that a line of MEMORY.md links to. A line that links to a file of several stands alone."""
+        if line.link is None:
+            return None
+        path = key_path(line.link)
+        file = self._view.files.get(path) or self._view.files.get(os.path.realpath(path))
+        first = (
+            self.admitted(rows_numbered(self.connection, numbers_at_ends(self.connection, file.id, 1))) if file else []
+        )
+        return next(
+            (row for row in first if self.sizes[row.file_id] == 1 or (row.id != row.entry_id and row.shape == "fact")),
+            None,
+        )
 
     def is_current(self, row: Row) -> bool:
         """Whether the row is of the project that the user is in, and other projects are searched too."""
@@ -96,9 +118,25 @@ class SearchedFiles:
 
     def admitted(self, rows: Iterable[Row]) -> list[Row]:
         """Those in reach, in the order of `position`."""
-        sources, admits = self.sources, self._filters.admits
-        kept = [row for row in rows if row.file_id in sources and admits(sources[row.file_id], row)]
+        kind, since = self._filters.kind, self._filters.since
+        kept = (
+            row
+            for row in rows
+            if (source := self.sources.get(row.file_id))
+            and (not source.store.layout.names_projects or self._is_wanted(source, row))
+            and (not kind or source.kind_of(row.kind) == kind)
+            and (not since or (self.time_of(row) or "") >= since)
+        )
         return sorted(kept, key=lambda row: self.position(row.number))
+
+    def _is_wanted(self, source: Source, row: Row) -> bool:
+        """For a file that holds the notes of many projects, which only the row can tell apart."""
+        if self._filters.scope and source.at(row.line).scope != self._filters.scope:
+            return False
+        if self._project:
+            owner = source.at(row.line).project
+            return owner is not None and owner.key == self._project.key
+        return self._view.narrowed_to is None or source.is_for(self._view.narrowed_to, row.line)
 
     def position(self, number: int) -> tuple[int, int]:
         """Breaks ties by the order of the files, current project first. Row numbers would change with a rebuild."""

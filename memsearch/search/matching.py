@@ -1,27 +1,31 @@
 """Find the rows that hold each word of a question, in any of its forms."""
 
 import math
-import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from memsearch.index.postings import Postings, same_stem
+from memsearch.index.postings import Postings
 from memsearch.search.question import Question
-from memsearch.text.english import STOP_WORDS, synonyms
-from memsearch.text.words import is_unspaced
+from memsearch.search.related import related_stems
+from memsearch.text.english import ALIASES, FILLER_WORDS, STOP_WORDS
+from memsearch.text.words import foreign_stems, is_unspaced, stem
 
 # What each kind of match is worth, beside the very word.
 STEM = 0.9
-PREFIX = 0.6
-ABBREVIATION = 0.4
-SYNONYM = 0.6
-CHARACTER = 0.3
+ALIAS = 0.8
+RELATED = 0.8
+FOREIGN_STEM = 0.8
 CORRECTED = 0.7
+PREFIX = 0.6
+CHARACTER = 0.3
 DATE_WEIGHT = 0.7
 
 _SHORTEST_PREFIX = 3
-_SHORTEST_ABBREVIATION = 4
+_SHORTEST_FOREIGN_ROOT = 4
+_MOST_LISTED_LONGER_WORDS = 30
+# A longer text says what it means in its own words, and each related word costs a look-up.
+_MOST_WORDS_WITH_RELATED = 16
 
 
 class Term(NamedTuple):
@@ -32,70 +36,107 @@ class Term(NamedTuple):
     """How much it tells: its weight in the question, times its rarity among the rows searched."""
     forms: dict[str, float]
     """The words that count as it, each with its worth. One that ends in `*` stands for all that start so."""
-    rows: set[int]
-    """Those with the word itself, or another of its stem."""
-    loose_rows: set[int]
-    """Those with only a longer or a shorter word."""
-    loose_worth: float
+    rows: list[int]
+    """Those with the word itself, or another of its stem, in ascending order."""
+    loose_rows: Collection[int] = ()
+    """Those with only a longer word, or another name for it."""
+    loose_worth: float = 0.0
+    related: Sequence[tuple[float, list[int]]] = ()
+    """For each word of a like meaning, its worth and its rows. These raise a row's score, but never make it a match."""
 
 
 class Matcher:
     """Rarity is counted within the rows searched, so what else the index holds changes no answer."""
 
-    def __init__(self, connection: sqlite3.Connection, postings: Postings, total_rows: int) -> None:
-        self._connection, self._postings, self._total_rows = connection, postings, total_rows
+    def __init__(self, question: Question, postings: Postings, total_rows: int) -> None:
+        self._question, self._postings, self._total_rows = question, postings, total_rows
 
-    def terms(self, question: Question) -> list[Term]:
-        joined: dict[str, list[str]] = {word: [] for word in question.words}
-        for first, second in pairwise(question.words):
+    def terms(self) -> list[Term]:
+        words = self._question.words
+        joined: dict[str, list[str]] = {word: [] for word in words}
+        for first, second in pairwise(words):
             if not is_unspaced(first) and not is_unspaced(second):
                 joined[first].append(first + second)
                 joined[second].append(first + second)
-        terms = [
-            self.term(word, weight, joined[word], question.companions.get(word, ()))
-            for word, weight in question.words.items()
-        ]
-        for date in question.dates:
+        terms = [self.term(word, weight, joined[word]) for word, weight in words.items()]
+        for date in self._question.dates:
             rows = self._postings.with_any([date])
-            terms.append(Term(date, DATE_WEIGHT * self._rarity(rows), {date: 1.0}, rows, set(), 0))
+            terms.append(Term(date, DATE_WEIGHT * self._rarity(len(rows)), {date: 1.0}, rows))
         return terms
 
-    def term(self, word: str, weight: float, compounds: Sequence[str] = (), companions: Sequence[str] = ()) -> Term:
-        """`compounds` are the word written together with a neighbour, as `frontmatter` is for `front matter`.
+    def term(self, word: str, weight: float, compounds: Sequence[str] = ()) -> Term:
+        """`compounds` are the word written together with a neighbour, as `frontmatter` is for `front matter`."""
+        if is_unspaced(word):
+            return self._unspaced_term(word, weight)
+        root, aliases = stem(word), _alias_stems(word)
+        related = related_stems(root)
+        is_english = related is not None
+        if not related or word in FILLER_WORDS or len(self._question.words) > _MOST_WORDS_WITH_RELATED:
+            related = {}
+        known = self._postings.words_by_stem([root, *aliases, *related])
 
-        With `companions`, the word counts only in rows that hold one of those too.
-        """
-        forms = dict.fromkeys([*self._inflections(word), *compounds], STEM) | {word: 1.0}
-        if len(word) == 1 and is_unspaced(word):
-            forms[f"{word}*"] = 1.0
+        def spellings(stem: str) -> list[str]:
+            return [form for form in known.get(stem, ()) if form not in STOP_WORDS]
+
+        forms = dict.fromkeys([*spellings(root), *compounds], STEM) | {word: 1.0}
+        loose = self._longer_words(word, forms) | ({} if is_english else self._foreign_forms(word))
+        loose |= {form: ALIAS for alias in aliases for form in spellings(alias)}
+        term = self._term(word, weight, forms, self._postings.with_any(forms), loose)
+        rarity, alike = term.weight / weight, []
+        for other, closeness in related.items():
+            if other not in aliases and (rows := self._postings.with_any(spellings(other))):
+                worth = RELATED * closeness * min(1.0, self._rarity(len(rows)) / rarity)
+                term.forms.update({form: max(worth, term.forms.get(form, 0)) for form in spellings(other)})
+                alike.append((worth, rows))
+        return term._replace(related=alike)
+
+    def _unspaced_term(self, word: str, weight: float) -> Term:
+        """The word is one character or a pair. A Han character means something by itself."""
+        forms = {word: 1.0} if len(word) > 1 else {f"{word}*": 1.0}
         rows = self._postings.with_any(forms)
-        if companions:
-            rows &= self._postings.with_any(companions)
-        similar = {form: SYNONYM for other in synonyms(word) for form in (other, *self._inflections(other))}
-        loose = {form: worth for form, worth in (_loose_forms(word) | similar).items() if form not in forms}
-        loose_rows = self._postings.with_any(loose) - rows
+        if companions := self._question.companions.get(word):
+            rows = sorted(set(rows).intersection(self._postings.with_any(companions)))
+        is_han = len(word) == 2 and all("\u3400" <= character <= "\u9fff" for character in word)
+        return self._term(word, weight, forms, rows, {f"{each}*": CHARACTER for each in word} if is_han else {})
+
+    def _term(
+        self, word: str, weight: float, forms: dict[str, float], rows: list[int], loose: dict[str, float]
+    ) -> Term:
+        loose = {form: worth for form, worth in loose.items() if form not in forms}
+        loose_rows = set(self._postings.with_any(loose)).difference(rows) if loose else ()
+        rarity = self._rarity(len(rows or loose_rows))
         # A rare word that begins many common ones must not lend them its rarity.
-        discount = self._rarity(rows, loose_rows) / self._rarity(rows or loose_rows)
+        discount = self._rarity(len(rows) + len(loose_rows)) / rarity
         forms |= {form: worth * discount for form, worth in loose.items()}
-        return Term(word, weight * self._rarity(rows or loose_rows), forms, rows, loose_rows, PREFIX * discount)
+        return Term(word, weight * rarity, forms, rows, loose_rows, PREFIX * discount)
 
-    def _inflections(self, word: str) -> list[str]:
-        if not word.isalpha() or is_unspaced(word) or len(word) < 2:
-            return []
-        return [form for form in same_stem(self._connection, word) if form not in STOP_WORDS]
+    def _longer_words(self, word: str, forms: Collection[str]) -> dict[str, float]:
+        """`auth` finds `authentication`. Naming a few words spares FTS5 a second pass over the word's own rows."""
+        if len(word) < _SHORTEST_PREFIX or word in STOP_WORDS or word.isdecimal():
+            return {}
+        if word[:_SHORTEST_PREFIX].isalpha():
+            longer = [other for other in self._postings.words_starting(word) if other not in forms]
+            if len(longer) <= _MOST_LISTED_LONGER_WORDS:
+                return dict.fromkeys(longer, PREFIX)
+        return {f"{word}*": PREFIX}
 
-    def _rarity(self, *found: set[int]) -> float:
+    def _foreign_forms(self, word: str) -> dict[str, float]:
+        """A few keywords do not show their language, so a word that is not common English is stemmed in each."""
+        if len(word) <= _SHORTEST_FOREIGN_ROOT or not word.isalpha():
+            return {}
+        others = self._postings.words_starting(word[:_SHORTEST_FOREIGN_ROOT])
+        if others in ([], [word]):
+            return {}
+        own = foreign_stems(word)
+        return {other: FOREIGN_STEM for other in others if not own.isdisjoint(foreign_stems(other))}
+
+    def _rarity(self, count: int) -> float:
         """Unlike that of FTS5's bm25, it stays above zero for a word that most rows hold, as in any small store."""
-        count = min(sum(map(len, found)), self._total_rows)
+        count = min(count, self._total_rows)
         return math.log(1 + (self._total_rows - count + 0.5) / (max(1, count) + 0.5))
 
 
-def _loose_forms(word: str) -> dict[str, float]:
-    """`auth` finds `authentication`, and the other way round. A Han character means something by itself."""
-    if len(word) == 2 and all("\u3400" <= character <= "\u9fff" for character in word):
-        return {f"{character}*": CHARACTER for character in word}
-    if len(word) < _SHORTEST_PREFIX or word in STOP_WORDS or word.isdecimal():
-        return {}
-    shorter = (word[:length] for length in range(_SHORTEST_ABBREVIATION, len(word) - 1))
-    abbreviations = [form for form in shorter if form not in STOP_WORDS] if word.isalpha() else []
-    return dict.fromkeys(abbreviations, ABBREVIATION) | {f"{word}*": PREFIX}
+def _alias_stems(word: str) -> list[str]:
+    """Only listed words of the same first two letters can share its stem, so the rest are never stemmed."""
+    listed = (other for other in ALIASES if other[:2] == word[:2] and stem(other) == stem(word))
+    return [stem(alias) for other in listed for alias in ALIASES[other]]

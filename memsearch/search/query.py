@@ -1,13 +1,15 @@
 """`query` and `show`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from memsearch import stale
 from memsearch.errors import MemsearchError
 from memsearch.index.view import View, indexed_entry, open_view
 from memsearch.layouts.stores import Source
 from memsearch.progress import Progress, silently
-from memsearch.search.engine import Hit, Search
+from memsearch.search.engine import Hit, Search, hits
 from memsearch.search.filters import Filters, SearchedFiles
 from memsearch.search.question import LONGEST_QUERY, Question, read_question
 from memsearch.workspace import Workspace
@@ -15,6 +17,7 @@ from memsearch.workspace import Workspace
 if TYPE_CHECKING:
     from memsearch.model import Entry, Result
 
+MOST_PHRASINGS = 8
 _NO_FILTERS = Filters()
 _FEW_RESULTS = 3
 _FEW_PROJECTS = 12
@@ -41,7 +44,7 @@ class Answer(NamedTuple):
 
 def query(
     workspace: Workspace,
-    text: str,
+    text: str | Sequence[str],
     limit: int = 10,
     filters: Filters = _NO_FILTERS,
     *,
@@ -51,37 +54,65 @@ def query(
     timeout: float | None = None,
     progress: Progress = silently,
 ) -> Answer:
-    """`semantic` defaults to the config's setting. For `timeout`, see `open_view`."""
+    """`text` may be several phrasings of one question. `semantic` defaults to the config's setting.
+
+    `timeout` bounds, in seconds each, indexing and embedding. The answer then comes from what is done, with a warning.
+    """
     if limit < 1:
         raise MemsearchError("the limit must be 1 or more")
-    question, filters = read_question(text), filters.checked()
-    everything = everything or filters.project is not None
+    questions, filters = _questions(text), filters.checked()
     by_meaning, notes = _use_of_model(workspace, semantic)
 
     def answer(view: View) -> Answer:
-        searched = SearchedFiles(view, filters)
-        near = _similarities(searched, question, workspace, progress) if by_meaning else None
-        search = Search(searched, question, correct_spelling=correct_spelling, similarities=near)
-        hits = search.hits(limit)
-        folders = list(dict.fromkeys(source.store.folder for source in searched.sources.values()))
-        elsewhere = len(hits) < _FEW_RESULTS and search.is_held_elsewhere()
-        warnings = [*notes, *view.warnings]
+        searched, warnings = SearchedFiles(view, filters), [*notes, *view.warnings]
+        nearness: list[dict[int, float]] = [{}] * len(questions)
+        if by_meaning:
+            from memsearch.search.semantic.meaning import similarities
+
+            texts = [question.text for question in questions]
+            nearness, late = similarities(searched, texts, workspace.config, progress, timeout)
+            warnings[:0] = late
+        searches = [
+            Search(searched, question, correct_spelling=correct_spelling, similarities=near)
+            for question, near in zip(questions, nearness, strict=True)
+        ]
+        found = _first_hits(workspace, searched, searches, limit)
         return Answer(
-            hits, search.corrections, warnings, folders, len(searched.sources), searched.total_rows, elsewhere
+            found,
+            corrections={word: meant for search in searches for word, meant in search.corrections.items()},
+            warnings=warnings,
+            folders=list(dict.fromkeys(source.store.folder for source in searched.sources.values())),
+            files=len(searched.sources),
+            entries=searched.total_rows,
+            is_held_elsewhere=len(found) < _FEW_RESULTS and any(search.is_held_elsewhere() for search in searches),
         )
 
+    everything = everything or filters.project is not None
     with open_view(workspace, everything=everything, timeout=timeout, progress=progress) as view:
         return view.attempt(lambda: answer(view))
+
+
+def _questions(text: str | Sequence[str]) -> list[Question]:
+    phrasings = [text] if isinstance(text, str) else list(dict.fromkeys(text))
+    if not 0 < len(phrasings) <= MOST_PHRASINGS:
+        raise MemsearchError(f"a query takes 1 to {MOST_PHRASINGS} phrasings, not {len(phrasings)}")
+    return list(map(read_question, phrasings))
+
+
+def _first_hits(workspace: Workspace, searched: SearchedFiles, searches: list[Search], limit: int) -> list[Hit]:
+    found = list(islice(hits(searched, searches), min(limit, searched.total_rows)))
+    notes = stale.notes(workspace.folders) if found else {}
+    return [hit._replace(stale=notes.get(hit.row.entry_id)) for hit in found]
 
 
 def _use_of_model(workspace: Workspace, semantic: bool | None) -> tuple[bool, list[str]]:
     """A model that only the config asks for, and that cannot be had, costs a warning and not the answer."""
     if not (workspace.config.semantic if semantic is None else semantic):
         return False, []
-    try:
-        from memsearch.search.semantic import load_encoder
+    from memsearch.search.semantic import check_model
 
-        load_encoder(workspace.config)
+    try:
+        check_model(workspace.config)
     except MemsearchError as error:
         if semantic:
             raise
@@ -89,15 +120,9 @@ def _use_of_model(workspace: Workspace, semantic: bool | None) -> tuple[bool, li
     return True, []
 
 
-def _similarities(
-    searched: SearchedFiles, question: Question, workspace: Workspace, progress: Progress
-) -> dict[int, float]:
-    from memsearch.search.semantic import similarities
-
-    return similarities(searched, question.text, workspace.config, progress)
-
-
-def has_more_elsewhere(workspace: Workspace, text: str, limit: int, filters: Filters, answer: Answer) -> bool:
+def has_more_elsewhere(
+    workspace: Workspace, text: str | Sequence[str], limit: int, filters: Filters, answer: Answer
+) -> bool:
     """Whether a search of the current project found little, and a search of everything would find more."""
     if len(answer.hits) >= min(limit, _FEW_RESULTS) or not workspace.is_inside_project or filters.project:
         return False
@@ -129,7 +154,7 @@ def _follow(view: View, entry_id: str) -> "Entry | None":
         asked.add(next_id)
         found = view.find(next_id)
         if found:
-            entry = indexed_entry(*found)
+            entry = indexed_entry(*found, stale.notes(view.workspace.folders).get(found[1].entry_id))
             if not entry.archived:
                 break
         survivor = found[1].marks.get("into") if found else None
@@ -143,7 +168,8 @@ def hits_among(view: View, sources: Iterable[Source], text: str, limit: int) -> 
     question = read_question(text[:LONGEST_QUERY].translate(dict.fromkeys(map(ord, '"“”'), " ")))
 
     def read() -> list[Hit]:
-        return Search(SearchedFiles(view, _NO_FILTERS, wanted), question, correct_spelling=False).hits(limit)
+        searched = SearchedFiles(view, _NO_FILTERS, wanted)
+        return _first_hits(view.workspace, searched, [Search(searched, question, correct_spelling=False)], limit)
 
     return view.attempt(read) if wanted else []
 

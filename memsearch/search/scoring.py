@@ -3,36 +3,41 @@
 The exact score is BM25 over title, context and body, with what BM25 cannot see added to it or multiplied in.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from math import log2, prod
 from typing import NamedTuple
 
 from memsearch.index.postings import Columns, Postings
-from memsearch.index.rows import FILE_SHIFT, LENGTH_MASK, ROUGH_LENGTHS, Row
-from memsearch.search.matching import Term
+from memsearch.index.rows import LENGTH_MASK, ROUGH_LENGTHS, Row, number_range
+from memsearch.search.matching import STEM, Term
 from memsearch.search.question import Question
 from memsearch.text.words import fold
 
 # BM25's k1 and b. Both are lower than is usual for documents: an entry seldom repeats a word, and a long one says more.
 SATURATION = 0.8
-LENGTH_PENALTY = 0.3
+LENGTH_PENALTY = 0.5
 # What a word counts for in each place, beside one in a body of average length.
 TITLE = 1.5
 CONTEXT = 0.6
 # Bonuses, as shares of the weight of the words that earn them.
 PROXIMITY = 0.25
 LITERAL = 0.5
-SURROUNDINGS = 0.3
+SECTION = 0.6
+FILE = 0.3
 MEANING = 1.0
 # Factors.
-COVERAGE = 0.6
+COVERAGE = 0.5
 SEEN = 0.05
 RETIRED = 0.5
 CURRENT_PROJECT = 1.1
 
 _GAPS = (1, -1, 2, -2, 3, -3)
+_ROWS_OF_A_COMMON_WORD = 2000
+_FEWEST_LIKELY_ROWS = 500
+_MOST_WORDS_THAT_NEED_TITLES = 3
 
 
 class Match(NamedTuple):
@@ -61,6 +66,10 @@ class Evidence(NamedTuple):
     """The share of the query that the entry holds, by weight. Words that no entry holds count against it."""
     meaning: float = 0.0
 
+    def times(self, reason: str, factor: float) -> "Evidence":
+        factors = self.factors | {reason: factor}
+        return self._replace(score=self.score * factor, factors=factors, meaning=self.meaning * factor)
+
     def as_json(self) -> dict[str, object]:
         return {
             "matches": [match._asdict() for match in self.matches],
@@ -71,111 +80,149 @@ class Evidence(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, question: Question, terms: list[Term], mean_length: float, sizes: Mapping[int, int]) -> None:
-        """`sizes` has the number of rows in each file."""
-        self._question, self._mean_length, self._sizes = question, max(1.0, mean_length), sizes
+    def __init__(self, question: Question, terms: list[Term], mean_length: float) -> None:
+        self._question, self._mean_length = question, max(1.0, mean_length)
         self._total_weight = sum(term.weight for term in terms) or 1.0
-        self._found = [term for term in terms if term.rows or term.loose_rows]
-        self._rows_by_file = [Counter(number >> FILE_SHIFT for number in term.rows) for term in self._found]
+        self._terms = [term for term in terms if term.rows or term.loose_rows or term.related]
         self._senses: dict[str, list[tuple[int, float]]] = defaultdict(list)
-        for place, term in enumerate(self._found):
+        for place, term in enumerate(self._terms):
             for form, worth in term.forms.items():
                 self._senses[form].append((place, worth))
         self._prefixes = tuple(form[:-1] for form in self._senses if form.endswith("*"))
 
-    def rough_scores(self, postings: Postings) -> dict[int, float]:
-        held: dict[int, float] = defaultdict(float)
-        for term in self._found:
-            titled = postings.with_any([form for form, worth in term.forms.items() if worth > 0.8], in_title=True)
-            for numbers, worth in ((term.rows, 1.0), (titled & term.rows, 0.5), (term.loose_rows, term.loose_worth)):
-                gain = worth * term.weight
-                for number in numbers:
-                    held[number] += gain
+    def rough_scores(self, postings: Postings) -> Iterator[dict[int, float]]:
+        """For the likely rows, and then, if they were not enough, for the other rows that match."""
+        likely = self._likely_rows()
+        yield self._rough_scores(likely, postings)
+        if rest := set().union(*(term.rows for term in self._terms)) - likely:
+            yield self._rough_scores(rest, postings)
+
+    def _likely_rows(self) -> set[int]:
+        """All that match, except that of rows with only very common words, just those that hold the most of them."""
+        common = [term.rows for term in self._terms if len(term.rows) > _ROWS_OF_A_COMMON_WORD]
+        holding: list[set[int]] = []  # holding[n] has the rows with more than n of those words
+        for rows in common:
+            carried = [each.intersection(rows) for each in holding]
+            holding.append(set())
+            for each, more in zip(holding, [rows, *carried], strict=True):
+                each.update(more)
+        likely = next((rows for rows in holding[:0:-1] if len(rows) >= _FEWEST_LIKELY_ROWS), None)
+        rare = (term.rows for term in self._terms if likely is None or len(term.rows) <= _ROWS_OF_A_COMMON_WORD)
+        return (likely or set()).union(*rare, *(term.loose_rows for term in self._terms))
+
+    def _rough_scores(self, numbers: set[int], postings: Postings) -> dict[int, float]:
+        held = dict.fromkeys(numbers, 0.0)
+        for term in self._terms:
+            layers = [*term.related, (term.loose_worth, term.loose_rows), (1.0, term.rows)]
+            if len(self._terms) <= _MOST_WORDS_THAT_NEED_TITLES and term.rows:
+                own = (form for form, worth in term.forms.items() if worth >= STEM)
+                layers.append((TITLE, postings.with_any(own, in_title=True)))
+            best: dict[int, float] = {}
+            for worth, rows in sorted(layers, key=lambda layer: layer[0]):
+                best |= dict.fromkeys(numbers.intersection(rows), worth * term.weight)
+            for number, gain in best.items():
+                held[number] += gain
         # A long row is likely to hold a word more than once, so it loses less here than in the exact score.
-        by_length = [_saturated(1 / self._length_ratio(length)) ** 0.7 for length in ROUGH_LENGTHS]
+        by_length = [_saturated(1 / self._length_ratio(length)) ** 0.5 for length in ROUGH_LENGTHS]
         return {number: gain * by_length[number & LENGTH_MASK] for number, gain in held.items()}
 
-    def evidence(self, row: Row, columns: Columns, is_current: bool, similarity: float) -> Evidence:
+    def evidence(self, row: Row, columns: Columns, *, file_size: int, is_current: bool, similarity: float) -> Evidence:
         """`is_current` marks the project that the user is in, when others are searched too."""
-        title, body = columns.title.split(), columns.body.split()
+        title, context, body = map(str.split, columns)
         body_worth = 1 / self._length_ratio(len(title) + len(body))
         counts: dict[int, float] = defaultdict(float)
         best: dict[int, tuple[float, str, str]] = {}
-        positions: dict[int, list[int]] = defaultdict(list)
+        positions: dict[int, dict[int, float]] = defaultdict(dict)
         places = (("title", title, TITLE, -len(title) - max(_GAPS)), ("body", body, body_worth, 0))
-        for place, words, place_worth, start in (*places, ("context", columns.context.split(), CONTEXT, None)):
+        for place, words, place_worth, start in (*places, ("context", context, CONTEXT, None)):
             for position, word in self._occurrences(words):
-                for index, worth in self._terms_of(word):
-                    if row.number not in self._found[index].rows and row.number not in self._found[index].loose_rows:
-                        continue
+                for index, worth in self._terms_of(word, row):
                     counts[index] += worth * place_worth
                     if worth > best.get(index, (0,))[0]:
                         best[index] = worth, word, place
                     if start is not None:
-                        positions[index].append(start + position)
+                        positions[index][start + position] = worth
 
-        matches = []
+        matches = {}
         for index, (worth, word, place) in sorted(best.items()):
-            term = self._found[index]
-            matches.append(
-                Match(
-                    term.word, term.weight, word, place, term.weight * worth * _saturated(counts[index] / worth), worth
-                )
-            )
-        coverage = sum(self._found[index].weight * worth for index, (worth, _, _) in best.items()) / self._total_weight
-        missing = [index for index in range(len(self._found)) if index not in best]
+            term = self._terms[index]
+            earned = term.weight * worth * _saturated(counts[index] / worth)
+            matches[index] = Match(term.word, term.weight, word, place, earned, worth)
+        coverage = sum(match.weight * match.worth for match in matches.values()) / self._total_weight
         bonuses = {
             "words close together": self._proximity(positions),
             "exact spelling": self._literal(row, matches),
-            "rest of the file": self._surroundings(row, missing),
+            "words in the entries around it": self._surroundings(row, file_size, matches),
         }
         factors = {
             "share of the query": 1 - COVERAGE + COVERAGE * coverage,
             "often seen": 1 + SEEN * log2(min(row.seen, 16)),
-            "superseded": RETIRED if row.retired else 1.0,
+            "retired": RETIRED if row.retired else 1.0,
             "this project": CURRENT_PROJECT if is_current else 1.0,
         }
-        meaning = MEANING * self._total_weight * similarity * factors["superseded"]
-        score = (sum(match.score for match in matches) + sum(bonuses.values())) * prod(factors.values()) + meaning
-        bonuses = {name: value for name, value in bonuses.items() if value}
-        factors = {name: value for name, value in factors.items() if value != 1}
-        return Evidence(score, matches, bonuses, factors, coverage, meaning)
+        meaning = MEANING * self._total_weight * similarity * factors["retired"]
+        earned = sum(match.score for match in matches.values()) + sum(bonuses.values())
+        return Evidence(
+            earned * prod(factors.values()) + meaning,
+            list(matches.values()),
+            {name: value for name, value in bonuses.items() if value},
+            {name: value for name, value in factors.items() if value != 1},
+            coverage,
+            meaning,
+        )
 
     def _occurrences(self, words: list[str]) -> list[tuple[int, str]]:
         senses, prefixes = self._senses, self._prefixes
         return [(position, word) for position, word in enumerate(words) if word in senses or word.startswith(prefixes)]
 
-    def _terms_of(self, word: str) -> list[tuple[int, float]]:
+    def _terms_of(self, word: str, row: Row) -> list[tuple[int, float]]:
         """The terms that this word counts for, each with its worth."""
-        forms = [*(f"{prefix}*" for prefix in self._prefixes if word.startswith(prefix)), word]
-        return list(dict(pair for form in forms for pair in self._senses.get(form, ())).items())
+        senses = self._senses.get(word, [])
+        if word in self._question.companions:
+            return [sense for sense in senses if _count(self._terms[sense[0]].rows, row.number, row.number)]
+        if not word.startswith(self._prefixes):
+            return senses
+        loose = (sense for prefix in self._prefixes if word.startswith(prefix) for sense in self._senses[f"{prefix}*"])
+        return list(dict(sorted([*loose, *senses])).items())
 
     def _length_ratio(self, length: float) -> float:
         return 1 - LENGTH_PENALTY + LENGTH_PENALTY * length / self._mean_length
 
-    def _proximity(self, positions: Mapping[int, list[int]]) -> float:
+    def _proximity(self, positions: Mapping[int, Mapping[int, float]]) -> float:
         bonus = 0.0
         for first, second in pairwise(sorted(positions)):
-            later = set(positions[second])
-            for gap in _GAPS:
-                if any(position + gap in later for position in positions[first]):
-                    closeness = 1 / (abs(gap) + (gap < 0)) ** 0.5
-                    bonus += PROXIMITY * closeness * min(self._found[first].weight, self._found[second].weight)
-                    break
+            later = positions[second]
+            closeness = (
+                min(worth, later[position + gap]) / (abs(gap) + (gap < 0)) ** 0.5
+                for position, worth in positions[first].items()
+                for gap in _GAPS
+                if position + gap in later
+            )
+            bonus += PROXIMITY * max(closeness, default=0) * min(self._terms[first].weight, self._terms[second].weight)
         return bonus
 
-    def _literal(self, row: Row, matches: list[Match]) -> float:
+    def _literal(self, row: Row, matches: Mapping[int, Match]) -> float:
         if not self._question.literals:
             return 0.0
         text = fold(row.text).casefold()
         held = [literal for literal in self._question.literals if literal in text]
-        return LITERAL * sum(max((m.weight for m in matches if m.word in literal), default=1.0) for literal in held)
+        weights = ([match.weight for match in matches.values() if match.word in literal] for literal in held)
+        return LITERAL * sum(max(each, default=1.0) for each in weights)
 
-    def _surroundings(self, row: Row, missing: list[int]) -> float:
-        """An entry seldom repeats what its file is about. The more of the file holds a word, the more it counts."""
-        size = self._sizes[row.file_id]
-        shares = ((index, self._rows_by_file[index][row.file_id] / size) for index in missing)
-        return SURROUNDINGS * sum(self._found[index].weight * share**0.25 for index, share in shares if share)
+    def _surroundings(self, row: Row, file_size: int, matches: Mapping[int, Match]) -> float:
+        """An entry seldom repeats what its section or its file is about. The more of those holds a word, the better."""
+        bonus = 0.0
+        for index, term in enumerate(self._terms):
+            own = matches[index].worth if index in matches else 0.0
+            if own < SECTION and (in_file := _count(term.rows, *number_range(row.file_id, row.file_id))):
+                in_section = _count(term.rows, *row.section_range)
+                around = max(FILE * (in_file / file_size) ** 0.25, SECTION * (in_section / row.section_size) ** 0.35)
+                bonus += term.weight * max(0.0, around - own)
+        return bonus
+
+
+def _count(numbers: list[int], first: int, last: int) -> int:
+    return bisect_left(numbers, last + 1) - bisect_left(numbers, first)
 
 
 def _saturated(count: float) -> float:

@@ -39,7 +39,7 @@ def lead_of(row: Row, shown: str) -> str:
     return (
         ""
         if has_title and lead.rstrip("…") in shown.replace("`", "")[: 2 * len(lead) + 12]
-        else _shortened(lead, _LONGEST_LEAD)
+        else shortened(lead, _LONGEST_LEAD)
     )
 
 
@@ -51,7 +51,7 @@ def excerpt(row: Row, found: Collection[str], width: int) -> str:
         return _best_piece(body, found, width)
     room = width - len(advice)
     if room < _SHORTEST_STORY:
-        return _shortened(advice, width)
+        return shortened(advice, width)
     before, _, after = body.partition(advice)
     # The advice's own label is left behind at the end of `before`.
     story = f"{re.sub(r'[A-Z][A-Za-z -]{1,20}: ?$', '', before)}{after.lstrip()}".strip()
@@ -74,19 +74,20 @@ def snippet(text: str, found: Collection[str], width: int) -> list[tuple[str, bo
 def _best_piece(text: str, found: Collection[str], width: int) -> str:
     """The stretch that holds most of the words found."""
     if len(text) <= width or not (spans := list(_spans(text, found))):
-        return _shortened(text, width)
+        return shortened(text, width)
 
     def variety(first: int) -> int:
-        return len({text[a:b].lower() for a, b in spans[first : first + 20] if b <= spans[first][0] + width * 0.7})
+        near = (text[a:b] for a, b in spans[first : first + 20] if b <= spans[first][0] + width * 0.7)
+        return len(set(words(" ".join(near))).intersection(found))
 
     anchor = spans[max(range(min(len(spans), 200)), key=variety)][0]
     start = max(0, min(anchor - width // 4, len(text) - width))
     if start == 0:
-        return _shortened(text, width)
-    return "…" + _shortened(text[text.find(" ", start - 1, anchor) + 1 or anchor :], width)
+        return shortened(text, width)
+    return "…" + shortened(text[text.find(" ", start - 1, anchor) + 1 or anchor :], width)
 
 
-def _shortened(text: str, width: int) -> str:
+def shortened(text: str, width: int) -> str:
     """Cut between words, unless a script has no spaces or one word is longer than the width."""
     if len(text) <= width:
         return text

@@ -98,41 +98,24 @@ _IRREGULAR = _groups("""
 """)
 BASE_FORMS = {word: group.partition("/")[0] for word, group in _IRREGULAR.items()}
 
-# Words that people who write software swap for each other.
-_SYNONYMS = _groups("""
-    accessibility/a11y allow/permit allowlist/whitelist alternative/option app/application argument/arg/parameter/param
-    ask/confirm asynchronous/async attack/exploit authentication/auth/login/signin authorization/authz/permission
-    backend/server beginning/begin/start blocklist/blacklist/denylist browser/frontend/client bug/defect/issue/problem
-    button/btn cancel/abort change/modify/alter/edit check/verify/validate choose/pick/select cli/terminal/console/shell
-    colour/color combine/merge/join command/cmd compile/build compress/gzip/zip concurrent/parallel/simultaneous
-    configuration/config/setting connection/conn container/docker context/ctx convert/transform copy/duplicate/clone
-    crash/panic create/generate/produce credential/secret/password database/db delay/latency/lag delete/remove/erase
-    dependency/dep deploy/release/publish/ship dialog/modal/popup directory/folder/dir display/show/render
-    documentation/doc download/fetch empty/blank enable/activate disable/deactivate endpoint/route environment/env
-    error/exception/failure escape/sanitize/sanitise execute/run/launch fast/quick/speed fix/repair/patch
-    flaky/intermittent forbid/prohibit/ban function/method/func grey/gray hang/freeze/stuck/stall identifier/id
-    image/picture/photo/img internationalization/i18n/translation javascript/js job/task kubernetes/k8s large/huge/big
-    library/lib/package limit/cap/maximum/max location/place loop/iterate message/msg minimum/min mock/stub/fake
-    notification/alert old/stale/outdated/obsolete optimize/optimise overwrite/clobber phone/mobile postgres/postgresql
-    prevent/avoid print/output production/prod python/py regex/regexp repository/repo request/req
-    restart/reboot revert/rollback/undo save/store/persist schedule/cron search/lookup skip/omit/ignore/bypass
-    slow/sluggish/performance/perf specification/spec stop/halt/terminate/kill string/text stylesheet/css
-    temporary/temp/tmp tiny/small typescript/ts ui/interface unsafe/insecure/vulnerable/dangerous unused/dead
-    update/upgrade/bump url/link/address variable/var website/site behaviour/behavior
-""")
+# Short forms, other spellings and other names of one thing. Words that are only near in meaning do not belong here:
+# `search.related` has those.
+ALIASES = {
+    word: tuple(other for other in group.split("/") if other != word)
+    for group in """
+    accessibility/a11y administrator/admin allowlist/whitelist application/app argument/arg asynchronous/async
+    attribute/attr authentication/auth authorization/authz behaviour/behavior blocklist/blacklist/denylist button/btn
+    certificate/cert character/char colour/color command/cmd configuration/config connection/conn context/ctx
+    database/db delete/remove dependency/dep development/dev directory/dir/folder documentation/doc environment/env
+    function/func grey/gray identifier/id image/img implementation/impl information/info initialize/initialise/init
+    internationalization/i18n javascript/js kubernetes/k8s library/lib licence/license maximum/max message/msg
+    minimum/min navigation/nav optimize/optimise package/pkg parameter/param performance/perf postgresql/postgres
+    production/prod python/py reference/ref regex/regexp repository/repo request/req sanitize/sanitise
+    specification/spec statistic/stat synchronize/sync temporary/temp/tmp typescript/ts utility/util variable/var
+    """.split()  # noqa: SIM905
+    for word in group.split("/")
+}
 
 
 def irregular_forms(word: str) -> list[str]:
     return _IRREGULAR[word].split("/") if word in _IRREGULAR else []
-
-
-def synonyms(word: str) -> list[str]:
-    listed = next((form for form in (word, *_bases(word)) if form in _SYNONYMS), None)
-    return [other for other in _SYNONYMS[listed].split("/") if other != listed] if listed else []
-
-
-def _bases(word: str) -> list[str]:
-    """Guesses, most of them no word. They are only looked up."""
-    roots = [word[: -len(ending)] for ending in ("s", "es", "ed", "ing", "er", "est", "ly") if word.endswith(ending)]
-    guesses = (base for root in roots for base in (root, f"{root}e", root[:-1], f"{root[:-1]}y"))
-    return [*irregular_forms(word), *(base for base in guesses if len(base) > 2)]

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 # A pattern for one character of a spaced word. The vowel signs of Indic scripts are not letters to `re`.
 WORD_CHARACTER = rf"(?:[^\W{UNSPACED}]|[\u0900-\u0963\u0971-\u0dff])"
-_ACCENTS = "[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u200b-\u200d\ufe0f]"
+# Russian's short I is a letter of its own, which the stemmer needs.
+_ACCENTS = "(?!(?<=[иИ])\u0306)[\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u200b-\u200d\ufe0f]"
 # Unicode does not split these into a letter and an accent, but people type them without the stroke or with a dot.
 _STROKED = str.maketrans("ıøØđĐðÐłŁħĦ", "ioOdDdDlLhH") | str.maketrans({"æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"})
 
@@ -20,6 +21,7 @@ _ASCII_RUN = r"[A-Za-z0-9]+(?:_+[A-Za-z0-9]+)*"
 _JOINT = r"_+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{3})(?=\d+$)"
 _SYMBOL_NAMES = {"c++": "cpp", "g++": "gpp", "c#": "csharp", "f#": "fsharp"}
 _LONGEST_WORD = 64
+_FOREIGN_LANGUAGES = ("french", "german", "portuguese", "spanish", "italian", "turkish")
 
 
 def fold(text: str) -> str:
@@ -75,6 +77,11 @@ def stem(word: str) -> str:
     language = "russian" if "а" <= word[:1] <= "я" else "english"
     stemmed: str = _stemmer(language).stemWord(BASE_FORMS.get(word, word))
     return stemmed
+
+
+def foreign_stems(word: str) -> set[tuple[str, str]]:
+    """Its stem in each of the other languages in the Latin script that memory is often written in."""
+    return {(language, _stemmer(language).stemWord(word)) for language in _FOREIGN_LANGUAGES}
 
 
 def date_words(date: str) -> tuple[str, str]:

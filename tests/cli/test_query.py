@@ -10,7 +10,19 @@ import pytest
 from tests.helpers import command_line, modules_loaded_by, run, run_json, write, write_config
 
 ENTRY_KEYS = {"id", "path", "line", "end_line", "title", "text", "kind", "scope", "project", "date"}
-HEAVY = {"markdown_it", "yaml", "frontmatter", "rapidfuzz", "sqlite_utils", "numpy", "filelock", "memsearch.parsing"}
+HEAVY = {
+    "markdown_it",
+    "yaml",
+    "frontmatter",
+    "rapidfuzz",
+    "sqlite_utils",
+    "numpy",
+    "filelock",
+    "loky",
+    "spellchecker",
+    "chardet",
+    "memsearch.parsing",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -135,7 +147,7 @@ def test_a_query_over_unchanged_files_loads_nothing_heavy(home, project):
     write(project / "docs/more.md", "- More logs\n")
     # A file is checked by its content for as long as its time is too recent to trust.
     time.sleep(0.1)
-    assert modules_loaded_by("query", "logs") >= {"markdown_it", "sqlite_utils"}
+    assert modules_loaded_by("query", "logs") >= {"markdown_it", "memsearch.parsing"}
     assert modules_loaded_by("query", "logs") & HEAVY == set()
 
 

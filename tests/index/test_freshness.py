@@ -9,7 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.stores import COMMON_QUERY, Writer
 from memsearch import Memory
+from memsearch.index import reading, reconcile
+from memsearch.search.query import query
 from memsearch.workspace import Workspace
 from tests.helpers import found, index_file, make_repository, snapshot, write
 
@@ -29,6 +32,26 @@ def test_an_edit_that_keeps_the_size_and_the_time_shows(project):
     write(notes, "- egret\n")
     os.utime(notes, (1_000_000_000, 1_000_000_000))
     assert found("egret") == ["- egret"]
+
+
+def test_such_an_edit_shows_where_files_have_no_change_time(project, monkeypatch):
+    monkeypatch.setattr(reconcile, "HAS_CHANGE_TIME", False)
+    for module in (reconcile, reading):
+        monkeypatch.setattr(module, "stamp_of", lambda status: status.st_size)
+    monkeypatch.setattr(reading, "_is_too_new", lambda status: False)
+    test_an_edit_that_keeps_the_size_and_the_time_shows(project)
+
+
+def test_a_missing_import_is_told_once(project):
+    write(project / "CLAUDE.md", "@gone.md\n\nSee @gone.md for the heron\n")
+    assert [len(query(Workspace(), "heron").warnings) for _ in range(3)] == [1, 0, 0]
+
+
+def test_workers_build_the_same_index_as_one_process(project, monkeypatch):
+    Writer().journals(project, 300)
+    alone = Memory().query(COMMON_QUERY, 50)
+    monkeypatch.setattr(reading, "_SECONDS_PER_FILE", 0.5)
+    assert Memory().sync(rebuild=True).entries == 300 and Memory().query(COMMON_QUERY, 50) == alone
 
 
 def test_additions_moves_and_deletions_show(project):

@@ -1,11 +1,14 @@
 """Any text is a query, and finds what a person would expect."""
 
+from pathlib import Path
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memsearch import Memory, MemsearchError
 from memsearch.search.query import query
+from memsearch.search.related import TABLE, related_stems
 from memsearch.workspace import Workspace
 from tests.helpers import found, write
 
@@ -28,6 +31,10 @@ LINES = [
     "Put front matter first",
     "Chain with => and never ->",
     "Do NOT use AND in names",
+    "Yazılım lisansı",
+    "Søk i Łódź og Đà Nẵng",
+    "Eine Abhängigkeit fehlt",
+    "Reload the config",
     "Очистите кэш перед сборкой",
 ]
 
@@ -63,6 +70,13 @@ def notes(project):
         ("remove directory", "Delete the folder"),
         ("=>", "=>"),
         ("NOT", "NOT"),
+        ("YAZILIM", "Yazılım"),
+        ("sok", "Søk"),
+        ("lodz", "Łódź"),
+        ("da nang", "Đà Nẵng"),
+        ("сборка", "сборкой"),
+        ("Abhängigkeiten", "Abhängigkeit"),
+        ("configurations", "config"),
     ],
 )
 def test_the_first_result(text, first):
@@ -115,6 +129,47 @@ def test_a_misspelt_word_is_corrected(written, meant):
 @pytest.mark.parametrize("text", ["gateway", '"gatewya"', "which cans rotate weekly logs"])
 def test_a_word_that_may_be_meant_is_left_alone(text):
     assert query(Workspace(), text).corrections == {}
+
+
+@pytest.mark.parametrize("word", ["table", "rotation", "retried", "rejoined", "clamber", "baking"])
+def test_a_real_word_is_never_corrected(notes, word):
+    write(notes, "- A stable location\n- It retired, and was retained\n- The chamber is backing up\n")
+    assert query(Workspace(), word).corrections == query(Workspace(), f"why was the {word} so slow").corrections == {}
+
+
+@pytest.mark.parametrize("text", ["backoff", "tablespace", "fallout"])
+def test_a_word_is_not_found_by_a_shorter_word_that_starts_it(notes, text):
+    write(notes, "- Tables fall back to a placeholder\n")
+    assert found(text) == []
+
+
+def test_a_related_word_raises_a_match_but_makes_none(notes):
+    write(notes, "- Resize the button first\n- Resize the photo first\n- Crop the photo\n")
+    assert found("resize picture") == ["- Resize the photo first", "- Resize the button first"]
+
+
+def test_every_line_of_the_table_of_related_words_can_be_looked_up():
+    lines = [line.split() for line in Path(TABLE).read_text().splitlines()]
+    for first, *rest in [*lines[::50], lines[-1]]:
+        assert list(related_stems(first)) == [graded[:-1] for graded in rest]
+    assert [related_stems(word) for word in ("", "0", "gatewya", "zzzz", "кэш")] == [None] * 5
+
+
+def test_a_bullet_gains_from_what_its_section_is_about(notes):
+    write(
+        notes, "## One\n- Wait ten seconds\n- Keep the lid shut\n\n## Two\n- Wait two seconds\n- Keep the kiln shut\n"
+    )
+    assert [text for text in found("kiln wait") if "Wait" in text] == ["- Wait two seconds", "- Wait ten seconds"]
+
+
+def test_several_phrasings_give_one_list(notes):
+    write(notes, "- Rotate logs\n- Prune the journal\n- Rotate logs and the journal\n- Feed the heron\n")
+    results = Memory().query(["rotate logs", "journal"])
+    assert results[0].text == "- Rotate logs and the journal" and len(results) == 3
+    assert found(["zeppelin", "heron"]) == found(["heron"]) == found("heron")
+    for phrasings in ([], list("abcdefghi")):
+        with pytest.raises(MemsearchError, match="1 to 8 phrasings"):
+            Memory().query(phrasings)
 
 
 def test_a_query_over_the_limit_is_refused():

@@ -5,9 +5,14 @@ from datetime import date
 from math import prod
 
 import pytest
+from click.testing import CliRunner
 
-from memsearch import Memory, MemsearchError
+from benchmarks.stores import COMMON_QUERY, ORDINARY_QUERY, Writer
+from memsearch import Memory, MemsearchError, stale
+from memsearch.cli import cli
+from memsearch.search import scoring
 from memsearch.search.query import query, show
+from memsearch.search.snippets import passage
 from memsearch.workspace import Workspace
 from tests.helpers import found, make_repository, run, write
 
@@ -126,6 +131,40 @@ def test_a_registered_project_with_no_memory_has_no_match(home):
     run("scan", home / "src", "--yes")
     (home / "src/bare/MEMORY.md").unlink()
     assert run("query", "heron", "--project", "bare").returncode == 1
+
+
+@pytest.mark.parametrize("text", [COMMON_QUERY, [COMMON_QUERY, ORDINARY_QUERY]])
+def test_the_limit_changes_no_order_and_loses_no_match(project, text, monkeypatch):
+    Writer().journals(project, 400)
+    everything = Memory().query(text, 1000)
+    assert len(everything) > 300 and everything == sorted(everything, key=lambda result: -result.score)
+    assert all(Memory().query(text, limit) == everything[:limit] for limit in (5, 10, 50))
+    # As in a large memory, where rows with few of the very common words are scored last.
+    monkeypatch.setattr(scoring, "_ROWS_OF_A_COMMON_WORD", 20)
+    monkeypatch.setattr(scoring, "_FEWEST_LIKELY_ROWS", 60)
+    pruned = Memory().query(text, 1000)
+    assert len(pruned) == len(everything) and [each.id for each in pruned[:3]] == [each.id for each in everything[:3]]
+
+
+def test_a_passage_leads_with_the_advice_and_breaks_between_words(project):
+    story = " ".join(f"uploads{n} leaked" for n in range(60))
+    write(
+        project / ".jules/guard.md", f"## Paths\n**Vulnerability:** {story}\n**Prevention:** Resolve the path first.\n"
+    )
+    (hit,) = query(Workspace(), "uploads30").hits
+    for length in range(100, 130):
+        advice, rest = passage(hit, length).split(" — ")
+        assert advice == "Paths: Resolve the path first." and "uploads30" in rest
+        assert set(rest.strip("…").split()) <= set(story.split())
+
+
+def test_a_stale_entry_is_marked_wherever_it_is_shown(project):
+    path = write(project / "MEMORY.md", "- Run heron.sh\n")
+    (result,) = Memory().query("heron")
+    stale.record(Workspace().folders, {result.id: stale.Note(str(path), "heron.sh was removed")}, [])
+    assert (result.stale, Memory().query("heron")[0].stale) == (None, "heron.sh was removed")
+    for command in (["query", "heron"], ["show", result.id], ["list"]):
+        assert "stale: heron.sh was removed" in CliRunner().invoke(cli, command).stdout
 
 
 def test_results_are_frozen(project):

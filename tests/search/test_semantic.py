@@ -2,19 +2,25 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
 
 from memsearch import Memory, MemsearchError
 from memsearch.search.query import query
+from memsearch.search.semantic import embed_ahead
 from memsearch.workspace import Workspace
 from tests.helpers import found, index_file, run, write, write_config
+
+pytest.importorskip("tokenizers", reason="needs the semantic extra")
 
 CAR = "- The automobile needs new tyres"
 NOTES = f"{CAR}\n- Deploy from a tag\n- 每晚清理缓存目录\n- 缓存放在内存里\n"
@@ -78,6 +84,65 @@ def test_a_damaged_cache_is_made_again(model, home):
     embedded_by_a_query()
     write(vectors_file(home), b"not a database" * 99)
     assert [embedded_by_a_query(), embedded_by_a_query()] == [4, 0]
+
+
+def test_with_no_time_it_answers_from_what_is_embedded_and_says_so(model, notes):
+    embedded_by_a_query()
+    write(notes, f"{NOTES}- The lorry needs petrol\n- Wash the car\n")
+    Memory().sync()
+    answer = query(Workspace(), "car", semantic=True, timeout=0)
+    assert {result.text for result in answer.results} == {CAR, "- Wash the car"}
+    assert answer.warnings[0].startswith("2 of 6 entries are not embedded yet")
+
+
+def test_entries_are_embedded_ahead_only_for_someone_who_searches_by_meaning(model, notes, home):
+    assert embed_ahead(Workspace()) == [] and not vectors_file(home).exists()
+    embedded_by_a_query()
+    write(notes, f"{NOTES}- One more\n")
+    assert embed_ahead(Workspace()) == [] and embedded_by_a_query() == 0
+
+
+def test_a_vector_does_not_depend_on_what_is_embedded_with_it(model, notes, home):
+    before = Memory().query("car", semantic=True)
+    vectors_file(home).unlink()
+    write(notes, f"{CAR}\n")
+    embedded_by_a_query()
+    write(notes, NOTES)
+    assert Memory().query("car", semantic=True) == before
+
+
+def test_the_runtime_is_told_to_send_no_telemetry_before_it_loads(model, home):
+    program = (
+        "import os, sys; from memsearch.cli import main\n"
+        "def audit(event, args):\n"
+        "    if event == 'import' and args[0] == 'onnxruntime':\n"
+        "        print('setting', os.environ.get('ORT_DISABLE_TELEMETRY'), flush=True)\n"
+        "        if 'ORT_DISABLE_TELEMETRY' not in os.environ: os._exit(3)\n"
+        "sys.addaudithook(audit); main()"
+    )
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    command = [sys.executable, "-c", program, "query", "car", "--semantic"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("setting 1\n") and "automobile" in done.stdout
+    assert [path.name for path in (home / ".cache").iterdir()] == ["memsearch"]
+
+
+def test_the_download_is_pinned_and_sends_no_token(home):
+    requests = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append((self.path, self.headers["Authorization"]))
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{hub.server_port}"
+        settings = {"HF_ENDPOINT": address, "HF_HOME": str(home / "hub"), "HF_TOKEN": "made-up", "no_proxy": "*"}
+        done = run("query", "tyres", "--semantic", env=os.environ | settings)
+        hub.shutdown()
+    assert done.returncode == 2 and requests
+    assert all(re.search("/[0-9a-f]{40}", path) and token is None for path, token in requests)
 
 
 def test_a_downloaded_model_works_offline(model):

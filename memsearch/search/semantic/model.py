@@ -6,19 +6,29 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from memsearch.config import Config
+from memsearch.config import DEFAULT_MODEL, Config
 from memsearch.errors import MemsearchError
 from memsearch.paths import read_setting
 from memsearch.text.words import runs
 
+# ONNX Runtime stores a device id and reports to Microsoft, unless this is set before it is first imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# The Hub's client would name the libraries that are installed, and the agent that runs it.
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()
+
+DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_QUANTISED = "onnx/model_quantized.onnx"
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
@@ -26,10 +36,10 @@ _PROMPTS = "config_sentence_transformers.json"
 
 Vectors = NDArray[np.float32]
 
-_MOST_TOKENS = 256
+# The length that the default model was trained on. The cost of a text grows faster than its length.
+_MOST_TOKENS = 128
 _MOST_CHARACTERS = 8 * _MOST_TOKENS
 _TRUNCATION = Truncation(max_length=_MOST_TOKENS)
-_TOKENS_PER_BATCH = 2048
 _TOKENS_OF_A_KNOWN_SCRIPT = 1000
 _MULTILINGUAL_VOCABULARY = 100_000
 _LETTERS_PER_TOKEN_OF_A_KNOWN_WORD = 2.5
@@ -44,12 +54,16 @@ class ModelFiles(NamedTuple):
     passage_prefix: str
 
 
-def model_files(name: str) -> ModelFiles:
-    """A model that was downloaded once is used without the network."""
+def model_files(name: str, *, may_download: bool = True) -> ModelFiles:
+    """`name` is a folder, `owner/model` or `owner/model@revision`. A model downloaded once needs no network again."""
     if os.path.isabs(name):
-        found = _files_in(name)
-    elif re.fullmatch(r"[\w.-]+(/[\w.-]+)?", name):
-        found = _files_in(_cached_folder(name)) or _files_in(_download(name))
+        found = _files_in(name, (*_GRAPHS, _QUANTISED))
+    elif named := re.fullmatch(r"([\w.-]+(?:/[\w.-]+)?)(?:@([\w.-]+))?", name):
+        # The default is the one model whose quantised graph has been checked against the full one.
+        revision, graphs = (DEFAULT_REVISION, (_QUANTISED,)) if name == DEFAULT_MODEL else (named[2], _GRAPHS)
+        found = _files_in(_cached_folder(named[1], revision), graphs)
+        if found is None and may_download:
+            found = _files_in(_download(named[1], revision, graphs), graphs)
     else:
         raise MemsearchError(f"the model {name!r} is neither a folder nor a name such as owner/model")
     if found is None:
@@ -57,10 +71,10 @@ def model_files(name: str) -> ModelFiles:
     return found
 
 
-def _files_in(folder: str | None) -> ModelFiles | None:
+def _files_in(folder: str | None, graphs: Sequence[str]) -> ModelFiles | None:
     if folder is None:
         return None
-    graph = next(filter(os.path.isfile, (os.path.join(folder, name) for name in _GRAPHS)), None)
+    graph = next(filter(os.path.isfile, (os.path.join(folder, name) for name in graphs)), None)
     tokenizer = os.path.join(folder, _TOKENIZER)
     if graph is None or not os.path.isfile(tokenizer):
         return None
@@ -73,22 +87,23 @@ def _files_in(folder: str | None) -> ModelFiles | None:
     return ModelFiles(graph, tokenizer, pools_first_token, prompt("query"), prompt("document", "passage"))
 
 
-def _cached_folder(name: str) -> str | None:
+def _cached_folder(name: str, revision: str | None) -> str | None:
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        path = try_to_load_from_cache(name, _TOKENIZER)
+        path = try_to_load_from_cache(name, _TOKENIZER, revision=revision)
     except ValueError as error:
         raise MemsearchError(f"the model {name!r} has no valid name: {error}") from error
     return os.path.dirname(path) if isinstance(path, str) else None
 
 
-def _download(name: str) -> str:
+def _download(name: str, revision: str | None, graphs: Sequence[str]) -> str:
     from huggingface_hub import snapshot_download
 
-    wanted = [_TOKENIZER, _POOLING, _PROMPTS, *_GRAPHS, *(f"{graph}_data" for graph in _GRAPHS)]
+    wanted = [_TOKENIZER, _POOLING, _PROMPTS, *graphs, *(f"{graph}_data" for graph in graphs)]
     try:
-        return snapshot_download(name, allow_patterns=wanted)
+        # Left to itself, the client would send the user's saved token.
+        return snapshot_download(name, revision=revision, allow_patterns=wanted, token=False)
     # The Hub's client raises errors of several HTTP libraries, which share no other base.
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
@@ -100,8 +115,8 @@ class Encoder:
         self._files = files
         self._tokenizer = Tokenizer.from_file(files.tokenizer).compile()
         options = onnxruntime.SessionOptions()
-        # Spinning threads only take time from the agent that is waiting for the answer.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A thread for each text wastes less than all threads on one.
+        options.intra_op_num_threads = 1
         options.log_severity_level = 4
         self._session = onnxruntime.InferenceSession(files.graph, options, providers=["CPUExecutionProvider"])
         unrelated = self.encode(_UNRELATED)
@@ -118,12 +133,12 @@ class Encoder:
         return hashlib.sha256(repr((size, self._files[2:])).encode() + sample).hexdigest()[:16]
 
     def encode_query(self, text: str) -> Vectors:
-        vector: Vectors = self._encode([self._files.query_prefix + text])[0]
-        return vector
+        return self._encode(self._files.query_prefix + text)
 
     def encode(self, passages: Sequence[str]) -> Vectors:
         """One unit vector for each, in order."""
-        return self._encode([self._files.passage_prefix + passage for passage in passages])
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return np.array(list(pool.map(self._encode, [self._files.passage_prefix + text for text in passages])))
 
     def familiarity(self, text: str) -> float:
         """The share of the text that is in words which the model knows. Of other words it sees only the spelling."""
@@ -144,39 +159,27 @@ class Encoder:
     def _token_ids(self, text: str) -> list[int]:
         return self._tokenizer.encode(text[:_MOST_CHARACTERS], padding=None, truncation=_TRUNCATION).ids
 
-    def _encode(self, texts: Sequence[str]) -> Vectors:
-        tokens = [self._token_ids(text) for text in texts]
-        # Texts of like length go together, so that little of a batch is padding.
-        waiting = sorted(range(len(tokens)), key=lambda place: -len(tokens[place]))
-        vectors: dict[int, Vectors] = {}
-        while len(vectors) < len(waiting):
-            size = _TOKENS_PER_BATCH // max(1, len(tokens[waiting[len(vectors)]]))
-            batch = waiting[len(vectors) : len(vectors) + size]
-            vectors |= zip(batch, self._run([tokens[place] for place in batch]), strict=True)
-        return np.array([vectors[place] for place in range(len(tokens))], dtype=np.float32)
-
-    def _run(self, batch: list[list[int]]) -> Vectors:
-        width = max(map(len, batch))
-        ids = np.array([row + [0] * (width - len(row)) for row in batch], dtype=np.int64)
-        mask = (np.arange(width) < np.array([len(row) for row in batch])[:, None]).astype(np.int64)
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        output = self._session.run(None, {each.name: inputs[each.name] for each in self._session.get_inputs()})[0]
-        if output.ndim == 3:
-            output = output[:, 0] if self._files.pools_first_token else (output * mask[..., None]).sum(axis=1)
-        vectors: Vectors = output / np.maximum(np.linalg.norm(output, axis=1, keepdims=True), 1e-9)
-        return vectors
+    def _encode(self, text: str) -> Vectors:
+        """One text at a time. That needs no padding, and a quantised model scales a whole batch together, which
+        would make a vector depend on its neighbours."""
+        ids = np.array([self._token_ids(text)], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {each.name: inputs[each.name] for each in self._session.get_inputs()})[0][0]
+        if output.ndim == 2:
+            output = output[0] if self._files.pools_first_token else output.sum(axis=0)
+        vector: Vectors = output / max(np.linalg.norm(output), 1e-9)
+        return vector
 
 
-def load_encoder(config: Config) -> Encoder:
+def load_encoder(config: Config, *, may_download: bool = True) -> Encoder:
     """A process loads each model once."""
     folder = os.path.join(config.folders.config, os.path.expanduser(config.model))
     is_folder = config.model.startswith((".", "~")) or os.path.isdir(folder)
-    return _load(os.path.normpath(folder) if is_folder else config.model)
+    return _load(model_files(os.path.normpath(folder) if is_folder else config.model, may_download=may_download))
 
 
 @cache
-def _load(name: str) -> Encoder:
-    files = model_files(name)
+def _load(files: ModelFiles) -> Encoder:
     try:
         return Encoder(files)
     # Both libraries report a bad file with a bare Exception.

@@ -1,0 +1,100 @@
+"""Read the files whose stamps changed. Nothing here touches the index, so other processes can share the work."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+from memsearch.errors import Problem, cause
+from memsearch.index.postings import Columns
+from memsearch.index.rows import Row, stamp_of
+from memsearch.paths import read_source
+
+_BYTES_PARSED_PER_SECOND = 600_000
+_SECONDS_PER_FILE = 0.0003
+# A second edit within one tick of the file system's clock would leave the stamp as it is.
+_TICK_NS = 50_000_000
+_COARSE_TICK_NS = 2_000_000_000
+
+
+class EntryRecord(NamedTuple):
+    row: Row
+    """Its number is given when it is written."""
+    columns: Columns
+    length: int
+
+
+class FileRecord(NamedTuple):
+    path: str
+    split: str
+    digest: bytes
+    stamp: int | None = None
+    changed_ns: int = 0
+    entries: Sequence[EntryRecord] = ()
+    imports: str | None = None
+    problems: str | None = None
+
+
+class Batch(NamedTuple):
+    known: list[FileRecord]
+    """Each file's path and split, with the digest that the index has for those."""
+    deadline: float
+
+
+class Reading(NamedTuple):
+    """What became of each file of a batch."""
+
+    changed: list[FileRecord]
+    unchanged: list[FileRecord]
+    gone: list[str]
+    late: list[str]
+    problems: list[Problem]
+
+
+def parsing_seconds(size: int) -> float:
+    """A rough guess, for one file."""
+    return _SECONDS_PER_FILE + size / _BYTES_PARSED_PER_SECOND
+
+
+def read_batch(batch: Batch) -> Reading:
+    reading = Reading([], [], [], [], [])
+    for known in batch.known:
+        try:
+            # Before the read, so that an edit made during it shows in the next stamp.
+            status = os.stat(known.path)
+        except (FileNotFoundError, NotADirectoryError):
+            reading.gone.append(known.path)
+        except OSError as error:
+            reading.problems.append(Problem("unreadable", known.path, f"cannot be read: {cause(error)}"))
+        else:
+            _read(known, status, batch.deadline, reading)
+    return reading
+
+
+def _read(known: FileRecord, status: os.stat_result, deadline: float, reading: Reading) -> None:
+    stamp = None if _is_too_new(status) else stamp_of(status)
+    data = read_source(known.path)
+    digest = b"skipped" if isinstance(data, Problem) else sha256(data).digest()[:16]
+    record = FileRecord(known.path, known.split, digest, stamp, max(status.st_mtime_ns, status.st_ctime_ns))
+    if isinstance(data, Problem):
+        if data.code == "unreadable":
+            reading.problems.append(data)
+        else:
+            reading.changed.append(record._replace(problems=json.dumps([(data.code, data.message, None)])))
+    elif digest == known.digest:
+        reading.unchanged.append(record)
+    elif time.process_time() + parsing_seconds(len(data)) > deadline:
+        reading.late.append(known.path)
+    else:
+        from memsearch.index.records import parsed
+
+        reading.changed.append(parsed(record, data))
+
+
+def _is_too_new(status: os.stat_result) -> bool:
+    times = (status.st_mtime_ns, status.st_ctime_ns)
+    # FAT counts modification times in two seconds, and creation times, which are Windows's `st_ctime`, in hundredths.
+    tick = _COARSE_TICK_NS if all(each % 10_000_000 == 0 for each in times) else _TICK_NS
+    return any(abs(time.time_ns() - each) < tick for each in times)
