@@ -193,12 +193,12 @@ def _damage(document: Document, result: Document, splices: list[Splice]) -> Iter
         if above < len(splices) and starts[above] < entry.end_line:
             continue
         found = unexplained.pop(entry.end_line + shifts[above], None)
-        if not (_is_same(entry, found) if found else _is_bare_heading(entry)):
+        if not (_is_same(entry, found) if found else entry.is_bare_heading):
             culprit = _nearest(splices, above, entry)
             hint = unclosed if culprit.kind == "appended" else ""
             yield culprit.key, f"it would change another entry, at line {entry.line}{hint}"
 
-    fresh = [entry for entry in unexplained.values() if not _is_bare_heading(entry)]
+    fresh = [entry for entry in unexplained.values() if not entry.is_bare_heading]
     firsts, lasts = [entry.line for entry in fresh], [entry.end_line for entry in fresh]
     strays = set(range(len(fresh)))
     for splice, shift in zip(splices, shifts, strict=False):
@@ -225,11 +225,6 @@ def _unclosed(document: Document, result: Document) -> str:
     if comments and "-->" not in lines[comments[-1] - 1]:
         return f"; line {comments[-1]} opens a comment that is never closed"
     return ""
-
-
-def _is_bare_heading(entry: ParsedEntry) -> bool:
-    """A heading counts as an entry only while nothing stands under it."""
-    return entry.shape == "topic" and not entry.body
 
 
 def _is_same(old: ParsedEntry, new: ParsedEntry) -> bool:

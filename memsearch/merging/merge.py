@@ -69,6 +69,8 @@ def merge(path: str, split: str, base: bytes, ours: bytes, theirs: bytes, *, mar
 def _versions(documents: list[Document]) -> list[Version]:
     if any(problem.code == "conflict-markers" for document in documents for problem in document.problems):
         raise DoubtError("it holds conflict markers already")
+    if len({document.text.encoding for document in documents if not document.data.isascii()}) > 1:
+        raise DoubtError("its versions have different encodings")
     base, *sides = documents
     if base.split == "archive":
         # To git, a fact that moved to the archive is a renamed file.
@@ -229,7 +231,7 @@ def _written(order: list[_Sides], texts: list[str], versions: list[Version]) -> 
     try:
         return codec.bom + b"".join(raw.get(line) or line.encode(codec.encoding) + codec.newline for line in lines)
     except UnicodeEncodeError as error:
-        raise DoubtError("the sides have different encodings") from error
+        raise DoubtError("its encoding cannot hold the merged text") from error
 
 
 def _check(result: Version, order: list[_Sides], texts: list[str], versions: list[Version]) -> None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from memsearch.parsing.archive import archive_spans
 from memsearch.parsing.blocks import outline
 from memsearch.parsing.document import Document
-from memsearch.text.markup import MARK
+from memsearch.text.markup import MARK, plain
 
 Kind = Literal["front matter", "fact", "heading", "section", "lead-in", "paragraph", "bullet", "archived"]
 
@@ -102,7 +102,7 @@ def _spans(document: Document) -> list[_Span]:
     blocks = outline(lines, document.header.length).blocks
     headings = {block.start: block for block in blocks if block.kind == "heading"}
     spans = [_Span(0, document.header.length, "front matter", 0)] if document.header.length else []
-    for entry, following in zip(entries, [*entries[1:], None], strict=False):
+    for entry in entries:
         start, heading = entry.line - 1, headings.get(entry.line - 1)
         if entry.shape == "header":
             continue
@@ -115,9 +115,7 @@ def _spans(document: Document) -> list[_Span]:
         elif entry.shape == "bullet":
             spans.append(_Span(start, entry.end_line, "bullet", BULLET_LEVEL))
         else:
-            leads_in = following and following.shape == "bullet" and following.headings[:-1] == entry.headings
-            kind: Kind = "lead-in" if leads_in and following and following.headings else "paragraph"
-            spans.append(_Span(start, entry.end_line, kind, PARAGRAPH_LEVEL))
+            spans.append(_Span(start, entry.end_line, "paragraph", PARAGRAPH_LEVEL))
     taken = {number for span in spans for number in range(span.start, span.end)}
     for block in blocks:
         if taken.isdisjoint(range(block.start, block.end)):
@@ -128,7 +126,13 @@ def _spans(document: Document) -> list[_Span]:
                 spans.append(_Span(block.start, block.end, "bullet", BULLET_LEVEL))
             elif block.kind != "rule":
                 spans.append(_Span(block.start, block.end, "paragraph", PARAGRAPH_LEVEL))
-    return [*spans, *_other_text(lines, taken)]
+    spans = sorted([*spans, *_other_text(lines, taken)])
+    # The parser puts a line such as "Never:" at the end of the heading path of the bullets that it leads in.
+    above = {entry.line - 1: entry.headings[-1] for entry in entries if entry.shape == "bullet" and entry.headings}
+    for number, (span, following) in enumerate(pairwise(spans)):
+        if span.kind == "paragraph" and above.get(following.start) == plain(lines[span.end - 1]):
+            spans[number] = span._replace(kind="lead-in")
+    return spans
 
 
 def _other_text(lines: list[str], taken: set[int]) -> Iterator[_Span]:

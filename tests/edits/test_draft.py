@@ -36,6 +36,10 @@ def archived(path):
     return parse(str(path), path.read_bytes(), "archive").entries
 
 
+# Long enough to tell its encoding, whatever follows.
+TITLE = "# The café near the château serves crème brûlée\r\n"
+
+
 @given(
     spelling=st.sampled_from(ENCODINGS),
     rows=st.lists(
@@ -49,9 +53,9 @@ def archived(path):
 def test_only_the_edited_lines_change_and_undo_is_exact(notes, spelling, rows, ended, appends):
     bom, encoding = spelling
     endings = [ending for _, ending in rows[:-1]] + [rows[-1][1] if ended else ""]
-    original = "# Café\r\n" + "".join(f"- naïve note {n}{ending}" for n, ending in enumerate(endings))
+    original = TITLE + "".join(f"- naïve note {n}{ending}" for n, ending in enumerate(endings))
     write(notes, bom + original.encode(encoding))
-    draft, document, expected = Draft("dream"), opened(notes)[1], "# Café\r\n"
+    draft, document, expected = Draft("dream"), opened(notes)[1], TITLE
     for number, ((action, _), entry) in enumerate(zip(rows, document.entries, strict=True)):
         if action == "remove":
             draft.step(str(number), action).remove(document, entry)
@@ -148,16 +152,16 @@ def test_a_replaced_entry_keeps_the_bytes_of_its_unchanged_lines(notes):
 
 
 def test_a_step_that_would_change_another_entry_is_refused_alone(notes):
-    write(notes, "- One\n- Two\n\nNever:\n\n- Push to main\n- Three\n")
-    outcome = commit(removing(notes, "One", "Never:", "Three"))
-    assert [(skip.key, skip.problem.code) for skip in outcome.skipped] == [("Never:", "refused")]
+    write(notes, "- One\n- Two\n\nNever do any of these things on a Friday:\n\n- Push to main\n- Three\n")
+    outcome = commit(removing(notes, "One", "Never", "Three"))
+    assert [(skip.key, skip.problem.code) for skip in outcome.skipped] == [("Never", "refused")]
     assert "another entry" in outcome.skipped[0].problem.message
-    assert notes.read_text() == "- Two\n\nNever:\n\n- Push to main\n"
+    assert notes.read_text() == "- Two\n\nNever do any of these things on a Friday:\n\n- Push to main\n"
 
 
 def test_a_step_refused_in_one_file_writes_no_other(notes):
-    before = snapshot(write(notes, "Never:\n\n- Push to main\n").parent)
-    assert commit(merging(notes, "Never:")).run is None
+    before = snapshot(write(notes, "Never do any of these things on a Friday:\n\n- Push to main\n").parent)
+    assert commit(merging(notes, "Never")).run is None
     assert snapshot(notes.parent) == before
 
 
@@ -179,7 +183,8 @@ def test_of_two_steps_on_one_line_the_first_wins(notes):
 
 @pytest.mark.parametrize(("lead_ins", "most_parses"), [(0, 1), (60, 25)])
 def test_many_steps_cost_few_parses(notes, monkeypatch, lead_ins, most_parses):
-    text = "".join(f"- Note {n}\n" for n in range(300)) + "".join(f"\nNever {n}:\n\n- Push\n" for n in range(lead_ins))
+    text = "".join(f"- Note {n}\n" for n in range(300))
+    text += "".join(f"\nNever do any of these things on day {n}:\n\n- Push\n" for n in range(lead_ins))
     draft, document, parses = Draft("dream"), opened(write(notes, text))[1], []
     for entry in document.entries[::2]:
         draft.step(entry.id, "why").remove(document, entry)
@@ -320,3 +325,9 @@ def test_no_link_leads_an_archive_astray(notes, home, link):
     before = snapshot(home)
     assert "link" in commit(merging(notes, "Two")).skipped[0].problem.message
     assert snapshot(home) == before
+
+
+def test_the_last_bullet_under_a_label_can_be_removed(notes):
+    write(notes, "**Key Functions**:\n- Fire the kiln\n\n## Shop\n- Ask the mill\n")
+    assert not commit(removing(notes, "Fire the kiln")).skipped
+    assert "Fire" not in notes.read_text()

@@ -83,6 +83,18 @@ CASES = {
         FONTS + KEY,
         f"{FONTS}{KEY}\nNever:\n{MILL}",
     ),
+    "an emptied list keeps its label": (
+        f"{FONTS}\nNever:\n{KEY}",
+        FONTS,
+        f"{FONTS}\nNever:\n{KEY}{MILL}",
+        f"{FONTS}\nNever:\n{MILL}",
+    ),
+    "entries between separators": (
+        "A\n§\nB\n",
+        "A\n§\nB\n§\nC\n",
+        "D\n§\nA\n§\nB\n§\nE\n",
+        "D\n§\nA\n§\nB\n§\nC\n§\nE\n",
+    ),
     "one new heading": (
         FONTS,
         f"{FONTS}\n## Shop\n{MILL}",
