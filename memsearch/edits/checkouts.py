@@ -36,8 +36,9 @@ def descends_from(root: str, commit: str | None) -> bool:
 
 def committed_lines(root: str, revisions: str, paths: list[str]) -> set[bytes]:
     """Each line that these commits ever wrote to the files, as `bare_lines` spells it."""
-    options = ("--format=", "--patch", "--unified=0", "--text", "--no-color", "--full-history", "--no-renames")
-    patches = git(root, "log", *options, revisions, *_pathspecs(root, paths)).stdout
+    commits = ("--full-history", "--root", "--no-follow", revisions)
+    plain = ("--format=", "--patch", "--unified=0", "--text", "--no-color", "--no-renames")
+    patches = git(root, "log", *plain, *commits, *_pathspecs(root, paths)).stdout
     return bare_lines(b"\n".join(line[1:] for line in patches.split(b"\n") if line.startswith(b"+")))
 
 
@@ -50,7 +51,7 @@ def stash_holding(root: str, paths: list[str], run: Run) -> str | None:
     """The name of a stash that was made since the run, and took changes to one of these files."""
     began = datetime.datetime.fromisoformat(run.time).timestamp()
     for line in git(root, "log", "--walk-reflogs", "--format=%gd %H %ct", "refs/stash", "--").text.splitlines():
-        name, commit, time = line.split()
+        name, commit, time = line.rsplit(" ", 2)
         if int(time) >= began:
             # A stash keeps untracked files in its third parent.
             untracked = _listed(root, paths, "ls-tree", "-r", "--name-only", f"{commit}^3")

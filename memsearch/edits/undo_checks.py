@@ -6,7 +6,7 @@ of those may happen, these checks give a doubt: a reason to refuse, which the us
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -21,7 +21,7 @@ from memsearch.edits.reverting import reverse
 from memsearch.layouts.catalog import ARCHIVE_FOLDER
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.paths import lineage
+from memsearch.paths import lineage, names_in, read_source
 from memsearch.projects.identity import identify
 from memsearch.projects.repository import unfinished_operation
 
@@ -70,6 +70,21 @@ class FileSince:
         if self.reversal and self.current and self.current != self.change.after and not self._is_archive:
             doubts = (*self._last_copies(self.reversal), *self._second_copies(self.reversal))
             yield from (f"{self.change.path}:{entry.line}: {doubt}" for entry, doubt in doubts)
+
+    def moved_to(self, paths_of_run: Container[str]) -> str | None:
+        """The file beside this one that has taken an entry which the run added here, as after a rename."""
+        if self.is_intact or self._is_archive:
+            return None
+        before, after, now = (
+            {entry.fingerprint for entry in self._entries(data)}
+            for data in (self.change.before, self.change.after, self.current)
+        )
+        folder, vanished = os.path.dirname(self.change.path), after - before - now
+        for path in (os.path.join(folder, name) for name in names_in(folder) if vanished and name.endswith(".md")):
+            data = None if path in paths_of_run else read_source(path)
+            if isinstance(data, bytes) and any(entry.fingerprint in vanished for entry in self._entries(data)):
+                return path
+        return None
 
     def _last_copies(self, reversal: Change) -> Iterator[tuple[ParsedEntry, str]]:
         """dream keeps no archive copy of an exact repeat, so the entry that absorbed it is the only one."""
@@ -176,6 +191,8 @@ def text_doubts(run: Run, files: Sequence[FileSince]) -> Iterator[str]:
             )
     for file in files:
         yield from file.doubts()
+        if place := file.moved_to(by_path):
+            yield f"an entry that the run added to {file.change.path} is now in {place}, where it would stay"
 
 
 def checkout_doubts(run: Run, files: Sequence[FileSince]) -> Iterator[str]:

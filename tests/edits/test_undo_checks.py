@@ -232,6 +232,12 @@ def test_undo_and_log_follow_a_moved_project(project, notes, monkeypatch, comman
     assert not project.exists()
 
 
+def test_an_addition_whose_file_was_renamed_is_not_taken_for_gone(project, notes):
+    added = Path(succeed("add", "Oil the hinge")["entry"]["path"])
+    added.rename(added.with_name("workshop.md"))
+    assert "is now in" in refusal(project)
+
+
 def test_a_bare_undo_passes_over_automatic_checkpoints(project, notes):
     forget("signing")
     draft = Draft(AUTOMATIC_CHECKPOINT)
