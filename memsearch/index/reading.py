@@ -12,7 +12,7 @@ from memsearch.index.postings import Columns
 from memsearch.index.rows import Row, stamp_of
 from memsearch.paths import read_source
 
-_BYTES_PARSED_PER_SECOND = 600_000
+_BYTES_PARSED_PER_SECOND = 400_000
 _SECONDS_PER_FILE = 0.0003
 # A second edit within one tick of the file system's clock would leave the stamp as it is.
 _TICK_NS = 50_000_000

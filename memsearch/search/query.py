@@ -126,7 +126,7 @@ def has_more_elsewhere(
     """Whether a search of the current project found little, and a search of everything would find more."""
     if len(answer.hits) >= min(limit, _FEW_RESULTS) or not workspace.is_inside_project or filters.project:
         return False
-    if len(workspace.known) > _FEW_PROJECTS:
+    if len(workspace.registry.roots) > _FEW_PROJECTS:
         # Checking so many projects' files is the very cost that a narrow search avoids, so the index has to do.
         return filters == _NO_FILTERS and answer.is_held_elsewhere
     wider = query(
