@@ -14,7 +14,7 @@ from memsearch.distill.links import Likeness, find_links, judged
 from memsearch.distill.promotion import Promoter, Proposal
 from memsearch.distill.record import Refusals, remember_promotions
 from memsearch.distill.skills import new_skills, recurring_procedures
-from memsearch.distill.votes import Copies, cast_votes, find_copies, project_files, unmatched_opt_outs
+from memsearch.distill.voters import Copies, cast_votes, find_copies, project_files, unmatched_opt_outs
 from memsearch.edits import Draft, Outcome, Plan, apply, declined, writer_lock
 from memsearch.errors import Problem
 from memsearch.formats.target import Target, global_target

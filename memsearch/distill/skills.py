@@ -15,7 +15,7 @@ from memsearch.compare.candidates import candidate_pairs
 from memsearch.compare.profiles import Weights, text_profile
 from memsearch.distill.promotion import portable
 from memsearch.distill.record import PREFIX
-from memsearch.distill.votes import Copies, ProjectFile, families
+from memsearch.distill.voters import Copies, ProjectFile, families
 from memsearch.errors import Problem
 from memsearch.formats.templates import front_matter, slug, title_of
 from memsearch.library import public_entry
@@ -120,7 +120,7 @@ def _procedures(project_file: ProjectFile) -> Iterator[Procedure]:
             or is_set_aside(first)
         ):
             continue
-        if not all(map(is_fit, entries)):
+        if not all(is_fit(entry) and not entry.private for entry in entries):
             continue
         for steps in _numbered_lists(_without_top_level_code(text)):
             if 3 * sum(bool(CODE_SPAN.search(step)) or directs(plain(step)) for step in steps) >= 2 * len(steps):

@@ -213,10 +213,14 @@ def test_a_conflict_is_settled_by_choosing_a_side(home, lessons):
     [group] = distilled().conflicts
     with pytest.raises(MemsearchError, match="--keep"):
         review.accept(Workspace(), group.id)
-    review.accept(Workspace(), group.id, keep=next(entry.id for entry in group.entries if entry.project == "loom"))
+    answer = review.accept(
+        Workspace(), group.id, keep=next(entry.id for entry in group.entries if entry.project == "loom")
+    )
     [entry] = entries_in(lessons)
     assert entry.title.startswith("Never") and entry.field("projects") == "loom"
     assert found_nothing(distilled())
+    undo(Workspace(), answer.run)
+    assert [conflict.id for conflict in distilled().conflicts] == [group.id]
 
 
 def test_a_stale_id_is_refused(home):

@@ -171,6 +171,8 @@ def test_what_a_pass_wrote_has_no_vote(home, mark):
         f"{RETRY[0].rstrip()}\n**Status:** superseded\n",
         f"{RETRY[0].rstrip()}\n**Status:** `deprecated`\n",
         record("Nightly audit", "Looked over the request handlers and the queue.", "No action needed."),
+        "- Always ask <private>the account manager</private> before a deploy\n",
+        f"<private>\n\n{RULE}\n</private>\n",
         f"<<<<<<< HEAD\n{RULE}=======\n- Fetch them\n>>>>>>> other\n",
     ],
 )

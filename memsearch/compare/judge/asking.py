@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from memsearch.compare.judge.backends import Backend, backend_for
 from memsearch.compare.judge.exam import take_exam
-from memsearch.compare.judge.opting_out import has_opted_out
+from memsearch.compare.judge.opting_out import opt_out_test
 from memsearch.compare.judge.protocol import LONGEST_TEXT, JudgeError, JudgeUnavailable, Pair, Purpose, Ruling, Side
 from memsearch.compare.judge.record import JudgeRecord, ruling_key
 from memsearch.config import Config
@@ -43,6 +43,7 @@ class Judge:
         self._sent: set[str] = set()
         self._unanswered: set[str] = set()
         self._failures = 0
+        self._has_opted_out = opt_out_test(config)
 
     @property
     def may_act(self) -> bool:
@@ -55,8 +56,7 @@ class Judge:
         return len(self._unanswered)
 
     def may_see(self, source: Source, entry: ParsedEntry) -> bool:
-        is_private = without_private(entry.text) != entry.text
-        return not (is_private or (source.project and has_opted_out(source.project, self._config.opt_out)))
+        return not (entry.private or (source.project and self._has_opted_out(source.project)))
 
     def ask(self, pairs: Sequence[Pair]) -> list[Ruling | None]:
         """Rulings on pairs, which come best first. None where the budget or the judge gave out."""
