@@ -1,10 +1,21 @@
 """What an agent should know: the indexed entries in reach, sorted under the headings of the read protocol."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from memsearch.context.parts import AGENT, HANDOFF, LOG, PARTS, SESSION_PARTS, Part, part_of, session_part
+from memsearch.context.parts import (
+    AGENT,
+    GLOBAL_CANDIDATES,
+    HANDOFF,
+    LOG,
+    PARTS,
+    SESSION_PARTS,
+    SHARED_LESSONS,
+    Part,
+    part_of,
+    session_part,
+)
 from memsearch.context.sampling import sample
 from memsearch.formats.sessions import AUTOMATIC_CHECKPOINT, CHECKPOINT, written_at
 from memsearch.index.rows import Row, path_key
@@ -33,6 +44,9 @@ class BriefingEntry(NamedTuple):
     pointer: "BriefingEntry | None" = None
 
 
+Parts = dict[Part, list[BriefingEntry]]
+
+
 class Audience(NamedTuple):
     """Who is being briefed. `session` is a session's folder."""
 
@@ -40,10 +54,13 @@ class Audience(NamedTuple):
     agent: str | None
     session: str | None
     task: str | None
+    knows: Callable[[Source, Row], bool] | None = None
+    """A test for the entries that it has been given in some other way."""
+    parts: Collection[Part] = PARTS
 
 
 class Briefing(NamedTuple):
-    parts: dict[Part, list[BriefingEntry]]
+    parts: Parts
     """In the order of `PARTS`."""
     relevant: list[str]
     """The ids of the entries that bear on the task, best first."""
@@ -64,27 +81,60 @@ def gather(view: View, audience: Audience, room: int) -> Briefing:
 
     most = max(_FEWEST_ROWS_READ, room // _CHARACTERS_PER_ROW_READ)
     recent, durable = sample(view, list(passing), most), sample(view, lasting, most, relevant)
-    parts: dict[Part, list[BriefingEntry]] = {part: [] for part in PARTS}
+    parts: Parts = {part: [] for part in PARTS}
     for item in _items(recent.rows):
         if item.row.kind == "fact" or not item.row.text.startswith("---"):
             parts[passing[item.source]].append(item)
     for item in _items(durable.rows):
-        if _is_worth_telling(item.row):
+        if _is_worth_telling(item.row) and item.source.is_injectable(audience.project, item.row.line):
             parts[AGENT if item.source.path in own else part_of(item.source, item.row)].append(item)
+    if audience.project and any(parts[part] for part in SHARED_LESSONS):
+        memory = (row.text for source, row in durable.rows if source.project)
+        parts |= _lessons_that_bear(parts, audience.project, memory, relevant)
+    wanted = {part: items for part, items in parts.items() if part in audience.parts}
+    if audience.knows:
+        wanted = _without_known(wanted, [pair for pair in durable.rows if audience.knows(*pair)])
+    if len(audience.parts) < len(PARTS):
+        return Briefing(_without_repeats(wanted), relevant, [], 0)
     others = sorted(set(filter(None, private.values())))
-    return Briefing(_without_repeats(parts), relevant, others, recent.unread + durable.unread)
+    return Briefing(_without_repeats(wanted), relevant, others, recent.unread + durable.unread)
+
+
+def _lessons_that_bear(parts: Parts, project: Project, memory: Iterable[str], relevant: list[str]) -> Parts:
+    from memsearch.context.stacks import bears_on, stacks_of
+
+    stacks = stacks_of(project.root, memory)
+
+    def bears(row: Row, part: Part) -> bool:
+        return row.pinned or row.id in relevant or bears_on(stacks, row.text, is_candidate=part is GLOBAL_CANDIDATES)
+
+    return {part: [item for item in parts[part] if bears(item.row, part)] for part in SHARED_LESSONS}
+
+
+def _without_known(parts: Parts, known: list[tuple[Source, Row]]) -> Parts:
+    """Copies of a known entry go too. So does a fact whose index line is known, since the agent can look it up."""
+    numbers = {row.number for _, row in known}
+    said = {_key(item) for item in _items(known)}
+
+    def is_known(item: BriefingEntry) -> bool:
+        return (
+            _key(item) in said
+            or item.row.number in numbers
+            or bool(item.pointer and item.pointer.row.number in numbers)
+        )
+
+    return {part: [item for item in items if not is_known(item)] for part, items in parts.items()}
 
 
 def _sources(sources: Iterable[Source], audience: Audience) -> tuple[list[Source], dict[Source, Part]]:
     """The files of lasting memory, and those about the latest sessions, each with its part."""
-    key = audience.project.key if audience.project else None
     lasting, own_session = [], []
     past: dict[Part, list[Source]] = {HANDOFF: [], LOG: []}
     for source in sources:
         store = source.store
         if store.folder == audience.session:
             own_session.append(source)
-        elif (store.project and store.project.key != key) or source.shelved:
+        elif source.shelved or not source.is_injectable(audience.project):
             continue
         elif not (source.importer or source).is_session_file:
             if store.layout.summary in (None, source.relative):
@@ -115,11 +165,11 @@ def _is_one_agents(view: View, source: Source) -> bool:
 
 
 def _relevant_ids(view: View, sources: Sequence[Source], task: str) -> list[str]:
-    from memsearch.search.query import best_matches
+    from memsearch.search.query import hits_among
 
-    results = best_matches(view, sources, task, _MOST_RELEVANT)
-    strong = (result for result in results if result.score >= _WEAKEST_MATCH * results[0].score)
-    return list(dict.fromkeys(entry.id.partition(".")[0] for result in strong for entry in (result, *result.copies)))
+    hits = hits_among(view, sources, task, _MOST_RELEVANT)
+    strong = (hit for hit in hits if hit.evidence.score >= _WEAKEST_MATCH * hits[0].evidence.score)
+    return list(dict.fromkeys(row.entry_id for hit in strong for row in (hit.row, *(row for _, row in hit.copies))))
 
 
 def _items(rows: list[tuple[Source, Row]]) -> list[BriefingEntry]:
@@ -163,7 +213,7 @@ def _is_worth_telling(row: Row) -> bool:
     return not (text.startswith("---") or _CONTENTS_LINE.match(text) or ("@" in text and _ONLY_IMPORTS.fullmatch(text)))
 
 
-def _without_repeats(parts: dict[Part, list[BriefingEntry]]) -> dict[Part, list[BriefingEntry]]:
+def _without_repeats(parts: Parts) -> Parts:
     """Of entries that say the same, or that a pass made one from another, the first in reading order stays.
 
     A session's files are kept whole, since two tasks may well both say "done".
@@ -172,7 +222,7 @@ def _without_repeats(parts: dict[Part, list[BriefingEntry]]) -> dict[Part, list[
 
     def fresh(part: Part) -> Iterator[BriefingEntry]:
         for item in parts[part]:
-            keys = [item.row.fingerprint + _qualifier(item), *item.row.stands_for]
+            keys = [_key(item), *item.row.stands_for]
             if part in SESSION_PARTS or said.isdisjoint(keys):
                 said.update(keys)
                 yield item
@@ -180,8 +230,8 @@ def _without_repeats(parts: dict[Part, list[BriefingEntry]]) -> dict[Part, list[
     return {part: kept for part in parts if (kept := list(fresh(part)))}
 
 
-def _qualifier(item: BriefingEntry) -> str:
-    """The line above that changes what the words mean: a lead-in such as "Never:", or the subject of a lone field."""
+def _key(item: BriefingEntry) -> str:
+    """The same words mean something else below a lead-in such as "Never:", or as a field of another subject."""
     nearest = item.headings[-1] if item.headings else ""
     is_lone_field = item.row.line == item.row.end_line and not item.row.kind and item.row.fields
-    return item.lead or (nearest if is_lone_field or nearest.endswith((":", "：")) else "")
+    return item.row.fingerprint + (item.lead or (nearest if is_lone_field or nearest.endswith((":", "：")) else ""))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from memsearch.context.briefing import BriefingEntry
 from memsearch.context.parts import Part
 from memsearch.index.rows import Row
 from memsearch.projects.identity import Project
+from memsearch.search.snippets import shortened
+from memsearch.text.markup import plain
 
 _COMMENT = re.compile(r"(`[^`\n]+`)|[ ]?<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _HEADING = re.compile(r" {0,3}#{1,6}\s(.*)")
@@ -32,13 +34,16 @@ class Shown(NamedTuple):
     item: BriefingEntry
     labels: Labels
     text: str
+    is_whole: bool
 
 
 class Page:
     """Holds at most `room` characters. A label is paid for by the first entry that needs it."""
 
-    def __init__(self, room: int, project: Project | None) -> None:
+    def __init__(self, room: int, project: Project | None, stale: Mapping[str, str], *, with_ids: bool) -> None:
+        """`stale` has a warning for some entries, by id."""
         self.room, self.used = room, 0
+        self._stale, self._with_ids = stale, with_ids
         self._places = [(home_folder() + os.sep, "~/")]
         if project:
             self._places.insert(0, (project.root + os.sep, ""))
@@ -55,10 +60,18 @@ class Page:
         """The `limit` that lets entries take this share of the room that is left."""
         return self.used + int((self.room - self.used) * share)
 
-    def offer(self, part: Part, item: BriefingEntry, *, as_pointer: bool = False, limit: int | None = None) -> bool:
-        """Show the entry if it fits within `limit` characters in all. The whole entry replaces its pointer."""
-        shown = item.pointer if as_pointer and item.pointer else item
-        labels, text = self._rendered(part, item, shown)
+    def offer(self, part: Part, item: BriefingEntry, *, brief: int | None = None, limit: int | None = None) -> bool:
+        """Show the entry if it fits within `limit` characters in all, in place of any shorter form of it.
+
+        With `brief`, a fact is shown by one line, and another entry by its opening, of about so many characters.
+        """
+        labels, text = self._rendered(part, item)
+        shown, is_whole = item, True
+        if brief and item.row.kind == "fact" and len(line := fact_line(item, brief)) < len(text):
+            shown, is_whole, text = item.pointer or item, False, line
+        elif brief and item.row.kind != "fact" and len(text) > brief:
+            is_whole, text = False, _opening(item.row, text, brief)
+        text = self._with_remarks(item.row, text)
         unpaid = {labels[:depth] for depth in _DEPTHS} - self._paid
         replaced = self._shown[item.row.number].text if item in self else ""
         cost = len(text) - len(replaced) + sum(len(path[-1]) for path in unpaid)
@@ -66,7 +79,7 @@ class Page:
             return False
         self.used += cost
         self._paid |= unpaid
-        self._shown[item.row.number] = Shown(shown, labels, text)
+        self._shown[item.row.number] = Shown(shown, labels, text, is_whole)
         return True
 
     def entries(self, order: dict[int, int]) -> list[Shown]:
@@ -80,13 +93,21 @@ class Page:
 
         return [self._shown[number] for number in sorted(sorted(self._shown, key=order.__getitem__), key=place)]
 
-    def _rendered(self, part: Part, item: BriefingEntry, shown: BriefingEntry) -> tuple[Labels, str]:
+    def _with_remarks(self, row: Row, text: str) -> str:
+        remarks = [f"id {row.id}"] if self._with_ids else []
+        remarks += [f"may be stale: {self._stale[row.id]}"] if row.id in self._stale else []
+        if not remarks:
+            return text
+        # Nothing may follow a closing fence on its line.
+        gap = "\n" if row.code_lines else " "
+        return f"{text.rstrip()}{gap}({'; '.join(remarks)})\n"
+
+    def _rendered(self, part: Part, item: BriefingEntry) -> tuple[Labels, str]:
         row, title = item.row, f"\n## {part.title}\n"
         if row.kind == "fact":
             # A store's facts share one label, from which the links of their pointers lead.
             folder = os.path.dirname((item.pointer or item).source.path)
-            text = _as_fact(row) if shown is item else _compact(_lines(shown.row))
-            return (title, f"### {self._short(folder)}/\n", "", ""), text
+            return (title, f"### {self._short(folder)}/\n", "", ""), _as_fact(row)
         lines = _lines(row)
         heading = None if item.source.path.endswith(".yaml") else _heading_in(_COMMENT.sub(r"\1", lines[0].text))
         lines = lines[1:] if heading else lines
@@ -110,7 +131,7 @@ class Page:
 
 def written(entries: list[Shown]) -> str:
     pieces, above = [], ("", "", "", "")
-    for _, labels, text in entries:
+    for _, labels, text, _ in entries:
         pieces += [label for depth, label in enumerate(labels, 1) if labels[:depth] != above[:depth]]
         pieces.append(text)
         above = labels
@@ -124,6 +145,26 @@ def _goes_without_saying(heading: str, part: Part) -> bool:
         or name.startswith("agent memory:")
         or name in part.title.lower().split()
     )
+
+
+def fact_line(item: BriefingEntry, width: int) -> str:
+    """Its line in its index, or one like it. Past `width`, the link goes first and then the end of the text."""
+    row = item.row
+    if item.pointer:
+        line = " ".join(_compact(_lines(item.pointer.row)).split())
+    else:
+        summary = " ".join((dict(row.fields).get("description") or _as_fact(row)[2:]).split())
+        name = os.path.basename(item.source.path)
+        line = f"- {summary} ({name})"
+    return f"{line if len(line) <= width else shortened(plain(line), width)}\n"
+
+
+def _opening(row: Row, text: str, width: int) -> str:
+    """It ends before any code block, which could not be shown in part."""
+    lines = row.text.split("\n")
+    fence = lines[min(row.code_lines)] if row.code_lines else None
+    prose = text.partition(fence)[0] if fence else text
+    return f"{shortened(prose.rstrip(), width)}\n(The rest: memsearch show {row.id})\n"
 
 
 def _as_fact(row: Row) -> str:

@@ -13,13 +13,15 @@ class Part(NamedTuple):
     share: float
     newest_first: bool = False
     """Whether it is a log, whose latest entries matter most. A document's first ones do."""
+    is_state: bool = False
+    """Whether it says how things stand, so that the opening of a long entry is better than nothing."""
 
 
-SESSION_CHECKPOINT = Part("Checkpoint", 6)
+SESSION_CHECKPOINT = Part("Checkpoint", 6, is_state=True)
 TASKS = Part("Task progress", 2)
 SESSION_NOTES = Part("Latest notes", 2, newest_first=True)
 IDENTITY = Part("Identity and preferences", 4)
-CONTEXT = Part("Project context", 4)
+CONTEXT = Part("Project context", 4, is_state=True)
 DECISIONS = Part("Decisions", 4, newest_first=True)
 LESSONS = Part("Lessons", 4, newest_first=True)
 PATTERNS = Part("Patterns", 2, newest_first=True)
@@ -36,10 +38,11 @@ GLOBAL_PATTERNS = Part("Global patterns", 1, newest_first=True)
 GLOBAL_CANDIDATES = Part("Global candidates", 0.8, newest_first=True)
 GLOBAL_NOTES = Part("Global notes", 1.5)
 GLOBAL_INSTRUCTIONS = Part("Global instructions", 0.5)
-HANDOFF = Part("Latest handoff", 3)
+HANDOFF = Part("Latest handoff", 3, is_state=True)
 LOG = Part("Latest daily log", 1, newest_first=True)
 
 SESSION_PARTS = (SESSION_CHECKPOINT, TASKS, SESSION_NOTES)
+SHARED_LESSONS = (GLOBAL_LESSONS, GLOBAL_PATTERNS, GLOBAL_CANDIDATES)
 PARTS = (
     *SESSION_PARTS, IDENTITY, CONTEXT, DECISIONS, LESSONS, PATTERNS, CANDIDATES, FACTS, RULES, NOTES, AGENT,
     INSTRUCTIONS, GLOBAL_DECISIONS, GLOBAL_LESSONS, GLOBAL_PATTERNS, GLOBAL_CANDIDATES, GLOBAL_NOTES,

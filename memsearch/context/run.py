@@ -1,18 +1,21 @@
 """`context`. It runs at the start of every session, so over unchanged files it loads no more than `query`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from memsearch import stale
 from memsearch.context.briefing import Audience, Briefing, gather
 from memsearch.context.budget import Ranking
-from memsearch.context.page import Page, written
-from memsearch.context.parts import SESSION_CHECKPOINT, TASKS
+from memsearch.context.page import Page, Shown, written
+from memsearch.context.parts import PARTS, SESSION_CHECKPOINT, TASKS, Part
 from memsearch.errors import MemsearchError
 from memsearch.formats.sessions import LATEST, find_session, owner_of
-from memsearch.index.view import indexed_entry, open_view
-from memsearch.layouts.stores import Store
+from memsearch.index.rows import Row
+from memsearch.index.view import View, indexed_entry, open_view
+from memsearch.layouts.stores import Source, Store
 from memsearch.model import Entry
 from memsearch.workspace import Workspace
 
@@ -31,6 +34,8 @@ class Context(NamedTuple):
     session: str | None
     """The id of the session that was resumed, if one was found."""
     warnings: tuple[str, ...]
+    whole: tuple[str, ...]
+    """The ids of the entries that it holds in full."""
 
 
 def context(
@@ -42,34 +47,41 @@ def context(
     task: str | None = None,
     timeout: float | None = None,
     measure: Callable[[Context], int] = lambda found: len(found.text),
+    known: Callable[[View], Callable[[Source, Row], bool]] | None = None,
+    parts: Collection[Part] = PARTS,
+    with_ids: bool = False,
 ) -> Context:
     """What an agent should know now, in at most `budget` tokens, favouring what bears on `task`.
 
     `session` is an id or "latest". For `timeout`, see `open_view`. A caller that wraps the text gives a `measure` of
-    all that it will print, in characters.
+    all that it will print, in characters. `known` gives a test for the entries that the agent has already.
     """
     if budget < 1:
         raise MemsearchError("the budget must be 1 token or more")
     limit = room = budget * CHARACTERS_PER_TOKEN
     workspace, resumed, notes = _resumed(workspace, session)
-    audience = Audience(workspace.current, agent, resumed.folder if resumed else None, (task or "").strip())
     # A session that was begun in an unregistered checkout, or in none, is not among the project's stores.
     everything = bool(resumed and resumed.project and resumed.project.unplaced)
     with open_view(workspace, everything=everything, timeout=timeout) as view:
+        folder, knows = resumed.folder if resumed else None, known(view) if known else None
+        audience = Audience(workspace.current, agent, folder, (task or "").strip(), knows, parts)
         briefing = gather(view, audience, room)
         warnings = (*notes, *view.warnings)
     ranking = Ranking(briefing, room, workspace.folder)
+    new_page = partial(Page, project=audience.project, stale=stale.notes(workspace.folders), with_ids=with_ids)
     while True:
-        text, entries, omitted = _composed(briefing, ranking, audience, room)
-        found = Context(text, entries, omitted, os.path.basename(resumed.folder) if resumed else None, warnings)
+        text, shown, omitted = _composed(briefing, ranking, audience, room, new_page)
+        entries = tuple(indexed_entry(each.item.source, each.item.row) for each in shown)
+        whole = tuple(each.item.row.id for each in shown if each.is_whole)
+        found = Context(text, entries, omitted, os.path.basename(folder) if folder else None, warnings, whole)
         if not text or (size := measure(found)) <= limit:
             return found
         room = len(text) * limit // size
 
 
 def _composed(
-    briefing: Briefing, ranking: Ranking, audience: Audience, room: int
-) -> tuple[str, tuple[Entry, ...], int]:
+    briefing: Briefing, ranking: Ranking, audience: Audience, room: int, new_page: Callable[[int], Page]
+) -> tuple[str, list[Shown], int]:
     order = {item.row.number: place for place, item in enumerate(chain.from_iterable(briefing.parts.values()))}
     total = len(order) + briefing.unread
     work = [item for part in (SESSION_CHECKPOINT, TASKS) for item in briefing.parts.get(part, ())]
@@ -82,7 +94,7 @@ def _composed(
         return _closing(omitted, bool(briefing.unread), hints, room)
 
     def filled(omitted: int) -> Page:
-        page = Page(room - len(title) - len(closing(omitted, bool(omitted and work))), audience.project)
+        page = new_page(room - len(title) - len(closing(omitted, bool(omitted and work))))
         ranking.fill(page)
         return page
 
@@ -92,7 +104,7 @@ def _composed(
         page = whole
     shown, omitted = page.entries(order), total - len(page)
     text = (title + written(shown) if shown else "") + closing(omitted, not all(item in page for item in work))
-    return text.lstrip("\n"), tuple(indexed_entry(item.source, item.row) for item, _, _ in shown), omitted
+    return text.lstrip("\n"), shown, omitted
 
 
 def _resumed(workspace: Workspace, session: str | None) -> tuple[Workspace, Store | None, list[str]]:

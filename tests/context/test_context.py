@@ -192,6 +192,40 @@ def test_a_long_fact_shrinks_to_its_index_line(project):
     assert "Supplier 0\n" in full and "Supplier 199\n" in full and "which to buy" not in full
 
 
+@pytest.mark.parametrize("has_index", [False, True])
+@pytest.mark.parametrize("budget", [600, 2000, 4000])
+def test_every_fact_has_its_line_before_any_is_whole(project, has_index, budget):
+    store = project / ".claude/memory"
+    for number in range(72):
+        write(store / f"f{number}.md", fact(f"shelf {number} of the kiln", "It warps. " * 30 + "zqend"))
+    if has_index:
+        write(store / "MEMORY.md", "".join(f"- [Shelf](f{n}.md) — On shelf {n} of the kiln\n" for n in range(72)))
+    found = context(budget=budget)
+    assert (found.omitted == 0) == ("zqend" in found.text) == (budget > 600) and len(found.entries) > 40
+
+
+@pytest.mark.parametrize("item", ["Step {} of the move is under way. ", "- Step {} of the move is under way\n"])
+def test_the_current_state_comes_shortened_before_an_archived_one(memory, item):
+    current = "".join(map(item.format, range(100)))
+    write(memory / "context.md", f"# Context\n\n## Focus\n\n{current}\n\n## Focus (archive)\n\nMugs.\n")
+    text = context(budget=300).text
+    assert "Step 0 " in text and "Step 20 " in text and "Step 99" not in text and "Mugs" not in text
+    assert in_order(context().text, "Step 99", "Mugs")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("go.mod", "module kiln\n"), ("MEMORY.md", "- Each goroutine in exif.go has a buffer\n")]
+)
+def test_a_global_lesson_must_bear_on_the_stack_and_a_candidate_clearly(project, home, name, content):
+    write(project / name, content)
+    candidates = ("Label each textarea", "Prune os.walk early", "Close a goroutine by its context", "Nap at noon")
+    write(brain_of(home) / "patterns.md", "".join(record(title, "Shape", "candidate") for title in candidates))
+    write(brain_of(home) / "lessons.md", "- Pin pytest plugins\n- Vendor the fonts\n")
+    text = context().text
+    assert set(re.findall("textarea|os.walk|Close a|Nap|pytest|fonts", text)) == {"Close a", "fonts"}
+    assert "os.walk" in context(task="prune the walk").text
+
+
 def test_a_large_project_is_sampled_without_losing_what_stands_out(memory, monkeypatch):
     middle = "- Kept on purpose 📌\n- Copper glazes run\n- Long one 📌\n" + "".join(f"  - {n}\n" for n in range(99))
     write(memory / "lessons.md", bullets("Early", 800) + middle + bullets("Late", 800))
@@ -217,6 +251,6 @@ def test_context_loads_no_more_than_query(studio):
     extra = (
         modules_loaded_by("context", "--session", "latest", "--agent", "potter", "--for", "cracks", "--json") - by_query
     )
-    own = re.compile(r"_?heapq|memsearch\.(context|formats$|formats\.sessions|cli\.context|text\.markup)")
+    own = re.compile(r"_?heapq|memsearch\.(context|stale|formats$|formats\.sessions|cli\.context|text\.markup)")
     assert {name for name in extra if not own.match(name)} == set()
     assert not extra & {"memsearch.formats.templates", "memsearch.formats.request"}
