@@ -1,10 +1,25 @@
 """Where the program starts, as `memsearch` and as `python -m memsearch`."""
 
+import gc
+import os
+import sys
+
 
 def main() -> None:
-    from memsearch import cli
+    arguments = sys.argv[1:]
+    # Hosts set this variable for hooks. One that ignores a hook's `args` would take our usage error for "block this".
+    has_lost_arguments = not arguments and "CLAUDE_PROJECT_DIR" in os.environ and not sys.stdin.isatty()
+    if has_lost_arguments or (arguments[:1] == ["hook"] and {"-h", "--help"}.isdisjoint(arguments)):
+        # A hook runs at every tool call, and would spend half of its time importing click and collecting garbage.
+        gc.disable()
+        from memsearch.agents import hooks
 
-    cli.main()
+        hooks.run(arguments[1:])
+        gc.freeze()
+    else:
+        from memsearch import cli
+
+        cli.main()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from collections.abc import Sequence
 
 from memsearch.agents.launch import program, steering_environment
 from memsearch.config import home_folder
@@ -34,12 +35,13 @@ def without_dream(table: str) -> str:
     return _OWN_LINE.sub("", table)
 
 
-def with_dream(table: str) -> str:
+def with_dream(table: str, judge_folders: Sequence[str] = ()) -> str:
     """The table with one line of ours. An earlier one keeps its place, and the time that the user gave it."""
+    command = _command(judge_folders)
     if earlier := _OWN_LINE.search(table):
-        return f"{table[: earlier.start()]}{earlier['when']} {_command()}\n{without_dream(table[earlier.end() :])}"
+        return f"{table[: earlier.start()]}{earlier['when']} {command}\n{without_dream(table[earlier.end() :])}"
     gap = "\n" if table and not table.endswith("\n") else ""
-    return f"{table}{gap}{_NIGHTLY} {_command()}\n"
+    return f"{table}{gap}{_NIGHTLY} {command}\n"
 
 
 def read_crontab() -> str:
@@ -57,11 +59,14 @@ def write_crontab(table: str) -> None:
         raise _failure(writing)
 
 
-def _command() -> str:
+def _command(judge_folders: Sequence[str]) -> str:
     git = shutil.which("git")
     folders = [os.path.dirname(os.path.abspath(git))] if git else []
-    path = ":".join(dict.fromkeys([*folders, "/usr/bin", "/bin"]))
+    path = ":".join(dict.fromkeys([*judge_folders, *folders, "/usr/bin", "/bin"]))
     variables = {"HOME": home_folder(), "PATH": path, **steering_environment()}
+    if judge_folders and (user := os.environ.get("USER")):
+        # On macOS, Claude Code finds its login in the keychain by this name.
+        variables["USER"] = user
     words = [*(f"{name}={_quoted(value)}" for name, value in variables.items()), *map(_quoted, program())]
     command = f"cd {_quoted(home_folder())} && {' '.join(words)} dream >/dev/null {_TAG}"
     if len(os.fsencode(command)) > _LONGEST_COMMAND:

@@ -2,7 +2,7 @@
 
 import re
 
-# Claude Code's cap, past which it shows the agent a preview and a file name in place of the text.
+# Past this, a host shows the agent only a part of a hook's output. Codex counts bytes, and the others UTF-16 units.
 OUTPUT_CAP = 10_000
 
 _OPENING = (
@@ -11,25 +11,44 @@ _OPENING = (
 )
 _CLOSING = "\n</recalled-notes>"
 _CUT = "\n…"
-# Any closing tag could end a frame that the host puts around ours.
-_TAG = r"(?i)<(?=\s*(?:/|recalled|system))"
 # Spaces, and the joiners that Persian, Indic scripts and emoji are spelt with.
 _HARMLESS = "\n\t\u00a0\u202f\u3000\u200c\u200d"
+_ANGLE_BRACKETS = "<＜﹤"
 
 
-def framed(notes: str, lead: str = "") -> str:
-    """Within the cap, with room for a final line break. `lead` is a line of memsearch's own, above the notes."""
+def framed(notes: str, lead: str = "", unit: str = "utf-16-le") -> str:
+    """Within the cap, counted in the units of the encoding `unit`. `lead` is memsearch's own text, above the notes."""
     if not notes:
         return lead
-    opening = f"{lead}\n{_OPENING}" if lead else _OPENING
-    notes = re.sub(_TAG, "&lt;", visible(notes).rstrip())
-    # The host counts in UTF-16 units.
-    room = 2 * OUTPUT_CAP - len(f"{opening}{_CUT}{_CLOSING}\n".encode("utf-16-le"))
-    if len(units := notes.encode("utf-16-le")) > room:
-        notes = units[:room].decode("utf-16-le", "ignore") + _CUT
+    opening, notes = f"{lead}\n{_OPENING}" if lead else _OPENING, _defused(notes)
+    if len(data := notes.encode(unit)) > (room := _room(lead, unit)):
+        notes = data[:room].decode(unit, "ignore") + _CUT
     return opening + notes + _CLOSING
+
+
+def share_of_cap(notes: str, lead: str, unit: str) -> float:
+    """Above 1, `framed` would cut the notes."""
+    return len(_defused(notes).encode(unit)) / _room(lead, unit)
 
 
 def visible(text: str) -> str:
     """Without the characters that a model would read and a person would not see."""
     return "".join(character for character in text if character.isprintable() or character in _HARMLESS)
+
+
+def _room(lead: str, unit: str) -> int:
+    """In bytes, with some kept for a final line break."""
+    return OUTPUT_CAP * len(" ".encode(unit)) - len(f"{lead}\n{_OPENING}{_CUT}{_CLOSING}\n".encode(unit))
+
+
+def _defused(notes: str) -> str:
+    """No closing tag, since any could end a frame that the host puts around ours, and no tag that poses as a frame."""
+    first, *pieces = re.split(f"([{_ANGLE_BRACKETS}])", visible(notes).rstrip())
+    pairs = zip(pieces[::2], pieces[1::2], strict=True)
+    return first + "".join(("&lt;" if _is_forbidden_tag(rest) else bracket) + rest for bracket, rest in pairs)
+
+
+def _is_forbidden_tag(rest: str) -> bool:
+    # A model reads through joiners, variation selectors and spaces, so only ASCII and slashes count.
+    name = "".join(character for character in rest if "!" <= character <= "~" or character in "／⁄∕")
+    return name.lower().startswith(("/", "／", "⁄", "∕", "recalled", "system"))

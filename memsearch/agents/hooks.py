@@ -1,131 +1,230 @@
-"""Claude Code's hooks. Each takes the event's payload, and returns the text to inject, which may be empty.
+"""`memsearch hook EVENT`: answer one event of a host's.
 
-The prompt hook runs before every prompt, so each hook imports only what it uses.
+A hook runs at every prompt and tool call, so this module loads no click, and each moment imports only what it uses.
 """
 
 import json
-import os
 import re
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from memsearch.agents.frame import framed
-from memsearch.config import Folders, make_private_folder
+from memsearch.agents.events import Event, read_event, read_payload
+from memsearch.agents.frame import framed, share_of_cap, visible
+from memsearch.agents.hosts import HOSTS, Host, Moment
+from memsearch.agents.ledger import Ledger
 from memsearch.errors import MemsearchError
-from memsearch.paths import names_in, read_small_file
 from memsearch.workspace import Workspace
 
-MOST_ENTRIES = 2000
-MOST_SESSIONS = 100
+if TYPE_CHECKING:
+    from memsearch.agents.recall import Cue
+    from memsearch.context.parts import Part
+    from memsearch.index.rows import Row
+    from memsearch.index.view import View
+    from memsearch.layouts.stores import Source
 
+# In tokens: what `context` prints by default, and room for the ids.
+_START_BUDGET = 2250
 # How long a hook may spend on indexing. The next call goes on from there.
 _START_SECONDS = 2.0
-_PROMPT_SECONDS = 0.5
-_CANDIDATES = 8
+_RECALL_SECONDS = 0.5
+# Where every request may be the last before a compaction, progress is saved each time the transcript grows by this.
+_GROWTH_BETWEEN_CHECKPOINTS = 1.25
 
 
-class ShownEntries:
-    def __init__(self, folders: Folders, session: str) -> None:
-        self._cache = folders.cache
-        self._folder = os.path.join(folders.cache, "given")
-        name = re.sub(r"[^A-Za-z0-9-]", lambda match: f"_{ord(match[0]):x}", session)[-120:]
-        self._path = os.path.join(self._folder, f"{name}.ids") if session else None
-        self.ids = read_small_file(self._path).split() if self._path else []
-
-    def __contains__(self, entry_id: object) -> bool:
-        """A long entry that was given whole covers its parts, `ID.1`, `ID.2` and so on."""
-        return entry_id in self.ids or str(entry_id).partition(".")[0] in self.ids
-
-    def add(self, ids: Iterable[str]) -> None:
-        earlier, self.ids = self.ids, list(dict.fromkeys([*self.ids, *ids]))[-MOST_ENTRIES:]
-        if self._path is None or self.ids == earlier:
-            return
-        with suppress(OSError, MemsearchError):
-            make_private_folder(self._cache)
-            make_private_folder(self._folder)
-            with open(self._path, "w", encoding="utf-8") as file:
-                file.write("\n".join(self.ids))
-            if not earlier:
-                self._forget_old_sessions()
-
-    def _forget_old_sessions(self) -> None:
-        paths = [os.path.join(self._folder, name) for name in names_in(self._folder)]
-        for path in sorted(paths, key=os.path.getmtime)[:-MOST_SESSIONS]:
-            os.unlink(path)
-
-
-class Payload(NamedTuple):
-    """The fields that the hooks read, by Claude Code's names. One that is missing, or is not text, is empty."""
-
-    session_id: str = ""
-    cwd: str = ""
-    source: str = ""
-    prompt: str = ""
-    transcript_path: str = ""
-
-
-def read_payload(data: bytes) -> Payload:
+def run(arguments: Sequence[str]) -> None:
+    """Never fails: to a host, exit status 2 means "erase the prompt" or "block the tool"."""
     try:
-        fields = json.loads(data.decode(json.detect_encoding(data), "replace").strip() or "{}")
-    except (ValueError, RecursionError) as error:
-        raise MemsearchError(f"the hook's input is not JSON: {error}") from error
-    if not isinstance(fields, dict):
-        raise MemsearchError("the hook's input should be one JSON object")
-    return Payload(**{name: fields[name] for name in Payload._fields if isinstance(fields.get(name), str)})
+        host, event = _parsed(arguments)
+        payload = read_payload(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
+        if text := answer(host, event or str(payload.get("hook_event_name", "")), payload):
+            # A stream of its own, since a failed flush of `sys.stdout` at exit would set the status.
+            with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as output:
+                output.write(f"{text}\n")
+    except Exception as error:
+        with suppress(OSError):
+            message = str(error) if isinstance(error, MemsearchError) else f"hook failed: {error!r}"
+            print(f"memsearch: {visible(message)}", file=sys.stderr, flush=True)
 
 
-def session_start(payload: Payload) -> str:
-    from memsearch.context.run import context
-
-    workspace, session = _workspace(payload), payload.session_id
-    resumed = session if session and payload.source not in ("startup", "clear") else None
-    found = context(workspace, session=resumed, timeout=_START_SECONDS)
-    ShownEntries(workspace.folders, session).add(entry.id for entry in found.entries)
-    # The agent has no other way to learn the id under which its checkpoint will be looked for.
-    lead = f"This session's id, for memsearch's checkpoint: {session}"
-    return framed(found.text, lead if re.fullmatch(r"[\w.-]{1,200}", session) else "")
-
-
-def user_prompt_submit(payload: Payload) -> str:
-    from memsearch.agents.relevance import read_prompt
-
-    prompt = read_prompt(payload.prompt)
-    if not prompt.query:
+def answer(host: Host, name: str, payload: dict[str, Any]) -> str:
+    """What the hook prints, which may be nothing. It only ever adds context."""
+    if host.name != "cursor" and "cursor_version" in payload:
+        # Cursor also runs the hooks that it finds in Claude Code's settings.
         return ""
-    from memsearch.agents.recall import choose_notes
-    from memsearch.search.filters import Filters
-    from memsearch.search.query import query
-
-    workspace = _workspace(payload)
-    # Outside a project, a query covers them all, which is too wide for speaking unasked.
-    filters = Filters(scope=None if workspace.is_inside_project else "global")
-    answer = query(
-        workspace, prompt.query, _CANDIDATES, filters, semantic=False, correct_spelling=False, timeout=_PROMPT_SECONDS
-    )
-    given = ShownEntries(workspace.folders, payload.session_id)
-    notes = choose_notes(prompt, answer.hits, answer.entries, workspace.folder, given)
-    given.add(entry_id for note in notes for entry_id in note.ids)
-    return framed("\n".join(map(str, notes)))
+    if name not in host.events:
+        raise MemsearchError(f"{host.name} has no hook named {name!r}; choose from {', '.join(host.events)}")
+    event = read_event(host, name, payload)
+    text = _MOMENTS[host.events[name]](_Hook(host, event))
+    if not text or name in host.plain_events:
+        return text
+    nested = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+    return json.dumps({"additional_context": text} if host.hook_form == "flat shell" else nested)
 
 
-def pre_compact(payload: Payload) -> str:
-    from memsearch.agents.transcript import read_progress
-    from memsearch.sessions import automatic_checkpoint
-
-    if payload.session_id and (progress := read_progress(os.path.expanduser(payload.transcript_path))):
-        automatic_checkpoint(_workspace(payload), payload.session_id, progress.as_markdown())
-    return ""
-
-
-_HOOKS = {"SessionStart": session_start, "UserPromptSubmit": user_prompt_submit, "PreCompact": pre_compact}
+def _parsed(arguments: Sequence[str]) -> tuple[Host, str]:
+    words = [part for word in arguments for part in word.split("=", 1)]
+    name = "claude"
+    if "--host" in words[:-1]:
+        name = words.pop(words.index("--host") + 1)
+    if name not in HOSTS:
+        raise MemsearchError(f"no host is named {name!r}; choose from {', '.join(HOSTS)}")
+    return HOSTS[name], next((word for word in words if not word.startswith("-")), "")
 
 
-def find_hook(event: str) -> Callable[[Payload], str]:
-    if event not in _HOOKS:
-        raise MemsearchError(f"no hook is named {event!r}; choose from {', '.join(_HOOKS)}")
-    return _HOOKS[event]
+class _Hook:
+    def __init__(self, host: Host, event: Event) -> None:
+        self._host, self._event = host, event
+        self._workspace = Workspace(folder=event.folder or None)
+        self._ledger = Ledger(self._workspace.folders, event.session, event.agent_id)
+
+    def start(self) -> str:
+        from memsearch.context.parts import SESSION_PARTS
+
+        source = self._event.source
+        if source == "resume" and self._ledger.marks.get("briefed"):
+            # The conversation comes back with the first briefing in it.
+            return self._briefing(parts=SESSION_PARTS)
+        self._ledger.forget_entries()
+        self._ledger.mark("briefed", 1)
+        if self._host.hides_compaction:
+            self._was_compacted()
+        return self._briefing(lead=self._own_lines(), is_continued=source not in ("startup", "clear", "new"))
+
+    def subagent(self) -> str:
+        from memsearch.context.parts import AGENT
+
+        return self._briefing(parts=[AGENT], is_continued=False) if self._event.agent else ""
+
+    def prompt(self) -> str:
+        from memsearch.agents.recall import prompt_cues
+
+        cues = prompt_cues(self._event.prompt)
+        if not (self._host.hides_compaction and self._was_compacted()):
+            return self._recalled(cues)
+        self._ledger.forget_entries()
+        return self._briefing(lead=f"{self._own_lines()}\n{self._recalled(cues)}".strip())
+
+    def tool(self) -> str:
+        return self._recalled(self._tool_cues())
+
+    def failure(self) -> str:
+        return self._recalled(self._failure_cues())
+
+    def tool_or_failure(self) -> str:
+        return self._recalled([*self._failure_cues(), *self._tool_cues()])
+
+    def compaction(self) -> str:
+        from memsearch.agents import transcript
+
+        event, ledger = self._event, self._ledger
+        if self._host.hides_compaction and event.source != "manual":
+            size = transcript.size(event.transcript)
+            if size <= _GROWTH_BETWEEN_CHECKPOINTS * ledger.marks.get("saved", 0):
+                return ""
+            ledger.mark("saved", size)
+        else:
+            ledger.forget_entries()
+        if (
+            event.session
+            and not event.agent_id
+            and (progress := transcript.read_progress(self._host, event.transcript))
+        ):
+            from memsearch.sessions import automatic_checkpoint
+
+            automatic_checkpoint(self._workspace, event.session, progress.as_markdown())
+        return ""
+
+    def _was_compacted(self) -> bool:
+        """Since the last call."""
+        from memsearch.agents import transcript
+
+        path, read = self._event.transcript, self._ledger.marks.get("read", 0)
+        self._ledger.mark("read", transcript.size(path))
+        return transcript.was_compacted(path, since=read)
+
+    def _own_lines(self) -> str:
+        session, lines = self._event.session, []
+        if re.fullmatch(r"[\w.-]{1,200}", session):
+            # The agent has no other way to learn the id under which its checkpoint will be looked for.
+            lines.append(f"This session's id, for memsearch's checkpoint: {session}")
+        if count := _open_conflicts(self._workspace):
+            conflicts = "1 open conflict" if count == 1 else f"{count} open conflicts"
+            lines.append(f"This project's memory has {conflicts} between entries: see `memsearch review`.")
+        return "\n".join(lines)
+
+    def _briefing(self, *, lead: str = "", parts: Sequence["Part"] = (), is_continued: bool = True) -> str:
+        from memsearch.agents.loaded import Loaded
+        from memsearch.context.parts import PARTS
+        from memsearch.context.run import CHARACTERS_PER_TOKEN, Context, context
+
+        host, event = self._host, self._event
+
+        def known(view: "View") -> Callable[["Source", "Row"], bool]:
+            loaded, shown = Loaded(host, event, view), self._ledger.shown
+            return lambda source, row: row.id in shown or loaded.holds(source, row)
+
+        def measure(found: Context) -> int:
+            """Past the budget whenever the text is past the host's cap, which may count bytes."""
+            share = share_of_cap(found.text, lead, host.cap_unit)
+            return max(len(found.text), int(share * _START_BUDGET * CHARACTERS_PER_TOKEN) + 1)
+
+        found = context(
+            self._workspace,
+            budget=_START_BUDGET,
+            session=event.session if event.session and is_continued else None,
+            agent=event.agent or None,
+            timeout=_START_SECONDS,
+            measure=measure,
+            known=known,
+            parts=parts or PARTS,
+            with_ids=True,
+        )
+        self._ledger.claim([entry_id] for entry_id in found.whole)
+        return framed(found.text if found.entries or not parts else "", lead, host.cap_unit)
+
+    def _tool_cues(self) -> list["Cue"]:
+        from memsearch.agents.actions import command_cues, edit_cues
+
+        return [*edit_cues(self._event.files, self._workspace), *command_cues(self._event.command)]
+
+    def _failure_cues(self) -> list["Cue"]:
+        from memsearch.agents.actions import error_cues, error_of
+
+        return error_cues(error_of(self._event))
+
+    def _recalled(self, cues: Sequence["Cue"]) -> str:
+        if not cues:
+            return ""
+        from memsearch.agents.loaded import Loaded
+        from memsearch.agents.recall import ids_of, notes, recall
+        from memsearch.index.view import open_view
+
+        with open_view(self._workspace, timeout=_RECALL_SECONDS) as view:
+            hits = recall(view, cues, lambda: Loaded(self._host, self._event, view).holds)
+        # What was shown before still takes up its place, so that asking again does not bring ever weaker notes.
+        are_new = self._ledger.claim(map(ids_of, hits))
+        new = [hit for hit, is_new in zip(hits, are_new, strict=True) if is_new]
+        return framed(notes(new, self._workspace), unit=self._host.cap_unit) if new else ""
 
 
-def _workspace(payload: Payload) -> Workspace:
-    return Workspace(folder=payload.cwd or None)
+_MOMENTS: dict[Moment, Callable[[_Hook], str]] = {
+    "start": _Hook.start,
+    "subagent": _Hook.subagent,
+    "prompt": _Hook.prompt,
+    "tool": _Hook.tool,
+    "failure": _Hook.failure,
+    "tool or failure": _Hook.tool_or_failure,
+    "compaction": _Hook.compaction,
+}
+
+
+def _open_conflicts(workspace: Workspace) -> int:
+    from memsearch import pending
+
+    if (project := workspace.current) is None:
+        return 0
+    roots = {project.root, project.main_root}
+    conflicts = (item for item in pending.unanswered(workspace.folders) if item.kind == "conflict")
+    return sum(any(member.project in roots for member in item.members) for item in conflicts)

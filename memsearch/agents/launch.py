@@ -1,6 +1,8 @@
 """How another program starts this memsearch, with none of the user's shell set-up to help it."""
 
 import os
+import re
+import shlex
 import sys
 from collections.abc import Sequence
 from itertools import pairwise
@@ -23,8 +25,6 @@ _STEERING_VARIABLES = (
     "HF_HOME",
 )
 
-NO_MCP = "the MCP server needs the `mcp` extra; install memsearch again from its clone with: pip install '.[mcp]'"
-
 
 def program() -> list[str]:
     """The script keeps the path that it was called by, since a link such as pipx's outlives an upgrade."""
@@ -33,6 +33,18 @@ def program() -> list[str]:
         return [script]
     # Without -P, a `click.py` in whichever repository the agent has open would run in place of ours.
     return [sys.executable, "-P", "-m", "memsearch"]
+
+
+def shell_line(words: Sequence[str], *, powershell: bool = os.name == "nt") -> str:
+    """For the shell in which hosts run a hook: `sh`, or PowerShell on Windows."""
+    if not powershell:
+        return shlex.join(words)
+    words = [word.replace("\\", "/") for word in words]
+    if all(re.fullmatch(r"[\w./:-]+", word) for word in words):
+        # This form also suits cmd.exe and Git Bash.
+        return " ".join(words)
+    # A quoted program needs `&`, and curly quotes count as quotes.
+    return " ".join(["&", *("'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'" for word in words)])
 
 
 def steering_environment() -> dict[str, str]:

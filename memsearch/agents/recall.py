@@ -1,65 +1,137 @@
-"""Choose what to tell the agent, unasked, when the user sends a prompt."""
+"""Choose the entries that a hook shows unasked.
 
-import os
-from collections.abc import Container, Iterable
-from typing import NamedTuple
+A search always has a best hit. So each thing that happens gives a `Cue`: words to search for, and a way to tell how
+strongly a hit bears on it. An entry is shown only if its strength reaches 1.
+"""
 
-from memsearch.agents.relevance import Prompt, bears_on
-from memsearch.layouts.claude import claude_folder
-from memsearch.model import RETIRED_STATUSES, Result
-from memsearch.paths import lineage
-from memsearch.search.engine import Hit
-from memsearch.search.snippets import prose, snippet
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from memsearch.text.english import EVERYDAY_WORDS, FILLER_WORDS, FUNCTION_WORDS, SMALL_TALK
+from memsearch.text.words import stem, words
+
+if TYPE_CHECKING:
+    from memsearch.index.rows import Row
+    from memsearch.index.view import View
+    from memsearch.layouts.stores import Source
+    from memsearch.projects.identity import Project
+    from memsearch.search.engine import Hit
+    from memsearch.workspace import Workspace
 
 MOST_NOTES = 3
 _PASSAGE_LENGTH = 700
-_LEAD_LENGTH = 120
-_CLAUDE_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", os.path.join(".claude", "CLAUDE.md"))
+# Advice is shown whole, up to a length at which three notes still fit a hook's output.
+_LONGEST_ADVICE = 2500
+_CANDIDATES = 12
+# Once one entry stands out, others need only this share of its strength.
+_RUNNER_UP = 0.6
+
+# For text. On model-labelled prompts, any bar from 0.45 to 0.55 trades a few answers for as many silences.
+_BAR = 0.49
+_DESCRIPTION = 0.7
+_USUAL_LENGTH, _SHORT_LENGTH, _LENGTH_POWER = 500, 200, 0.15
+# A request comes before or after a long paste, so of a longer prompt only the sentences at both ends are read.
+_LONGEST_CUE = 400
+_END_SENTENCES = 2
 
 
-class Note(NamedTuple):
-    result: Result
-    passage: str
-
-    @property
-    def ids(self) -> list[str]:
-        return [entry.id for entry in (self.result, *self.result.copies)]
-
-    def __str__(self) -> str:
-        entry = self.result
-        label = ", ".join(filter(None, (entry.kind, entry.date, f"id {entry.id}")))
-        return f"- {entry.path}:{entry.line} ({label})\n  {self.passage}"
+class Cue(NamedTuple):
+    text: str
+    strength: Callable[["Hit", int], float]
+    """Given a hit, and how many entries were searched."""
 
 
-def choose_notes(prompt: Prompt, hits: Iterable[Hit], entries: int, folder: str, given: Container[str]) -> list[Note]:
-    """What was given before still takes up its place, so asking again does not bring ever weaker notes."""
-    loaded = _loaded_by_claude(folder)
-    notes = []
+def prompt_cues(prompt: str) -> list[Cue]:
+    texts = [prompt]
+    if len(prompt) > _LONGEST_CUE:
+        from memsearch.text.sentences import sentences
+
+        opening, closing = (prompt[: 2 * _LONGEST_CUE].split("\n"), prompt[-2 * _LONGEST_CUE :].split("\n"))
+        first, last = ([found for line in lines for found in sentences(line)] for lines in (opening, closing))
+        texts = [" ".join(first[:_END_SENTENCES])[:_LONGEST_CUE], " ".join(last[-_END_SENTENCES:])[-_LONGEST_CUE:]]
+    return [text_cue(text) for text in texts if any(map(is_topic, words(text)))]
+
+
+def text_cue(text: str) -> Cue:
+    from memsearch.search.question import read_question
+
+    return Cue(text, partial(_text_strength, len(read_question(text).words)))
+
+
+def _text_strength(length: int, hit: "Hit", entries: int) -> float:
+    """The ranking's score, made comparable from one search to the next. `length` is the cue's, in words.
+
+    The score is counted in words that only one entry holds. A long cue and a long entry both share more by chance.
+    """
+    if not any(is_topic(match.word) for match in hit.evidence.matches if match.worth >= 0.9):
+        return 0.0
+    rarest = math.log(1 + (entries - 0.5) / 1.5)
+    by_chance = math.sqrt(length) * (max(len(hit.row.text), _SHORT_LENGTH) / _USUAL_LENGTH) ** _LENGTH_POWER
+    strength: float = hit.evidence.score / rarest / by_chance / _BAR
+    return strength if is_lesson(hit) else _DESCRIPTION * strength
+
+
+def is_topic(word: str) -> bool:
+    """In a small memory even "thanks" is rare, so rarity alone cannot say whether a word is about anything."""
+    common = (FUNCTION_WORDS, FILLER_WORDS, SMALL_TALK, EVERYDAY_WORDS)
+    return not word.isdecimal() and not any(form in listed for form in (word, stem(word)) for listed in common)
+
+
+def is_lesson(hit: "Hit") -> bool:
+    """Whether the entry says what to do, and does not only describe."""
+    return bool(hit.row.advice) or hit.source.kind_of(hit.row.kind) == "lesson"
+
+
+def recall(view: "View", cues: Sequence[Cue], loaded: Callable[[], Callable[["Source", "Row"], bool]]) -> list["Hit"]:
+    """Strongest first. `loaded` gives a test for the entries that the host has loaded, and is called only if needed."""
+    from memsearch.search.query import hits_among
+
+    project, loaded = view.workspace.current, cache(loaded)
+    sources = [s for s in view.sources if not s.shelved and s.is_injectable(project)]
+    entries = sum(view.files[source.path].entries for source in sources)
+    chosen: dict[int, tuple[float, Hit]] = {}
+    for cue in cues:
+        hits = (hit for hit in hits_among(view, sources, cue.text, _CANDIDATES) if _may_be_shown(hit, project))
+        rated = sorted(((cue.strength(hit, entries), hit) for hit in hits), key=lambda pair: -pair[0])
+        bar = None
+        for strength, hit in rated:
+            if strength < (bar or 1):
+                break
+            if not any(loaded()(*copy) for copy in _copies(hit)):
+                bar = bar or _RUNNER_UP * strength
+                if strength > chosen.get(hit.row.number, (0,))[0]:
+                    chosen[hit.row.number] = strength, hit
+    return [hit for _, hit in sorted(chosen.values(), key=lambda pair: -pair[0])][:MOST_NOTES]
+
+
+def _may_be_shown(hit: "Hit", project: "Project | None") -> bool:
+    if hit.row.retired or not hit.source.is_injectable(project, hit.row.line):
+        return False
+    # A checkpoint quotes earlier prompts, so it would match their like without teaching anything.
+    return hit.source.kind_of(hit.row.kind) != "checkpoint"
+
+
+def _copies(hit: "Hit") -> list[tuple["Source", "Row"]]:
+    """Every place that says all of it. A fact's line in an index does not."""
+    return [(hit.source, hit.row), *((source, row) for source, row in hit.copies if not row.link)]
+
+
+def ids_of(hit: "Hit") -> list[str]:
+    return [row.id for _, row in _copies(hit)]
+
+
+def notes(hits: Iterable["Hit"], workspace: "Workspace") -> str:
+    from memsearch import stale
+    from memsearch.search.snippets import passage
+
+    warnings = stale.notes(workspace.folders)
+    lines: list[str] = []
     for hit in hits:
-        result = hit.result
-        # A checkpoint quotes earlier prompts, so it would match their like without teaching anything.
-        if result.status in RETIRED_STATUSES or result.kind == "checkpoint":
-            continue
-        if any(entry.path in loaded for entry in (result, *result.copies)):
-            continue
-        passage = passage_of(hit, _PASSAGE_LENGTH)
-        if bears_on(prompt, hit, passage, entries):
-            notes.append(Note(result, passage))
-    return [note for note in notes[:MOST_NOTES] if not any(entry_id in given for entry_id in note.ids)]
-
-
-def passage_of(hit: Hit, length: int) -> str:
-    """One line: the piece of the entry that matched best, led by what an agent needs in order to place it."""
-    entry, found = hit.result, {match.found_as for match in hit.evidence.matches}
-    text = "".join(piece for piece, _ in snippet(prose(entry.text), found, length))
-    # A bullet may owe its sense to the heading above it, as one under "Never:" does.
-    has_title = entry.text.startswith(("#", "---"))
-    lead = prose(entry.title if has_title else "".join(entry.headings[-1:])).rstrip(":…")[:_LEAD_LENGTH]
-    return text if lead in text else f"{lead}: {text}"
-
-
-def _loaded_by_claude(folder: str) -> set[str]:
-    """Claude Code puts these files in every session by itself."""
-    paths = [os.path.join(above, name) for above in lineage(folder) for name in _CLAUDE_INSTRUCTIONS]
-    paths.append(os.path.join(claude_folder(), "CLAUDE.md"))
-    return {os.path.realpath(path) for path in paths if os.path.exists(path)}
+        row = hit.row
+        label = ", ".join(filter(None, (hit.source.kind_of(row.kind), row.date, f"id {row.id}")))
+        length = max(_PASSAGE_LENGTH, min(len(row.advice), _LONGEST_ADVICE))
+        lines += (f"- {hit.source.path}:{row.line} ({label})", f"  {passage(hit, length)}")
+        lines += [f"  (may be stale: {warnings[row.entry_id]})"] if row.entry_id in warnings else []
+    return "\n".join(lines)

@@ -7,13 +7,14 @@ import re
 import stat
 import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import tomlkit
 
 from memsearch.edits.disk import ChangedError
 from memsearch.edits.plan import Change, Piece
-from memsearch.edits.writing import write_and_release
+from memsearch.edits.writing import tidy_beside, write_and_release
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.text.decoding import decode
 
@@ -50,9 +51,8 @@ def read_bytes(path: str) -> bytes | None:
         raise MemsearchError(f"{path}: {cause(error)}") from error
 
 
-def rewrite_settings(path: str, change: Callable[[Settings], None]) -> Rewrite:
+def rewrite_settings(path: str, before: bytes | None, change: Callable[[Settings], None]) -> Rewrite:
     """What the file becomes once `change` has altered its settings in place. A file left with nothing in it goes."""
-    before = read_bytes(path)
     try:
         return Rewrite(path, before, _changed(path, before, change))
     except UnusableSettings as error:
@@ -69,6 +69,12 @@ def save(rewrite: Rewrite) -> list[Problem]:
         raise MemsearchError(f"{rewrite.path}: not edited, as {error}; run this again") from error
     except OSError as error:
         raise MemsearchError(f"{rewrite.path}: cannot be written: {cause(error)}") from error
+
+
+def tidy(path: str) -> None:
+    """Remove the hidden copy that a killed `save` left beside the file. It may hold keys that were since replaced."""
+    with suppress(OSError):
+        tidy_beside(os.path.realpath(path))
 
 
 def child(parent: Settings, key: str, empty: Any) -> Any:
@@ -100,7 +106,7 @@ def _changed(path: str, data: bytes | None, change: Callable[[Settings], None]) 
     change(wanted)
     if wanted == settings:
         return data
-    if data is not None and not (os.stat(path).st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+    if os.path.exists(path) and not (os.stat(path).st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
         raise UnusableSettings("it is read-only")
     text = respell(text, wanted)
     if not _holds(parse, text, wanted):
@@ -120,9 +126,12 @@ def _holds(parse: Callable[[str], Settings], text: str, wanted: Settings) -> boo
 
 
 def _respell_toml(text: str, settings: Settings) -> str:
-    """Codex's `config.toml` with the `memsearch` server of these settings, or without one. The rest keeps its bytes."""
+    """The text with these settings. Of Codex's servers only `memsearch` can change. The rest keeps its bytes."""
     server = settings.get(TOML_SERVERS, {}).get(SERVER_NAME)
     document = tomlkit.parse(text)
+    if document.get(TOML_SERVERS) == settings.get(TOML_SERVERS):
+        _update_table(document, settings)
+        return tomlkit.dumps(document)
     if isinstance(document.get(TOML_SERVERS), tomlkit.items.InlineTable):
         return _respell_inline(document, server)
     # Set in place, tomlkit parts comments from their tables, and can pull later top-level keys into the new table.
@@ -131,6 +140,16 @@ def _respell_toml(text: str, settings: Settings) -> str:
         return others
     gap = "" if not others else "\n" if others.endswith("\n") else "\n\n"
     return others + gap + tomlkit.dumps({TOML_SERVERS: {SERVER_NAME: server}})
+
+
+def _update_table(table: Any, wanted: Settings) -> None:
+    for key in table.keys() - wanted.keys():
+        del table[key]
+    for key, value in wanted.items():
+        if isinstance(value, dict) and isinstance(table.get(key), dict):
+            _update_table(table[key], value)
+        elif table.get(key) != value:
+            table[key] = value
 
 
 def _respell_inline(document: Any, server: Settings | None) -> str:

@@ -1,20 +1,23 @@
-"""Connect memsearch to an agent, or to cron, and take it out again."""
+"""Connect memsearch to an agent, a judge, git or cron, and take it out again."""
 
 import datetime
+import json
 import os
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 from memsearch.agents import cron
-from memsearch.agents.hosts import plan_host, skill_folder
-from memsearch.agents.launch import NO_MCP
-from memsearch.agents.settings import save
+from memsearch.agents.hosts import HOSTS, Host
+from memsearch.agents.install import Part, files_of, plan_host, skill_file
+from memsearch.agents.launch import program
+from memsearch.agents.settings import Settings, child, read_bytes, rewrite_settings, save, tidy
+from memsearch.config import Config, Folders, load_config, make_private_folder
+from memsearch.doctor.schedule import Schedule
 from memsearch.errors import MemsearchError, Problem
-from memsearch.state import read_state, update_state
 from memsearch.workspace import Workspace
 
-TARGETS = ("claude", "codex", "gemini", "cursor", "cron")
+TARGETS = (*HOSTS, "judge", "git", "cron")
 
 
 @dataclass(frozen=True)
@@ -31,47 +34,105 @@ class Change:
 class SetupReport:
     changes: tuple[Change, ...]
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the user must still do or know."""
 
 
-def setup(workspace: Workspace, target: str, *, remove: bool = False, dry_run: bool = False) -> SetupReport:
+def setup(target: str, *, remove: bool = False, dry_run: bool = False) -> SetupReport:
+    if target == "judge":
+        return setup_judge(remove=remove, dry_run=dry_run)
     if target == "cron":
-        return _schedule(workspace, remove=remove, dry_run=dry_run)
+        return _schedule(load_config(), remove=remove, dry_run=dry_run)
+    if target == "git":
+        from memsearch.merging.setup import setup_git
+
+        changes = setup_git(Workspace(), program(), remove=remove, dry_run=dry_run)
+        return SetupReport(tuple(_change(*change, remove=remove) for change in changes))
+    return _connect(HOSTS[target], remove=remove, dry_run=dry_run)
+
+
+def setup_judge(
+    words: Sequence[str] = (), *, remove: bool = False, dry_run: bool = False, **options: str | None
+) -> SetupReport:
+    """For `words` and `options`, see `judge_table`. The judge is tested before it is saved."""
+    from memsearch.compare.judge.setup import judge_table, try_out
+
+    folders, table = Folders.from_environment(), Settings()
+
+    def change(settings: Settings) -> None:
+        if remove:
+            settings.pop("judge", None)
+        else:
+            table.update(judge_table(child(settings, "judge", {}), words, **options))
+            settings["judge"] = table
+
+    rewrite = rewrite_settings(folders.config_file, read_bytes(folders.config_file), change)
+    parts = _changed([Part("judge", rewrite, json.dumps(table, ensure_ascii=False))])
+    changes = _changes(parts, remove=remove)
+    notes = [] if remove else ["From now on, dream and distill send pairs of entries to it, with credentials masked."]
+    if dry_run:
+        return SetupReport(changes)
+    warnings: list[str] = []
+    if not remove:
+        exam = try_out(folders, table)
+        (warnings if exam.mistakes else notes).insert(0, str(exam))
+        make_private_folder(folders.config)
+    warnings += map(str, _saved(parts))
+    if Schedule.read(folders).installed and cron.has_cron() and cron.own_line(cron.read_crontab()):
+        nightly = _schedule(load_config(), remove=False, dry_run=False)
+        changes, warnings = changes + nightly.changes, [*warnings, *nightly.warnings]
+    return SetupReport(changes, tuple(warnings), tuple(notes))
+
+
+def _connect(host: Host, *, remove: bool, dry_run: bool) -> SetupReport:
     problems: list[Problem] = []
+    for path in () if dry_run else files_of(host):
+        tidy(path)
     # Every file is planned before any is written, so one that does not parse stops them all.
-    parts = [part for part in plan_host(target, problems, remove=remove) if part.rewrite.after != part.rewrite.before]
+    parts = _changed(plan_host(host, problems, remove=remove))
     if not dry_run:
-        for part in parts:
-            problems += save(part.rewrite)
-        if remove and target == "claude":
+        problems += _saved(parts)
+        if remove:
             with suppress(OSError):
-                os.rmdir(skill_folder())
-    warnings = [*map(str, problems), *([] if remove or find_spec("mcp") else [NO_MCP])]
-    changes = (_change(part.name, part.rewrite.path, part.detail, remove=remove) for part in parts)
-    return SetupReport(tuple(changes), tuple(warnings))
+                os.rmdir(os.path.dirname(skill_file(host)))
+    notes = ["This takes effect in the agent's next session."] if parts and not dry_run else []
+    notes += [] if remove else [host.approval]
+    return SetupReport(_changes(parts, remove=remove), tuple(map(str, problems)), tuple(notes))
 
 
-def _schedule(workspace: Workspace, *, remove: bool, dry_run: bool) -> SetupReport:
+def _schedule(config: Config, *, remove: bool, dry_run: bool) -> SetupReport:
+    from memsearch.compare.judge.setup import CronNeeds, cron_needs
+
     has_cron = cron.has_cron()
     if not (has_cron or remove or dry_run):
         raise MemsearchError(cron.NO_CRON)
+    needs = CronNeeds() if remove else cron_needs(config)
     before = cron.read_crontab() if has_cron else ""
-    after = cron.without_dream(before) if remove else cron.with_dream(before)
+    after = cron.without_dream(before) if remove else cron.with_dream(before, needs.folders)
     if not dry_run:
-        was_scheduled = bool(read_state(workspace.folders, "schedule"))
+        was_scheduled = bool(Schedule.read(config.folders).installed)
         if after != before:
             cron.write_crontab(after)
         if was_scheduled == remove:
-            _record_schedule(workspace, installed=not remove)
+            # `doctor` reads this, to tell whether a dream is overdue.
+            with Schedule.update(config.folders) as schedule:
+                schedule.installed = (
+                    None if remove else datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+                )
     changes = () if after == before else (_change("nightly dream", None, cron.own_line(after), remove=remove),)
-    return SetupReport(changes, () if has_cron else (cron.NO_CRON,))
+    return SetupReport(changes, needs.warnings if has_cron else (cron.NO_CRON,))
 
 
-def _record_schedule(workspace: Workspace, *, installed: bool) -> None:
-    """`doctor` reads this, to tell whether a dream is overdue."""
-    with update_state(workspace.folders, "schedule") as record:
-        record.clear()
-        if installed:
-            record["installed"] = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
+def _changed(parts: Iterable[Part]) -> list[Part]:
+    return [part for part in parts if part.rewrite.after != part.rewrite.before]
+
+
+def _saved(parts: Iterable[Part]) -> list[Problem]:
+    return [problem for part in parts for problem in save(part.rewrite)]
+
+
+def _changes(parts: Iterable[Part], *, remove: bool) -> tuple[Change, ...]:
+    return tuple(_change(part.name, part.rewrite.path, part.detail, remove=remove) for part in parts)
 
 
 def _change(part: str, path: str | None, detail: str, *, remove: bool) -> Change:

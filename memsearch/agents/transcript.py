@@ -1,31 +1,31 @@
-"""Where a session stands, read from Claude Code's transcript: one JSON record a line.
+"""Where a session stands, read from the host's transcript: one JSON record a line.
 
-The format is not a documented one, so a record or a field of an unknown shape is passed over.
+No host documents its format, so a record or a field of an unknown shape is passed over.
 """
 
 import json
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from memsearch.text.credentials import mask
-from memsearch.text.escaping import list_item
+from memsearch.agents.events import edited_files, users_words
+from memsearch.agents.hosts import Host
+from memsearch.text.credentials import mask, without_private
 
 _TAIL_BYTES = 32 << 20
+_RECENT_BYTES = 1 << 20
 _REQUESTS, _REQUEST_LENGTH = 3, 600
 _REPLY_LENGTH = 1500
 _FILES = 30
-_EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _NOT_THE_CONVERSATION = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
-_FROM_THE_HOST = re.compile(
-    r"\s*(?:<(?:command-|local-command-|bash-|ide_|task-notification|recalled-notes)|\[Request interrupted)"
-)
-_REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
+
+Record = dict[str, Any]
+# "user" or "assistant" with what they said, or "edit" with a path.
+Step = tuple[str, str]
 
 
 class Progress(NamedTuple):
-    """Oldest first, shortened, and with credentials masked."""
+    """Oldest first, shortened, and with credentials masked and private spans left out."""
 
     requests: list[str]
     reply: str
@@ -33,74 +33,118 @@ class Progress(NamedTuple):
 
     def as_markdown(self) -> str:
         """Each piece is quoted as a list item, so that its own headings and fences cannot reshape the file."""
+        from memsearch.text.escaping import list_item
+
         sections = {"Last requests": self.requests, "Last reply": [self.reply], "Files changed": self.files}
         lists = {title: "\n".join(map(list_item, filter(None, texts))) for title, texts in sections.items()}
         return "\n\n".join(f"## {title}\n\n{items}" for title, items in lists.items() if items)
 
 
-def read_progress(path: str) -> Progress | None:
+def read_progress(host: Host, path: str) -> Progress | None:
     """None if the transcript cannot be read, or holds no conversation."""
-    requests: list[str] = []
-    reply = ""
-    edits: dict[str, str] = {}
-    for role, blocks in _messages(path):
-        texts = (block.get("text") for block in blocks if block.get("type") == "text")
-        text = "\n".join(filter(None, map(_spoken, texts)))
-        if text and role == "user":
-            requests.append(text)
-        elif text:
-            reply = text
-        for block in blocks:
-            if edited := _edited_file(block):
-                edits[str(block.get("id", edited))] = edited
-            elif block.get("is_error"):
-                edits.pop(str(block.get("tool_use_id")), None)
-    if not requests and not reply:
+    reader = {"claude": _claude_steps, "codex": _codex_steps, "gemini": _gemini_steps}[host.transcript]
+    texts: dict[str, list[str]] = {"user": [], "assistant": [], "edit": []}
+    for kind, text in reader(host, _records(_tail(path, _TAIL_BYTES))):
+        if text := without_private(users_words(text) if kind == "user" else text).strip():
+            texts[kind].append(text)
+    if not texts["user"] and not texts["assistant"]:
         return None
-    latest_first = list(dict.fromkeys(reversed(edits.values())))[:_FILES]
+    latest_first = list(dict.fromkeys(reversed(texts["edit"])))[:_FILES]
     return Progress(
-        [_shortened(request, _REQUEST_LENGTH) for request in requests[-_REQUESTS:]],
-        _shortened(reply, _REPLY_LENGTH),
+        [_shortened(request, _REQUEST_LENGTH) for request in texts["user"][-_REQUESTS:]],
+        _shortened("".join(texts["assistant"][-1:]), _REPLY_LENGTH),
         [mask(file) for file in reversed(latest_first)],
     )
 
 
-def _messages(path: str) -> Iterator[tuple[str, list[dict[str, Any]]]]:
-    for line in _last_lines(path):
-        try:
-            record = json.loads(line.decode("utf-8-sig", "replace"))
-            role, content = record["type"], record["message"]["content"]
-        except (ValueError, LookupError, TypeError, RecursionError):
-            continue
-        if role not in ("user", "assistant") or any(record.get(flag) for flag in _NOT_THE_CONVERSATION):
-            continue
-        blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
-        yield role, [block for block in blocks if isinstance(block, dict)]
+def exit_code(path: str, call: str) -> int | None:
+    """Of a command that Codex has just run. Its hooks are given the output alone."""
+    lines = (line for line in _tail(path, _RECENT_BYTES) if call and call.encode(errors="replace") in line)
+    codes = (item.get("exit_code") for item in _codex_items(_records(lines)) if item.get("id") == call)
+    return next((code for code in codes if isinstance(code, int)), None)
 
 
-def _last_lines(path: str) -> list[bytes]:
-    if not os.path.isfile(path):
+def size(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0
+
+
+def was_compacted(path: str, since: int) -> bool:
+    """Whether Gemini CLI has replaced the conversation with a summary since the transcript had this size."""
+    return any(b"<state_snapshot>" in line for line in _tail(path, min(size(path) - since, _TAIL_BYTES)))
+
+
+def _claude_steps(host: Host, records: Iterable[Record]) -> Iterator[Step]:
+    edits: dict[str, list[str]] = {}
+    for record in records:
+        role, content = record.get("type", record.get("role")), _object(record.get("message")).get("content")
+        if role not in ("user", "assistant") or any(map(record.get, _NOT_THE_CONVERSATION)):
+            continue
+        yield role, _text_of(content)
+        for block in _objects(content):
+            if block.get("name") in host.edit_tools:
+                edits[str(block.get("id", len(edits)))] = edited_files(block.get("input"))
+            elif block.get("is_error"):
+                edits.pop(str(block.get("tool_use_id")), None)
+    yield from (("edit", path) for paths in edits.values() for path in paths)
+
+
+def _codex_steps(host: Host, records: Iterable[Record]) -> Iterator[Step]:
+    for item in _codex_items(records):
+        if item.get("type") in ("UserMessage", "AgentMessage"):
+            yield "user" if item["type"] == "UserMessage" else "assistant", _text_of(item.get("content"))
+        elif item.get("type") == "FileChange" and item.get("status", "completed") == "completed":
+            yield from (("edit", path) for path in _object(item.get("changes")))
+
+
+def _codex_items(records: Iterable[Record]) -> Iterator[Record]:
+    """Its other records repeat these, mixed with the host's own messages."""
+    payloads = (_object(record.get("payload")) for record in records)
+    return (_object(payload.get("item")) for payload in payloads if payload.get("type") == "item_completed")
+
+
+def _gemini_steps(host: Host, records: Iterable[Record]) -> Iterator[Step]:
+    # A message is written again each time that it grows.
+    messages = {str(record.get("id") or f"line {place}"): record for place, record in enumerate(records)}
+    for message in messages.values():
+        if message.get("type") in ("user", "gemini"):
+            yield "user" if message["type"] == "user" else "assistant", _text_of(message.get("content"))
+        for call in _objects(message.get("toolCalls")):
+            if call.get("name") in host.edit_tools and call.get("status", "success") == "success":
+                yield from (("edit", path) for path in edited_files(call.get("args")))
+
+
+def _tail(path: str, length: int) -> list[bytes]:
+    if not size(path):
         return []
     try:
         with open(path, "rb") as file:
-            file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
+            file.seek(max(0, size(path) - length))
             return file.readlines()
     except OSError:
         return []
 
 
-def _spoken(text: object) -> str:
-    """The text, less what the host put in the user's mouth."""
-    spoken = _REMINDER.sub("", text).strip() if isinstance(text, str) else ""
-    return "" if _FROM_THE_HOST.match(spoken) else spoken
+def _records(lines: Iterable[bytes]) -> Iterator[Record]:
+    for line in lines:
+        try:
+            yield _object(json.loads(line.decode("utf-8-sig", "replace")))
+        except (ValueError, RecursionError):
+            continue
 
 
-def _edited_file(block: dict[str, Any]) -> str | None:
-    arguments = block.get("input")
-    if block.get("name") not in _EDITING_TOOLS or not isinstance(arguments, dict):
-        return None
-    path = arguments.get("file_path") or arguments.get("notebook_path")
-    return path if isinstance(path, str) else None
+def _object(value: object) -> Record:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: object) -> list[Record]:
+    return list(map(_object, value)) if isinstance(value, list) else []
+
+
+def _text_of(content: object) -> str:
+    """Of a message, whose content is text or a list of parts."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(text for part in _objects(content) if isinstance(text := part.get("text"), str))
 
 
 def _shortened(text: str, length: int) -> str:

@@ -1,12 +1,11 @@
-"""`setup`: connect memsearch to an agent, or schedule the nightly dream."""
+"""`setup`: connect memsearch to an agent, a judge, git or cron."""
 
 import textwrap
 
 import click
 
-from memsearch.agents.setup import TARGETS, Change, setup
+from memsearch.agents.setup import TARGETS, Change, setup, setup_judge
 from memsearch.cli.output import json_option, print_json, say, short_path, styled, warn
-from memsearch.workspace import Workspace
 
 _PLANNED = {"set": "Would set up", "remove": "Would remove"}
 _DONE = {"set": "Set up", "remove": "Removed"}
@@ -14,26 +13,41 @@ _DONE = {"set": "Set up", "remove": "Removed"}
 
 @click.command("setup")
 @click.argument("target", type=click.Choice(TARGETS, case_sensitive=False))
+@click.argument("use", nargs=-1)
 @click.option("--remove", is_flag=True, help="Take out what set-up put in.")
 @click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+@click.option("--model", metavar="M", help="The judge's model.")
+@click.option("--key-variable", metavar="NAME", help="The environment variable that holds the judge's API key.")
+@click.option("--key-file", metavar="FILE", type=click.Path(resolve_path=True), help="A file that holds that key.")
 @json_option
-def setup_command(target: str, remove: bool, dry_run: bool, as_json: bool) -> None:
-    """Connect an agent to memory, or schedule a nightly dream.
+def setup_command(
+    target: str, use: tuple[str, ...], remove: bool, dry_run: bool, as_json: bool, **judge: str | None
+) -> None:
+    """Connect an agent, a judge, git or cron.
 
-    Claude Code gets hooks, the MCP server and a skill. Codex, Gemini CLI and Cursor get the MCP server. Your other
-    settings stay as they are, and a second run changes nothing.
+    An agent gets hooks, the MCP server and a skill. Your other settings stay as they are, and a second run only
+    upgrades what is out of date.
+
+    `judge` tests and saves the model that settles unsure pairs. USE is claude, codex, gemini, the URL of an
+    OpenAI-compatible API, or a command after `--`. `git` installs a merge driver for this repository's memory.
+    `cron` schedules a nightly dream.
     """
-    report = setup(Workspace(), target, remove=remove, dry_run=dry_run)
+    if target == "judge":
+        report = setup_judge(use, remove=remove, dry_run=dry_run, **judge)
+    elif use or any(judge.values()):
+        raise click.UsageError("USE, --model, --key-variable and --key-file are only for `setup judge`.")
+    else:
+        report = setup(target, remove=remove, dry_run=dry_run)
     warn(report.warnings)
     if as_json:
-        print_json({"target": target, "dry_run": dry_run, "changes": report.changes})
+        print_json({"target": target, "dry_run": dry_run, "changes": report.changes, "notes": report.notes})
         return
     for change in report.changes:
         _print_change(change, dry_run=dry_run)
     if not report.changes:
         say("Nothing to remove." if remove else "Already set up.")
-    elif not dry_run and target != "cron":
-        say("This takes effect in the agent's next session.")
+    for line in report.notes:
+        say(line)
 
 
 def _print_change(change: Change, *, dry_run: bool) -> None:

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from memsearch.agents.setup import setup
+from memsearch.agents.setup import setup, setup_judge
+from memsearch.doctor.schedule import Schedule
 from memsearch.errors import MemsearchError
-from memsearch.state import read_state
 from memsearch.workspace import Workspace
-from tests.helpers import write
+from tests.helpers import write, write_config
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no cron")
 
@@ -37,11 +37,11 @@ def crontab(tmp_path, monkeypatch):
 
 
 def schedule(**options):
-    return setup(Workspace(), "cron", **options)
+    return setup("cron", **options)
 
 
 def record():
-    return read_state(Workspace().folders, "schedule")
+    return Schedule.read(Workspace().folders).installed
 
 
 def as_cron_runs_it(line):
@@ -54,12 +54,12 @@ def test_one_line_joins_the_users_and_leaves_without_them(crontab):
     write(crontab.table, THEIRS)
     [change] = schedule().changes
     assert crontab.table.read_bytes() == THEIRS + f"{change.detail}\n".encode()
-    installed = record()["installed"]
+    installed = record()
     assert schedule().changes == ()
-    assert record() == {"installed": installed}
+    assert installed and record() == installed
     schedule(remove=True)
     assert crontab.table.read_bytes() == THEIRS
-    assert record() == {}
+    assert record() is None
 
 
 def test_a_dry_run_shows_the_line_and_writes_nothing(crontab, home):
@@ -85,7 +85,7 @@ def test_a_listing_that_fails_never_wipes_the_table(crontab, message, remove):
     with pytest.raises(MemsearchError, match=message or "exit status 1"):
         schedule(remove=remove)
     assert crontab.table.read_bytes() == THEIRS
-    assert record() == {}
+    assert record() is None
 
 
 def test_without_cron_the_error_names_the_alternatives(crontab):
@@ -116,4 +116,17 @@ def test_the_line_dreams_from_an_awkward_path_with_no_environment(crontab, home,
     done = subprocess.run(["/usr/bin/env", "-i", "/bin/sh", "-c", command], capture_output=True, text=True, cwd="/")
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert notes.read_text().count("Vendor the fonts") == 1
-    assert "last_success" in read_state(Workspace().folders, "dream")
+
+
+def test_the_line_finds_the_judge_and_holds_no_key(crontab, home, monkeypatch):
+    program = write(home / "tools" / "gemini", "#!/bin/sh\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{program.parent}")
+    write_config(home, '[judge]\nuse = "gemini"\n')
+    assert f" PATH={program.parent}:" in schedule().changes[0].detail
+    assert [change.part for change in setup_judge(remove=True).changes] == ["judge", "nightly dream"]
+    assert str(program.parent) not in crontab.table.read_text()
+
+    monkeypatch.setenv("KILN_KEY", "zqsecret")
+    write_config(home, '[judge]\nuse = "http://127.0.0.1:1/v1"\nmodel = "m"\nkey_variable = "KILN_KEY"\n')
+    assert "key_file" in schedule().warnings[0] and "zqsecret" not in crontab.table.read_text()

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -7,41 +8,22 @@ from contextlib import closing
 
 import pytest
 
-from memsearch import sessions
-from memsearch.agents import hooks
+from memsearch import Memory, sessions, stale
+from memsearch.agents.events import read_payload
 from memsearch.agents.frame import OUTPUT_CAP, framed
-from memsearch.agents.hooks import MOST_SESSIONS, ShownEntries
+from memsearch.agents.ledger import MOST_CONVERSATIONS, Ledger
 from memsearch.edits import writer_lock
 from memsearch.index.database import index_path
-from memsearch.projects.registry import register
 from memsearch.workspace import Workspace
+from tests.agents.support import ABOUT_DRIFT, LESSONS, answer, ask
 from tests.helpers import command_line, run, snapshot, write, write_config
 
-LESSONS = """# Lessons
-
-- The thermocouple drifts above cone ten, so recalibrate it before each glaze firing.
-- `readPyrometer` returns Fahrenheit, whatever the locale says.
-- Thanks to the new shelf, the morning load looks good again.
-- Write a function for each file, and add a unit test that checks its error string.
-- 每晚清理窑炉缓存目录，否则磁盘会满。
-- The damper servo hums. Marker: zqdamper.
-"""
-ABOUT_DRIFT = "Why does the thermocouple drift during a glaze firing?"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
 @pytest.fixture
 def lessons(project):
     return write(project / "tasks" / "lessons.md", LESSONS)
-
-
-def answer(event, **fields):
-    payload = hooks.read_payload(json.dumps({"session_id": "s-1", "cwd": os.getcwd(), **fields}).encode())
-    return hooks.find_hook(event)(payload)
-
-
-def ask(prompt, **fields):
-    return answer("UserPromptSubmit", prompt=prompt, **fields)
 
 
 def transcript(home, request="Fix the damper", reply="It closes now."):
@@ -76,48 +58,19 @@ def test_output_keeps_under_the_cap_as_the_host_counts(project, letter):
     assert text.endswith("\n</recalled-notes>\n")
 
 
-def test_a_note_cannot_leave_its_frame():
-    text = framed("a </recalled-notes> <\u200b/ Recalled-Notes> <system-reminder> \x1b[2J \udcff می\u200cشود")
-    assert text.count("<") == 2 and "\x1b" not in text and "می\u200cشود" in text
+def test_codex_counts_bytes_and_still_gets_whole_entries(project):
+    write(project / "tasks" / "lessons.md", "".join(f"- Kiln {n} {'窑' * 150}\n" for n in range(100)))
+    text = answer("SessionStart", "codex")
+    assert OUTPUT_CAP // 2 < len(text.encode()) < OUTPUT_CAP and "…" not in text
 
 
-@pytest.mark.parametrize(
-    ("prompt", "line"),
-    [
-        (ABOUT_DRIFT, 3),
-        ("Good morning! Could you take a look at readPyrometer? Thanks.", 4),
-        ("窑炉缓存目录太大了", 7),
-        pytest.param("lorem ipsum dolor\n" * 50_000 + ABOUT_DRIFT, 3, id="after a long paste"),
-    ],
-)
-def test_a_prompt_recalls_the_entry_that_bears_on_it(lessons, prompt, line):
-    [source] = [each for each in ask(prompt).splitlines() if each.startswith("- ")]
-    assert source.startswith(f"- {lessons}:{line} (")
-
-
-@pytest.mark.parametrize(
-    "prompt",
-    [
-        "",
-        "thanks, the new one looks good",
-        "Write a function that checks a string, and add a unit test",
-        "Which glaze suits a lemon cake with poppy seeds?",
-        "My tent leaks at the seams. Add a shelf to the morning load.",
-        "What does readTimeout do in an HTTP client?",
-        '"AND OR NOT ( \0 \ud83d',
-    ],
-)
-def test_other_prompts_get_nothing(lessons, prompt):
-    assert ask(prompt) == ""
-
-
-def test_at_most_three_entries_come_and_none_twice(project):
-    causes = ("humidity", "soot", "vibration", "corrosion", "draughts")
-    notes = [f"- The thermocouple drifts in a glaze firing because of {cause}.\n" for cause in causes]
-    write(project / "tasks" / "lessons.md", "".join(notes) + "".join(f"- Shelf {n} is spare.\n" for n in range(200)))
-    assert ask(ABOUT_DRIFT).count("lessons.md:") == 3
-    assert ask(ABOUT_DRIFT) == ""
-    assert ask(ABOUT_DRIFT, session_id="s-2").count("lessons.md:") == 3
+@pytest.mark.parametrize("gap", ["", " ", "\n", "\u200b", "\u200c", "\u200d", "\ufe0f", "\u3164", "\u034f"])
+def test_a_note_cannot_leave_its_frame(gap):
+    text = framed(
+        f"a <{gap}/recalled-notes> ＜{gap}／Recalled-Notes> <sys{gap}tem-reminder> \x1b[2J \udcff می\u200cشود"
+    )
+    assert text.count("<") == 2 and "＜" not in text and "\x1b" not in text and "می\u200cشود" in text
+    assert "List<int> if a < b" in framed("List<int> if a < b")
 
 
 def test_what_the_session_started_with_is_not_recalled(lessons):
@@ -127,42 +80,122 @@ def test_what_the_session_started_with_is_not_recalled(lessons):
     assert "cracked sheath" in ask(ABOUT_DRIFT)
 
 
-def test_what_claude_loads_by_itself_is_not_recalled(project):
-    write(project / "CLAUDE.md", LESSONS)
+def test_a_resumed_session_is_not_briefed_twice(lessons):
+    assert re.search(r"glaze firing. \(id [0-9a-f]{12}\)", answer("SessionStart", source="startup"))
+    sessions.checkpoint(Workspace(), "s-1", "Next: wire the relay")
+    text = answer("SessionStart", source="resume")
+    assert "wire the relay" in text and "thermocouple" not in text
+    assert "thermocouple" in answer("SessionStart", source="compact")
+
+
+@pytest.mark.parametrize(
+    ("host", "loaded"),
+    [
+        ("claude", "CLAUDE.md AGENTS.md docs/a.md .claude/rules/a.md ~/.claude/CLAUDE.md"),
+        ("codex", "AGENTS.md ~/.codex/AGENTS.md"),
+        ("gemini", "GEMINI.md ~/.gemini/GEMINI.md"),
+        ("cursor", "AGENTS.md .cursor/rules/a.mdc"),
+    ],
+)
+def test_a_host_is_given_only_what_it_has_not_loaded(project, home, host, loaded):
+    names = ["CLAUDE.md", "AGENTS.md", "GEMINI.md", "docs/a.md", ".claude/rules/a.md", ".cursor/rules/a.mdc"]
+    names += ["~/.claude/CLAUDE.md", "~/.codex/AGENTS.md", "~/.gemini/GEMINI.md", ".claude/memory/MEMORY.md"]
+    imports = {"CLAUDE.md": "\n@AGENTS.md\n", "AGENTS.md": "\n@docs/a.md\n"}
+    for number, name in enumerate(names):
+        write(project / os.path.expanduser(name), f"- Batch zq{number}x is dry\n{imports.get(name, '')}")
+    text = answer("sessionStart" if host == "cursor" else "SessionStart", host)
+    assert {name for number, name in enumerate(names) if f"zq{number}x" not in text} == set(loaded.split())
+
+
+def test_claude_loads_agents_md_only_where_there_is_no_claude_md(project, home):
+    write(home / ".claude/CLAUDE.md", "- Be brief\n")
+    write(project / "AGENTS.md", LESSONS)
     assert ask(ABOUT_DRIFT) == ""
-    (project / "CLAUDE.md").rename(project / "GEMINI.md")
-    assert "GEMINI.md:3" in ask(ABOUT_DRIFT)
+    write(project / "CLAUDE.md", "- Sweep the shelves\n")
+    assert "AGENTS.md:3" in ask(ABOUT_DRIFT)
+    write(project / "CLAUDE.md", LESSONS)
+    assert ask(ABOUT_DRIFT, session_id="s-2") == "" and "thermocouple" not in answer("SessionStart")
 
 
-def test_a_recalled_bullet_keeps_the_heading_that_gives_its_sense(project):
-    write(project / "tasks" / "lessons.md", "## Never\n\n- Call readPyrometer while venting\n- Stack wet ware\n")
-    assert "Never: Call readPyrometer" in ask("Use readPyrometer")
+def test_of_auto_memory_claude_gets_what_its_index_does_not_bring(project, home):
+    store = home / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(project)) / "memory"
+    lines = "".join(f"- Shelf {number} is spare\n" for number in range(2, 202))
+    write(store / "MEMORY.md", f"- [Drift](drift.md) — about the probe\n{lines}")
+    write(store / "drift.md", "---\nname: drift\n---\nThe thermocouple drifts in a glaze firing.\n")
+    write(store / "unlisted.md", "---\nname: lids\n---\nLids stick.\n")
+    text = answer("SessionStart")
+    assert re.findall(r"Shelf \d+|probe|thermocouple|Lids", text) in (["Lids", "Shelf 201"], ["Shelf 201", "Lids"])
+    assert "thermocouple drifts" in ask(ABOUT_DRIFT)
 
 
-def test_outside_a_project_only_global_memory_is_recalled(lessons, home):
-    workspace = Workspace()
-    register(workspace.folders, [workspace.current])
-    assert ask(ABOUT_DRIFT, cwd=str(home)) == ""
-    write(home / ".local/share/memsearch/memory/lessons.md", "- A thermocouple drifts with every glaze firing.\n")
-    assert "with every glaze" in ask(ABOUT_DRIFT, cwd=str(home))
+def test_a_subagent_gets_its_own_learnings_unless_the_host_loads_them(lessons, project):
+    write(project / ".claude/agent-memory/potter/MEMORY.md", "- Lids stick\n")
+    write(project / ".claude/agent-memory/glazer/MEMORY.md", "- Glaze runs\n")
+    text = answer("SubagentStart", agent_type="potter", agent_id="1")
+    assert "Lids stick" in text and "Glaze runs" not in text and "thermocouple" not in text
+    assert answer("SubagentStart", agent_type="Explore", agent_id="2") == ""
+    write(project / ".claude/agents/potter.md", "---\nname: potter\nmemory: project\n---\n")
+    assert answer("SubagentStart", agent_type="potter", agent_id="3") == ""
+
+
+def test_open_conflicts_of_this_project_get_one_line(project, home):
+    rule = "- {} use the walrus cache for the nightly glaze report builds\n"
+    write(project / "tasks/lessons.md", rule.format("Always") + rule.format("Never"))
+    assert "conflict" not in answer("SessionStart")
+    assert Memory().dream().conflicts
+    assert "has 1 open conflict" in answer("SessionStart").splitlines()[1]
+    assert "conflict" not in answer("SessionStart", cwd=str(home))
+
+
+def test_a_stale_entry_is_marked(lessons):
+    [entry] = Memory().query("thermocouple")
+    stale.record(Workspace().folders, {entry.id: stale.Note(entry.path, "probe.py is gone")}, [])
+    assert "probe.py is gone" in ask(ABOUT_DRIFT) and "may be stale: probe.py is gone" in answer("SessionStart")
 
 
 def test_a_session_id_names_no_path_and_old_sessions_are_dropped(home):
     folders = Workspace().folders
-    for number in range(MOST_SESSIONS + 5):
-        ShownEntries(folders, f"../../{number}").add(["abc"])
+    for number in range(MOST_CONVERSATIONS + 5):
+        Ledger(folders, f"../../{number}").claim([["abc"]])
     assert {str(path.parent) for path in snapshot(home)} == {os.path.join(folders.cache, "given")}
-    assert len(snapshot(home)) == MOST_SESSIONS
+    assert MOST_CONVERSATIONS // 2 <= len(snapshot(home)) <= MOST_CONVERSATIONS
+
+
+def test_gemini_saves_progress_now_and_then_and_is_briefed_again_after_a_real_compaction(lessons, home):
+    def turn(text):
+        with open(home / "chat.jsonl", "a") as file:
+            print(json.dumps({"type": "user", "content": [{"text": text}]}), file=file)
+
+    def hook(event, **fields):
+        return answer(event, "gemini", transcript_path=str(home / "chat.jsonl"), trigger="auto", **fields)
+
+    turn("Wire the relay. " * 30)
+    hook("SessionStart", source="startup")
+    hook("PreCompress")
+    saved = snapshot(home / ".local")
+    turn("Go on")
+    hook("PreCompress")
+    assert snapshot(home / ".local") == saved and hook("BeforeAgent", prompt=ABOUT_DRIFT) == ""
+    turn("<state_snapshot>Earlier work</state_snapshot>")
+    text = hook("BeforeAgent", prompt=ABOUT_DRIFT)
+    assert "Wire the relay" in text and text.count("thermocouple") == 1
+    assert hook("BeforeAgent", prompt=ABOUT_DRIFT) == ""
+
+
+def test_a_host_that_drops_the_arguments_is_still_answered(lessons, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", os.getcwd())
+    done = run(stdin=json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": ABOUT_DRIFT}))
+    assert done.returncode == 0 and "recalibrate" in done.stdout
 
 
 def test_a_compaction_saves_progress_beside_the_agents_own_checkpoint(project, home):
     own = sessions.checkpoint(Workspace(), "s-1", "Next: wire the relay").path
     written = snapshot(home)
-    path = transcript(home, f"Push with {TOKEN}", "# Done\n```\nIt closes now.")
+    path = transcript(home, f"Push with {TOKEN} for <private>zqclient</private>", "# Done\n```\nIt closes now.")
     assert answer("PreCompact", transcript_path=path) == ""
     saved = snapshot(home)
     assert all(saved[file] == data for file, data in written.items() if str(file) == own)
-    assert [str(file) for file, data in saved.items() if TOKEN.encode() in data] == [path]
+    assert [str(file) for file, data in saved.items() if TOKEN.encode() in data or b"zqclient" in data] == [path]
     text = answer("SessionStart", source="compact")
     assert all(piece in text for piece in ("wire the relay", "Push with", "It closes now.", "/src/damper.py"))
 
@@ -180,6 +213,8 @@ def test_a_transcript_that_cannot_be_read_is_skipped(project, home, name):
     [
         ([], b"{}"),
         (["Stop"], b"{}"),
+        (["PreToolUse", "--host", "emacs"], b"{}"),
+        (["PreToolUse", "--host"], b'{"tool_name": [], "tool_input": 7}'),
         (["--no-such-flag", "PreCompact", "extra"], b'{"session_id": 7, "cwd": [], "transcript_path": null}'),
         (["UserPromptSubmit"], b'{"prompt": "cut sho'),
         (["UserPromptSubmit"], b"\xff\xfe\xff"),
@@ -204,7 +239,7 @@ def test_a_broken_config_is_named_and_the_exit_is_0(home, event):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_payload_reads_the_same_in_the_encodings_that_windows_pipes_use(encoding):
-    assert hooks.read_payload('{"prompt": "窑"}\r\n'.encode(encoding)).prompt == "窑"
+    assert read_payload('{"prompt": "窑"}\r\n'.encode(encoding))["prompt"] == "窑"
 
 
 def test_a_host_that_has_stopped_listening_still_gets_0(lessons):
@@ -237,7 +272,7 @@ def test_a_first_index_that_would_take_long_is_left_for_later(lessons, project):
     ("prompt", "unwanted"),
     [
         ("thanks!", {"memsearch.search.engine"}),
-        (ABOUT_DRIFT, {"markdown_it", "yaml", "rapidfuzz", "filelock", "numpy", "mcp"}),
+        (ABOUT_DRIFT, {"click", "dataclasses", "markdown_it", "yaml", "rapidfuzz", "filelock", "numpy", "mcp"}),
     ],
 )
 def test_the_prompt_hook_loads_nothing_heavy(lessons, home, prompt, unwanted):
@@ -246,4 +281,4 @@ def test_the_prompt_hook_loads_nothing_heavy(lessons, home, prompt, unwanted):
     command = [sys.executable, "-X", "importtime", *command_line("hook", "UserPromptSubmit")[1:]]
     done = subprocess.run(command, input=json.dumps({"prompt": prompt}), capture_output=True, text=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "memsearch.agents.relevance" in loaded and not loaded & unwanted
+    assert "memsearch.agents.recall" in loaded and not loaded & unwanted

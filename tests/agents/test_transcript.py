@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from memsearch.agents.hosts import CLAUDE, CODEX, GEMINI, HOSTS
 from memsearch.agents.transcript import Progress, read_progress
 from tests.helpers import write
 
@@ -18,8 +19,8 @@ def tool(name, call, path):
     return {"type": "tool_use", "id": call, "name": name, "input": {"file_path": path}}
 
 
-def progress(home, *lines):
-    return read_progress(str(write(home / "session.jsonl", "\n".join(lines))))
+def progress(home, *lines, host=CLAUDE):
+    return read_progress(host, str(write(home / "session.jsonl", "\n".join(lines))))
 
 
 def test_the_last_requests_reply_and_changed_files_are_read(home):
@@ -55,10 +56,45 @@ def test_a_credential_is_masked_before_the_text_is_cut(home):
 @pytest.mark.parametrize("junk", ['{"type": "user", "mess', "[]", "7", '{"type": "user", "message": null}'])
 def test_odd_records_are_passed_over(home, junk):
     odd = message("assistant", [7, {"type": "text"}, {"name": "Edit", "input": []}])
-    assert progress(home, junk, odd) is None
+    assert all(progress(home, junk, odd, host=host) is None for host in HOSTS.values())
     assert progress(home, junk, message("user", "Go"), odd).requests == ["Go"]
 
 
 def test_a_missing_transcript_is_none(home):
-    assert read_progress(str(home / "gone.jsonl")) is None
-    assert read_progress(str(home)) is None
+    assert read_progress(CLAUDE, str(home / "gone.jsonl")) is None
+    assert read_progress(CLAUDE, str(home)) is None
+
+
+def test_codexs_transcript(home):
+    items = [
+        {"type": "UserMessage", "content": [text("Fix the glaze")]},
+        {"type": "FileChange", "status": "completed", "changes": {"/a.py": {"type": "add"}}},
+        {"type": "FileChange", "status": "failed", "changes": {"/b.py": {}}},
+        {"type": "AgentMessage", "content": [{"type": "Text", "text": "Fixed."}]},
+    ]
+    records = [{"type": "event_msg", "payload": {"type": "item_completed", "item": item}} for item in items]
+    records.append(
+        {"type": "response_item", "payload": {"type": "message", "role": "user", "content": [text("Rules")]}}
+    )
+    assert progress(home, *map(json.dumps, records), host=CODEX) == Progress(["Fix the glaze"], "Fixed.", ["/a.py"])
+
+
+def test_geminis_transcript(home):
+    calls = [
+        {"name": "replace", "args": {"file_path": f"/{status}.py"}, "status": status} for status in ("success", "error")
+    ]
+    records = [
+        {"id": "1", "type": "user", "content": [{"text": "<session_context>\nLinux\n</session_context>"}]},
+        {"id": "2", "type": "user", "content": [{"text": "<hook_context>Notes</hook_context>\n\nFix the glaze"}]},
+        {"$set": {"lastUpdated": "now"}},
+        {"id": "3", "type": "gemini", "content": "Fi"},
+        {"id": "3", "type": "gemini", "content": "Fixed.", "toolCalls": calls},
+        {"id": "4", "type": "user", "content": [{"functionResponse": {}}]},
+    ]
+    found = progress(home, *map(json.dumps, records), host=GEMINI)
+    assert found == Progress(["Fix the glaze"], "Fixed.", ["/success.py"])
+
+
+def test_a_private_span_is_left_out_before_the_text_is_cut(home):
+    [request] = progress(home, message("user", "Ask <private>" + "zqclient " * 200 + "</private> first")).requests
+    assert request.split() == ["Ask", "first"]

@@ -1,17 +1,19 @@
 import json
 import os
-import shlex
 import subprocess
 import sys
 import tomllib
+from importlib.resources import files
 
 import pytest
 
+from memsearch.agents.hosts import CLAUDE, HOSTS
+from memsearch.agents.install import READING_TOOLS, add_hooks, server_entry
+from memsearch.agents.launch import shell_line
 from memsearch.agents.settings import parse_json
 from memsearch.agents.setup import setup
 from memsearch.errors import MemsearchError
-from memsearch.workspace import Workspace
-from tests.helpers import run, run_json, snapshot, write
+from tests.helpers import run, run_json, snapshot, write, write_config
 
 FILES = {
     "claude": ".claude.json",
@@ -47,7 +49,7 @@ def others(host):
 
 
 def connect(host, **options):
-    return setup(Workspace(), host, **options)
+    return setup(host, **options)
 
 
 def servers(path):
@@ -137,7 +139,7 @@ def test_each_folder_override_is_honoured(home, monkeypatch, host, variable, nam
     monkeypatch.setenv(variable, str(home / "elsewhere"))
     connect(host)
     assert "memsearch" in servers(home / "elsewhere" / name)
-    assert os.listdir(home) == ["elsewhere"]
+    assert set(os.listdir(home)) <= {"elsewhere", ".agents"}
 
 
 @pytest.mark.parametrize("host", ["codex", "cursor"])
@@ -189,20 +191,128 @@ def test_hooks_join_the_users_own_and_leave_without_them(home):
     path = write(home / HOOKS, json.dumps({"hooks": {"SessionStart": [{"hooks": [*theirs, stale]}], "Stop": []}}))
     connect("claude")
     hooks = json.loads(path.read_text())["hooks"]
-    assert list(hooks) == ["SessionStart", "Stop", "UserPromptSubmit", "PreCompact"]
+    assert list(hooks) == ["SessionStart", "Stop", *list(CLAUDE.events)[1:]]
     [group] = hooks["SessionStart"]
     assert group["hooks"][:2] == theirs
-    assert os.path.samefile(shlex.split(group["hooks"][2]["command"])[0], sys.executable)
+    assert (group["hooks"][2]["command"], group["hooks"][2]["args"][-2:]) == (sys.executable, ["hook", "SessionStart"])
     connect("claude", remove=True)
     assert json.loads(path.read_text()) == {"hooks": {"SessionStart": [{"hooks": theirs}], "Stop": []}}
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
-def test_each_hook_runs_as_it_was_written(home):
+@pytest.mark.parametrize("host", HOSTS.values(), ids=HOSTS)
+def test_each_hook_runs_as_it_was_written_from_an_awkward_path(home, monkeypatch, host):
+    script = write(home / "it's a $x" / "memsearch", f"#!/bin/sh\nexec '{sys.executable}' -m memsearch \"$@\"\n")
+    script.chmod(0o755)
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    monkeypatch.setenv("MEMSEARCH_HOME", str(script.parent))
+    connect(host.name)
+    with open(os.path.join(host.folder(), host.hooks_file)) as file:
+        events = json.load(file)["hooks"]
+    assert list(events) == list(host.events)
+    for [item] in events.values():
+        [hook] = item.get("hooks", [item])
+        line = [hook["command"], *hook["args"]] if "args" in hook else ["sh", "-c", hook["command"]]
+        done = subprocess.run(line, input=b"{}", capture_output=True)
+        assert (done.returncode, done.stderr, hook["timeout"]) == (0, b"", 20_000 if host.name == "gemini" else 20)
+    assert connect(host.name).changes == ()
+
+
+@pytest.mark.parametrize(
+    ("program", "line"),
+    [
+        (r"C:\tools\memsearch.exe", "C:/tools/memsearch.exe hook Stop"),
+        (r"C:\O'Neil’s $x\memsearch.exe", "& 'C:/O''Neil’’s $x/memsearch.exe' 'hook' 'Stop'"),
+    ],
+)
+def test_a_line_for_powershell(home, program, line):
+    assert shell_line([program, "hook", "Stop"], powershell=True) == line
+    write(home / ".codex/hooks.json", json.dumps({"hooks": {"Stop": [{"hooks": [{"command": line}]}]}}))
+    connect("codex", remove=True)
+    assert snapshot(home) == {}
+
+
+def test_what_the_first_release_wrote_is_upgraded_in_place(home):
+    def group(command):
+        return {"hooks": [{"type": "command", "command": command, "timeout": 20}]}
+
+    events = ("SessionStart", "UserPromptSubmit", "PreCompact")
+    old = {event: [group(f"/old/python -P -m memsearch hook {event}"), group("date")] for event in events}
+    path = write(home / HOOKS, json.dumps({"hooks": old, "permissions": {"allow": ["Bash(ls)"]}}))
     connect("claude")
-    for [group] in json.loads((home / HOOKS).read_text())["hooks"].values():
-        done = subprocess.run(group["hooks"][0]["command"], shell=True, input=b"{}", capture_output=True)
-        assert (done.returncode, done.stderr) == (0, b"")
+    settings = json.loads(path.read_text())
+    assert settings["hooks"].keys() == CLAUDE.events.keys() and "/old/" not in path.read_text()
+    assert all(settings["hooks"][event][1:] == [group("date")] for event in events)
+    assert settings["permissions"]["allow"] == ["Bash(ls)", *(f"mcp__memsearch__{tool}" for tool in READING_TOOLS)]
+    connect("claude", remove=True)
+    assert "memsearch" not in path.read_text() and "Bash(ls)" in path.read_text()
+
+
+def test_only_the_tools_that_read_are_allowed():
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    requests = [{"id": 1, "method": "initialize", "params": hello}, {"id": 2, "method": "tools/list"}]
+    done = run("mcp", stdin="".join(json.dumps({"jsonrpc": "2.0"} | request) + "\n" for request in requests))
+    tools = json.loads(done.stdout.splitlines()[-1])["result"]["tools"]
+    assert {tool["name"] for tool in tools if tool["annotations"]["readOnlyHint"]} == set(READING_TOOLS)
+
+
+def test_a_skill_that_two_hosts_share_stays_until_both_are_removed(home):
+    assert "trust" in connect("codex").notes[-1]
+    connect("gemini")
+    connect("codex", remove=True)
+    assert (home / ".agents/skills/memsearch/SKILL.md").exists()
+    connect("gemini", remove=True)
+    assert snapshot(home) == {}
+
+
+def test_the_plugin_holds_what_set_up_writes():
+    plugin, hooks = files("memsearch.agents") / "plugin", {}
+    add_hooks(CLAUDE, ["memsearch"], hooks)
+    assert json.loads((plugin / "hooks/hooks.json").read_text()) == hooks
+    servers = {"memsearch": server_entry(CLAUDE, ["memsearch"])}
+    assert json.loads((plugin / ".mcp.json").read_text()) == {"mcpServers": servers}
+
+
+@pytest.mark.parametrize("step", ["write_change", "rename"])
+@pytest.mark.parametrize("remove", [False, True])
+def test_the_run_after_a_killed_one_leaves_no_copy_of_the_settings(home, step, remove):
+    write(home / HOOKS, '{"env": {"KEY": "zqprivate"}}\n')
+    killed = f"""if True:
+        import os
+        from memsearch.agents.setup import setup
+        from memsearch.edits import writing
+        real = writing.write_change
+        writing.{step} = lambda *given: (len(given) == 1 and real(*given), os._exit(9))
+        setup("claude")
+    """
+    assert subprocess.run([sys.executable, "-c", killed]).returncode == 9
+    assert sum(b"zqprivate" in data for data in snapshot(home).values()) > 1
+    connect("claude", remove=remove)
+    assert [path for path, data in snapshot(home).items() if b"zqprivate" in data] == [home / HOOKS]
+
+
+def test_a_judge_is_tested_and_then_saved_beside_the_other_settings(home):
+    original = "# mine\n[search]\nsemantic = false  # for now\n"
+    config = write_config(home, original)
+    assert run("setup", "judge", "--", str(home / "missing")).returncode == 2 and config.read_text() == original
+    unsure = "{'id': pair['id'], 'verdict': 'related', 'sure': False, 'reason': ''}"
+    script = (
+        f"import json, sys\nprint(json.dumps({{'verdicts': [{unsure} for pair in json.load(sys.stdin)['pairs']]}}))"
+    )
+    judge = [sys.executable, str(write(home / "judge.py", script))]
+    done = run("setup", "judge", "--", *judge)
+    assert "failed the check" in done.stderr and "masked" in done.stdout
+    assert config.read_text().startswith(original) and tomllib.loads(config.read_text())["judge"] == {"use": judge}
+    run("setup", "judge", "--remove")
+    assert config.read_text().strip() == original.strip()
+    assert run("setup", "claude", "--model", "haiku").returncode == 2
+
+
+def test_git_gets_a_merge_driver(project):
+    write(project / "tasks/lessons.md", "- Vendor the fonts\n")
+    assert connect("git").changes and connect("git").changes == ()
+    assert "memsearch" in (project / ".git/config").read_text()
+    assert connect("git", remove=True).changes and "memsearch" not in (project / ".git/config").read_text()
 
 
 def test_the_program_ignores_modules_in_the_agents_folder(home):
@@ -229,6 +339,6 @@ def test_a_dry_run_writes_nothing_and_prints_no_other_setting(home):
     assert "Would set up the MCP server: .claude.json" in preview.stdout
     assert "zqprivate" not in preview.stdout + preview.stderr
     report = run_json("setup", "claude", "--dry-run")
-    assert [change["part"] for change in report["changes"]] == ["hooks", "MCP server", "skill"]
+    assert [change["part"] for change in report["changes"]] == ["hooks", "MCP server", "permissions", "skill"]
     assert snapshot(home) == before
     assert run_json("setup", "claude")["changes"] == report["changes"]

@@ -1,0 +1,233 @@
+"""What set-up writes for one host: hooks, the MCP server, permission for its reading tools, and the skill."""
+
+import hashlib
+import json
+import os
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from memsearch.agents.hosts import HOSTS, Host
+from memsearch.agents.launch import arguments_of, program, shell_line, steering_environment
+from memsearch.agents.settings import (
+    SERVER_NAME,
+    TOML_SERVERS,
+    Rewrite,
+    Settings,
+    UnusableSettings,
+    child,
+    read_bytes,
+    rewrite_settings,
+)
+from memsearch.errors import Problem
+from memsearch.paths import read_small_file
+from memsearch.text.decoding import decode
+from memsearch.text.markup import write_marks
+
+READING_TOOLS = ("query", "show", "context", "review")
+_HOOK_TIMEOUT_SECONDS = 20
+
+
+class Part(NamedTuple):
+    """One thing that set-up puts in one file. `detail` shows memsearch's own lines, and nothing else of the file."""
+
+    name: str
+    rewrite: Rewrite
+    detail: str = ""
+
+
+class _Edit(NamedTuple):
+    name: str
+    path: str
+    add: Callable[[Settings], None]
+    remove: Callable[[Settings], None]
+    detail: str
+
+
+def files_of(host: Host) -> list[str]:
+    """Every file that set-up may write for it."""
+    return [*dict.fromkeys(edit.path for edit in _edits(host)), _policy_file(host), skill_file(host)]
+
+
+def plan_host(host: Host, problems: list[Problem], *, remove: bool) -> Iterator[Part]:
+    """Where two parts share a file, the second starts from what the first leaves."""
+    latest: dict[str, bytes | None] = {}
+    for edit in _edits(host):
+        before = latest[edit.path] if edit.path in latest else read_bytes(edit.path)
+        rewrite = rewrite_settings(edit.path, before, edit.remove if remove else edit.add)
+        latest[edit.path] = rewrite.after
+        yield Part(edit.name, rewrite, edit.detail)
+    if host.allows_tools_in == "policy":
+        policy = _sealed(_policy_file(host), _policy(), problems, remove=remove, comment="# ")
+        yield Part("permissions", policy, ", ".join(READING_TOOLS))
+    if not (remove and _is_skill_shared(host)):
+        skill = files("memsearch.agents").joinpath("plugin/skills/memsearch/SKILL.md").read_bytes()
+        yield Part("skill", _sealed(skill_file(host), decode(skill).lines, problems, remove=remove))
+
+
+def _edits(host: Host) -> Iterator[_Edit]:
+    hooks_file, words = os.path.join(host.folder(), host.hooks_file), program()
+    lines = "\n".join(shell_line(_hook_words(host, event, words)) for event in host.events)
+    yield _Edit("hooks", hooks_file, partial(add_hooks, host, words), partial(_remove_hooks, host), lines)
+
+    server, table = server_entry(host, words), TOML_SERVERS if host.servers_file().endswith(".toml") else "mcpServers"
+    add, remove = partial(_add_server, table, server), partial(_remove_server, table)
+    yield _Edit("MCP server", host.servers_file(), add, remove, json.dumps(server, ensure_ascii=False))
+
+    if host.allows_tools_in == "permissions":
+        names = [f"mcp__{SERVER_NAME}__{tool}" for tool in READING_TOOLS]
+        yield _Edit("permissions", hooks_file, partial(_allow, names), partial(_disallow, names), ", ".join(names))
+
+
+def add_hooks(host: Host, words: Sequence[str], settings: Settings) -> None:
+    """`words` start memsearch. An earlier hook is updated in place, since Codex trusts a hook by its position."""
+    is_flat = host.hook_form == "flat shell"
+    if is_flat:
+        settings.setdefault("version", 1)
+    for event, moment in host.events.items():
+        listed = child(child(settings, "hooks", {}), event, [])
+        command = _command(host, _hook_words(host, event, words))
+        if earlier := [hook for item in listed for hook in _hooks_in(item) if _is_own_hook(hook)]:
+            earlier[0].update(command)
+            continue
+        tools = [*(host.shell_tools if "tool" in moment or "failure" in moment else ())]
+        tools += host.edit_tools if "tool" in moment else ()
+        matcher = {"matcher": f"^({'|'.join(tools)})$"} if tools else {}
+        hook = command | {"timeout": _HOOK_TIMEOUT_SECONDS * host.timeout_unit}
+        listed.append(matcher | (hook if is_flat else {"hooks": [{"type": "command"} | hook]}))
+
+
+def _hook_words(host: Host, event: str, words: Sequence[str]) -> list[str]:
+    return [*words, "hook", event, *(() if host.name == "claude" else ("--host", host.name))]
+
+
+def _command(host: Host, words: list[str]) -> Settings:
+    if host.hook_form == "program":
+        return {"command": words[0], "args": words[1:]}
+    # On Windows, a desktop program gets the same variables as a shell.
+    if host.starts_from_desktop and os.name != "nt" and (variables := steering_environment()):
+        words = ["env", *(f"{name}={value}" for name, value in variables.items()), *words]
+    return {"command": shell_line(words)}
+
+
+def _remove_hooks(host: Host, settings: Settings) -> None:
+    events = settings.get("hooks")
+    for event, listed in list(events.items()) if isinstance(events, dict) else ():
+        for item in list(listed) if isinstance(listed, list) else ():
+            hooks = _hooks_in(item)
+            for hook in list(filter(_is_own_hook, hooks)):
+                hooks.remove(hook)
+                if not hooks:
+                    listed.remove(item)
+                if not listed:
+                    _remove(settings, "hooks", event)
+    if host.hook_form == "flat shell" and events is not None and settings.keys() == {"version"}:
+        settings.clear()
+
+
+def _hooks_in(item: Any) -> list[Any]:
+    """An item of an event's list is a group of hooks, or a hook itself."""
+    hooks = item.get("hooks") if isinstance(item, dict) else None
+    return hooks if isinstance(hooks, list) else [item]
+
+
+def _is_own_hook(hook: Any) -> bool:
+    """Only a command as set-up writes it, or once wrote it. One that the user wrapped in more shell is theirs."""
+    try:
+        words = [hook["command"], *hook["args"]] if "args" in hook else shlex.split(str(hook["command"]))
+    except (LookupError, TypeError, ValueError):
+        return False
+    words = [str(word) for word in words]
+    if words[:1] in (["&"], ["env"]):
+        words = words[next((place for place, word in enumerate(words) if place and "=" not in word), 0) :]
+    arguments = arguments_of(words, "hook")
+    if not arguments or (len(arguments) > 1 and arguments[1:-1] != ["--host"]):
+        return False
+    return words[1 : -len(arguments) - 1] in ([], ["-P", "-m", "memsearch"])
+
+
+def server_entry(host: Host, words: Sequence[str]) -> Settings:
+    variables = {} if host.server_variables is None else {**host.server_variables, **steering_environment()}
+    return {"command": words[0], "args": [*words[1:], "mcp"], **host.server_options} | (
+        {"env": variables} if variables else {}
+    )
+
+
+def _add_server(table: str, server: Settings, settings: Settings) -> None:
+    """An earlier entry keeps what the user added or changed, such as `--read-only` or a variable."""
+    servers = child(settings, table, {})
+    options = _server_options(servers[SERVER_NAME]) if SERVER_NAME in servers else []
+    if options is None:
+        raise UnusableSettings(f'another program\'s server is named "{SERVER_NAME}"; rename it and run this again')
+    entry = child(servers, SERVER_NAME, {})
+    variables = {"env": child(entry, "env", {}) | server["env"]} if "env" in server else {}
+    entry.update(server | entry | variables, command=server["command"], args=[*server["args"], *options])
+
+
+def _remove_server(table: str, settings: Settings) -> None:
+    servers = settings.get(table)
+    if isinstance(servers, dict) and _server_options(servers.get(SERVER_NAME)) is not None:
+        _remove(settings, table, SERVER_NAME)
+
+
+def _server_options(server: Any) -> list[str] | None:
+    """What follows `memsearch mcp` in this entry. None if it runs something else."""
+    if not isinstance(server, dict) or not isinstance(server.get("args"), list):
+        return None
+    return arguments_of([str(word) for word in (server.get("command"), *server["args"])], "mcp")
+
+
+def _allow(names: list[str], settings: Settings) -> None:
+    allowed = child(child(settings, "permissions", {}), "allow", [])
+    allowed += [name for name in names if name not in allowed]
+
+
+def _disallow(names: list[str], settings: Settings) -> None:
+    permissions = settings.get("permissions")
+    allowed = permissions.get("allow") if isinstance(permissions, dict) else None
+    if allowed and isinstance(allowed, list):
+        allowed[:] = [name for name in allowed if name not in names]
+        if not allowed:
+            _remove(settings, "permissions", "allow")
+
+
+def _remove(settings: Settings, table: str, key: str) -> None:
+    del settings[table][key]
+    if not settings[table]:
+        del settings[table]
+
+
+def _policy_file(host: Host) -> str:
+    return os.path.join(host.folder(), "policies", "memsearch.toml")
+
+
+def _policy() -> list[str]:
+    names = json.dumps([f"mcp_{SERVER_NAME}_{tool}" for tool in READING_TOOLS])
+    return ["[[rule]]", f"toolName = {names}", 'decision = "allow"', "priority = 100"]
+
+
+def skill_file(host: Host) -> str:
+    return os.path.join(host.skills_folder(), "memsearch", "SKILL.md")
+
+
+def _is_skill_shared(host: Host) -> bool:
+    """Whether another host that reads the same copy is still set up."""
+    others = (other for other in HOSTS.values() if other is not host and skill_file(other) == skill_file(host))
+    return any(
+        f"--host {other.name}" in read_small_file(os.path.join(other.folder(), other.hooks_file)) for other in others
+    )
+
+
+def _sealed(path: str, lines: list[str], problems: list[Problem], *, remove: bool, comment: str = "") -> Rewrite:
+    """A file that is wholly memsearch's. By its last line, any version can tell that the user has not edited it."""
+
+    def seal(lines: list[str]) -> str:
+        return comment + write_marks({"skill": hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12]})
+
+    before = read_bytes(path)
+    if before and (found := decode(before).lines)[-1:] != [seal(found[:-1])]:
+        problems.append(Problem("edited-skill", path, "left as it is, since it is not as memsearch wrote it"))
+        return Rewrite(path, before, before)
+    return Rewrite(path, before, None if remove else "\n".join([*lines, seal(lines), ""]).encode())
