@@ -98,7 +98,7 @@ def _with_value(lines: list[str], key: str, value: object) -> list[str]:
     if span is None:
         end = next((number for number, text in enumerate(lines) if text.rstrip() == "..."), len(lines))
         span = slice(end, end)
-    elif comment := re.fullmatch(r"""[^:]*: *(?:"[^"\\]*"|[\w.-]*)( +#.*)""", lines[span.start]):
+    elif comment := re.fullmatch(r"""[^:]*:(?: *+(?:"[^"\\]*"|[\w.-]+))?( ++#.*)""", lines[span.start]):
         line += comment[1]
     return [*lines[: span.start], line, *lines[span.stop :]]
 

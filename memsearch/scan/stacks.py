@@ -97,7 +97,7 @@ def _requirements(text: str) -> Dependencies:
 
 def _words(text: str) -> Dependencies:
     """For build files that are programs or XML: any word outside a comment may be a package."""
-    code = re.sub(r"(?m)^[ \t]*(?:#|//).*|^.*// indirect$|<!--.*?-->", "", text)
+    code = re.sub(r"(?m)^[ \t]*(?:#|//).*|^.*// indirect$|<!--.*?(?:-->|$)", "", text)
     return ((word, "") for word in re.findall(r"[\w.-]+", code))
 
 
