@@ -181,8 +181,8 @@ class _Hook:
             parts=parts or PARTS,
             with_ids=True,
         )
-        self._ledger.claim([entry_id] for entry_id in found.whole)
-        return framed(found.text if found.entries or not parts else "", lead, host.cap_unit)
+        self._ledger.claim([each.item.row.id] for each in found.shown if each.is_whole)
+        return framed(found.text if found.shown or not parts else "", lead, host.cap_unit)
 
     def _tool_cues(self) -> list["Cue"]:
         from memsearch.agents.actions import command_cues, edit_cues

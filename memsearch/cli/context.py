@@ -46,7 +46,7 @@ def _as_json(found: Context) -> str:
     report = {
         "version": JSON_VERSION,
         "text": printable(found.text),
-        "ids": [entry.id for entry in found.entries],
+        "ids": [each.item.row.id for each in found.shown],
         "omitted": found.omitted,
         "session": found.session,
     }

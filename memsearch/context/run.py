@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch import stale
 from memsearch.context.briefing import Audience, Briefing, gather
@@ -16,8 +16,10 @@ from memsearch.formats.sessions import LATEST, find_session, owner_of
 from memsearch.index.rows import Row
 from memsearch.index.view import View, indexed_entry, open_view
 from memsearch.layouts.stores import Source, Store
-from memsearch.model import Entry
 from memsearch.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memsearch.model import Entry
 
 DEFAULT_BUDGET = 2000
 CHARACTERS_PER_TOKEN = 4
@@ -26,16 +28,18 @@ _FEW_ENTRIES = 10
 
 
 class Context(NamedTuple):
-    """`text` is empty when there is no memory. It holds `entries`, in order, and leaves out `omitted` more."""
+    """`text` is empty when there is no memory. It holds the `shown` entries, and leaves out `omitted` more."""
 
     text: str
-    entries: tuple[Entry, ...]
+    shown: list[Shown]
     omitted: int
     session: str | None
     """The id of the session that was resumed, if one was found."""
     warnings: tuple[str, ...]
-    whole: tuple[str, ...]
-    """The ids of the entries that it holds in full."""
+
+    @property
+    def entries(self) -> tuple["Entry", ...]:
+        return tuple(indexed_entry(each.item.source, each.item.row) for each in self.shown)
 
 
 def context(
@@ -71,9 +75,7 @@ def context(
     new_page = partial(Page, project=audience.project, stale=stale.notes(workspace.folders), with_ids=with_ids)
     while True:
         text, shown, omitted = _composed(briefing, ranking, audience, room, new_page)
-        entries = tuple(indexed_entry(each.item.source, each.item.row) for each in shown)
-        whole = tuple(each.item.row.id for each in shown if each.is_whole)
-        found = Context(text, entries, omitted, os.path.basename(folder) if folder else None, warnings, whole)
+        found = Context(text, shown, omitted, os.path.basename(folder) if folder else None, warnings)
         if not text or (size := measure(found)) <= limit:
             return found
         room = len(text) * limit // size

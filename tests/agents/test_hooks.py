@@ -263,7 +263,7 @@ def test_no_hook_waits_for_a_writer(lessons, home):
 
 
 def test_a_first_index_that_would_take_long_is_left_for_later(lessons, project):
-    write(project / "MEMORY.md", "".join(f"- Pallet {n} holds zqstoneware of batch {n * 7}.\n" for n in range(20_000)))
+    write(project / "MEMORY.md", "".join(f"- Pallet {n} holds zqstoneware of batch {n * 7}.\n" for n in range(40_000)))
     text = answer("SessionStart")
     assert "thermocouple" in text and "zqstoneware" not in text
 

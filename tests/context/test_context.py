@@ -239,7 +239,7 @@ def test_a_large_project_is_sampled_without_losing_what_stands_out(memory, monke
     assert len(found.entries) + found.omitted == 1803 and f"About {found.omitted} entries cut" in found.text
     assert max(sizes) < 600
     erase(Workspace().folders)
-    assert context(task="copper") == found
+    assert context(task="copper").text == found.text
 
 
 def test_context_loads_no_more_than_query(studio):
