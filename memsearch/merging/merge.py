@@ -19,6 +19,7 @@ from memsearch.text.markup import MARK, read_marks, write_marks
 
 T = TypeVar("T")
 
+_SHORTEST_TELLING_LINE = 30
 _DATED_SETTING = re.compile(r"""([\w-]+): *["']?\d{4}-\d\d-\d\d[\d:TZ .+-]*["']?""")
 
 
@@ -245,3 +246,8 @@ def _check(result: Version, order: list[_Sides], texts: list[str], versions: lis
     ours, theirs, merged = (Counter((p.parent_identity, p.key) for p in v.parts) for v in (*versions[1:], result))
     if any(times > 1 and times > max(ours[key], theirs[key]) for key, times in merged.items()):
         raise DoubtError("an entry would be doubled")
+    # Edits that move an entry's bounds make it look new on both sides, and each then brings the lines that it kept.
+    *before, after = (Counter(version.document.text.lines) for version in (*versions, result))
+    repeated = (line for line, times in after.items() if times > 1 and len(line) >= _SHORTEST_TELLING_LINE)
+    if any(all(lines[line] == 1 for lines in before) for line in repeated):
+        raise DoubtError("a line would be doubled")

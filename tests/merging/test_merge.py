@@ -185,6 +185,7 @@ def test_the_encoding_and_line_endings_stay(encoding, newline):
         (FONTS + KEY + MILL, KEY + FONTS + MILL, FONTS + MILL + KEY),
         (FONTS, FONTS + "\n```\nopen\n", FONTS + "\nRun:\n\n```\nmake\n```\n"),
         (FONTS, f"<<<<<<< a\n{FONTS}=======\n{KEY}>>>>>>> b\n", FONTS + MILL),
+        (f"{KEY[2:]}{GLAZE[2:] * 3}", f"# Keys\n{KEY[2:]}", f"{KEY[2:]}Ask Jo.\n"),
         (FACT, FACT + "Sign them.\n", FACT.replace("hand", "script")),
     ],
 )
