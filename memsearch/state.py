@@ -248,20 +248,3 @@ def _save(path: str, record: dict[str, Any]) -> None:
         rename(draft, path)
     except OSError as error:
         raise MemsearchError(f"{path}: cannot save: {cause(error)}") from error
-
-
-def state_path(folders: Folders, name: str) -> str:
-    return os.path.join(folders.state, f"{name}.json")
-
-
-def read_state(folders: Folders, name: str) -> dict[str, Any]:
-    return _load(state_path(folders, name))
-
-
-@contextmanager
-def update_state(folders: Folders, name: str) -> Iterator[dict[str, Any]]:
-    path = state_path(folders, name)
-    with _locked(folders, path):
-        record = _load(path)
-        yield record
-        _save(path, {"version": STATE_VERSION, **record})
