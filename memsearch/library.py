@@ -1,21 +1,27 @@
 """The files in reach, freshly parsed. Passes and `doctor` work from these, never from the index."""
 
-from collections.abc import Callable
+import os
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from memsearch.errors import Problem
 from memsearch.layouts.imports import Reference, with_imports
 from memsearch.layouts.stores import Source
 from memsearch.model import Entry
+from memsearch.parallel import spread
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.paths import read_source
+from memsearch.paths import LARGEST_FILE, read_source
 from memsearch.projects.identity import Project
 from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
 
 # The codes of problems that `doctor` reports, and that a nightly pass need not repeat.
 HARMLESS_TO_A_PASS = frozenset({"front-matter", "missing-import", "import-depth"})
+_BYTES_A_BATCH = 100_000
+_BYTES_A_SECOND = 1_000_000
 
 
 class File(NamedTuple):
@@ -55,18 +61,15 @@ def load_library(
     """Only files that are `wanted` are read, and have their imports followed."""
     survey = workspace.survey(everything=everything, afresh=True)
     problems = survey.problems
-    documents: dict[str, Document | None] = {}
+    direct = list(filter(wanted, survey.sources))
+    parsed = _parsed_on_every_core({source.path: source.split for source in reversed(direct)})
 
     def document_of(source: Source) -> Document | None:
-        if source.path not in documents:
-            data = read_source(source.path)
-            if isinstance(data, Problem):
-                documents[source.path] = None
-                problems.append(data)
-            else:
-                documents[source.path] = document = parse(source.path, data, source.split)
-                problems.extend(document.problems)
-        return documents[source.path]
+        if source.path not in parsed:
+            parsed.update(_parsed({source.path: source.split}))
+        document = parsed[source.path]
+        problems.extend([document] if isinstance(document, Problem) else document.problems)
+        return None if isinstance(document, Problem) else document
 
     def references_of(source: Source) -> tuple[Reference, ...]:
         document = document_of(source)
@@ -75,9 +78,26 @@ def load_library(
     def is_left_out(source: Source) -> bool:
         return workspace.is_excluded(source) or not wanted(source)
 
-    sources = with_imports(filter(wanted, survey.sources), references_of, is_left_out, problems)
+    sources = with_imports(direct, references_of, is_left_out, problems)
     files = [File(source, document) for source in sources if (document := document_of(source))]
     return Library(survey.projects, files, list(dict.fromkeys(problems)))
+
+
+def _parsed(splits: Mapping[str, str]) -> dict[str, Document | Problem]:
+    """`splits` says, by path, how each file is cut into entries."""
+    contents = ((path, read_source(path)) for path in splits)
+    return {path: data if isinstance(data, Problem) else parse(path, data, splits[path]) for path, data in contents}
+
+
+def _parsed_on_every_core(splits: Mapping[str, str]) -> dict[str, Document | Problem]:
+    batches = defaultdict[int, dict[str, str]](dict)
+    size = 0
+    for path, split in splits.items():
+        batches[size // _BYTES_A_BATCH][path] = split
+        with suppress(OSError):
+            size += min(os.path.getsize(path), LARGEST_FILE)
+    results = spread(_parsed, batches.values(), seconds=size / _BYTES_A_SECOND)
+    return {path: document for batch in results for path, document in batch.items()}
 
 
 def load_pass_library(workspace: Workspace) -> Library:

@@ -17,7 +17,7 @@ class Layout(NamedTuple):
     folder: str = ""
     """Relative to a project's folder, with `/`. A last part of `*` means one store in each subfolder."""
     names: tuple[str, ...] = ()
-    """Files of these names, in the folder itself. A built-in layout's names and folders match in any letter case."""
+    """Files of these names, in the folder itself. Names and folders in a project match in any letter case."""
     suffixes: tuple[str, ...] = (".md",)
     """Files with these endings, at any depth."""
     globs: tuple[str, ...] = ()

@@ -8,7 +8,6 @@ import os
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from memsearch.config import folder_from_environment
 from memsearch.errors import Problem
 from memsearch.layouts.catalog import Layout
 from memsearch.layouts.stores import Owners, Store
@@ -19,10 +18,6 @@ from memsearch.projects.identity import Project, unplaced_project
 # Past this length Claude Code cuts a slug and adds a hash.
 _LONGEST_SLUG = 200
 _SLUG_BYTES = bytes(byte if bytes([byte]).isalnum() else ord("-") for byte in range(256))
-
-
-def claude_folder() -> str:
-    return folder_from_environment("CLAUDE_CONFIG_DIR", ".claude")
 
 
 def slug(path: str) -> str:

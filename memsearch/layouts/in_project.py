@@ -23,7 +23,7 @@ SKIPPED_FOLDERS = DEPENDENCY_FOLDERS | {
     ".cache", ".git", ".hg", ".next", ".nox", ".svn", ".terraform", ".tox", ".venv", ".yarn", ARCHIVE_FOLDER,
 }  # fmt: skip
 # Folders of pages and prompts, which are named for their subject.
-DOCUMENT_FOLDERS = frozenset({
+_DOCUMENT_FOLDERS = frozenset({
     "doc", "docs", "documentation", "content", "guides", "pages", "posts", "reference", "references", "site", "website",
     "wiki", "agents", "commands", "prompts", "templates", "examples",
 })  # fmt: skip
@@ -48,9 +48,7 @@ class StoreFinder:
         present = [name for name in (names or names_in(folder)) if name.lower() in self._telltales]
         is_root, listing = folder == project.root, cache(names_in)
         # `docs/agents.md` is a page about agents, so among documents only the usual spelling is an instruction file.
-        exactly = _holds_documents(os.path.basename(folder) if is_root else folder[len(project.root) :]) and not (
-            is_root and project.git_folder
-        )
+        exactly = _holds_documents(folder, project)
         for layout, first, rest in self._layouts:
             if (layout.root_only and not is_root) or (layout is NESTED_MEMORY and is_root):
                 continue
@@ -201,8 +199,10 @@ def _has_archive(store: Store) -> bool:
     return store.layout.editable and os.path.isdir(store.archive_folder)
 
 
-def _holds_documents(path: str) -> bool:
-    return not DOCUMENT_FOLDERS.isdisjoint(path.lower().split(os.sep))
+def _holds_documents(folder: str, project: Project) -> bool:
+    """Outside git the root's own name counts too, or a `docs/` folder would pass for a project."""
+    top = project.root if project.git_folder else os.path.dirname(project.root)
+    return not _DOCUMENT_FOLDERS.isdisjoint(folder[len(top) :].lower().split(os.sep))
 
 
 def _is_own_repository(folder: str) -> bool:
