@@ -17,6 +17,8 @@ def main() -> None:
         hooks.run(arguments[1:])
         gc.freeze()
     else:
+        # Few objects form cycles, and looking for them takes a tenth of a query's time.
+        gc.set_threshold(100_000)
         from memsearch import cli
 
         cli.main()

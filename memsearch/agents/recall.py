@@ -28,8 +28,9 @@ _CANDIDATES = 12
 # Once one entry stands out, others need only this share of its strength.
 _RUNNER_UP = 0.6
 
-# For text. On model-labelled prompts, any bar from 0.45 to 0.55 trades a few answers for as many silences.
-_BAR = 0.49
+# For text. The bar is set so that the hook is silent on about 0.85 of model-labelled prompts that are about the
+# project and have no lesson. Fitted mixes of some twenty other signals did no better at that rate.
+_BAR = 0.54
 _DESCRIPTION = 0.7
 _USUAL_LENGTH, _SHORT_LENGTH, _LENGTH_POWER = 500, 200, 0.15
 # A request comes before or after a long paste, so of a longer prompt only the sentences at both ends are read.
