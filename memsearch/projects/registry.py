@@ -29,6 +29,7 @@ class Checkout(NamedTuple):
     """The inode and time of a few old files. A new folder may be given a deleted one's inode, but not these."""
     git_config: str | None = None
     """The same of its git settings. While they are unchanged, `key` still holds."""
+    is_worktree: bool = False
     moved_to: str = ""
     """Holds only while the folder is missing, since it may be on a disk that is not mounted."""
 
@@ -63,8 +64,9 @@ class Registry:
 
     @property
     def roots(self) -> list[str]:
-        """Where the registered projects are now."""
-        return sorted(set(map(self.follow, self.record.projects)))
+        """Where the registered projects are now. Worktrees come and go, so a removed one is not missed."""
+        roots = set(map(self.follow, self.record.projects))
+        return sorted(root for root in roots if not (root in self._gone and self._gone[root].is_worktree))
 
     def follow(self, path: str) -> str:
         passed: set[str] = set()
@@ -114,15 +116,15 @@ class Registry:
 
     def checkout(self, project: Project) -> Checkout:
         """What to record of the project now."""
-        root = project.root
         return Checkout(
-            project.key,
-            project.trusted,
-            self.edits(root),
-            project.identity,
-            _inode(root),
-            _traces(root),
-            _git_config(root),
+            key=project.key,
+            trusted=project.trusted,
+            edits=self.edits(project.root),
+            identity=project.identity,
+            inode=_inode(project.root),
+            traces=_traces(project.root),
+            git_config=_git_config(project.root),
+            is_worktree=project.root != project.main_root,
         )
 
     def save_moves(self, record: RegistryRecord) -> None:

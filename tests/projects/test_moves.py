@@ -135,6 +135,12 @@ def test_a_deleted_clone_or_worktree_did_not_move_into_another(home):
     assert ({s.path: s.project.root for s in survey.sources}[str(store)], survey.problems) == (str(main), [])
 
 
+def test_a_removed_worktree_is_not_reported_as_missing(home):
+    git(main := make_project(home / "main", "no remote"), "worktree", "add", tree := home / "tree")
+    git(main, "worktree", "remove", registered(tree))
+    assert Workspace().survey().problems == []
+
+
 def test_a_project_on_a_disk_that_comes_back_is_registered_again(home):
     first = registered(make_project(home / "disk/app", "remote"))
     shutil.copytree(first, home / "clone")
