@@ -8,7 +8,6 @@ import click
 
 from memsearch.cli.output import note
 from memsearch.errors import MemsearchError
-from memsearch.text.decoding import decode
 
 STDIN = "-"
 
@@ -16,7 +15,7 @@ STDIN = "-"
 class FreeTextCommand(click.Command):
     """What is not exactly one of its options is text. Left to click, `-fno-rtti` would be read as `-f -n o-rtti`.
 
-    Commands that write use the stricter `text_input.TextCommand`, so that a mistyped option is never stored.
+    Commands that write use the stricter `TextCommand`, so that a mistyped option is never stored.
     """
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -55,7 +54,13 @@ class TextCommand(click.Command):
 
 def _decoded(argument: str) -> str:
     """Bytes that the locale's encoding could not read, as under `LC_ALL=C`, are read as a file's would be."""
-    return "\n".join(decode(os.fsencode(argument)).lines) if re.search("[\udc80-\udcff]", argument) else argument
+    return _text_of(os.fsencode(argument)) if re.search("[\udc80-\udcff]", argument) else argument
+
+
+def _text_of(data: bytes) -> str:
+    from memsearch.text.decoding import decode
+
+    return "\n".join(decode(data).lines)
 
 
 def text_from(argument: str) -> str:
@@ -66,7 +71,7 @@ def text_from(argument: str) -> str:
         return ""
     if sys.stdin.isatty():
         note(f"Type the text, then {'Ctrl-Z and Enter' if sys.platform == 'win32' else 'Ctrl-D'}.")
-    text = "\n".join(decode(sys.stdin.buffer.read()).lines)
+    text = _text_of(sys.stdin.buffer.read())
     if "\0" in text:
         raise MemsearchError("stdin is binary data, not text, so nothing was written")
     return text

@@ -15,8 +15,11 @@ from memsearch.text.credentials import mask
 from memsearch.text.dates import MONTHS
 from memsearch.text.words import date_words, words
 
+Fields = tuple[tuple[str, str], ...]
+
 LONGEST_ENTRY = 80
 _SHORTEST_PART = 20
+_compact_json = json.JSONEncoder(separators=(",", ":")).encode
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -43,9 +46,10 @@ def _section_of(entry: ParsedEntry) -> object:
 
 
 def _entry_records(document: Document, entry: ParsedEntry, file_name: list[str]) -> Iterator[EntryRecord]:
-    row = _row(document, entry)
+    fields = masked_fields(entry)
+    row = _row(document, entry, fields)
     title = words(row.title) if entry.has_title else []
-    context = list(dict.fromkeys([*_context_words(document, entry, title), *file_name]))
+    context = list(dict.fromkeys([*_context_words(document, entry, fields, title), *file_name]))
     # The nearest heading is all the title that a bullet has, so its words count twice.
     context += [] if title else words("".join(row.headings[-1:]))
     whole = entry.end_line - entry.line < LONGEST_ENTRY
@@ -54,9 +58,9 @@ def _entry_records(document: Document, entry: ParsedEntry, file_name: list[str])
         yield EntryRecord(part, (" ".join(title), " ".join(context), " ".join(found)), len(title) + len(found))
 
 
-def _row(document: Document, entry: ParsedEntry) -> Row:
+def _row(document: Document, entry: ParsedEntry, fields: Fields) -> Row:
     details = {
-        "fields": masked_fields(entry),
+        "fields": fields,
         "tags": [mask(tag) for tag in entry.tags],
         "marks": entry.marks,
         "code": [(block.start, block.end) for block in entry.code_blocks],
@@ -76,7 +80,7 @@ def _row(document: Document, entry: ParsedEntry) -> Row:
         # A YAML escape can spell half a character, which SQLite refuses.
         title=_SURROGATE.sub("\ufffd", mask(entry.title)),
         text=mask(entry.text),
-        advice=mask(entry.advice),
+        advice=_SURROGATE.sub("\ufffd", mask(entry.advice)),
         shape=entry.shape,
         pinned=entry.pinned,
         private=entry.private,
@@ -84,15 +88,15 @@ def _row(document: Document, entry: ParsedEntry) -> Row:
         section_start=0,
         section_size=1,
         heading_lines="\n".join(map(mask, entry.headings)),
-        details=json.dumps({name: value for name, value in details.items() if value}, separators=(",", ":")),
+        details=_compact_json({name: value for name, value in details.items() if value}),
     )
 
 
-def _context_words(document: Document, entry: ParsedEntry, title: list[str]) -> Iterator[str]:
+def _context_words(document: Document, entry: ParsedEntry, fields: Fields, title: list[str]) -> Iterator[str]:
     labels = [*entry.headings, *entry.tags]
     if entry.shape in ("fact", "header"):
         count = len(document.header.values)
-        labels += [value for name, value in masked_fields(entry)[:count] if name != "description"]
+        labels += [value for name, value in fields[:count] if name != "description"]
     elif entry.shape in ("section", "topic"):
         # The title is the heading less its date or ticket number, and those can be searched for too.
         labels.append(_COMMENT.sub("", entry.text.partition("\n")[0]))
@@ -110,7 +114,7 @@ def _parts(row: Row) -> Iterator[tuple[Row, str]]:
         choices = range(cuts[-1] + _SHORTEST_PART, cuts[-1] + LONGEST_ENTRY + 1)
         cuts.append(max(choices, key=lambda cut: (_break_strength(lines[cut - 1], lines[cut]), cut)))
     # Fields are left out of the parts, since each would repeat the whole entry's.
-    details = json.dumps({name: value for name, value in json.loads(row.details).items() if name != "fields"})
+    details = _compact_json({name: value for name, value in json.loads(row.details).items() if name != "fields"})
     for count, (start, end) in enumerate(pairwise([*cuts, len(lines)]), 1):
         text = "\n".join(lines[start:end])
         part = row._replace(id=f"{row.id}.{count}", fingerprint=fingerprint(text), text=text, details=details)

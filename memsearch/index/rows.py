@@ -152,7 +152,7 @@ class Row(NamedTuple):
         return list(filter(None, self.marks.get("of", "").split(",")))
 
     @property
-    def keys(self) -> str:
+    def lookup_words(self) -> str:
         """The words by which it is looked up. FTS5 writes them in order; a B-tree of hashes slows down as it grows."""
         folded = (_STANDS_FOR + fingerprint for fingerprint in self.stands_for if fingerprint.isalnum())
         return " ".join([_ID + self.entry_id, _FINGERPRINT + self.fingerprint, *folded])

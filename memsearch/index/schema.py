@@ -20,7 +20,7 @@ CREATE TABLE entries (number INTEGER PRIMARY KEY, {", ".join(Row._fields[1:])});
 CREATE INDEX entries_by_link ON entries (link) WHERE link IS NOT NULL;
 CREATE INDEX standing_out ON entries (seen) WHERE {STANDING_OUT};
 
--- The columns hold the output of `text.words`, which the ascii tokenizer only splits at spaces, and `Row.keys`.
+-- The columns hold `text.words` and `Row.lookup_words`, which the ascii tokenizer only splits at spaces.
 CREATE VIRTUAL TABLE postings USING fts5(title, context, body, keys, tokenize=ascii, detail=column, columnsize=0);
 
 CREATE TABLE vocabulary (word TEXT PRIMARY KEY, stem TEXT) WITHOUT ROWID;

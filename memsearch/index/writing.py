@@ -26,7 +26,7 @@ def write_files(connection: sqlite3.Connection, records: Iterable[FileRecord]) -
     )
     connection.executemany(
         "INSERT INTO postings (rowid, title, context, body, keys) VALUES (?, ?, ?, ?, ?)",
-        ((number, *entry.columns, entry.row.keys) for number, entry in numbered),
+        ((number, *entry.columns, entry.row.lookup_words) for number, entry in numbered),
     )
     _add_words(connection, set(" ".join([column for _, entry in numbered for column in entry.columns]).split()))
     return {path: file for path, (_, file) in files.items()}

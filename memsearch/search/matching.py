@@ -139,4 +139,4 @@ class Matcher:
 def _alias_stems(word: str) -> list[str]:
     """Only listed words of the same first two letters can share its stem, so the rest are never stemmed."""
     listed = (other for other in ALIASES if other[:2] == word[:2] and stem(other) == stem(word))
-    return [stem(alias) for other in listed for alias in ALIASES[other]]
+    return [stem(alias) for other in listed for alias in ALIASES[other].split("/") if alias != other]

@@ -100,9 +100,7 @@ BASE_FORMS = {word: group.partition("/")[0] for word, group in _IRREGULAR.items(
 
 # Short forms, other spellings and other names of one thing. Words that are only near in meaning do not belong here:
 # `search.related` has those.
-ALIASES = {
-    word: tuple(other for other in group.split("/") if other != word)
-    for group in """
+ALIASES = _groups("""
     accessibility/a11y administrator/admin allowlist/whitelist application/app argument/arg asynchronous/async
     attribute/attr authentication/auth authorization/authz behaviour/behavior blocklist/blacklist/denylist button/btn
     certificate/cert character/char colour/color command/cmd configuration/config connection/conn context/ctx
@@ -112,9 +110,7 @@ ALIASES = {
     minimum/min navigation/nav optimize/optimise package/pkg parameter/param performance/perf postgresql/postgres
     production/prod python/py reference/ref regex/regexp repository/repo request/req sanitize/sanitise
     specification/spec statistic/stat synchronize/sync temporary/temp/tmp typescript/ts utility/util variable/var
-    """.split()  # noqa: SIM905
-    for word in group.split("/")
-}
+""")
 
 
 def irregular_forms(word: str) -> list[str]:
