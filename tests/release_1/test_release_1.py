@@ -107,3 +107,26 @@ def test_undoing_every_run_restores_the_first_files(printed, home):
             memsearch("undo", run["id"])
     assert snapshot(home / "src") == {home / name: text.encode() for name, text in BEFORE.items()}
     assert not (home / ".local/share/memsearch/memory/lessons.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "command"),
+    [
+        ("registry.json", "projects", "query glaze"),
+        ("decisions.json", "declined", "dream"),
+        ("dream-groups.json", "members", "dream"),
+        ("dream.json", "last_success", "status"),
+        ("distill.json", "written", "distill"),
+        ("redirects.json", "ids", "show 0123456789ab"),
+        ("journal/6.json", "steps", "undo"),
+        ("journal/6.json", "undoes", "undo"),
+    ],
+)
+@pytest.mark.parametrize("value", [7, [{"a": 7}], {"a": 7}])
+def test_a_wrong_type_in_a_state_file_is_named_and_kept(printed, home, name, key, command, value):
+    path = home / ".local/state/memsearch" / name
+    record, end = json.JSONDecoder().raw_decode(text := path.read_text())
+    path.write_text(damaged := json.dumps(record | {key: value}) + text[end:])
+    done = CliRunner().invoke(cli, command.split(), catch_exceptions=False)
+    assert done.exit_code == 2 and str(path) in done.stderr
+    assert path.read_text() == damaged
