@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
-
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from memsearch.config import Folders, make_private_folder
 from memsearch.edits.checkouts import by_repository, checkout_at
@@ -19,6 +18,9 @@ from memsearch.edits.writing import Replaced, release_all, write_change
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import lineage
 from memsearch.projects.registry import remember
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _WAIT_SECONDS = 120
 
@@ -131,8 +133,10 @@ def _problem(change: Change, error: OSError | ChangedError) -> Problem:
 
 
 @cache
-def _lock_at(path: str, _process: int) -> tuple[BaseFileLock, list[Problem]]:
+def _lock_at(path: str, _process: int) -> tuple["BaseFileLock", list[Problem]]:
     """One for each process: a forked child must not take its parent's lock for its own."""
+    from filelock import FileLock  # Slow to load, and a preview takes no lock.
+
     return FileLock(path, mode=0o600), []
 
 
@@ -148,7 +152,7 @@ def writer_lock(folders: Folders, *, wait: float = _WAIT_SECONDS) -> Iterator[li
     with ExitStack() as held:
         try:
             held.enter_context(lock.acquire(timeout=wait, poll_interval=0.01))
-        except Timeout as error:
+        except TimeoutError as error:
             raise MemsearchError("another memsearch is writing memory files; try again when it has finished") from error
         except OSError as error:
             raise MemsearchError(f"{path}: cannot take the lock: {cause(error)}") from error

@@ -62,9 +62,16 @@ class _Target:
             creates=not self.exists,
             deletes=deletes,
             mode=mode_of(self.path) if deletes else self.mode,
-            header=len(pieces[0].new) if header else 0,
+            header=len(pieces[0].new) if pieces and (header or self._is_new_stub(pieces)) else 0,
             rebase=partial(self._rebased, splices) if appends else None,
         )
+
+    def _is_new_stub(self, pieces: Sequence[Piece]) -> bool:
+        """A new file with only front matter and headings is all header: later entries need it."""
+        if self.exists:
+            return False
+        entries = parse(self.path, b"".join(piece.new for piece in pieces), self.split).entries
+        return all(entry.is_bare_heading or entry.shape == "header" for entry in entries)
 
     def _rebased(self, splices: Sequence[Splice]) -> Change | Problem:
         try:

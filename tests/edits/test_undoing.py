@@ -106,6 +106,17 @@ def test_created_files_and_folders_go_unless_others_use_them(notes, home):
     assert notes.read_text() == "# Notes\n- Theirs\n"
 
 
+def test_a_stub_stays_while_later_entries_stand_under_it(notes):
+    stub, draft = "---\ntitle: Notes\n---\n\n# Notes\n", Draft("init")
+    draft.step("k", "stubs").create(str(notes), stub, store=None)
+    commit(draft)
+    add(notes, "- One")
+    undo("1")
+    assert notes.read_text() == f"{stub}\n- One\n"
+    undo("2")
+    assert not notes.exists()
+
+
 def test_a_folder_goes_with_the_last_run_that_used_it(notes, home):
     add(notes, "- One")
     add(notes.with_name("other.md"), "- Two")
