@@ -1,19 +1,23 @@
 """`forget`: archive or erase an entry, with whatever else would bring it back."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from memsearch import edits
+from memsearch import edits, pending
+from memsearch.compare.judge.record import erase_words
 from memsearch.edits import StepDraft
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
+from memsearch.formats.lookup import entries_of, find_entry, index_lines, locate, refuse_unless_ours
 from memsearch.index.database import erase
 from memsearch.layouts.catalog import OWN_STORE
 from memsearch.layouts.stores import Source, Store
-from memsearch.library import File, FileEntry, load_library
+from memsearch.library import File, FileEntry
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
+from memsearch.parsing.entry import ParsedEntry
 from memsearch.workspace import Workspace
 
 
@@ -28,14 +32,11 @@ class Forgotten(NamedTuple):
 def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgotten | None:
     """Move an entry to its store's archive, or with `purge` erase it for good. None if no entry has the id."""
     with edits.writer_lock(workspace.folders):
-        files = load_library(workspace, everything=purge).files
-        if not find_entry(files, entry_id) and workspace.is_inside_project and not purge:
-            files = load_library(workspace).files
-        present = find_entry(files, entry_id)
+        files, present = locate(workspace, entry_id, everything=purge)
         found = present or (_find_in_journal(workspace, files, entry_id) if purge else None)
         if purge and found is None:
             # An entry that was deleted by hand lingers in the index's free pages, where no id can find it.
-            erase(workspace.folders)
+            _erase_caches(workspace, ())
         if found is None:
             return None
         entry = found.public()
@@ -48,9 +49,9 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgo
         if entry.archived and not purge:
             return Forgotten(None, entry, tuple(warnings))
         if purge:
-            texts = _plan_purge(step, files, found, is_present=bool(present))
-            outcome, spoiled = edits.purge(workspace.folders, draft.plan(), texts)
-            erase(workspace.folders)
+            purged = _plan_purge(step, files, found, is_present=bool(present))
+            outcome, spoiled = edits.purge(workspace.folders, draft.plan(), dict.fromkeys(e.text for e in purged))
+            _erase_caches(workspace, purged)
             warnings += [f"these runs held it, and can no longer be undone: {', '.join(spoiled)}"] if spoiled else []
         else:
             _plan_archiving(step, files, found)
@@ -59,13 +60,14 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgo
     return Forgotten(outcome.run, entry, (*map(str, outcome.warnings), *warnings))
 
 
-def find_entry(files: Sequence[File], entry_id: str) -> FileEntry | None:
-    """In its store, or else in an archive."""
-    whole_id, is_part, _ = entry_id.partition(".")
-    found = [FileEntry(file, entry) for file, entry in _entries(files) if entry.id == whole_id]
-    if found and is_part:
-        raise MemsearchError(f"{entry_id} is one part of a long entry; to forget all of it, give {whole_id}")
-    return min(found, key=lambda each: each.source.archived, default=None)
+def _erase_caches(workspace: Workspace, purged: Iterable[ParsedEntry]) -> None:
+    """Whatever else of memsearch's may quote an entry: the index, review items, a judge's reasons and the report."""
+    folders = workspace.folders
+    erase(folders)
+    pending.erase(folders, {entry.fingerprint for entry in purged})
+    erase_words(folders)
+    with suppress(FileNotFoundError):
+        os.remove(os.path.join(folders.cache, "report.html"))
 
 
 def _find_in_journal(workspace: Workspace, files: Sequence[File], entry_id: str) -> FileEntry | None:
@@ -83,19 +85,19 @@ def _find_in_journal(workspace: Workspace, files: Sequence[File], entry_id: str)
 
 def _plan_archiving(step: StepDraft, files: Sequence[File], found: FileEntry) -> None:
     (source, document), entry = found
-    _refuse_unless_ours(found)
+    refuse_unless_ours(found)
     if not source.store.layout.editable:
         place = f"{source.path}:{entry.line}"
         raise MemsearchError(f"{place}: this store has no archive; edit the file, or erase the entry with --purge")
     step.archive(source, document, entry)
-    for file, line in _index_lines(files, found):
+    for file, line in index_lines(files, found):
         step.remove(file.document, line)
 
 
-def _plan_purge(step: StepDraft, files: Sequence[File], found: FileEntry, *, is_present: bool) -> list[str]:
-    """Remove the entry, its index lines, and its copies and earlier wordings in archives. Returns their texts."""
+def _plan_purge(step: StepDraft, files: Sequence[File], found: FileEntry, *, is_present: bool) -> list[ParsedEntry]:
+    """Remove the entry, its index lines, and its copies and earlier wordings in archives. Returns them all."""
     if is_present:
-        _refuse_unless_ours(found)
+        refuse_unless_ours(found)
     doomed = {
         (f.source.path, entry.line): FileEntry(f, entry) for f, entry in [found] * is_present + _traces(files, found)
     }
@@ -107,7 +109,7 @@ def _plan_purge(step: StepDraft, files: Sequence[File], found: FileEntry, *, is_
         else:
             for entry in entries:
                 step.remove(file.document, entry)
-    return list(dict.fromkeys(entry.text for _, entry in (found, *doomed.values())))
+    return [entry for _, entry in (found, *doomed.values())]
 
 
 def _live_copies(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
@@ -115,7 +117,7 @@ def _live_copies(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
     own = found.entry
     return [
         FileEntry(file, entry)
-        for file, entry in _entries(files)
+        for file, entry in entries_of(files)
         if not file.source.archived
         and entry.id != own.id
         and (
@@ -125,36 +127,9 @@ def _live_copies(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
     ]
 
 
-def _refuse_unless_ours(found: FileEntry) -> None:
-    (source, document), entry = found
-    if source.store.layout.kind == "rule":
-        raise MemsearchError(f"{source.path}:{entry.line}: memsearch never edits instructions; remove it there")
-    if document.generated and entry.shape != "fact" and not source.archived:
-        raise MemsearchError(f"{source.path}:{entry.line}: not edited, because it says that a program generates it")
-
-
-def _entries(files: Sequence[File]) -> list[FileEntry]:
-    distinct = {file.source.path: file for file in reversed(files)}
-    return [FileEntry(file, entry) for file in reversed(distinct.values()) for entry in file.document.entries]
-
-
-def _index_lines(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
-    (source, _), fact = found
-    if fact.shape != "fact" or source.archived:
-        return []
-    return [
-        FileEntry(file, entry)
-        for file, entry in _entries(files)
-        if entry.link
-        and file.source.editable
-        and not file.document.generated
-        and os.path.realpath(os.path.join(os.path.dirname(file.source.path), entry.link)) == source.path
-    ]
-
-
 def _traces(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
-    own, traces = found.entry, _index_lines(files, found)
-    archived = [FileEntry(file, entry) for file, entry in _entries(files) if file.source.archived]
+    own, traces = found.entry, index_lines(files, found)
+    archived = [FileEntry(file, entry) for file, entry in entries_of(files) if file.source.archived]
     ids = {own.id}
     while absorbed := {entry.id for _, entry in archived if entry.marks.get("into") in ids} - ids:
         ids |= absorbed

@@ -1,4 +1,6 @@
-"""`add` and `forget`."""
+"""The commands that change one entry: `add`, `forget`, `supersede` and `pin`."""
+
+from typing import NoReturn
 
 import click
 
@@ -8,6 +10,7 @@ from memsearch.cli.output import EXIT_NOTHING, json_option, note, print_json, sa
 from memsearch.forget import forget
 from memsearch.formats.request import KINDS
 from memsearch.model import Entry
+from memsearch.supersede import Marked, pin, supersede
 from memsearch.workspace import Workspace
 
 
@@ -55,10 +58,7 @@ def forget_command(entry_id: str, purge: bool, as_json: bool) -> None:
     """Move an entry to the archive."""
     forgotten = forget(Workspace(), entry_id, purge=purge)
     if forgotten is None:
-        note(f"No entry has the id {entry_id}. `memsearch query` shows ids.")
-        if as_json:
-            print_json({"run": None, "entry": None, "purged": False, "warnings": []})
-        raise SystemExit(EXIT_NOTHING)
+        _exit_unknown(entry_id, as_json, purged=False)
     warn(forgotten.warnings)
     entry = forgotten.entry
     if as_json:
@@ -70,6 +70,47 @@ def forget_command(entry_id: str, purge: bool, as_json: bool) -> None:
         say(f"Archived {entry.id} from {_place(entry)}. To bring it back: memsearch undo {forgotten.run}")
     else:
         say(f"{entry.id} is archived already, at {_place(entry)}")
+
+
+@click.command("supersede")
+@click.argument("entry_id", metavar="ID")
+@click.option("--by", metavar="ID", help="The entry that takes its place.")
+@json_option
+def supersede_command(entry_id: str, by: str | None, as_json: bool) -> None:
+    """Mark an entry as no longer true.
+
+    It stays in its file, as history. Searches rank it lower, and agents are no longer given it.
+    """
+    _report(supersede(Workspace(), entry_id, by=by), entry_id, as_json, "Superseded", "is retired already")
+
+
+@click.command("pin")
+@click.argument("entry_id", metavar="ID")
+@click.option("--remove", is_flag=True, help="Take the pin off.")
+@json_option
+def pin_command(entry_id: str, remove: bool, as_json: bool) -> None:
+    """Protect an entry from dream, and put it first in context."""
+    words = ("Unpinned", "is not pinned") if remove else ("Pinned", "is pinned already")
+    _report(pin(Workspace(), entry_id, remove=remove), entry_id, as_json, *words)
+
+
+def _report(marked: Marked | None, entry_id: str, as_json: bool, done: str, unchanged: str) -> None:
+    if marked is None:
+        _exit_unknown(entry_id, as_json)
+    warn(marked.warnings)
+    if as_json:
+        print_json(marked._asdict())
+    elif marked.run:
+        say(f"{done} {styled(entry_id)} at {_place(marked.entry)}. To take it back: memsearch undo {marked.run}")
+    else:
+        say(f"{styled(entry_id)} {unchanged}, at {_place(marked.entry)}")
+
+
+def _exit_unknown(entry_id: str, as_json: bool, **more: object) -> NoReturn:
+    note(f"No entry has the id {entry_id}. `memsearch query` shows ids.")
+    if as_json:
+        print_json({"run": None, "entry": None, "warnings": [], **more})
+    raise SystemExit(EXIT_NOTHING)
 
 
 def _place(entry: Entry) -> str:

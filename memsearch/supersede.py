@@ -1,0 +1,99 @@
+"""`supersede` and `pin`: say that an entry no longer holds, or that no pass may touch it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memsearch import edits
+from memsearch.errors import MemsearchError
+from memsearch.formats.lookup import index_lines, locate, refuse_unless_ours
+from memsearch.formats.retiring import pinned_text, retired_index_line, retired_text, unpinned_text
+from memsearch.library import File, FileEntry, public_entry
+from memsearch.model import Entry
+from memsearch.parsing.document import parse
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.search.redirects import Redirects
+from memsearch.workspace import Workspace
+
+
+class Marked(NamedTuple):
+    """`entry` is as it stands now. `run` is None when it was so already."""
+
+    run: str | None
+    entry: Entry
+    warnings: tuple[str, ...] = ()
+
+
+def supersede(workspace: Workspace, entry_id: str, *, by: str | None = None) -> Marked | None:
+    """The entry stays in its file, ranks last and is no longer injected. None if no entry has the id."""
+    with edits.writer_lock(workspace.folders):
+        files, found = _live_entry(workspace, entry_id)
+        if found is None:
+            return None
+        successor = _successor(workspace, found, by) if by is not None else None
+        if found.entry.retired:
+            return Marked(None, found.public())
+        if found.entry.pinned:
+            raise MemsearchError(f"{entry_id} is pinned; first run: memsearch pin {entry_id} --remove")
+        draft = edits.Draft("supersede")
+        step = draft.step(f"supersede-{entry_id}", f"supersede {entry_id}{f' by {by}' if by else ''}")
+        step.replace(found.document, found.entry, retired_text(found.entry, successor))
+        for file, line in index_lines(files, found):
+            first, *rest = line.text.split("\n")
+            step.replace(file.document, line, "\n".join([retired_index_line(first), *rest]))
+        plan = draft.plan()
+        return _applied(workspace, plan, found, _as_planned(plan, found))
+
+
+def pin(workspace: Workspace, entry_id: str, *, remove: bool = False) -> Marked | None:
+    """None if no entry has the id."""
+    with edits.writer_lock(workspace.folders):
+        _, found = _live_entry(workspace, entry_id)
+        if found is None or found.entry.pinned != remove:
+            return found and Marked(None, found.public())
+        draft = edits.Draft("pin")
+        step = draft.step(f"pin-{entry_id}", f"{'unpin' if remove else 'pin'} {entry_id}")
+        step.replace(found.document, found.entry, unpinned_text(found.entry) if remove else pinned_text(found.entry))
+        plan = draft.plan()
+        changed = _as_planned(plan, found)
+        if remove and changed.pinned:
+            place = f"{found.source.path}:{found.entry.line}"
+            raise MemsearchError(f"{place}: its heading, tags or file pin it, so remove that pin by hand")
+        return _applied(workspace, plan, found, changed)
+
+
+def _live_entry(workspace: Workspace, entry_id: str) -> tuple[Sequence[File], FileEntry | None]:
+    files, found = locate(workspace, entry_id)
+    if found:
+        refuse_unless_ours(found)
+        if found.source.archived:
+            raise MemsearchError(f"{entry_id} is in an archive, at {found.source.path}:{found.entry.line}")
+        if found.entry.shape == "header" or not found.source.path.lower().endswith((".md", ".markdown", ".txt")):
+            raise MemsearchError(f"{found.source.path}:{found.entry.line}: a setting has no status; edit it there")
+    return files, found
+
+
+def _successor(workspace: Workspace, old: FileEntry, entry_id: str) -> ParsedEntry:
+    _, found = locate(workspace, entry_id.partition(".")[0])
+    if found is None:
+        raise MemsearchError(f"no entry has the id {entry_id}, so nothing was changed; `memsearch query` shows ids")
+    if found.entry.id == old.entry.id:
+        raise MemsearchError("an entry cannot supersede itself")
+    if found.entry.retired or found.source.archived:
+        raise MemsearchError(f"{entry_id} no longer holds either, so it cannot take the place of {old.entry.id}")
+    return found.entry
+
+
+def _as_planned(plan: edits.Plan, found: FileEntry) -> ParsedEntry:
+    edits.Outcome(None, plan.refused).raise_if_skipped()
+    document = found.document
+    data = next((change.after for change in plan.changes if change.path == document.path), document.data)
+    return next(e for e in parse(document.path, data, document.split).entries if e.end_line >= found.entry.line)
+
+
+def _applied(workspace: Workspace, plan: edits.Plan, found: FileEntry, changed: ParsedEntry) -> Marked:
+    outcome = edits.apply(workspace.folders, plan)
+    outcome.raise_if_skipped()
+    if changed.id != found.entry.id:
+        with Redirects.update(workspace.folders) as redirects:
+            redirects.ids[found.entry.id] = changed.id
+    return Marked(outcome.run, public_entry(found.source, changed), tuple(map(str, outcome.warnings)))
