@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import starmap
 from typing import NamedTuple
 
 from memsearch import edits
@@ -16,12 +17,14 @@ from memsearch.compare.statements import wording
 from memsearch.errors import MemsearchError
 from memsearch.formats import routing
 from memsearch.formats.agent_memory import AGENT_MEMORY
-from memsearch.formats.catalog import format_of
+from memsearch.formats.catalog import format_of, load_limit
+from memsearch.formats.places import Destination
 from memsearch.formats.request import Request, read_request
 from memsearch.formats.sections import find_section
 from memsearch.formats.target import global_destination
 from memsearch.formats.writer import Writer
 from memsearch.index.view import open_view
+from memsearch.layouts.imports import resolve_import
 from memsearch.layouts.stores import MAIN, Source, standing
 from memsearch.library import File, FileEntry, load_library, public_entry
 from memsearch.model import Entry
@@ -29,13 +32,18 @@ from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.projects.identity import Project
 from memsearch.projects.registry import register
-from memsearch.search.query import best_matches
+from memsearch.search.query import hits_among
+from memsearch.text.decoding import decode
 from memsearch.workspace import Survey, Workspace
 
 # As much as is parsed in about a tenth of a second.
 _BYTES_READ_QUICKLY = 100_000
 _BYTES_A_FILE_COSTS = 500
 _MOST_MATCHES = 40
+_NEW_PROJECT = (
+    "{root} was in no project, so it was made one and registered; if you meant global memory, run `memsearch undo`"
+    " and `memsearch projects remove .`, then add with --scope global"
+)
 
 # Apart from the advice, these are the fields in which a format puts the text that `add` was given.
 _SUMMING_UP = frozenset({"pattern", "learning", "summary", "details"})
@@ -66,18 +74,16 @@ def add(
     is_global = request.scope == "global" or (request.scope is None and routing.project_here(workspace) is None)
     project = None if is_global else routing.required_project(workspace, ", or add to global memory")
     with edits.writer_lock(workspace.folders):
+        notices = []
         if project and not project.registered:
+            if workspace.current is None:
+                notices.append(_NEW_PROJECT.format(root=project.root))
             register(workspace.folders, [project])
             workspace = Workspace(folder=workspace.folder)
             project = routing.required_project(workspace)
         survey = workspace.survey()
         files = _files_to_compare(workspace, survey, project, request)
-        if project and request.agent is not None:
-            destination = routing.agent_destination(project, request.agent)
-        elif project:
-            destination = routing.project_destination(survey, project, files, request.kind)
-        else:
-            destination = global_destination(workspace, request.kind)
+        destination = _destination(workspace, survey, project, files, request)
         known = [] if request.kind == "context" else _known_entries(files)
         if repeat := _find_repeat(request, (each for each in known if _is_read_with(each.source, request))):
             return Added(None, repeat.public())
@@ -90,8 +96,27 @@ def add(
         entry = _new_entry(plan, path, draft.read(path), request)
         outcome = edits.apply(workspace.folders, plan)
         outcome.raise_if_skipped()
-    warnings = (*map(str, outcome.warnings), *_look_alikes(entry, known), *_remarks(entry, request))
+    notices += _unloaded(plan, writer)
+    if hint := format_of(destination.store).loading_hint(destination.store, _imported(files)):
+        notices.append(hint)
+    warnings = (*map(str, outcome.warnings), *notices, *_look_alikes(entry, known), *_remarks(entry, request))
     return Added(outcome.run, public_entry(destination.source(path), entry), warnings)
+
+
+def _destination(
+    workspace: Workspace, survey: Survey, project: Project | None, files: list[File], request: Request
+) -> Destination:
+    if project is None:
+        return global_destination(workspace, request.kind)
+
+    def in_checkout(checkout: Project, survey: Survey) -> Destination:
+        if request.agent is not None:
+            return routing.agent_destination(checkout, request.agent)
+        return routing.project_destination(survey, checkout, files, request.kind)
+
+    destination = in_checkout(project, survey)
+    lasting = routing.lasting_checkout(workspace, project, destination.path)
+    return destination if lasting is project else in_checkout(lasting, Workspace(folder=lasting.root).survey())
 
 
 def _files_to_compare(workspace: Workspace, survey: Survey, project: Project | None, request: Request) -> list[File]:
@@ -102,7 +127,7 @@ def _files_to_compare(workspace: Workspace, survey: Survey, project: Project | N
     if len(_read_quickly(paths)) < len(paths):
         with open_view(workspace) as view:
             sources = (source for source in view.sources if _is_memory_of(source, key))
-            matches = best_matches(view, sources, request.text, _MOST_MATCHES)
+            matches = (hit.result for hit in hits_among(view, sources, request.text, _MOST_MATCHES))
             best_first = dict.fromkeys(entry.path for match in matches for entry in (match, *match.copies))
             near = {*_read_quickly(best_first), *view.reconciler.behind}
 
@@ -157,6 +182,23 @@ def _new_entry(plan: edits.Plan, path: str, before: Document | None, request: Re
     if len(new) > 1:
         raise MemsearchError(f"{path}: not edited: the text would not read back as one entry")
     return new[0]
+
+
+def _unloaded(plan: edits.Plan, writer: Writer) -> Iterator[str]:
+    """A warning for each file that now runs on past what its agent loads."""
+    for change in plan.changes:
+        file = writer.files.get(change.path)
+        limit = load_limit(file.destination.source()) if file else None
+        if limit and (lost := limit.unloaded(lines := decode(change.after).lines)):
+            is_new_lost = not set(decode(change.before).lines).issuperset(lines[number - 1] for number in lost)
+            what = "this entry" if is_new_lost else f"{len(lost)} line{'s' * (len(lost) > 1)} at its end"
+            remedy = "run `memsearch dream`" if file and file.destination.is_index else "shorten the file"
+            yield f"{change.path}: {limit}, so it will not see {what}; to make room, {remedy}"
+
+
+def _imported(files: Iterable[File]) -> set[str]:
+    targets = ((source, reference.target) for source, document in files for reference in document.imports)
+    return set(filter(None, starmap(resolve_import, targets)))
 
 
 def _remarks(entry: ParsedEntry, request: Request) -> Iterator[str]:

@@ -11,7 +11,7 @@ from memsearch.errors import MemsearchError
 from memsearch.formats import templates
 from memsearch.formats.places import unused_name
 from memsearch.formats.request import checked_name, checked_text
-from memsearch.formats.routing import bmad_store, required_project
+from memsearch.formats.routing import bmad_store, lasting_checkout, required_project
 from memsearch.formats.sessions import (
     AUTOMATIC_CHECKPOINT,
     CHECKPOINT,
@@ -24,7 +24,7 @@ from memsearch.formats.sessions import (
 from memsearch.layouts.swust import SESSION_PROJECT_FILE
 from memsearch.parsing.front_matter import read_front_matter
 from memsearch.projects.identity import Project
-from memsearch.text.credentials import mask
+from memsearch.text.credentials import mask, without_private
 from memsearch.text.escaping import inert, inert_document, one_line
 from memsearch.workspace import Workspace
 
@@ -60,18 +60,20 @@ def checkpoint(workspace: Workspace, session: str, text: str, *, note: bool = Fa
 def automatic_checkpoint(workspace: Workspace, session: str, text: str) -> Saved:
     """For hooks. It has a file of its own, beside any checkpoint that the agent wrote, and `context` shows both.
 
-    Nobody is there to reword it, so a credential is masked and not refused. It does not wait long for another writer.
+    Nobody is there to reword it, so a credential is masked and not refused, and a private span is left out.
+    It does not wait long for another writer.
     """
     path = os.path.join(_folder_of(session), AUTOMATIC_CHECKPOINT)
     with edits.writer_lock(workspace.folders, wait=_HOOK_WAIT_SECONDS):
-        draft = edits.Draft("checkpoint")
-        plan_document(_step(draft, workspace, session), path, mask(text))
+        draft = edits.Draft(edits.AUTOMATIC_CHECKPOINT)
+        plan_document(_step(draft, workspace, session), path, mask(without_private(text)))
         return _saved(workspace, draft, path)
 
 
 def handoff(workspace: Workspace, topic: str, text: str) -> Saved:
     """Write `.agents/memory/sessions/YYYY-MM-DD-<topic>.md`, never over another."""
     project = required_project(workspace)
+    project = lasting_checkout(workspace, project, os.path.join(bmad_store(project).folder, "sessions", "handoff.md"))
     topic, text = checked_text(topic, "the topic"), checked_text(text, "the handoff")
     with edits.writer_lock(workspace.folders):
         draft, now = edits.Draft("handoff"), datetime.now().astimezone()
@@ -102,6 +104,7 @@ def _step(draft: edits.Draft, workspace: Workspace, session: str) -> edits.StepD
 def _saved(workspace: Workspace, draft: edits.Draft, path: str) -> Saved:
     outcome = edits.apply(workspace.folders, draft.plan())
     outcome.raise_if_skipped()
+    workspace.remember_projects()
     return Saved(outcome.run, path, tuple(map(str, outcome.warnings)))
 
 

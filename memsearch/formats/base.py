@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -76,6 +76,10 @@ class Format:
         """How much of this file the tool loads by itself."""
         return None
 
+    def loading_hint(self, store: Store, imported: Container[str]) -> str | None:
+        """What the user must do before the tool loads this store. `imported` has the paths that some file imports."""
+        return None
+
     def destination(self, store: Store, kind: str) -> Destination:
         """The file for a new entry. For a fact, it is the index that lists it."""
         if not store.layout.suffixes:
@@ -91,6 +95,11 @@ class Format:
     def pointer(self, title: str, summary: str, relative_path: str) -> str:
         """The line of MEMORY.md that leads the agent to another file."""
         return templates.link_line(title, summary, relative_path)
+
+    def topic_file(self, title: str, summary: str, index: Source, taken: frozenset[str]) -> tuple[str, str]:
+        """A path for text that moves out of MEMORY.md, and the line that leads the agent there."""
+        path = new_file_in(index.store.folder, title, "notes", taken=taken)
+        return path, self.pointer(title, summary, os.path.basename(path))
 
     def render(self, file: "OpenFile", entry: NewEntry) -> str:
         """The entry as this file would hold it."""

@@ -2,13 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from memsearch.library import File
-
-MOST_ENTRIES = 50
-CLAUDE_LAYOUTS = frozenset({"claude-agent-memory", "claude-auto-memory", "claude-memory"})
+from typing import NamedTuple
 
 
 class Usage(NamedTuple):
@@ -57,10 +51,3 @@ class LoadLimit(NamedTuple):
             }
         in_bytes = self.unit == "bytes"
         return {n: 1 + len(line.encode(errors="replace") if in_bytes else line) for n, line in counted.items()}
-
-
-def load_limit(index: "File") -> tuple[str, list[int]]:
-    from memsearch.formats import catalog
-
-    limit = catalog.load_limit(index.source)
-    return (str(limit), limit.unloaded(index.document.text.lines)) if limit else ("", [])

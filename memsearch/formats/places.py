@@ -5,7 +5,7 @@ from itertools import count
 from typing import NamedTuple
 
 from memsearch.layouts.stores import Source, Store
-from memsearch.paths import names_in
+from memsearch.paths import names_in, spellings
 
 INDEX = "MEMORY.md"
 RECORD_FILES = {"pattern": "patterns.md", "lesson": "lessons.md", "decision": "decisions.md"}
@@ -42,8 +42,8 @@ def destination_in(store: Store, name: str) -> Destination:
 
 def as_spelt(folder: str, name: str) -> str:
     """A name that differs only in case is the same file or folder, or will be on someone's disk."""
-    present = names_in(folder)
-    return name if name in present else next((twin for twin in present if twin.casefold() == name.casefold()), name)
+    twins = spellings(name, names_in(folder))
+    return name if name in twins or not twins else twins[0]
 
 
 def unused_name(folder: str, stem: str, taken: frozenset[str] = frozenset()) -> str:

@@ -12,11 +12,10 @@ from memsearch.layouts.catalog import AGENT_MEMORY, BMAD, Layout
 from memsearch.layouts.stores import Store
 from memsearch.layouts.swust import swust_id, swust_root, swust_store
 from memsearch.library import File
-from memsearch.paths import lineage
+from memsearch.paths import is_inside, lineage
 from memsearch.projects.identity import Project
+from memsearch.projects.repository import is_ignored
 from memsearch.workspace import Survey, Workspace
-
-__all__ = ["Destination", "bmad_store", "project_destination", "project_here", "required_project"]
 
 
 def project_here(workspace: Workspace) -> Project | None:
@@ -33,6 +32,14 @@ def required_project(workspace: Workspace, remedy: str = "") -> Project:
     return project
 
 
+def lasting_checkout(workspace: Workspace, project: Project, path: str) -> Project:
+    """The checkout in which to write this file. What git ignores in a worktree would be removed with it."""
+    is_in_worktree = project.lasting_root != project.root and is_inside(path, project.root)
+    if is_in_worktree and is_ignored(project.root, path):
+        return workspace.project_at(project.lasting_root)
+    return project
+
+
 def bmad_store(project: Project) -> Store:
     return _store_in(project, BMAD)
 
@@ -41,8 +48,7 @@ def agent_destination(project: Project, agent: str) -> Destination:
     return destination_in(_store_in(project, AGENT_MEMORY), f"{agent}.md")
 
 
-def project_destination(survey: Survey, project: Project, files: Sequence[File], kind: object) -> Destination:
-    kind = str(getattr(kind, "kind", kind))
+def project_destination(survey: Survey, project: Project, files: Sequence[File], kind: str) -> Destination:
     if kind != "context":
         closed = {file.source.path for file in files if _takes_no_entries(file)}
         for store in _stores_in_use(survey, project, files, kind):
@@ -69,6 +75,8 @@ def _stores_in_use(survey: Survey, project: Project, files: Sequence[File], kind
 def _serves(store: Store, project: Project) -> bool:
     """Whether the store is for all agents and all of this checkout, and not for a subfolder or another worktree."""
     if store.project is None or store.project.key != project.key or store.agent or not store.layout.editable:
+        return False
+    if store.kept_for:
         return False
     if store.in_home or (store.layout.suffixes and not store.layout.folder):
         return True

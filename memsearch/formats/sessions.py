@@ -35,7 +35,8 @@ def owner_of(workspace: Workspace, session: Store) -> Project | None:
     if project is None or not project.unplaced:
         return project
     is_folder_of_memory = project.root.startswith(os.path.realpath(swust_root()) + os.sep)
-    return workspace.project_at(project.root) if os.path.isdir(project.root) and not is_folder_of_memory else None
+    root = workspace.follow(project.root)
+    return workspace.project_at(root) if os.path.isdir(root) and not is_folder_of_memory else None
 
 
 def written_at(path: str) -> int:

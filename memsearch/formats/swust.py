@@ -3,7 +3,7 @@
 import os
 
 from memsearch.formats import templates
-from memsearch.formats.base import Format, NewEntry
+from memsearch.formats.base import Format, NewEntry, new_file_in
 from memsearch.formats.limits import LoadLimit
 from memsearch.formats.places import INDEX
 from memsearch.layouts.stores import Source
@@ -25,6 +25,12 @@ class SwustFormat(Format):
 
     def heading(self, kind: str) -> str:
         return "Discovered durable knowledge" if kind == "note" else super().heading(kind)
+
+    def topic_file(self, title: str, summary: str, index: Source, taken: frozenset[str]) -> tuple[str, str]:
+        """It counts `memory-*.md` as memory, and expands imports in a project's MEMORY.md after it is cut to size."""
+        path = new_file_in(index.store.folder, f"memory {title}", "notes", taken=taken)
+        name = os.path.basename(path)
+        return path, f"@./{name}" if index.project else self.pointer(title, summary, name)
 
     def fact(self, entry: NewEntry, relative_path: str) -> tuple[str, str]:
         title, name = entry.shown_title, os.path.basename(relative_path)

@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError, Problem
-from memsearch.formats.catalog import format_of, load_limit
+from memsearch.formats.catalog import format_of
 from memsearch.formats.places import INDEX, RECORD_FILES, Destination
 from memsearch.layouts.catalog import BRAIN, DOCUMENT_SUFFIXES, OWN_STORE
 from memsearch.layouts.stores import Store
@@ -81,15 +81,3 @@ def _store_at(path: str) -> Store:
         # Only its place can tell whose it is, and so how much of it is loaded.
         layout = layout._replace(format="swust" if os.path.basename(folder) == "global" else "claude")
     return Store(layout, folder, in_home=True)
-
-
-choose_target = global_target
-
-
-def record_kind(path: str) -> str | None:
-    return next((kind for kind, name in RECORD_FILES.items() if os.path.basename(path).lower() == name), None)
-
-
-def passed_load_limit(path: str, text: str) -> str | None:
-    limit = load_limit(Destination(_store_at(path), os.path.basename(path)).source())
-    return str(limit) if limit and limit.unloaded(text.split("\n")) else None

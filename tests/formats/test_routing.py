@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -5,7 +6,7 @@ import pytest
 
 from memsearch.errors import MemsearchError
 from tests.formats.support import add, brain_of, context, entries_of, read, succeed, swust_root
-from tests.helpers import run, snapshot, write, write_config
+from tests.helpers import git, run, snapshot, write, write_config
 
 TEXT = "Dry the shelves before loading"
 KINDS = ("note", "decision", "lesson", "pattern", "rule", "fact", "context")
@@ -124,3 +125,25 @@ def test_a_generated_file_is_passed_over(project):
 def test_a_file_that_differs_only_in_case_is_the_same_file(project):
     twin = write(project / BMAD / "Lessons.md", "# Lessons\n")
     assert add_kind("lesson") == twin
+
+
+@pytest.mark.parametrize("ignored", [True, False])
+def test_what_git_ignores_in_a_worktree_is_written_in_the_main_checkout(project, monkeypatch, ignored):
+    write(project / ".gitignore", ".agents/\n" * ignored)
+    git(project, "add", ".")
+    git(project, "commit", "-qm", "Start")
+    worktree = project.with_name("kiln-feature")
+    git(project, "worktree", "add", "-q", worktree)
+    monkeypatch.chdir(worktree)
+    paths = [add("Oil the hinge").entry.path, add("Pots crack", agent="potter").entry.path]
+    handoff = json.loads(succeed("handoff", "fonts", "--json", stdin="Halfway"))["path"]
+    assert [Path(path).is_relative_to(project) for path in (*paths, handoff)] == [ignored, False, ignored]
+    assert "Oil the hinge" in succeed("query", "hinge")
+
+
+def test_add_says_when_it_makes_a_folder_a_project(home, monkeypatch):
+    (home / "Downloads").mkdir()
+    monkeypatch.chdir(home / "Downloads")
+    [warning] = add("Oil the hinge").warnings
+    assert "Downloads was in no project" in warning and "--scope global" in warning
+    assert add("Sweep on Fridays").warnings == ()

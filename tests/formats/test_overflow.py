@@ -1,0 +1,171 @@
+"""A MEMORY.md that is longer than its agent loads: what `dream` does about it, and what `add` says."""
+
+import json
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.formats.support import add, entries_of, read, succeed, swust_root
+from tests.helpers import snapshot, write
+
+STORE = ".claude/agent-memory/potter"
+
+
+def bullets(topic, count):
+    # No two share a telling word, so that nothing is merged.
+    return "".join(f"- {topic}{number}x holds {topic}{number}y\n" for number in range(count))
+
+
+def section(topic, count, level=2):
+    return f"{'#' * level} {topic.capitalize()}\n\n{bullets(topic, count)}\n"
+
+
+def dream():
+    return json.loads(succeed("dream", "--json"))
+
+
+def lines_in(folder):
+    return Counter(line for path in folder.glob("*.md") for line in read(path).split("\n") if line.strip())
+
+
+def test_whole_sections_move_and_leave_a_pointer_each(project):
+    text = "# Memory\n\n" + "".join(
+        [
+            section("rules", 60),
+            "## 2031-01-05 firing\n\n" + bullets("old", 20) + "\n",
+            section("glaze", 90),
+            section("clay", 30) + "- 📌 Wedge twice\n\n",
+            section("tools", 10),
+            "## 2031-04-05 firing\n\n" + bullets("new", 25),
+        ]
+    )
+    index = write(project / STORE / "MEMORY.md", text)
+    moved = next(entry for entry in entries_of(index) if "glaze3x" in entry.text)
+    before, lines = snapshot(project), lines_in(index.parent)
+
+    report = dream()
+
+    assert read(index).startswith("# Memory\n\n## Topic files\n\n- [2031-01-05 firing](2031-01-05-firing.md) — old0x")
+    assert "- [Glaze](glaze.md) — glaze0x" in read(index) and read(index).count("\n") <= 200
+    assert read(index.with_name("glaze.md")) == "# Memory\n\n" + section("glaze", 90)[:-1]
+    assert all(
+        kept in read(index) for kept in (section("rules", 60), section("tools", 10), "clay0x", bullets("new", 25))
+    )
+    assert not lines - lines_in(index.parent)
+    assert json.loads(succeed("show", moved.id, "--json"))["entry"]["path"].endswith("glaze.md")
+    assert len(report["moved"][0]["entries"]) == 110
+    assert dream()["run"] is None
+    assert not {"load-limit", "dead-link"} & {f["code"] for f in json.loads(succeed("doctor", "--json"))["findings"]}
+    succeed("undo", report["run"])
+    assert snapshot(project) == before
+    assert dream()["run"] is None
+
+
+def test_a_file_within_its_limit_is_left_alone(project):
+    write(project / STORE / "MEMORY.md", section("glaze", 97) + section("clay", 97))
+    write(project / "MEMORY.md", section("slip", 200) + section("wax", 200))
+    assert dream()["run"] is None
+
+
+def test_one_long_list_gives_up_its_oldest_bullets_to_one_file(project):
+    index = write(project / STORE / "MEMORY.md", "- Never fire at night\n" + bullets("glaze", 240))
+    dream()
+    write(index, read(index) + bullets("clay", 40))
+    dream()
+    assert read(index).startswith("- Never fire at night\n- [Memory: older entries](memory-older-entries.md) — ")
+    assert read(index).endswith(bullets("clay", 40)) and read(index).count("\n") <= 200
+    [topic] = (path for path in index.parent.glob("*.md") if path != index)
+    assert bullets("glaze", 240) == read(topic) + "".join(read(index).splitlines(True)[2:-40])
+
+
+def test_a_fact_whose_line_moved_is_still_listed_and_forgotten_with_it(project):
+    for number in range(210):
+        write(project / STORE / f"f{number}.md", f"---\nname: f{number}\n---\nglaze{number}x holds glaze{number}y\n")
+    write(project / STORE / "MEMORY.md", "".join(f"- [F{n}](f{n}.md) — glaze{n}x\n" for n in range(210)))
+    dream()
+    assert json.loads(succeed("doctor", "--json"))["findings"] == []
+    succeed("forget", entries_of(project / STORE / "f0.md")[0].id)
+    assert not any("(f0.md)" in line for line in lines_in(project / STORE))
+
+
+def test_swust_is_pointed_to_by_an_import(home):
+    long = "".join(f"## Topic {n}\n\n- {f'glaze{n} ' * 1000}\n\n" for n in range(9))
+    index = write(swust_root(home) / "projects/p1/MEMORY.md", long)
+    dream()
+    assert read(index).startswith("## Topic files\n\n@./memory-topic-0.md\n") and len(read(index)) <= 40_000
+    assert "memory-topic-0.md" in succeed("query", "glaze0")
+
+
+def test_what_cannot_be_made_to_fit_is_said(project):
+    write(project / STORE / "MEMORY.md", section("rules", 230))
+    report = dream()
+    assert report["run"] is None and "shorten it by hand" in report["warnings"][0]
+
+
+def test_a_merge_and_a_move_are_one_run(project):
+    text = section("glaze", 120) + "## Chores\n\n- Sweep the floor\n- Sweep the floor\n\n" + section("clay", 100)
+    index = write(project / STORE / "MEMORY.md", text)
+    report = dream()
+    assert report["merged"] and report["moved"] and dream()["run"] is None
+    succeed("undo")
+    assert read(index) == text
+
+
+_BLOCKS = [
+    "",
+    "Some prose.\n\n",
+    "Steps:\n1. one\n2. two\n\n",
+    "```\n## no heading\n```\n\n",
+    "- 📌 pin\n\n",
+    "---\n\n",
+]
+
+
+@settings(max_examples=20)
+@given(
+    parts=st.lists(st.tuples(st.integers(1, 4), st.integers(0, 90), st.sampled_from(_BLOCKS)), min_size=4, max_size=8)
+)
+def test_any_outline_loses_no_line_and_settles_in_one_run(project, parts):
+    topics = (section(f"t{'abcdefgh'[n]}", count, level) + block for n, (level, count, block) in enumerate(parts))
+    index = write(project / STORE / "MEMORY.md", "".join(topics))
+    before, lines = snapshot(project), lines_in(index.parent)
+    report = dream()
+    assert [warning for warning in report["warnings"] if "by hand" not in warning] == []
+    assert not lines - lines_in(index.parent)
+    assert report["warnings"] or len(read(index).rstrip().split("\n")) <= 200
+    assert dream()["run"] is None
+    if report["run"]:
+        succeed("undo", report["run"])
+    assert snapshot(project) == before
+
+
+@pytest.mark.parametrize("kind", ["note", "fact", "lesson"])
+def test_add_says_when_the_agent_will_not_load_it(project, kind):
+    write(project / "CLAUDE.md", "@.claude/memory/MEMORY.md\n")
+    index = write(project / ".claude/memory/MEMORY.md", section("notes", 20))
+    assert add("Oil the hinge", kind=kind).warnings == ()
+    index.with_name("lessons.md").unlink(missing_ok=True)
+    write(index, section("notes", 241))
+    [warning] = add("Sweep on Fridays", kind=kind).warnings
+    assert "Claude Code loads 200 lines" in warning and "memsearch dream" in warning
+
+
+def test_add_says_when_it_pushes_other_lines_out(project):
+    write(project / "CLAUDE.md", "@.claude/memory/MEMORY.md\n")
+    write(project / ".claude/memory/MEMORY.md", section("notes", 5) + section("clay", 190))
+    [warning] = add("Oil the hinge").warnings
+    assert "1 line at its end" in warning
+
+
+def test_the_limit_counts_characters_and_not_bytes(project):
+    write(project / "CLAUDE.md", "@.claude/memory/MEMORY.md\n")
+    write(project / ".claude/memory/MEMORY.md", "".join(f"- {character * 2000}\n" for character in "窯釉土火水"))
+    assert add("Oil the hinge").warnings == ()
+
+
+def test_add_says_that_claude_loads_its_project_folder_only_through_an_import(project):
+    write(project / ".claude/memory/MEMORY.md", "- Wedge twice\n")
+    [warning] = add("Oil the hinge", kind="fact").warnings
+    assert "@.claude/memory/MEMORY.md" in warning
