@@ -3,9 +3,7 @@
 import re
 import sys
 
-import click
-import pytest
-
+from docs.write_commands import PAGE, reference
 from fixtures.demo import FIXTURES, show
 from memsearch.cli import COMMANDS, cli
 from tests.helpers import CHECKOUT, snapshot
@@ -13,18 +11,13 @@ from tests.helpers import CHECKOUT, snapshot
 PAGES = {path: path.read_text("utf-8") for path in (CHECKOUT / "README.md", *(CHECKOUT / "docs").rglob("*.md"))}
 
 
-def options_of(command):
-    yield from (option.opts[-1] for option in command.params if isinstance(option, click.Option))
-    for subcommand in getattr(command, "commands", {}).values():
-        yield from options_of(subcommand)
+def test_the_command_reference_is_current():
+    assert PAGES[PAGE] == reference(), "run: python docs/write_commands.py"
 
 
-@pytest.mark.parametrize("name", [name for name in COMMANDS if cli.get_command(None, name)])
-def test_each_command_is_in_the_readme_and_its_options_on_a_page_that_names_it(name):
-    named = re.compile(rf"(?:memsearch |`){name}\b")
-    about = "".join(text for text in PAGES.values() if named.search(text))
-    assert named.search(PAGES[CHECKOUT / "README.md"])
-    assert [option for option in options_of(cli.get_command(None, name)) if option not in about] == []
+def test_the_readme_names_every_command():
+    shown = [name for name in COMMANDS if not cli.get_command(None, name).hidden]
+    assert [name for name in shown if not re.search(rf"(?:memsearch |`){name}\b", PAGES[CHECKOUT / "README.md"])] == []
 
 
 def test_every_link_leads_somewhere():
