@@ -5,9 +5,10 @@ The exact score is BM25 over title, context and body, with what BM25 cannot see 
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, compress, pairwise
 from math import log2, prod
+from operator import eq
 from typing import NamedTuple
 
 from memsearch.index.postings import Columns, Postings
@@ -36,7 +37,7 @@ CURRENT_PROJECT = 1.1
 
 _GAPS = (1, -1, 2, -2, 3, -3)
 _ROWS_OF_A_COMMON_WORD = 2000
-_FEWEST_LIKELY_ROWS = 500
+_FEWEST_LIKELY_ROWS = 1000
 _MOST_WORDS_THAT_NEED_TITLES = 3
 
 
@@ -92,25 +93,23 @@ class Scorer:
 
     def rough_scores(self, postings: Postings) -> Iterator[dict[int, float]]:
         """For the likely rows, and then, if they were not enough, for the other rows that match."""
-        likely = self._likely_rows()
-        yield self._rough_scores(likely, postings)
-        if rest := set().union(*(term.rows for term in self._terms)) - likely:
-            yield self._rough_scores(rest, postings)
+        likely = self._rough_scores(self._likely_rows(), postings)
+        yield likely
+        rest = (number for term in self._terms for number in term.rows if number not in likely)
+        yield self._rough_scores(rest, postings)
 
-    def _likely_rows(self) -> set[int]:
+    def _likely_rows(self) -> Iterable[int]:
         """All that match, except that of rows with only very common words, just those that hold the most of them."""
         common = [term.rows for term in self._terms if len(term.rows) > _ROWS_OF_A_COMMON_WORD]
-        holding: list[set[int]] = []  # holding[n] has the rows with more than n of those words
-        for rows in common:
-            carried = [each.intersection(rows) for each in holding]
-            holding.append(set())
-            for each, more in zip(holding, [rows, *carried], strict=True):
-                each.update(more)
-        likely = next((rows for rows in holding[:0:-1] if len(rows) >= _FEWEST_LIKELY_ROWS), None)
-        rare = (term.rows for term in self._terms if likely is None or len(term.rows) <= _ROWS_OF_A_COMMON_WORD)
-        return (likely or set()).union(*rare, *(term.loose_rows for term in self._terms))
+        rare = [term.rows for term in self._terms if len(term.rows) <= _ROWS_OF_A_COMMON_WORD]
+        # A row is listed once for each word that it holds, and each round drops one listing of every row.
+        # Sets would be many times slower, because row numbers differ mostly in their high bits.
+        listed = sorted(chain(*common))
+        while len(fewer := list(compress(listed, map(eq, listed, listed[1:])))) >= _FEWEST_LIKELY_ROWS:
+            listed = fewer
+        return chain(listed, *rare, *(term.loose_rows for term in self._terms))
 
-    def _rough_scores(self, numbers: set[int], postings: Postings) -> dict[int, float]:
+    def _rough_scores(self, numbers: Iterable[int], postings: Postings) -> dict[int, float]:
         held = dict.fromkeys(numbers, 0.0)
         for term in self._terms:
             layers = [*term.related, (term.loose_worth, term.loose_rows), (1.0, term.rows)]
@@ -119,7 +118,7 @@ class Scorer:
                 layers.append((TITLE, postings.with_any(own, in_title=True)))
             best: dict[int, float] = {}
             for worth, rows in sorted(layers, key=lambda layer: layer[0]):
-                best |= dict.fromkeys(numbers.intersection(rows), worth * term.weight)
+                best |= dict.fromkeys(filter(held.__contains__, rows), worth * term.weight)
             for number, gain in best.items():
                 held[number] += gain
         # A long row is likely to hold a word more than once, so it loses less here than in the exact score.
