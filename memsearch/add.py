@@ -23,6 +23,7 @@ from memsearch.formats.request import Request, read_request
 from memsearch.formats.sections import find_section
 from memsearch.formats.target import global_destination
 from memsearch.formats.writer import Writer
+from memsearch.index.arrivals import record_added
 from memsearch.index.view import open_view
 from memsearch.layouts.imports import resolve_import
 from memsearch.layouts.stores import MAIN, Source, standing
@@ -96,6 +97,9 @@ def add(
         entry = _new_entry(plan, path, draft.read(path), request)
         outcome = edits.apply(workspace.folders, plan)
         outcome.raise_if_skipped()
+        workspace.remember_projects()
+        if entry.date is None:
+            record_added(workspace.folders, project, [entry.fingerprint])
     notices += _unloaded(plan, writer)
     if hint := format_of(destination.store).loading_hint(destination.store, _imported(files)):
         notices.append(hint)

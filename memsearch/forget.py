@@ -57,6 +57,7 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgo
             _plan_archiving(step, files, found)
             outcome = edits.apply(workspace.folders, draft.plan())
         outcome.raise_if_skipped()
+        workspace.remember_projects()
     return Forgotten(outcome.run, entry, (*map(str, outcome.warnings), *warnings))
 
 

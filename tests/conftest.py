@@ -44,6 +44,7 @@ def project(home, monkeypatch):
 @pytest.fixture(scope="session")
 def model():
     """The files of the default embedding model, downloaded once."""
+    pytest.importorskip("onnxruntime", reason="the semantic extra has no build for this Python")
     from memsearch.search.semantic.model import model_files
 
     try:
