@@ -5,7 +5,9 @@ fingerprint, so `review` reads each item's files again before it shows or settle
 """
 
 import hashlib
+import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -35,10 +37,17 @@ class Member(NamedTuple):
     id: str
     fingerprint: str
     project: str | None
+    headings: str = ""
+    """A digest. The same words under another heading are another entry."""
 
     @classmethod
     def of(cls, source: "Source", entry: "ParsedEntry") -> "Member":
-        return cls(source.path, entry.id, entry.fingerprint, source.project.root if source.project else None)
+        project = source.project.root if source.project else None
+        return cls(source.path, entry.id, entry.fingerprint, project, _digest(ascii(entry.headings).encode()))
+
+    def is_like(self, entry: "ParsedEntry") -> bool:
+        is_same = entry.fingerprint == self.fingerprint and not entry.retired
+        return is_same and self.headings == _digest(ascii(entry.headings).encode())
 
 
 class Item(NamedTuple):
@@ -54,8 +63,6 @@ class Item(NamedTuple):
     """Whether memsearch may edit none of its entries."""
     since: str = ""
     """When a pass first found it. `save` fills this in."""
-    answer: str | None = None
-    """The run that settled it, or `NO_RUN` if no file changed. It stays, so that an undo can open it again."""
 
     def answers_to(self, item_id: str) -> bool:
         """An id that an earlier release printed for it still counts."""
@@ -84,6 +91,13 @@ class Pass(NamedTuple):
 @dataclass
 class _Queue(Record, name="pending"):
     passes: list[Pass] = field(default_factory=list)
+
+
+@dataclass
+class _Answers(Record, name="answers"):
+    """Apart from the queue, which is too long to write again for each answer."""
+
+    runs: dict[str, str] = field(default_factory=dict)
 
 
 class _DistillOptions(NamedTuple):
@@ -134,6 +148,10 @@ def save(
         dated = tuple(item._replace(since=since.get(item.id, now)) for item in items)
         others = [kept for kept in queue.passes if (kept.name, kept.roots) != (name, roots)]
         queue.passes = [Pass(name, roots, dict(options or {}), now, dated, digests), *others][:_PASSES_KEPT]
+        # The pass has seen every answer so far, so what it lists is open. Older passes have not.
+        answerable = {item.id for kept in others for item in kept.items} - {item.id for item in dated}
+        with _Answers.update(workspace.folders) as answered:
+            answered.runs = {item_id: run for item_id, run in answered.runs.items() if item_id in answerable}
 
 
 def backdate(workspace: Workspace, name: PassName, time: str) -> None:
@@ -155,17 +173,24 @@ def passes(folders: Folders) -> list[Pass]:
 
 def unanswered(folders: Folders) -> list[Item]:
     """For a count: no file is read, so an item whose entries were edited since its pass is still here."""
-    latest_first = (item for kept in passes(folders) for item in kept.items)
-    by_id = {item.id: item for item in reversed(list(latest_first))}
-    return [item for item in by_id.values() if item.answer is None]
+    by_id = {item.id: item for kept in reversed(passes(folders)) for item in kept.items}
+    answered = answers(folders)
+    return [item for item in by_id.values() if item.id not in answered]
 
 
-def record_answer(folders: Folders, item_ids: Collection[str], answer: str | None) -> None:
-    def answered(item: Item) -> Item:
-        return item._replace(answer=answer) if item.id in item_ids else item
+def answers(folders: Folders) -> dict[str, str]:
+    """By an item's id, the run that settled it, or `NO_RUN`. The item is kept, so that an undo can open it again."""
+    return _Answers.read(folders).runs
 
-    with _Queue.update(folders) as queue:
-        queue.passes = [kept._replace(items=tuple(map(answered, kept.items))) for kept in queue.passes]
+
+def record_answer(folders: Folders, item_id: str, run: str | None) -> None:
+    with _Answers.update(folders) as answered:
+        answered.runs[item_id] = run or NO_RUN
+
+
+def reopen(folders: Folders, item_id: str) -> None:
+    with _Answers.update(folders) as answered:
+        answered.runs.pop(item_id, None)
 
 
 def erase(folders: Folders, fingerprints: Collection[str]) -> None:
@@ -174,8 +199,15 @@ def erase(folders: Folders, fingerprints: Collection[str]) -> None:
     def is_clean(item: Item) -> bool:
         return not any(member.fingerprint in fingerprints for member in item.members)
 
+    with suppress(FileNotFoundError):
+        os.remove(listing_path(folders))
     with _Queue.update(folders) as queue:
         queue.passes = [kept._replace(items=tuple(filter(is_clean, kept.items))) for kept in queue.passes]
+
+
+def listing_path(folders: Folders) -> str:
+    """Where `review` caches the entries of its last full list."""
+    return os.path.join(folders.cache, "review.json")
 
 
 def changed_files(workspace: Workspace, last: Pass) -> set[str]:
@@ -191,7 +223,11 @@ def _digests(workspace: Workspace, known: Iterable[str]) -> dict[str, str]:
     projects = sorted((one.root, one.name, one.registered, one.trusted) for one in workspace.known)
     config_file = workspace.folders.config_file
     contents[config_file] = ascii((read_source(config_file), projects)).encode()
-    return {path: hashlib.sha256(data).hexdigest()[:16] for path, data in contents.items() if isinstance(data, bytes)}
+    return {path: _digest(data) for path, data in contents.items() if isinstance(data, bytes)}
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
 
 
 def _old_passes(folders: Folders) -> Iterator[Pass]:

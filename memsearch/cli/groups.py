@@ -4,6 +4,8 @@ import shutil
 from collections.abc import Sequence
 from itertools import zip_longest
 
+import click
+
 from memsearch.cli.output import counted, padded, say, short_path, styled
 from memsearch.model import Entry
 from memsearch.reports import Group
@@ -11,6 +13,7 @@ from memsearch.text.differences import Marked, differences
 
 _GUTTER = " │ "
 _NARROWEST_COLUMN = 30
+_FEWEST_ROWS = 5
 
 
 def print_group(group: Group) -> None:
@@ -21,10 +24,12 @@ def print_group(group: Group) -> None:
 
 
 def print_side_by_side(entries: Sequence[Entry], most_rows: int | None = None) -> bool:
-    """Numbered, in two columns or in one where the terminal is narrow. Returns whether any was cut to `most_rows`."""
+    """Numbered, in two columns or in one where the terminal is narrow. Returns whether any text was cut to fit."""
     full_width = terminal_width()
     half_width = (full_width - len(_GUTTER)) // 2
     across, width = (2, half_width) if half_width >= _NARROWEST_COLUMN else (1, full_width)
+    if most_rows is not None:
+        most_rows = max(_FEWEST_ROWS, most_rows * across // max(len(entries), across))
     bodies = [highlighted_rows(marked, width) for marked in differences([entry.text for entry in entries])]
     columns = [
         [*_label(number, entry, width), *shortened(body, most_rows)]
@@ -46,9 +51,14 @@ def highlighted_rows(marked: Marked, width: int) -> list[str]:
 
 
 def shortened(rows: list[str], most: int | None) -> list[str]:
-    if most is None or len(rows) <= most + 1:
+    """At most so many rows, which take in the first that has a highlight."""
+    if most is None or len(rows) <= most:
         return rows
-    return [*rows[:most], styled(f"… {counted(len(rows) - most, 'more line')}", dim=True)]
+    first = next((number for number, row in enumerate(rows) if row != click.unstyle(row)), 0)
+    start = 0 if first < most - 2 else min(first - 1, len(rows) - most + 1)
+    above = [_gap(start)] if start else []
+    kept = [*above, *rows[start:]]
+    return kept if len(kept) <= most else [*kept[: most - 1], _gap(len(kept) - most + 1)]
 
 
 def wrapped(text: str, width: int) -> list[str]:
@@ -72,3 +82,7 @@ def _label(number: int, entry: Entry, width: int) -> list[str]:
     if entry.headings:
         lines.append(styled(f"under {entry.headings[-1]}", dim=True))
     return wrapped("\n".join(lines), width)
+
+
+def _gap(rows: int) -> str:
+    return styled(f"… {counted(rows, 'more line')}", dim=True)

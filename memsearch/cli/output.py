@@ -1,6 +1,5 @@
 """What every command shares: its options, its exit codes, and printing that keeps users' text harmless."""
 
-import dataclasses
 import json
 import os
 import re
@@ -12,6 +11,7 @@ import click
 
 from memsearch.config import home_folder
 from memsearch.progress import T
+from memsearch.text.counting import counted as counted
 
 EXIT_NOTHING = 1
 EXIT_ERROR = 2
@@ -65,6 +65,8 @@ def print_json(report: Mapping[str, Any]) -> None:
 
 
 def fields_of(record: Any) -> dict[str, Any]:
+    import dataclasses
+
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
 
 
@@ -82,10 +84,6 @@ def short_path(path: str) -> str:
 
 def size_of(entries: int, files: int) -> str:
     return f"{counted(entries, 'entry', 'entries')} in {counted(files, 'file')}"
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def cells(text: str) -> int:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from memsearch.workspace import Workspace
 
 _ITEMS_AT_A_SITTING = 20
-_ROWS_LISTED = 40
+_ROWS_LISTED = 60
 
 
 @click.group("review", invoke_without_command=True, subcommand_metavar="[accept ID | reject ID...]")
@@ -51,10 +51,13 @@ def review_command(
         limit = limit or (None if everything else _ITEMS_AT_A_SITTING)
         step_through(queue, project, everything=everything, limit=limit, refresh=refresh)
         return
-    chosen = queue.project_named(project) if project else None
-    if refresh or not (project or limit) or queue.needs_refresh():
-        queue.refresh()
-    items = checked(queue.waiting(chosen), limit)
+    if project or limit:
+        chosen = queue.project_named(project) if project else None
+        if refresh or queue.needs_refresh():
+            queue.refresh()
+        items = checked(queue.waiting(chosen), limit)
+    else:
+        items = queue.everything()
     if as_json:
         print_json({"items": items})
     else:
@@ -65,13 +68,16 @@ def review_command(
 @click.argument("item_id", metavar="ID")
 @click.option("--text", help="Better wording for the entry that results.")
 @click.option("--keep", metavar="ENTRY", help="The id of the entry that stands. A conflict needs this.")
+@click.option("--supersede", is_flag=True, help="With --keep: mark the other entry as superseded, and leave it there.")
 @root_option
 @json_option
-def accept_command(item_id: str, text: str | None, keep: str | None, roots: tuple[str, ...], as_json: bool) -> None:
+def accept_command(
+    item_id: str, text: str | None, keep: str | None, supersede: bool, roots: tuple[str, ...], as_json: bool
+) -> None:
     """Merge or promote the item's entries, or settle its conflict."""
     from memsearch.review import accept
 
-    answer = accept(_workspace(roots), item_id, text=text, keep=keep)
+    answer = accept(_workspace(roots), item_id, text=text, keep=keep, supersede=supersede)
     _print_answers("Accepted", [answer], as_json)
 
 

@@ -17,8 +17,8 @@ from memsearch.text.differences import differences
 
 _COLOURS = {"conflict": "red", "repeat": "blue", "promotion": "green"}
 # What an item's heading, labels and keys take of the terminal's height.
-_ROWS_AROUND = 12
-_FEWEST_ROWS = 8
+_ROWS_AROUND = 14
+_FEWEST_ROWS = 12
 _MOST_NUMBERED = 9
 _NO_BREAK = "\u00a0"
 
@@ -35,13 +35,15 @@ def step_through(queue: Queue, project: str | None, *, everything: bool, limit: 
     workspace = queue.workspace
     here = workspace.current if workspace.is_inside_project and not everything else None
     scope = queue.project_named(project) if project else here
-    if refresh or queue.needs_refresh():
+    if is_fresh := refresh or queue.needs_refresh():
         if not queue.is_small:
             say(styled("Looking through memory for items. Ctrl-C stops it.", dim=True))
         queue.refresh()
     waiting = queue.waiting(scope)
     steps = _sitting(waiting, limit or len(waiting))
     _print_ending(queue, scope, steps)
+    if not (steps or is_fresh):
+        say(styled("That is as of the last pass. To look again now: memsearch review --refresh", dim=True))
 
 
 def _sitting(waiting: Sequence[Waiting], limit: int) -> list[_Step]:
@@ -103,6 +105,7 @@ class _Question:
         offered = {
             "a": self.may_accept and accept,
             **dict.fromkeys(self.numbered, may_edit and f"{self.names.keep} that one"),
+            "o": may_edit and self.item.may_supersede and "mark one outdated",
             "e": "edit the wording" if may_edit else "edit the file",
             "r": self.names.reject,
             "m": self.is_cut and "show more",
@@ -126,6 +129,10 @@ class _Question:
                 return self._accept(self.choice or Choice())
             case "m":
                 self._show(is_whole=True)
+            case "o":
+                stands = _pressed(dict.fromkeys(self.numbered, "the one that still holds") | {"c": "cancel"})
+                if stands in self.numbered:
+                    return _done("settled", self.waiting.supersede(self.numbered[stands].id))
             case "e" if self.waiting.item.by_hand:
                 click.edit(filename=list(dict.fromkeys(entry.path for entry in self.item.entries)))
                 if self.waiting.read() is None:
@@ -164,8 +171,8 @@ class _Question:
         say(styled("\n" + "─" * width, dim=True))
         _say_wrapped(f"{kind}  {self.position}  {styled(item.id, dim=True)}\n{styled(item.reason)}")
         # The result, where there is one, gets a third of the room.
-        self.is_cut = print_side_by_side(item.entries, rows and (rows * 2 // 3 if self.choice else rows))
-        self._show_result(rows and rows // 2)
+        self.is_cut = print_side_by_side(item.entries, rows and (rows - rows // 3 if self.choice else rows))
+        self._show_result(rows and rows // 3)
 
     def _show_result(self, most_rows: int | None) -> None:
         self.may_accept = False

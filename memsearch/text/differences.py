@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from rapidfuzz.distance import LCSseq, Opcode
+
 from memsearch.text.words import UNSPACED
 
 Marked = list[tuple[str, bool]]
 """Pieces that join to a text, each with whether it differs."""
 
-_TOKEN = re.compile(rf"(\s+|[{UNSPACED}，。、；：])")
+_TOKEN = re.compile(rf"(\n|[^\S\n]+|[.,;:](?!\S)|[{UNSPACED}，。、；：])")
 _PUNCTUATION = "*_`\"'“”‘’()[].,;:，。、；："
 # Aligning takes time and memory by the product of the two lengths.
 _MOST_ALIGNED = 10_000
@@ -19,7 +21,7 @@ _LEAST_IN_ORDER = 0.6
 
 def differences(texts: Sequence[str]) -> list[Marked]:
     """Each text, with the words marked that not all of the others have. Case and punctuation are passed over."""
-    tokens = [[token for token in _TOKEN.split(text) if token] for text in texts]
+    tokens = list(map(_tokens, texts))
     keys = [[token.strip().strip(_PUNCTUATION).casefold() for token in own] for own in tokens]
     return [
         _marked(own, own_keys, [k for k in keys if k is not own_keys])
@@ -29,18 +31,25 @@ def differences(texts: Sequence[str]) -> list[Marked]:
 
 def changes(old: str, new: str) -> Iterator[tuple[str, str]]:
     """One text that reads as both: pieces signed " " (in both), "-" (only in the old) or "+"."""
-    from rapidfuzz.distance import LCSseq
-
-    # A word takes its space with it, so that two rewritten words are one change.
-    before, after = (re.findall(rf"[{UNSPACED}]|[^\s{UNSPACED}]+ ?|\s", text) for text in (old, new))
+    before, after = _tokens(old), _tokens(new)
     if max(len(before), len(after)) > _MOST_ALIGNED:
         yield from (("-", old), ("+", new))
         return
-    for is_equal, run in groupby(LCSseq.opcodes(before, after), key=lambda edit: edit.tag == "equal"):
+
+    def is_common(edit: Opcode) -> bool:
+        """A lone space between two changed words belongs to the change."""
+        return edit.tag == "equal" and before[edit.src_start : edit.src_end] != [" "]
+
+    for common, run in groupby(LCSseq.opcodes(before, after), key=is_common):
         edits = list(run)
         removed = "".join(before[edits[0].src_start : edits[-1].src_end])
         added = "".join(after[edits[0].dest_start : edits[-1].dest_end])
-        yield from [(" ", removed)] if is_equal else ((sign, t) for sign, t in (("-", removed), ("+", added)) if t)
+        signed = [(" ", removed)] if common else [("-", removed), ("+", added)]
+        yield from (piece for piece in signed if piece[1])
+
+
+def _tokens(text: str) -> list[str]:
+    return [token for token in _TOKEN.split(text) if token]
 
 
 def _marked(tokens: list[str], keys: list[str], others: list[list[str]]) -> Marked:
@@ -59,8 +68,6 @@ def _marked(tokens: list[str], keys: list[str], others: list[list[str]]) -> Mark
 
 
 def _lacking(words: list[str], other: list[str]) -> list[int]:
-    from rapidfuzz.distance import LCSseq
-
     known = set(other)
     lacking = [number for number, word in enumerate(words) if word not in known]
     if max(len(words), len(other)) > _MOST_ALIGNED:

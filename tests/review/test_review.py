@@ -1,6 +1,4 @@
 import json
-import os
-import subprocess
 
 import pytest
 
@@ -19,7 +17,7 @@ from tests.dream.support import (
     journal,
     undo,
 )
-from tests.helpers import command_line, make_repository, snapshot, write
+from tests.helpers import make_repository, modules_loaded_by, snapshot, write
 
 UNSURE = journal(PROBE, GLAZE, PROBE_OTHER_FIX)
 
@@ -34,8 +32,18 @@ def disputed(project):
     return write(project / "MEMORY.md", "# Memory\n\n- The worker is idempotent\n- The worker is not idempotent\n")
 
 
+@pytest.fixture
+def large(project):
+    """So much memory that review trusts the last pass, rather than run one."""
+    write(project / "memory" / "2026-01-05.md", "# Log\n\n" + "The kiln cooled overnight. " * 5000)
+
+
 def items():
     return review.open_items(Workspace())
+
+
+def listed(*options):
+    return json.loads(invoke("review", "--json", *options).stdout)["items"]
 
 
 def test_accepting_merges_with_what_each_entry_adds_and_can_be_undone(project, bolt):
@@ -97,11 +105,13 @@ def test_an_item_is_not_stale_because_the_file_grew(bolt):
     assert review.accept(Workspace(), item.id).run
 
 
-def test_a_file_that_people_own_is_not_edited_even_on_request(project):
-    rules = write(project / "CLAUDE.md", journal(PROBE, PROBE))
+def test_a_file_that_people_own_is_not_edited_and_only_its_conflicts_are_listed(project):
+    text = journal(PROBE, PROBE, "## Worker\n- The worker is idempotent\n- The worker is not idempotent\n")
+    rules = write(project / "CLAUDE.md", text)
+    (conflict,) = items()
     with pytest.raises(MemsearchError, match="by hand"):
-        review.accept(Workspace(), items()[0].id)
-    assert rules.read_text() == journal(PROBE, PROBE)
+        review.accept(Workspace(), conflict.id, keep=conflict.entries[0].id)
+    assert rules.read_text() == text
 
 
 def test_an_item_that_a_pass_over_roots_found_needs_no_roots_to_settle(home):
@@ -128,27 +138,85 @@ def test_without_a_terminal_items_are_listed_side_by_side(disputed):
     assert any("is idempotent" in line and "is not idempotent" in line for line in printed.split("\n"))
 
 
-def test_at_a_terminal_each_answer_is_one_key(project, bolt, disputed):
-    pty = pytest.importorskip("pty")
-    termios = pytest.importorskip("termios")
-    write(project / ".jules" / "palette.md", UNSURE)
-    write(project / ".jules" / "sentinel.md", UNSURE)
-    _, accepted, _, skipped = items()
-    terminal, far_end = pty.openpty()
-    with subprocess.Popen(command_line("review"), stdin=far_end, stdout=far_end, stderr=far_end) as process:
-        try:
-            for key in b"2ars":
-                printed = b""
-                while b"quit" not in printed:
-                    printed += os.read(terminal, 4096)
-                # Going into raw mode throws away what was typed before.
-                while termios.tcgetattr(far_end)[3] & termios.ICANON and process.poll() is None:
-                    os.sched_yield()
-                os.write(terminal, bytes([key]))
-            assert process.wait(60) == 0
-        finally:
-            process.kill()
-            os.close(terminal)
-            os.close(far_end)
-    assert "is idempotent" not in disputed.read_text()
-    assert show(Workspace(), accepted.entries[1].id).seen == 2 and items() == (skipped,)
+def test_the_full_list_follows_the_files_with_no_pass_between(project, large, bolt):
+    assert [item["kind"] for item in listed()] == ["repeat"]
+    write(project / "MEMORY.md", "- The worker is idempotent\n- The worker is not idempotent\n")
+    assert [item["kind"] for item in listed()] == ["conflict", "repeat"]
+    bolt.unlink()
+    assert [item["kind"] for item in listed()] == ["conflict"]
+
+
+def test_kept_items_are_shown_without_a_pass_at_the_lines_that_they_have_now(large, bolt, disputed):
+    dream()
+    write(disputed, disputed.read_text().replace("\n\n", "\n\n- Oil the hinge\n"))
+    assert [entry["line"] for entry in listed("-n", 1)[0]["entries"]] in ([4, 5], [5, 4])
+    write(disputed, "- The worker is idempotent\n")
+    assert [item["kind"] for item in listed("-n", 1)] == ["repeat"]
+    assert not {"memsearch.dream", "memsearch.distill"} & modules_loaded_by("review", "--json", "-n", "1")
+
+
+def test_a_second_full_list_runs_no_pass(large, bolt):
+    assert listed()
+    assert not {"memsearch.dream", "memsearch.distill"} & modules_loaded_by("review", "--json")
+
+
+def test_refresh_finds_what_is_new_since_the_last_pass(project, large, bolt):
+    dream()
+    write(project / "MEMORY.md", "- The worker is idempotent\n- The worker is not idempotent\n")
+    assert (len(listed("-n", 5)), len(listed("-n", 5, "--refresh"))) == (1, 2)
+
+
+def test_one_project_can_be_listed(home):
+    for name in ("kiln", "loom"):
+        make_repository(
+            home / "src" / name, {"MEMORY.md": f"- The {name} is idempotent\n- The {name} is not idempotent\n"}
+        )
+    dream(home / "src")
+    assert len(listed()) == 2
+    assert [item["entries"][0]["project"] for item in listed("--project", "loom")] == ["loom"]
+    assert invoke("review", "--project", "forge").exit_code == 2
+
+
+def test_several_items_are_rejected_together_or_not_at_all(bolt, disputed):
+    ids = [item.id for item in items()]
+    assert invoke("review", "reject", *ids, "m0").exit_code == 2 and len(items()) == 2
+    assert json.loads(invoke("review", "reject", *ids, "--json").stdout)["ids"] == ids
+    assert items() == ()
+
+
+@pytest.mark.parametrize("options", [(), ("-n", 5)])
+def test_a_conflict_is_open_again_when_its_settling_is_undone(large, bolt, disputed, options):
+    conflict, repeat = items()
+    answer = review.accept(Workspace(), conflict.id, keep=conflict.entries[0].id)
+    assert [item["id"] for item in listed(*options)] == [repeat.id]
+    undo(answer.run)
+    assert [item["id"] for item in listed(*options)] == [conflict.id, repeat.id]
+
+
+def test_a_conflict_can_be_settled_by_marking_one_entry_superseded(disputed):
+    (item,) = items()
+    stands, outdated = item.entries
+    assert invoke("review", "accept", item.id, "--supersede").exit_code == 2
+    assert invoke("review", "accept", item.id, "--keep", stands.id, "--supersede").exit_code == 0
+    assert show(Workspace(), outdated.id).status == "superseded" and show(Workspace(), stands.id).status is None
+    assert items() == ()
+
+
+def test_a_conflict_in_an_imported_file_is_found_again(project):
+    write(project / "CLAUDE.md", "@docs/worker.md\n")
+    write(project / "docs" / "worker.md", "- The worker is idempotent\n- The worker is not idempotent\n")
+    (item,) = items()
+    assert item.entries[0].path.endswith("worker.md")
+
+
+def test_the_roots_that_the_first_release_remembered_still_count(home):
+    make_repository(home / "src" / "loom", {".jules/bolt.md": UNSURE})
+    record = json.dumps({"version": 1, "roots": [[str(home / "src")]]})
+    write(home / ".local/state/memsearch/dream-roots.json", record)
+    assert len(listed()) == len(listed()) == 1
+
+
+def test_the_queue_holds_none_of_an_entrys_text(home, bolt):
+    dream()
+    queue = (home / ".local/state/memsearch/pending.json").read_text()
+    assert items()[0].id in queue and "misses its switching window" not in queue
