@@ -1,11 +1,14 @@
 """`status`."""
 
+from collections.abc import Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import click
 
 from memsearch.cli.output import (
     all_option,
+    counted,
     fields_of,
     json_option,
     print_json,
@@ -16,8 +19,12 @@ from memsearch.cli.output import (
     styled,
     with_progress,
 )
-from memsearch.status import Status, status
+from memsearch.config import Folders
+from memsearch.errors import MemsearchError
+from memsearch.status import LastNight, Status, last_night, status
 from memsearch.workspace import Workspace
+
+_COLOURS = {"failed": "red", "changed": "green", "review": "yellow", "commit": "cyan"}
 
 
 @click.command("status")
@@ -25,13 +32,39 @@ from memsearch.workspace import Workspace
 @root_option
 @json_option
 def status_command(everything: bool, roots: tuple[str, ...], as_json: bool) -> None:
-    """Say what was found where, and what was skipped."""
-    report = status(Workspace(roots), everything=everything, progress=with_progress)
+    """Say how last night's run went, what memory was found where, and what was skipped."""
+    try:
+        workspace = Workspace(roots)
+    except MemsearchError:
+        # A config that stopped the night's run stops this command too.
+        if not as_json:
+            _print_night(last_night(Folders.from_environment(), None))
+        raise
+    night = last_night(workspace.folders, workspace)
+    if not as_json:
+        _print_night(night)
+    report = status(workspace, everything=everything, progress=with_progress)
     if as_json:
-        lists = {"stores": [s._asdict() for s in report.stores], "problems": [p._asdict() for p in report.problems]}
-        print_json(fields_of(report) | lists)
+        lists: dict[str, Sequence[NamedTuple]] = {
+            "stores": report.stores,
+            "problems": report.problems,
+            "unread": report.unread,
+            "last_night": night.news,
+        }
+        print_json(fields_of(report) | {key: [one._asdict() for one in rows] for key, rows in lists.items()})
     else:
         _print_status(report)
+
+
+def _print_night(night: LastNight) -> None:
+    if night.when:
+        say(f"{styled('Last night', bold=True)}  {styled(f'dream ran {night.when}', dim=True)}")
+    else:
+        say(f"{styled('Last night', bold=True)}  dream has not run yet; to schedule it: memsearch setup cron")
+    for topic, text, command in night.news:
+        hint = styled(f"  → {command}", dim=True) if command else ""
+        say(f"  {styled(topic.ljust(8), fg=_COLOURS[topic])}  {styled(text)}{hint}")
+    say()
 
 
 def _print_status(report: Status) -> None:
@@ -47,8 +80,10 @@ def _print_status(report: Status) -> None:
         say(styled("\nSkipped or incomplete", bold=True))
         for problem in report.problems:
             say(f"  {styled(str(problem._replace(path=short_path(problem.path))))}")
-    dream = report.dream
-    last = f"last attempt {dream.last_attempt}, last success {dream.last_success or 'never'}"
-    failure = f" ({dream.last_error})" if dream.last_error else ""
-    say(styled(f"\ndream   {last + failure if dream.last_attempt else 'has not run yet'}"))
-    say(styled(f"index   {short_path(report.index)}\nconfig  {short_path(report.config)}"))
+    if report.unread:
+        say(styled("\nNot read, though it looks like memory", bold=True))
+        for unread in report.unread:
+            many = styled(f"  {counted(len(unread.files), 'file')}", dim=True) if unread.files[1:] else ""
+            say(f"  {styled(short_path(unread.path))}{many}")
+            say(f"    {styled('to read it, put in the config:', dim=True)} {styled(unread.config_line)}")
+    say(styled(f"\nindex   {short_path(report.index)}\nconfig  {short_path(report.config)}"))
