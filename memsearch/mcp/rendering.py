@@ -41,7 +41,8 @@ def source(entry: Entry, workspace: Workspace) -> str:
     is_ours = workspace.current is not None and entry.project == workspace.current.name
     place = None if is_ours else entry.project or entry.scope
     labels = (place, entry.kind, entry.date, entry.status, "archived" if entry.archived else None)
-    return f"[{entry.id}] {path}:{entry.line} ({', '.join(dict.fromkeys(filter(None, labels)))})"
+    stale = f"\nstale: {' '.join(entry.stale.split())}" if entry.stale else ""
+    return f"[{entry.id}] {path}:{entry.line} ({', '.join(dict.fromkeys(filter(None, labels)))}){stale}"
 
 
 def hit(found: Hit, workspace: Workspace) -> str:
@@ -53,7 +54,7 @@ def whole(entry: Entry, workspace: Workspace) -> str:
 
 
 def item(group: "ReviewItem", workspace: Workspace) -> str:
-    lines = [f"{'Conflict' if group.conflict else 'Item'} {group.id}: {group.reason}"]
+    lines = [f"{group.kind.capitalize()} {group.id}: {group.reason}"]
     for entry in group.entries:
         cut = "… (cut: `show` has the rest)" if len(entry.text) > _REVIEWED_LENGTH else ""
         lines += [source(entry, workspace), textwrap.indent(entry.text[:_REVIEWED_LENGTH] + cut, "  ")]

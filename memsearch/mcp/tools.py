@@ -10,19 +10,22 @@ from typing import Annotated
 from memsearch.context import run as briefing
 from memsearch.errors import MemsearchError
 from memsearch.formats.request import KINDS as WRITABLE_KINDS
+from memsearch.kinds import KINDS, SCOPES
 from memsearch.mcp import rendering
 from memsearch.mcp.schemas import Tool, about
-from memsearch.model import KINDS, SCOPES
 from memsearch.search import query as search
 from memsearch.search.filters import Filters
 from memsearch.workspace import Workspace
 
 # Claude Code refuses a result of over 25,000 tokens.
 Budget = Annotated[int, about("Most tokens", minimum=100, maximum=20_000)]
+# For indexing and for embedding, each. Hosts give up on a call after about a minute.
+_QUERY_SECONDS = 20
 
 
 def query(
     text: Annotated[str, about('Words, identifiers or an error message. "Quotes" mark a phrase')],
+    also: Annotated[list[str] | None, about("Other phrasings of it, searched in the same call")] = None,
     limit: Annotated[int, about(minimum=1, maximum=50)] = 8,
     all: Annotated[bool, about("Other projects too")] = False,
     project: Annotated[str | None, about("Only this one, by name")] = None,
@@ -38,7 +41,10 @@ def query(
     first, each with its id, source and a passage.
     """
     workspace, filters = _workspace(), Filters(project, scope, kind, agent, since, archived)
-    answer = search.query(workspace, text, limit, filters, everything=all, semantic=semantic)
+    phrasings = [text, *filter(str.strip, also or ())]
+    answer = search.query(
+        workspace, phrasings, limit, filters, everything=all, semantic=semantic, timeout=_QUERY_SECONDS
+    )
     remarks = [f'Searched for "{meant}" in place of "{written}".' for written, meant in answer.corrections.items()]
     if not answer.hits:
         remarks.append(f"No match. Entries searched: {answer.entries:,}.")
@@ -103,6 +109,20 @@ def forget(id: str) -> str:
     return rendering.done(f"Archived {source}" if gone.run else f"Already archived: {source}", gone.run, gone.warnings)
 
 
+def supersede(id: str, by: Annotated[str | None, about("Id of the entry that replaces it")] = None) -> str:
+    """Mark an entry as no longer true. It stays in its file as history, and is not recalled again."""
+    from memsearch import supersede as superseding
+
+    workspace = _workspace()
+    marked = superseding.supersede(workspace, _bare(id), by=by and _bare(by))
+    if marked is None:
+        raise _no_entry(id)
+    source = rendering.source(marked.entry, workspace)
+    return rendering.done(
+        f"Marked {source}" if marked.run else f"Already retired: {source}", marked.run, marked.warnings
+    )
+
+
 def checkpoint(
     session: Annotated[str, about("The id given at its start, or a name")],
     text: Annotated[str, about("The goal, what is done, the next step, the files")],
@@ -159,7 +179,7 @@ def resolve(
 TOOLS = (
     *(Tool(function, "reads") for function in (query, show, context, review)),
     *(Tool(function, "adds") for function in (add, handoff)),
-    *(Tool(function, "replaces") for function in (checkpoint, forget, resolve)),
+    *(Tool(function, "replaces") for function in (checkpoint, supersede, forget, resolve)),
 )
 
 

@@ -12,6 +12,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
+from memsearch import stale
 from memsearch.projects.registry import register
 from memsearch.workspace import Workspace
 from tests.helpers import command_line, git, make_repository, run, snapshot, write, write_config
@@ -78,12 +79,12 @@ def entry_ids(text):
 
 
 def item_ids(text):
-    return re.findall(r"(?m)^(?:Item|Conflict) (\w+):", text)
+    return re.findall(r"(?m)^(?:Repeat|Promotion|Conflict) (\w+):", text)
 
 
 def test_the_schemas_are_small_and_the_readers_are_marked(agent):
     tools = agent.tools()
-    assert {tool.name for tool in tools} == READERS | {"add", "checkpoint", "resolve", "handoff", "forget"}
+    assert {tool.name for tool in tools} == READERS | {"add", "checkpoint", "resolve", "handoff", "forget", "supersede"}
     assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READERS
     assert len(json.dumps([tool.model_dump(by_alias=True) for tool in tools])) < 8000
     assert all("type" in schema for tool in tools for schema in tool.input_schema["properties"].values())
@@ -162,7 +163,7 @@ def test_bad_arguments_get_useful_text_and_the_server_goes_on(lessons, agent, pr
         ("forget", {"id": "abc"}, "no entry has the id"),
         ("query", {"text": "heron", "kind": "recipe"}, "choose from decision"),
         ("query", {"text": "heron", "since": "a while"}, "7d"),
-        ("query", {"text": "heron", "root": "/"}, "no argument 'root'; it takes text, limit"),
+        ("query", {"text": "heron", "root": "/"}, "no argument 'root'; it takes text, also, limit"),
         ("query", {"text": "x" * 5000}, "the limit is 4,096"),
         ("show", {"id": "x" * 5000}, "no entry has the id"),
         ("add", {"text": "Oil the hinge", "scop": "global"}, "no argument 'scop'"),
@@ -258,6 +259,27 @@ def test_a_handoff_reaches_the_next_context_and_a_forgotten_entry_is_archived(le
     done = agent.call("forget", id=f"[{entry_ids(agent.call('query', text='heron'))[0]}]")
     assert "memsearch undo" in done and "heron" not in lessons.read_text()
     assert "cold kiln" in agent.call("query", text="heron", archived=True)
+
+
+def test_a_superseded_entry_ranks_below_its_successor_and_is_not_in_the_context(lessons, agent):
+    [old] = entry_ids(agent.call("query", text="heron"))
+    [new] = entry_ids(agent.call("add", text="The heron test passes in a warm kiln now"))
+    assert "memsearch undo" in agent.call("supersede", id=old, by=new)
+    found = agent.call("query", text="heron test kiln")
+    assert entry_ids(found)[0] == new and "superseded" in found
+    assert "cold kiln" not in agent.call("context")
+
+
+def test_several_phrasings_give_one_list(lessons, agent):
+    assert len(entry_ids(agent.call("query", text="egret", also=["heron", "cold kiln", "fonts", ""]))) == 2
+    assert "Vendor" in agent.call("query", text="egret", also="fonts")
+
+
+def test_a_stale_entry_is_marked(lessons, agent):
+    [entry_id] = entry_ids(agent.call("query", text="heron"))
+    stale.record(Workspace().folders, {entry_id: stale.Note(str(lessons), "heron.py was removed")}, ())
+    for text in (agent.call("query", text="heron"), agent.call("show", id=entry_id)):
+        assert "\nstale: heron.py was removed\n" in text
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto", "2026-07-28"])
