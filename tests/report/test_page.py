@@ -1,0 +1,176 @@
+"""The page in a real browser: Debian's Chromium, driven by Playwright."""
+
+import os
+import shlex
+import shutil
+
+import pytest
+
+from tests.dream.support import GLAZE, PROBE, PROBE_OTHER_FIX, dream, invoke, journal
+from tests.helpers import make_repository, write
+
+DISPUTE = "- The worker is idempotent\n- The worker is not idempotent\n"
+PARTS = ("Overview", "Review", "Changes", "Health", "Entries")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None and not os.environ.get("CI"):
+        pytest.skip("needs Chromium")
+    assert program, "CI must have Chromium"
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def opened(browser, home):
+    """Writes the report and opens it. No test may leave an error in the console, or a request for anything else."""
+    troubles, pages = [], []
+
+    def open_page(**options):
+        path = home / "page.html"
+        assert invoke("report", "--root", home / "src", "--output", path).exit_code == 0
+        pages.append(page := browser.new_page(**options))
+        page.on("pageerror", lambda error: troubles.append(error))
+        page.on("console", lambda message: troubles.append(message.text))
+        page.on("request", lambda request: request.url == path.as_uri() or troubles.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert troubles == []
+
+
+@pytest.fixture
+def memory(project, home):
+    write(project / ".jules" / "bolt.md", journal(PROBE, GLAZE, PROBE_OTHER_FIX))
+    write(project / ".jules" / "palette.md", journal(GLAZE, GLAZE))
+    write(project / "MEMORY.md", DISPUTE)
+    index = "- [Gone](gone.md)\n" + "".join(f"- Shelf {number} holds w{number}x\n" for number in range(229))
+    make_repository(home / "src" / "loom", {".claude/agent-memory/weaver/MEMORY.md": index, "MEMORY.md": DISPUTE})
+
+
+def go(page, part):
+    page.get_by_role("navigation").get_by_role("link", name=part).click()
+    section = page.locator(f"#{part.lower()}")
+    section.wait_for()
+    return section
+
+
+def test_with_no_memory_each_part_says_what_it_is_for(project, opened):
+    page = opened()
+    assert "memsearch scan" in page.inner_text("main")
+    for part, words in zip(
+        PARTS[1:], ("Nothing to review", "Nothing has been", "Nothing to fix", "No entries"), strict=True
+    ):
+        assert words in go(page, part).inner_text()
+
+
+def test_the_overview_has_a_chart_and_a_bar_that_shows_a_file_past_its_limit(memory, opened):
+    page = opened()
+    assert page.locator(".chart polyline").is_visible()
+    assert page.locator(".projects h3").all_inner_texts() == ["loom", "kiln"]
+    over = page.locator(".load.over").inner_text()
+    assert "230 of 200 lines" in over and "does not load the rest" in over
+    assert "gone.md" in go(page, "Health").inner_text()
+
+
+def test_a_run_shows_its_words_its_reason_and_an_undo_that_works(memory, project, home, opened):
+    (merged,) = dream(home / "src").merged
+    changes = go(opened(), "Changes")
+    assert "Rounding each oxide" in "".join(changes.locator(".change del").all_text_contents())
+    assert merged.reason in changes.locator(".reason").all_text_contents()
+    assert invoke(*changes.locator("[data-copy]").first.inner_text().split()[1:]).exit_code == 0
+    assert (project / ".jules" / "palette.md").read_text() == journal(GLAZE, GLAZE)
+
+
+def test_choices_build_one_command_line_that_does_what_was_chosen(memory, project, home, opened):
+    page = opened(permissions=["clipboard-read", "clipboard-write"])
+    review = go(page, "Review")
+    kiln, loom = (review.locator("[data-kind=conflict]", has_text=name) for name in ("kiln", "loom"))
+    assert kiln.locator("mark").all_text_contents() == ["not"] and not page.is_visible("#answers")
+    stands = kiln.locator(".side", has_text="is not").locator(".number").text_content()
+    kiln.get_by_label(f"Keep only {stands}").check()
+    loom.get_by_label("Keep both").check()
+    review.get_by_label("Merge").check()
+    page.click("#answer-copy")
+    page.get_by_text("Copied").wait_for()
+    commands = page.evaluate("navigator.clipboard.readText()").split("; ")
+    assert [invoke(*shlex.split(command)[1:]).exit_code for command in commands] == [0, 0, 0]
+    assert (project / "MEMORY.md").read_text() == "- The worker is not idempotent\n"
+    assert (home / "src/loom/MEMORY.md").read_text() == DISPUTE
+    assert (project / ".jules" / "bolt.md").read_text().count("**Learning:** Polling") == 1
+    assert '"conflict": true' not in invoke("review", "--root", home / "src", "--json").stdout
+
+
+def test_the_keyboard_alone_filters_entries_and_answers_an_item(memory, opened):
+    page = opened()
+    page.keyboard.press("/")
+    page.keyboard.type("OXIDE drift")
+    assert page.locator("#rows > li").count() == 3 and page.locator("#rows mark").first.is_visible()
+    assert page.locator("#rows .text b").first.inner_text() == "Learning:"
+    page.keyboard.type(" (")
+    assert "No entry matches" in page.inner_text("#matches")
+
+    def tab_to(selector):
+        for _ in range(12):
+            page.keyboard.press("Tab")
+            if page.locator(f"{selector}:focus").count():
+                return
+        pytest.fail(f"Tab does not reach {selector}")
+
+    tab_to("nav [href='#review']")
+    page.keyboard.press("Enter")
+    page.locator("#review").wait_for()
+    tab_to(".question input")
+    page.keyboard.press("ArrowRight")
+    assert page.input_value("#answer-line").startswith("memsearch review accept")
+
+
+def test_one_project_can_be_chosen_and_a_long_list_comes_in_pages(memory, opened):
+    page = opened()
+    page.select_option("#project", "loom")
+    assert page.locator(".projects h3:visible").all_inner_texts() == ["loom"]
+    assert go(page, "Review").locator(".question:visible").count() == 1
+    rows = go(page, "Entries").locator("#rows > li")
+    assert rows.count() == 50 and "232 of 239 entries" in page.inner_text("#matches")
+    page.click("#more")
+    assert rows.count() == 100
+
+
+def test_markup_in_notes_and_names_stays_text(home, opened):
+    markup = "</script><img src=x onerror=alert(1)> {{ 7*7 }} <!-- '\" &amp;"
+    name = "R&D's kiln" if os.name == "nt" else 'R&D\'s <i>"kiln"'
+    notes = {"MEMORY.md": DISPUTE.replace("worker", f"worker `{markup}`")}
+    notes[".jules/bolt.md"] = journal(*[GLAZE.replace("recipe card", f"`{markup}`")] * 2)
+    make_repository(home / "src" / name, notes)
+    dream(home / "src")
+    page = opened()
+    page.select_option("#project", name)
+    for part in ("Review", "Changes", "Entries"):
+        assert markup in go(page, part).locator(".text:visible").last.text_content()
+    assert page.locator("img, i").count() == 0 and page.locator("script").count() == 2
+
+
+def test_it_follows_the_systems_colours_and_can_be_switched(memory, opened):
+    page = opened(color_scheme="dark")
+
+    def brightness():
+        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return int(colour.removeprefix("rgb(").partition(",")[0])
+
+    assert brightness() < 50
+    page.click("#theme")
+    assert brightness() > 200
+
+
+def test_no_part_is_wider_than_a_phone(memory, project, home, opened):
+    write(project / "CLAUDE.md", DISPUTE.replace("worker", "worker at https://example.invalid/" + "long" * 60))
+    dream(home / "src")
+    page = opened(viewport={"width": 360, "height": 740})
+    for part in PARTS:
+        go(page, part)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
