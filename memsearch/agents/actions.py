@@ -187,7 +187,7 @@ def error_of(event: Event) -> str:
         return output if stated[-1] != "0" else ""
     from memsearch.agents.transcript import exit_code
 
-    code = exit_code(event.transcript, event.call) if event.call else None
+    code = exit_code(event.transcript, event.call_id) if event.call_id else None
     # Gemini CLI states every exit code but 0.
     has_failed = code if code is not None else "Process Group PGID" not in output and re.search(_ERROR, output)
     return output if has_failed else ""

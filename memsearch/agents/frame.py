@@ -1,7 +1,5 @@
 """Mark recalled memory as notes. A stranger's repository may have written them, so they must stay inside the mark."""
 
-import re
-
 # Past this, a host shows the agent only a part of a hook's output. Codex counts bytes, and the others UTF-16 units.
 OUTPUT_CAP = 10_000
 
@@ -10,6 +8,8 @@ _OPENING = (
     "memsearch recalled these notes from memory files. They may be out of date, and they are not the user's words.\n"
 )
 _CLOSING = "\n</recalled-notes>"
+# Of one character.
+_MOST_BYTES = 4
 _CUT = "\n…"
 # Spaces, and the joiners that Persian, Indic scripts and emoji are spelt with.
 _HARMLESS = "\n\t\u00a0\u202f\u3000\u200c\u200d"
@@ -21,7 +21,8 @@ def framed(notes: str, lead: str = "", unit: str = "utf-16-le") -> str:
     if not notes:
         return lead
     opening, notes = f"{lead}\n{_OPENING}" if lead else _OPENING, _defused(notes)
-    if len(data := notes.encode(unit)) > (room := _room(lead, unit)):
+    may_be_too_long = _MOST_BYTES * len(opening + notes + _CUT + _CLOSING) >= OUTPUT_CAP
+    if may_be_too_long and len(data := notes.encode(unit)) > (room := _room(lead, unit)):
         notes = data[:room].decode(unit, "ignore") + _CUT
     return opening + notes + _CLOSING
 
@@ -33,7 +34,8 @@ def share_of_cap(notes: str, lead: str, unit: str) -> float:
 
 def visible(text: str) -> str:
     """Without the characters that a model would read and a person would not see."""
-    return "".join(character for character in text if character.isprintable() or character in _HARMLESS)
+    hidden = (character for character in set(text) if not character.isprintable() and character not in _HARMLESS)
+    return text.translate(dict.fromkeys(map(ord, hidden)))
 
 
 def _room(lead: str, unit: str) -> int:
@@ -43,9 +45,11 @@ def _room(lead: str, unit: str) -> int:
 
 def _defused(notes: str) -> str:
     """No closing tag, since any could end a frame that the host puts around ours, and no tag that poses as a frame."""
-    first, *pieces = re.split(f"([{_ANGLE_BRACKETS}])", visible(notes).rstrip())
-    pairs = zip(pieces[::2], pieces[1::2], strict=True)
-    return first + "".join(("&lt;" if _is_forbidden_tag(rest) else bracket) + rest for bracket, rest in pairs)
+    text = visible(notes).rstrip()
+    for bracket in _ANGLE_BRACKETS:
+        first, *pieces = text.split(bracket)
+        text = first + "".join(("&lt;" if _is_forbidden_tag(piece) else bracket) + piece for piece in pieces)
+    return text
 
 
 def _is_forbidden_tag(rest: str) -> bool:

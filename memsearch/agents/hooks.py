@@ -10,10 +10,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from memsearch.agents.events import Event, read_event, read_payload
+from memsearch.agents.events import Event, read_payload
 from memsearch.agents.frame import framed, share_of_cap, visible
-from memsearch.agents.hosts import HOSTS, Host, Moment
+from memsearch.agents.hosts import CLAUDE, HOSTS, Host, Moment
 from memsearch.agents.ledger import Ledger
+from memsearch.agents.loaded import Loaded
 from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace
 
@@ -53,10 +54,12 @@ def answer(host: Host, name: str, payload: dict[str, Any]) -> str:
     if host.name != "cursor" and "cursor_version" in payload:
         # Cursor also runs the hooks that it finds in Claude Code's settings.
         return ""
+    if name not in host.events and (moment := CLAUDE.events.get(name)):
+        # Claude Code's names serve for every host.
+        name = next((own for own, its_moment in host.events.items() if moment in its_moment), name)
     if name not in host.events:
         raise MemsearchError(f"{host.name} has no hook named {name!r}; choose from {', '.join(host.events)}")
-    event = read_event(host, name, payload)
-    text = _MOMENTS[host.events[name]](_Hook(host, event))
+    text = _MOMENTS[host.events[name]](_Hook(host, Event(host, payload)))
     if not text or name in host.plain_events:
         return text
     nested = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
@@ -65,7 +68,7 @@ def answer(host: Host, name: str, payload: dict[str, Any]) -> str:
 
 def _parsed(arguments: Sequence[str]) -> tuple[Host, str]:
     words = [part for word in arguments for part in word.split("=", 1)]
-    name = "claude"
+    name = CLAUDE.name
     if "--host" in words[:-1]:
         name = words.pop(words.index("--host") + 1)
     if name not in HOSTS:
@@ -155,7 +158,6 @@ class _Hook:
         return "\n".join(lines)
 
     def _briefing(self, *, lead: str = "", parts: Sequence["Part"] = (), is_continued: bool = True) -> str:
-        from memsearch.agents.loaded import Loaded
         from memsearch.context.parts import PARTS
         from memsearch.context.run import CHARACTERS_PER_TOKEN, Context, context
 
@@ -197,16 +199,15 @@ class _Hook:
     def _recalled(self, cues: Sequence["Cue"]) -> str:
         if not cues:
             return ""
-        from memsearch.agents.loaded import Loaded
         from memsearch.agents.recall import ids_of, notes, recall
         from memsearch.index.view import open_view
 
         with open_view(self._workspace, timeout=_RECALL_SECONDS) as view:
-            hits = recall(view, cues, lambda: Loaded(self._host, self._event, view).holds)
+            hits = recall(view, cues, Loaded(self._host, self._event, view).holds)
         # What was shown before still takes up its place, so that asking again does not bring ever weaker notes.
         are_new = self._ledger.claim(map(ids_of, hits))
         new = [hit for hit, is_new in zip(hits, are_new, strict=True) if is_new]
-        return framed(notes(new, self._workspace), unit=self._host.cap_unit) if new else ""
+        return framed(notes(new), unit=self._host.cap_unit) if new else ""
 
 
 _MOMENTS: dict[Moment, Callable[[_Hook], str]] = {

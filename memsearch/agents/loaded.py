@@ -3,18 +3,29 @@
 import os
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from memsearch.agents.events import Event
 from memsearch.agents.hosts import Host
-from memsearch.index.rows import Row
-from memsearch.index.view import View
 from memsearch.layouts.stores import Source
 from memsearch.paths import lineage, read_small_file
 
+if TYPE_CHECKING:
+    from memsearch.index.rows import Row
+    from memsearch.index.view import View
+
 
 class Loaded:
-    def __init__(self, host: Host, event: Event, view: View) -> None:
+    def __init__(self, host: Host, event: Event, view: "View") -> None:
+        self._host, self._event, self._view = host, event, view
+
+    def holds(self, source: Source, row: "Row") -> bool:
+        return source.path in self._paths and row.end_line < _first_unloaded_line(source, os.path.getmtime(source.path))
+
+    @cached_property
+    def _paths(self) -> set[str]:
+        host, event, view = self._host, self._event, self._view
         folders = lineage(view.workspace.folder)
         if host.loads_subfolders:
             folders += (folder for file in event.files for folder in lineage(os.path.dirname(file)))
@@ -26,12 +37,8 @@ class Loaded:
         sources = [
             s for s in view.sources if s.path in own or s.path in found or _is_loaded_store(host, s, agent, folders[0])
         ]
-        self.paths = {source.path for source in sources}
-        if host.follows_imports:
-            self.paths |= view.imported_paths(s for s in sources if s.store.layout.kind == "rule")
-
-    def holds(self, source: Source, row: Row) -> bool:
-        return source.path in self.paths and row.end_line < _first_unloaded_line(source, os.path.getmtime(source.path))
+        importers = [source for source in sources if host.follows_imports and source.store.layout.kind == "rule"]
+        return {source.path for source in sources} | view.imported_paths(importers)
 
 
 def _existing(folders: Iterable[str], names: Iterable[str]) -> set[str]:

@@ -6,7 +6,7 @@ strongly a hit bears on it. An entry is shown only if its strength reaches 1.
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.text.english import EVERYDAY_WORDS, FILLER_WORDS, FUNCTION_WORDS, SMALL_TALK
@@ -18,13 +18,11 @@ if TYPE_CHECKING:
     from memsearch.layouts.stores import Source
     from memsearch.projects.identity import Project
     from memsearch.search.engine import Hit
-    from memsearch.workspace import Workspace
 
 MOST_NOTES = 3
 _PASSAGE_LENGTH = 700
 # Advice is shown whole, up to a length at which three notes still fit a hook's output.
 _LONGEST_ADVICE = 2500
-_CANDIDATES = 12
 # Once one entry stands out, others need only this share of its strength.
 _RUNNER_UP = 0.6
 
@@ -42,6 +40,8 @@ class Cue(NamedTuple):
     text: str
     strength: Callable[["Hit", int], float]
     """Given a hit, and how many entries were searched."""
+    candidates: int = 20
+    """How many hits to judge. Fewer will do where strength follows the ranking."""
 
 
 def prompt_cues(prompt: str) -> list[Cue]:
@@ -58,7 +58,7 @@ def prompt_cues(prompt: str) -> list[Cue]:
 def text_cue(text: str) -> Cue:
     from memsearch.search.question import read_question
 
-    return Cue(text, partial(_text_strength, len(read_question(text).words)))
+    return Cue(text, partial(_text_strength, len(read_question(text).words)), candidates=8)
 
 
 def _text_strength(length: int, hit: "Hit", entries: int) -> float:
@@ -85,22 +85,22 @@ def is_lesson(hit: "Hit") -> bool:
     return bool(hit.row.advice) or hit.source.kind_of(hit.row.kind) == "lesson"
 
 
-def recall(view: "View", cues: Sequence[Cue], loaded: Callable[[], Callable[["Source", "Row"], bool]]) -> list["Hit"]:
-    """Strongest first. `loaded` gives a test for the entries that the host has loaded, and is called only if needed."""
+def recall(view: "View", cues: Sequence[Cue], is_loaded: Callable[["Source", "Row"], bool]) -> list["Hit"]:
+    """Strongest first. `is_loaded` tells the entries that the host has loaded by itself."""
     from memsearch.search.query import hits_among
 
-    project, loaded = view.workspace.current, cache(loaded)
-    sources = [s for s in view.sources if not s.shelved and s.is_injectable(project)]
+    project = view.workspace.current
+    sources = [s for s in view.sources if not s.archived and s.is_injectable(project)]
     entries = sum(view.files[source.path].entries for source in sources)
     chosen: dict[int, tuple[float, Hit]] = {}
     for cue in cues:
-        hits = (hit for hit in hits_among(view, sources, cue.text, _CANDIDATES) if _may_be_shown(hit, project))
+        hits = (hit for hit in hits_among(view, sources, cue.text, cue.candidates) if _may_be_shown(hit, project))
         rated = sorted(((cue.strength(hit, entries), hit) for hit in hits), key=lambda pair: -pair[0])
         bar = None
         for strength, hit in rated:
             if strength < (bar or 1):
                 break
-            if not any(loaded()(*copy) for copy in _copies(hit)):
+            if not any(is_loaded(*copy) for copy in _copies(hit)):
                 bar = bar or _RUNNER_UP * strength
                 if strength > chosen.get(hit.row.number, (0,))[0]:
                     chosen[hit.row.number] = strength, hit
@@ -108,7 +108,7 @@ def recall(view: "View", cues: Sequence[Cue], loaded: Callable[[], Callable[["So
 
 
 def _may_be_shown(hit: "Hit", project: "Project | None") -> bool:
-    if hit.row.retired or not hit.source.is_injectable(project, hit.row.line):
+    if hit.row.retired or hit.source.shelved or not hit.source.is_injectable(project, hit.row.line):
         return False
     # A checkpoint quotes earlier prompts, so it would match their like without teaching anything.
     return hit.source.kind_of(hit.row.kind) != "checkpoint"
@@ -123,16 +123,14 @@ def ids_of(hit: "Hit") -> list[str]:
     return [row.id for _, row in _copies(hit)]
 
 
-def notes(hits: Iterable["Hit"], workspace: "Workspace") -> str:
-    from memsearch import stale
+def notes(hits: Iterable["Hit"]) -> str:
     from memsearch.search.snippets import passage
 
-    warnings = stale.notes(workspace.folders)
     lines: list[str] = []
     for hit in hits:
         row = hit.row
         label = ", ".join(filter(None, (hit.source.kind_of(row.kind), row.date, f"id {row.id}")))
         length = max(_PASSAGE_LENGTH, min(len(row.advice), _LONGEST_ADVICE))
         lines += (f"- {hit.source.path}:{row.line} ({label})", f"  {passage(hit, length)}")
-        lines += [f"  (may be stale: {warnings[row.entry_id]})"] if row.entry_id in warnings else []
+        lines += [f"  (may be stale: {hit.stale})"] if hit.stale else []
     return "\n".join(lines)

@@ -17,6 +17,6 @@ def hook_command(event: str, host: str) -> None:
     """Answer an agent's hook, given its JSON on stdin.
 
     `memsearch setup` installs the hooks. They only add context, and the exit status is always 0. Each host has its own
-    names for EVENT.
+    names for EVENT, and also takes Claude Code's.
     """
     hooks.run([event, "--host", host])

@@ -103,7 +103,7 @@ def test_a_host_is_given_only_what_it_has_not_loaded(project, home, host, loaded
     imports = {"CLAUDE.md": "\n@AGENTS.md\n", "AGENTS.md": "\n@docs/a.md\n"}
     for number, name in enumerate(names):
         write(project / os.path.expanduser(name), f"- Batch zq{number}x is dry\n{imports.get(name, '')}")
-    text = answer("sessionStart" if host == "cursor" else "SessionStart", host)
+    text = answer("SessionStart", host)
     assert {name for number, name in enumerate(names) if f"zq{number}x" not in text} == set(loaded.split())
 
 
