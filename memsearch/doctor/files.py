@@ -76,7 +76,7 @@ def mixed_encodings(file: File) -> Iterator[Finding]:
     if text.encoding.startswith("utf-") and not any("\ufffd" in line for line in text.lines):
         return
     is_utf8 = {n: _is_utf8(line) for n, line in enumerate(data.splitlines(), 1) if not line.isascii()}
-    if any(is_utf8.values()) and not all(is_utf8.values()) and text.encoding in ("utf-8", "cp1251", "cp1252"):
+    if any(is_utf8.values()) and not all(is_utf8.values()) and text.encoding in ("utf-8", "kz1048", "cp1252"):
         number = next(number for number, is_valid in is_utf8.items() if not is_valid)
         message = "this line is not in UTF-8 and others are, so some of the text is misread"
         yield finding("mixed-encodings", file.source.path, number, message, "retype this line in a UTF-8 editor")

@@ -7,10 +7,9 @@ says the same thing in the same words. Its *id* survives appends, line moves and
 import dataclasses
 import hashlib
 import re
-import time
 import unicodedata
 
-from memsearch.kinds import RETIRED_STATUSES
+from memsearch.kinds import is_retired
 from memsearch.parsing.blocks import Passage
 from memsearch.parsing.fields import Field, role
 from memsearch.parsing.segments import Shape, is_only_a_label
@@ -80,7 +79,7 @@ class ParsedEntry:
     @property
     def retired(self) -> bool:
         """This depends on today's date, so store `status` and `valid_until` instead."""
-        return self.status in RETIRED_STATUSES or (self.valid_until or "9999") < time.strftime("%Y-%m-%d")
+        return is_retired(self.status, self.valid_until)
 
     def field(self, *names: str) -> str | None:
         """The value of the first field that has one of these names."""

@@ -14,7 +14,8 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_ENCODINGS = ("ascii", "utf-8", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030", "big5", "cp949")
+# KZ-1048 stands in for Windows-1251, with the same Russian letters: given that one, chardet reads `Café` as Cyrillic.
+_ENCODINGS = ("ascii", "utf-8", "utf-16-le", "utf-16-be", "cp1252", "kz1048", "cp932", "gb18030", "big5", "cp949")
 
 
 class DecodedText(NamedTuple):

@@ -37,7 +37,7 @@ def test_every_encoding_and_line_ending_reads_alike(encoding, bom, newline):
         ("gbk", "- 使用 pnpm 安装依赖"),
         ("cp949", "- 배포 전에 마이그레이션 실행"),
         ("cp1251", "- Не трогать кэш"),
-        ("cp1252", "- Café menu is cached"),
+        ("cp1252", "- Café one"),
         ("cp1252", "- Don’t retry – it fails"),
         ("cp1252", "- Le café est “déjà”… prêt : «\xa0été\xa0» à Zürich, ¿não é?"),
     ],
