@@ -65,7 +65,11 @@ def wrapped(text: str, width: int) -> list[str]:
     """`text` is made of `styled` pieces. `textwrap` would count their colour codes, and a Chinese character as one."""
     from wcwidth import wrap
 
-    return [row for line in text.split("\n") for row in wrap(line, width, tabsize=4) or [""]]
+    rows: list[str] = []
+    for line in text.expandtabs(4).split("\n"):
+        indent = min(len(line) - len(line.lstrip(" ")), width // 2)
+        rows += wrap(line, width, subsequent_indent=" " * indent) or [""]
+    return rows
 
 
 def terminal_width() -> int:

@@ -17,7 +17,7 @@ function showPart(name) {
   for (const section of sections) section.hidden = section !== shown;
   for (const link of all("nav a")) link.ariaCurrent = link.hash === `#${shown.id}` ? "page" : null;
   if (shown.id === "entries") filterEntries();
-  if (shown.id === "review") all(".text", shown).forEach(emboldenLabels);
+  if (shown.id === "review") all(".text, .text mark", shown).forEach(emboldenLabels);
   scrollTo(0, 0);
 }
 
@@ -88,10 +88,10 @@ function rowOf(entry) {
   return row;
 }
 
-// Of all Markdown, only a field's label, such as **Action:**, is drawn. Other stars may be a glob or a power.
+// Of all Markdown, only a short bold span, such as **Action:**, is drawn. Other stars may be a glob or a power.
 function emboldenLabels(element) {
   for (const node of [...element.childNodes].filter((child) => child instanceof Text)) {
-    const pieces = node.data.split(/\*\*(\p{L}[^*\n]{0,40}(?::(?=\*\*)|(?=\*\*:)))\*\*/u);
+    const pieces = node.data.split(/(?<!\S)\*\*(\p{L}[^*\n]{0,40})(?<!\s)\*\*/u);
     if (pieces.length > 1) node.replaceWith(...everyOtherIn("b", pieces));
   }
 }

@@ -111,7 +111,7 @@ class Waiting(NamedTuple):
         return found._replace(text=mask(found.text))
 
     def wording(self, choice: Choice) -> str:
-        """What to start from in an editor: the merged text where there is one, or else the chosen entry's."""
+        """What to start from in an editor: the merged text, the advice to promote, or else the chosen entry's text."""
         entries = self._entries(choice)
         chosen = next((found for found in entries if found.entry.id == choice.keep), entries[0])
         if self.item.kind == "repeat":
@@ -120,7 +120,8 @@ class Waiting(NamedTuple):
                 merged = parse(path, text.encode(errors="replace"), chosen.source.split).entries
                 if len(merged) == 1:
                     return merged[0].body
-        return mask(chosen.entry.body)
+        is_copied = self.shown_with(()).is_copied
+        return mask((is_copied and chosen.entry.advice) or chosen.entry.body)
 
     def accept(self, choice: Choice) -> Answer:
         workspace = self._workspace

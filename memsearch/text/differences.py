@@ -16,7 +16,7 @@ _PUNCTUATION = "*_`\"'“”‘’()[].,;:，。、；："
 # Aligning takes time and memory by the product of the two lengths.
 _MOST_ALIGNED = 10_000
 # Below this share of words in the same order, one text is a retelling and not an edit, and order says nothing.
-_LEAST_IN_ORDER = 0.6
+_LEAST_IN_ORDER = 0.75
 
 
 def differences(texts: Sequence[str]) -> list[Marked]:

@@ -93,7 +93,7 @@ def test_choices_build_one_command_line_that_does_what_was_chosen(memory, projec
     kiln, loom = (review.locator("[data-kind=conflict]", has_text=name) for name in ("kiln", "loom"))
     assert kiln.locator("mark").all_text_contents() == ["not"] and not page.is_visible("#answers")
     stands = kiln.locator(".side", has_text="is not").locator(".number").text_content()
-    kiln.get_by_label(f"Keep only {stands}").check()
+    kiln.get_by_label(f"Keep only entry {stands}").check()
     loom.get_by_label("Keep both").check()
     review.get_by_label("Merge").check()
     page.click("#answer-copy")
