@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import stat
 from datetime import date
 
@@ -8,7 +9,7 @@ import pytest
 from memsearch.report import contents
 from memsearch.report.chart import chart
 from tests.dream.support import PROBE, dream, invoke, journal
-from tests.helpers import snapshot, write
+from tests.helpers import command_line, run, snapshot, write
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
@@ -67,3 +68,18 @@ def test_the_chart_counts_up_to_today_and_passes_over_plans():
     assert (drawn.total, drawn.top, drawn.days[0].year) == (3, 4, 2023)
     assert list(dict.fromkeys(heights)) == [75, 50, 25]
     assert chart([None], date(2026, 6, 1)) is None
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a terminal")
+def test_it_opens_the_browser_only_at_a_terminal(project, home, monkeypatch):
+    pexpect = pytest.importorskip("pexpect")
+    browser = write(home / "browser", '#!/bin/sh\necho "browsing $1"\n')
+    browser.chmod(0o700)
+    monkeypatch.setenv("BROWSER", str(browser))
+
+    def at_a_terminal(*options):
+        return pexpect.run(shlex.join(command_line("report", *options)), encoding="utf-8", timeout=120)
+
+    assert f"browsing {(home / '.cache/memsearch/report.html').as_uri()}" in at_a_terminal()
+    for printed in (at_a_terminal("--no-open"), run("report").stdout):
+        assert "Wrote" in printed and "browsing" not in printed

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -220,3 +221,26 @@ def test_the_queue_holds_none_of_an_entrys_text(home, bolt):
     dream()
     queue = (home / ".local/state/memsearch/pending.json").read_text()
     assert items()[0].id in queue and "misses its switching window" not in queue
+
+
+def test_a_purged_entry_is_left_in_nothing_that_review_or_report_stored(project, home):
+    write(project / "MEMORY.md", "- Map tiles are cached for 30417 days\n- Map tiles are cached for 7 days\n")
+    [item] = listed()
+    invoke("report")
+    [purged] = [entry["id"] for entry in item["entries"] if "30417" in entry["text"]]
+    assert invoke("forget", purged, "--purge").exit_code == 0
+    assert [path for path, data in snapshot(home).items() if re.search(rb"\b30417\b", data)] == []
+
+
+def test_a_damaged_cache_of_the_list_changes_no_answer(home, bolt):
+    before = listed()
+    for damage in ("{", '{"key": [1]}'):
+        write(home / ".cache/memsearch/review.json", damage)
+        assert listed() == listed() == before
+
+
+def test_an_entry_that_moved_under_another_heading_is_no_longer_the_items(disputed):
+    (item,) = items()
+    write(disputed, moved := disputed.read_text().replace("- The worker is not", "\n## Uploads\n- The worker is not"))
+    assert invoke("review", "accept", item.id, "--keep", item.entries[0].id).exit_code == 2
+    assert disputed.read_text() == moved
