@@ -40,20 +40,21 @@ def stacks_named(text: str) -> Counter[str]:
 
 
 def stacks_of(root: str, memory: Iterable[str]) -> set[str]:
-    """By the project's manifests, and by what its own memory talks about."""
+    """By the project's manifests, and by what its own memory talks about. Failing those, by its files' names."""
     stacks: set[str] = set()
     for name in names_in(root):
         if stack := MARKERS.get(marker_of(name) or ""):
             stacks.add(_SAME_STACK.get(stack, stack))
             stacks |= stacks_named(read_small_file(os.path.join(root, name))).keys() & {"web pages"}
     named = stacks_named("\n".join(memory)[:_TEXT_READ])
-    return stacks | {stack for stack, count in named.items() if count >= _LEAST_SHARE * max(named.values())}
+    stacks |= {stack for stack, count in named.items() if count >= _LEAST_SHARE * max(named.values())}
+    return stacks or set(stacks_named(" ".join(names_in(root))))
 
 
 def bears_on(stacks: set[str], text: str, *, is_candidate: bool) -> bool:
-    """A validated lesson that names no technology holds anywhere. With no stack known, nothing is ruled out."""
+    """A lesson stays unless it is about other stacks. A candidate must be mainly about one of these."""
     named = stacks_named(text)
-    if not stacks or not named:
-        return not (stacks and is_candidate)
-    main = {stack for stack, count in named.items() if count == max(named.values())}
-    return not stacks.isdisjoint(main if is_candidate else named)
+    if not is_candidate:
+        return not stacks or not named or not stacks.isdisjoint(named)
+    # Where the project names no technology, a candidate that names none is as near as any can be.
+    return any(named[stack] == max(named.values()) for stack in stacks) if named else not stacks

@@ -214,7 +214,8 @@ def test_the_current_state_comes_shortened_before_an_archived_one(memory, item):
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("go.mod", "module kiln\n"), ("MEMORY.md", "- Each goroutine in exif.go has a buffer\n")]
+    ("name", "content"),
+    [("go.mod", "module kiln\n"), ("exif.go", ""), ("MEMORY.md", "- Each goroutine in exif.go has a buffer\n")],
 )
 def test_a_global_lesson_must_bear_on_the_stack_and_a_candidate_clearly(project, home, name, content):
     write(project / name, content)
