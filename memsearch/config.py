@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 from memsearch.errors import MemsearchError, cause
@@ -17,9 +18,12 @@ CONFIG_VERSION = 1
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 AGENT_JUDGES = ("claude", "codex", "gemini")
 
+# A hook asks for the home folder dozens of times.
+_resolved = cache(os.path.realpath)
+
 
 def home_folder() -> str:
-    return os.path.realpath(os.path.expanduser("~"))
+    return _resolved(os.path.expanduser("~"))
 
 
 def folder_from_environment(variable: str, *default: str) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memsearch.compare.profiles import Profile, Vector, cosine, profile
 from memsearch.distill.global_memory import GlobalEntry
 from memsearch.distill.lessons import Lesson, describe, group_votes, most_general_first, shortlist
-from memsearch.distill.links import Likeness, Link, beyond_chance
+from memsearch.distill.links import Likeness, Link, beyond_chance, by_the_rules
 from memsearch.distill.promotion import Proposal
 from memsearch.distill.record import Refusals, group_key, key_of
 from memsearch.distill.votes import Vote, fingerprints_of, independent
@@ -155,7 +155,7 @@ class Decider:
         arrivals = defaultdict[GlobalEntry, list[Vote]](list)
         for vote in votes if orphans else ():
             for known in self._known.near(vote)[:1] if vote.is_learned else ():
-                if known.held in orphans and self._likeness.verdict(vote.profile, known.profile).outcome == "same":
+                if known.held in orphans and by_the_rules(vote.profile, known.profile).outcome == "same":
                     arrivals[known.held].append(vote)
         for orphan, same in arrivals.items():
             self._extend(orphan, same)
@@ -178,7 +178,7 @@ class Decider:
     def _saying_the_same(self, votes: list[Vote]) -> GlobalEntry | None:
         for vote in shortlist(votes):
             for known in self._known.near(vote):
-                if known.held and self._likeness.verdict(vote.profile, known.profile).outcome == "same":
+                if known.held and by_the_rules(vote.profile, known.profile).outcome == "same":
                     return known.held
         return None
 
@@ -192,7 +192,7 @@ class Decider:
             return "another project disagrees"
         vector = self._likeness.vectors[votes[0]]
         for known in self._known.near(votes[0]):
-            if self._likeness.verdict(votes[0].profile, known.profile).outcome == "conflict":
+            if by_the_rules(votes[0].profile, known.profile).outcome == "conflict":
                 return f"global memory may disagree: {known.title}"
             looks_alike = (
                 beyond_chance(vector, known.vector) >= _STRENGTH_OF_A_LOOK_ALIKE

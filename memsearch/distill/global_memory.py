@@ -38,11 +38,11 @@ class GlobalEntry:
 
 
 def global_entries(target: Target, files: Iterable[File] = ()) -> list[GlobalEntry]:
-    """Those of the target, read afresh, and those of any global files among `files`."""
+    """Those of the target, read afresh, and those of any global files among `files` that other projects may see."""
     places = {
         document.path: (Destination(source.store, source.relative), document)
         for source, document in files
-        if source.scope == "global" and source.path not in target.files
+        if source.scope == "global" and not source.store.layout.personal and source.path not in target.files
     }
     destinations = {target.file_for(kind): target.destination(kind) for kind in RECORD_FILES}
     places |= {document.path: (destinations[document.path], document) for document in target.documents()}
@@ -50,5 +50,5 @@ def global_entries(target: Target, files: Iterable[File] = ()) -> list[GlobalEnt
         GlobalEntry(destination, document, entry)
         for destination, document in places.values()
         for entry in document.entries
-        if not entry.link
+        if not entry.link and (not entry.private or "promoted" in entry.marks)
     ]

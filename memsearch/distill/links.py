@@ -9,6 +9,7 @@ from memsearch.compare import PROMOTE, Verdict, compare
 from memsearch.compare.candidates import candidate_pairs, denial_pairs
 from memsearch.compare.judge import Judge, Ruling, Side, checked_wording
 from memsearch.compare.profiles import Profile, Vector, Weights, cosine, text_profile
+from memsearch.distill.cores import on_every_core
 from memsearch.distill.votes import Vote
 
 _CANDIDATES_PER_VOTE = 30
@@ -18,6 +19,8 @@ _JUDGED_PER_VOTE = 5
 _WEIGHT_OF_EACH_LATER_LINK = 0.95
 # The rules settle only pairs that share many words, and read a pair slowly.
 _COSINE_FOR_THE_RULES = 0.35
+_SECONDS_PER_VERDICT = 0.001
+_NO_COLLECTION = Weights(())
 _WEAKEST_LINK = 0.15
 # In two files that began as one, an entry that is this alike was copied and then touched up.
 _COSINE_OF_A_COPY = 0.7
@@ -46,8 +49,10 @@ class Likeness:
         weight = 1 if first.is_learned and second.is_learned else _WEIGHT_OF_THE_UNLEARNED
         return weight * beyond_chance(self.vectors[first], self.vectors[second])
 
-    def verdict(self, first: Profile, second: Profile) -> Verdict:
-        return compare(first, second, PROMOTE, self.weights)
+
+def by_the_rules(first: Profile, second: Profile) -> Verdict:
+    """It depends on the two entries alone, so that every machine decides alike."""
+    return compare(first, second, PROMOTE, _NO_COLLECTION)
 
 
 def beyond_chance(first: Vector, second: Vector) -> float:
@@ -76,15 +81,15 @@ def find_links(votes: Sequence[Vote], likeness: Likeness) -> list[Link]:
     advising = [vote for vote in votes if vote.advises]
     # "Always X" and "Never X" may come with stories that share no word.
     denials = {(advising[min(pair)], advising[max(pair)]): None for pair in denial_pairs([v.profile for v in advising])}
-    links = []
-    for first, second in nearest | denials:
-        if _are_independent(first, second, likeness):
-            link = Link(first, second, likeness.strength(first, second))
-            if (first, second) in denials or likeness.cosine(first, second) >= _COSINE_FOR_THE_RULES:
-                link = _by_the_rules(link, likeness)
-            if link.outcome != "open" or link.strength >= _WEAKEST_LINK:
-                links.append(link)
-    return sorted(links, key=lambda link: -link.strength)
+    pairs = [pair for pair in nearest | denials if _are_independent(*pair, likeness)]
+    close = [pair for pair in pairs if pair in denials or likeness.cosine(*pair) >= _COSINE_FOR_THE_RULES]
+    found = on_every_core(
+        by_the_rules, [(first.profile, second.profile) for first, second in close], _SECONDS_PER_VERDICT
+    )
+    verdicts = dict(zip(close, found, strict=True))
+    links = (_with_verdict(Link(*pair, likeness.strength(*pair)), verdicts.get(pair)) for pair in pairs)
+    kept = (link for link in links if link.outcome != "open" or link.strength >= _WEAKEST_LINK)
+    return sorted(kept, key=lambda link: -link.strength)
 
 
 def judged(links: Sequence[Link], judge: Judge) -> list[Link]:
@@ -103,7 +108,7 @@ def judged(links: Sequence[Link], judge: Judge) -> list[Link]:
             places[vote] += 1
     asked = vetted + sorted(worth, key=lambda link: -worth[link])
     rulings = judge.ask([(Side.of(link.first.entry), Side.of(link.second.entry)) for link in asked])
-    ruled = {link: _by_the_judge(link, ruling, judge) for link, ruling in zip(asked, rulings, strict=True) if ruling}
+    ruled = {link: _with_ruling(link, ruling, judge) for link, ruling in zip(asked, rulings, strict=True) if ruling}
     return [ruled.get(link, link) for link in links]
 
 
@@ -124,14 +129,13 @@ def _are_independent(first: Vote, second: Vote, likeness: Likeness) -> bool:
     return first.voters.isdisjoint(second.voters) and not is_copy
 
 
-def _by_the_rules(link: Link, likeness: Likeness) -> Link:
-    verdict = likeness.verdict(link.first.profile, link.second.profile)
-    if verdict.outcome == "conflict":
+def _with_verdict(link: Link, verdict: Verdict | None) -> Link:
+    if verdict and verdict.outcome == "conflict":
         return link._replace(outcome="conflict", reason=verdict.reason)
-    return link._replace(outcome="same", is_plain=verdict.plain) if verdict.outcome == "same" else link
+    return link._replace(outcome="same", is_plain=verdict.plain) if verdict and verdict.outcome == "same" else link
 
 
-def _by_the_judge(link: Link, ruling: Ruling, judge: Judge) -> Link:
+def _with_ruling(link: Link, ruling: Ruling, judge: Judge) -> Link:
     if not judge.may_act:
         return link._replace(ruling=ruling)
     link = link._replace(ruling=ruling, reason=judge.explain(ruling))

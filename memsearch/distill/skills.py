@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
-from memsearch.compare import PROMOTE, compare
 from memsearch.compare.advice import directs, is_fit, is_passing_topic, is_placeholder, is_set_aside
 from memsearch.compare.candidates import candidate_pairs
-from memsearch.compare.profiles import Weights, text_profile
+from memsearch.compare.profiles import text_profile
+from memsearch.distill.links import by_the_rules
 from memsearch.distill.promotion import portable
 from memsearch.distill.record import PREFIX
 from memsearch.distill.voters import Copies, ProjectFile, families
@@ -179,7 +179,7 @@ def _are_alike(first: Procedure, second: Procedure) -> bool:
 
 def _disagree(*steps: str) -> bool:
     first, second = map(text_profile, steps)
-    return compare(first, second, PROMOTE, Weights(())).outcome == "conflict"
+    return by_the_rules(first, second).outcome == "conflict"
 
 
 class Skill(NamedTuple):

@@ -5,11 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from memsearch.compare.advice import is_fit, is_junk
+from memsearch.compare.advice import gives_advice, is_fit, is_junk
 from memsearch.compare.judge.opting_out import has_opted_out
-from memsearch.distill.votes import Vote
+from memsearch.compare.profiles import Profile
+from memsearch.distill.cores import on_every_core
+from memsearch.distill.votes import Vote, lesson_profile
 from memsearch.errors import Problem
 from memsearch.layouts.claude import slug
+from memsearch.layouts.stores import Source
 from memsearch.layouts.swust import is_catch_all
 from memsearch.library import File, Library
 from memsearch.parsing.entry import ParsedEntry
@@ -23,7 +26,8 @@ Imprint = tuple[str, str | None]
 _HOLDERS_COMPARED = 8
 _SHORTEST_COPIED_RUN = 3
 _FEWEST_ENTRIES_OF_A_COPIED_PROJECT = 10
-_FEWEST_TERMS_WITHOUT_ADVICE = 5
+_FEWEST_TERMS_OF_A_FACT = 5
+_SECONDS_PER_ENTRY = 0.0004
 
 
 class ProjectFile(NamedTuple):
@@ -186,28 +190,29 @@ def _is_learned(project_file: ProjectFile) -> bool:
 
 def cast_votes(copies: Copies) -> list[Vote]:
     """In the order of their fingerprints, which depends on no folder's name and mixes the projects evenly."""
+    files = [one for one in copies.project_files if one.file.source.scope != "session"]
+    places = [(one.file.source, entry) for one in files for entry in one.file.document.entries]
+    voter_of = {one.file.source.path: frozenset({one.voter}) for one in files}
+    kin_of = {path: frozenset(copies.kin.get(path, ())) for path in voter_of}
     votes: dict[tuple[str, frozenset[str]], Vote] = {}
-    for (source, document), project, voter in copies.project_files:
-        if source.scope == "session":
+    for (source, entry), said in zip(places, on_every_core(_lesson_in, places, _SECONDS_PER_ENTRY), strict=True):
+        if said is None:
             continue
-        own, kin = frozenset({voter}), frozenset(copies.kin.get(source.path, ()))
-        for entry in document.entries:
-            kind = source.kind_of(entry.kind)
-            voters = copies.holders.get((source.path, imprint(entry)), own)
-            earlier = votes.get((entry.fingerprint, voters))
-            if kind == "context" or entry.private or not is_fit(entry):
-                continue
-            if earlier and (earlier.kind != "rule" or kind == "rule"):
-                if earlier.project == project and kind != "rule":
-                    earlier.repeats.append((source, entry))
-                continue
-            vote = Vote.of(source, entry, voters, kin)
-            if _says_something(vote):
-                votes[entry.fingerprint, voters] = vote
+        voters = copies.holders.get((source.path, imprint(entry)), voter_of[source.path])
+        vote = Vote.of(source, entry, voters, kin_of[source.path], said)
+        earlier = votes.get((entry.fingerprint, voters))
+        if earlier is None or (earlier.kind == "rule" and vote.kind != "rule"):
+            votes[entry.fingerprint, voters] = vote
+        elif earlier.project == vote.project and vote.kind != "rule":
+            earlier.repeats.append((source, entry))
     return sorted(votes.values(), key=lambda vote: (vote.entry.fingerprint, vote.source.address, vote.entry.line))
 
 
-def _says_something(vote: Vote) -> bool:
-    fewest = 1 if vote.advises else _FEWEST_TERMS_WITHOUT_ADVICE
-    is_enough = (vote.advises or vote.kind != "rule") and len(set(vote.profile.terms)) >= fewest
-    return is_enough and not is_junk(vote.entry, vote.profile)
+def _lesson_in(source: Source, entry: ParsedEntry) -> Profile | None:
+    """What the entry teaches, if it may teach anything."""
+    kind = source.kind_of(entry.kind)
+    if kind == "context" or entry.private or not is_fit(entry):
+        return None
+    said = lesson_profile(source, entry)
+    is_enough = said.terms if gives_advice(said) else kind != "rule" and len(set(said.terms)) >= _FEWEST_TERMS_OF_A_FACT
+    return said if is_enough and not is_junk(entry, said) else None

@@ -44,9 +44,16 @@ class Vote:
     """Other places where its own project learned it in the same words. They add nothing to the count."""
 
     @classmethod
-    def of(cls, source: Source, entry: ParsedEntry, voters: frozenset[str], kin: frozenset[str] = frozenset()) -> Self:
+    def of(
+        cls,
+        source: Source,
+        entry: ParsedEntry,
+        voters: frozenset[str],
+        kin: frozenset[str] = frozenset(),
+        said: Profile | None = None,
+    ) -> Self:
         assert source.project
-        said = _matched_on_prose(_profile_in_context(source, entry))
+        said = said or lesson_profile(source, entry)
         return cls(source, entry, source.project, source.kind_of(entry.kind), said, gives_advice(said), voters, kin)
 
     @property
@@ -100,6 +107,10 @@ def independent(votes: Iterable[Vote]) -> list[Vote]:
             counted.append(vote)
             heard |= vote.voters
     return counted
+
+
+def lesson_profile(source: Source, entry: ParsedEntry) -> Profile:
+    return _matched_on_prose(_profile_in_context(source, entry))
 
 
 def _matched_on_prose(said: Profile) -> Profile:

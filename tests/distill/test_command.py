@@ -19,7 +19,9 @@ def invoke(*arguments):
 def all_but_the_cache(home):
     """A preview also notes its open items, so that `review` can list them."""
     return {
-        path: data for path, data in snapshot(home).items() if not re.search(r"cache.memsearch|pending.json", str(path))
+        path: data
+        for path, data in snapshot(home).items()
+        if not re.search(r"cache.memsearch|pending.json|lock$", str(path))
     }
 
 

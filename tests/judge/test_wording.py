@@ -90,3 +90,8 @@ def test_text_without_spaces_is_held_to_the_same_rules():
     good = "导出大表时必须用export_rows分页读取，每页500行。"
     assert checked_wording(good, bullets, "merge") == good
     assert checked_wording(f"{good}导出见/etc/rows。", bullets, "merge") is None
+
+
+def test_a_wording_may_not_turn_the_advice_around():
+    bullets = entries("- Never force-push the release branch.\n- The release branch is shared, so keep its history.\n")
+    assert checked_wording("Force-push the release branch.", bullets, "promote") is None

@@ -56,7 +56,8 @@ class Judge:
         return len(self._unanswered)
 
     def may_see(self, source: Source, entry: ParsedEntry) -> bool:
-        return not (entry.private or (source.project and self._has_opted_out(source.project)))
+        is_personal = source.store.layout.personal and not self._config.personal
+        return not (entry.private or is_personal or (source.project and self._has_opted_out(source.project)))
 
     def ask(self, pairs: Sequence[Pair]) -> list[Ruling | None]:
         """Rulings on pairs, which come best first. None where the budget or the judge gave out."""

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from memsearch.compare.judge.protocol import Purpose
+from memsearch.compare.profiles import Weights, text_profile
+from memsearch.compare.verdicts import MERGE, compare
 from memsearch.parsing.blocks import split_code
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.parsing.fields import read_fields, role
@@ -34,7 +36,7 @@ def checked_wording(offered: str | None, entries: Sequence[ParsedEntry], purpose
     known = "\n".join(MARK.sub("", entry.text) for entry in entries)
     if not terms(body) or len(body) > len(known) + _SPARE_CHARACTERS or MASK in body or has_credential(body):
         return None
-    if _adds_a_literal(body, known) or _adds_a_statement(body, known):
+    if _adds_a_literal(body, known) or _adds_a_statement(body, known) or _contradicts(body, entries):
         return None
     if purpose == "merge" and not all(_keeps_details(body, entry) for entry in entries):
         return None
@@ -75,6 +77,11 @@ def _adds_a_statement(body: str, known: str) -> bool:
     return new_share(terms(body)) > _MOST_NEW_TERMS or any(
         new_share(said) > _MOST_NEW_TERMS_IN_A_SENTENCE for said in told
     )
+
+
+def _contradicts(body: str, entries: Sequence[ParsedEntry]) -> bool:
+    said = text_profile(body)
+    return any(compare(said, text_profile(entry.body), MERGE, Weights(())).outcome == "conflict" for entry in entries)
 
 
 def _keeps_details(body: str, entry: ParsedEntry) -> bool:
