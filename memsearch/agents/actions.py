@@ -11,7 +11,7 @@ from itertools import filterfalse, islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.agents.events import Event
-from memsearch.agents.recall import Cue, is_lesson, is_topic, text_cue
+from memsearch.agents.recall import ERROR_BAR, Cue, is_lesson, is_topic, text_cue
 from memsearch.paths import is_inside
 from memsearch.text.english import SOFTWARE_WORDS, word_set
 from memsearch.text.words import runs, stem, words, words_of_run
@@ -24,6 +24,8 @@ _MOST_CUES = 4
 _LONGEST_COMMAND = 2000
 _ERROR_LINES, _ERROR_LINE_LENGTH, _OUTPUT_READ = 3, 200, 20_000
 
+# How exactly an entry names a file. Each is enough for the entry to be shown.
+_BY_PATH, _BY_NAME, _BY_MODULE, _BY_SUBJECT = 2.0, 1.8, 1.4, 1.0
 # Any folder may hold a file of such a name, so the name alone does not say which is meant.
 _USUAL_FILES = word_set("common helpers index init layout lib main mod models readme route types util utils")
 # These only look around, so there is nothing to get wrong.
@@ -73,22 +75,22 @@ def _naming(parts: list[str], module: str, hit: "Hit") -> float:
     # The entry's path may be longer or shorter than ours, but must not lead to another folder.
     depths = [min(len(path), len(parts)) for path in named if all(map(str.__eq__, path[-2::-1], parts[-2::-1]))]
     if depths:
-        return 2.0 if max(depths) > 1 or len(parts) == 1 else 0.0 if is_usual else 1.8
+        return _BY_PATH if max(depths) > 1 or len(parts) == 1 else 0.0 if is_usual else _BY_NAME
     if named or is_usual:
         return 0.0
     if len(module_words) > 1:
         # `use-chat.ts` holds `useChat`, and `execute_trade.rb` holds `ExecuteTrade`.
         joined = "".join(word for run in runs(module) for word in words_of_run(run)[:1])
         is_named = any(words_of_run(run.replace("-", "_"))[:1] == (joined,) for run in runs(text, joined_by="-"))
-        return 1.4 if is_named else 0.0
+        return _BY_MODULE if is_named else 0.0
     # A module of one word is named in code, or is the subject of a lesson.
     word = module.lower()
     dotted = f"{parts[-2]}.{module}" if len(parts) > 1 else None
     if dotted and re.search(rf"\b{re.escape(dotted)}\b", text):
-        return 1.4
+        return _BY_MODULE
     heading = hit.row.title if text.startswith(("#", "---")) else ""
     is_subject = is_lesson(hit) and (word in words(heading) or f"`{module}`" in text)
-    return 1.0 if is_subject and _is_name(word) else 0.0
+    return _BY_SUBJECT if is_subject and _is_name(word) else 0.0
 
 
 class _Command(NamedTuple):
@@ -142,7 +144,7 @@ def _only_looks(command: _Command) -> bool:
 
 
 def _command_strength(command: _Command, hit: "Hit", entries: int) -> float:
-    """A list of a project's commands names them all and teaches nothing. So it takes two of these signs."""
+    """A list of commands names them all and teaches nothing. So an entry needs two signs, or one and advice."""
     text, title = " ".join(hit.row.text.split()), set(map(stem, words(hit.row.title)))
     # `npm run` alone says nothing.
     action = [command.program, *command.subcommands[: 2 if command.subcommands[:1] == ["run"] else 1]]
@@ -200,4 +202,8 @@ def error_cues(output: str) -> list[Cue]:
     said = [line[:_ERROR_LINE_LENGTH] for line in dict.fromkeys(lines) if line and not re.match(wrapping, line)]
     errors = [line for line in said if re.search(_ERROR, line)] or said
     chosen = errors if len(errors) <= _ERROR_LINES else [errors[0], *errors[1 - _ERROR_LINES :]]
-    return [text_cue(line) for line in chosen if any(is_topic(w) and not re.search(_ERROR, w) for w in words(line))]
+    return [
+        text_cue(line, ERROR_BAR)
+        for line in chosen
+        if any(is_topic(w) and not re.search(_ERROR, w) for w in words(line))
+    ]

@@ -29,6 +29,8 @@ _RUNNER_UP = 0.6
 # For text. The bar is set so that the hook is silent on about 0.85 of model-labelled prompts that are about the
 # project and have no lesson. Fitted mixes of some twenty other signals did no better at that rate.
 _BAR = 0.54
+# A lesson about an error tends to quote it, and any error shares "test" or "failed" with some lesson.
+ERROR_BAR = 0.9
 _DESCRIPTION = 0.7
 _USUAL_LENGTH, _SHORT_LENGTH, _LENGTH_POWER = 500, 200, 0.15
 # A request comes before or after a long paste, so of a longer prompt only the sentences at both ends are read.
@@ -55,13 +57,13 @@ def prompt_cues(prompt: str) -> list[Cue]:
     return [text_cue(text) for text in texts if any(map(is_topic, words(text)))]
 
 
-def text_cue(text: str) -> Cue:
+def text_cue(text: str, bar: float = _BAR) -> Cue:
     from memsearch.search.question import read_question
 
-    return Cue(text, partial(_text_strength, len(read_question(text).words)), candidates=8)
+    return Cue(text, partial(_text_strength, len(read_question(text).words), bar), candidates=8)
 
 
-def _text_strength(length: int, hit: "Hit", entries: int) -> float:
+def _text_strength(length: int, bar: float, hit: "Hit", entries: int) -> float:
     """The ranking's score, made comparable from one search to the next. `length` is the cue's, in words.
 
     The score is counted in words that only one entry holds. A long cue and a long entry both share more by chance.
@@ -70,7 +72,7 @@ def _text_strength(length: int, hit: "Hit", entries: int) -> float:
         return 0.0
     rarest = math.log(1 + (entries - 0.5) / 1.5)
     by_chance = math.sqrt(length) * (max(len(hit.row.text), _SHORT_LENGTH) / _USUAL_LENGTH) ** _LENGTH_POWER
-    strength: float = hit.evidence.score / rarest / by_chance / _BAR
+    strength: float = hit.evidence.score / rarest / by_chance / bar
     return strength if is_lesson(hit) else _DESCRIPTION * strength
 
 
