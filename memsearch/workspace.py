@@ -55,6 +55,7 @@ class Workspace:
             if not os.path.isdir(root):
                 raise MemsearchError(f"{root}: not a folder")
         self.registry = Registry(self.folders)
+        self._only: frozenset[str] | None = None
         configured = [layout for layout in configured_layouts(self.config) if not os.path.isabs(layout.folder)]
         self.finder = StoreFinder([*configured, *PROJECT_LAYOUTS, gemini_instructions()], self.folders.cache)
 
@@ -64,6 +65,17 @@ class Workspace:
         workspace = cls(roots)
         workspace.has_roots = True
         return workspace
+
+    def only(self, roots: Iterable[str]) -> "Workspace":
+        """The same workspace, whose surveys cover just global memory and the projects with these roots."""
+        from copy import copy
+
+        known, narrowed = self.known, copy(self)
+        narrowed.known, narrowed._only = known, frozenset(roots)
+        return narrowed
+
+    def _covers(self, project: Project | None) -> bool:
+        return self._only is None or project is None or project.root in self._only
 
     @cached_property
     def current(self) -> Project | None:
@@ -127,19 +139,22 @@ class Workspace:
     def remember_projects(self) -> None:
         """Call this in every command that writes, so that what it records can follow its project through a move."""
         here = (self._here.main_root, self._here.root) if self._here else ()
-        remember(self.folders, {*here, *(p.root for p in self.known if p.registered or self.has_roots)})
+        others = (p.root for p in filter(self._covers, self.known) if p.registered or self.has_roots)
+        remember(self.folders, {*here, *others})
 
     def survey(self, *, everything: bool = False, afresh: bool = False, deadline: float = math.inf) -> Survey:
         """`afresh` walks each project for stores in new subfolders, which is too slow for a query."""
         narrowed_to = self.current if self.is_inside_project and not everything else None
-        projects = self._nearby if narrowed_to else self.known
+        owners = self._nearby if narrowed_to else self.known
+        projects = list(filter(self._covers, owners))
         keys = {project.key for project in projects}
         problems: list[Problem] = []
         stores = [store for project in projects for store in self._project_stores(project, afresh, deadline, problems)]
         stores += [
             store
-            for store in self._home_stores(projects, problems)
-            if narrowed_to is None or store.project is None or store.project.key in keys
+            for store in self._home_stores(owners, problems)
+            if self._covers(store.project)
+            and (narrowed_to is None or store.project is None or store.project.key in keys)
         ]
         sources = [source for store in stores for source in list_store(store, problems)]
         if self.has_roots:

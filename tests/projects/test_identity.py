@@ -4,6 +4,7 @@ import pytest
 
 from memsearch import Memory
 from memsearch.errors import MemsearchError
+from memsearch.layouts.claude import slug
 from memsearch.projects.identity import find_project, identify
 from memsearch.projects.registry import register
 from memsearch.workspace import Workspace
@@ -135,3 +136,13 @@ def test_no_roots_cover_nothing(home, project):
     assert Workspace.under([]).survey(everything=True).sources == []
     assert Memory(roots=[]).dream().run is None
     assert journal.read_text() == NOTE * 2
+
+
+def test_a_workspace_can_be_narrowed_to_some_projects_and_global_memory(home):
+    kiln, loom = (make_repository(home / name, {"CLAUDE.md": NOTE}) for name in ("kiln", "loom"))
+    register(Workspace().folders, [identify(str(root)) for root in (kiln, loom)])
+    ours, _ = (write(home / ".claude/projects" / slug(str(root)) / "memory/MEMORY.md", NOTE) for root in (kiln, loom))
+    wanted = {kiln / "CLAUDE.md", ours, write(home / ".claude/CLAUDE.md", NOTE)}
+    workspace = Workspace()
+    assert {source.path for source in workspace.only([str(kiln)]).survey().sources} == set(map(str, wanted))
+    assert len(workspace.survey().sources) == 5
