@@ -60,6 +60,9 @@ def log(workspace: Workspace, run_id: str | None = None) -> Log:
 
 
 def undo(workspace: Workspace, run_id: str | None = None, *, force: bool = False) -> UndoReport:
+    if Journal(workspace.folders).ids():
+        # The undo may remove the very files by which a moved project was recognised.
+        workspace.remember_projects()
     done = undoing.undo(workspace.folders, run_id, follow=cache(workspace.follow), force=force)
     if done is None:
         return UndoReport()

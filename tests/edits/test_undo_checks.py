@@ -232,6 +232,16 @@ def test_undo_and_log_follow_a_moved_project(project, notes, monkeypatch, comman
     assert not project.exists()
 
 
+def test_a_move_outside_git_is_still_known_after_the_undo(home, monkeypatch):
+    (folder := home / "app").mkdir()
+    monkeypatch.chdir(folder)
+    succeed("add", "Oil the hinge")
+    monkeypatch.chdir(moved := folder.rename(home / "app2"))
+    succeed("undo")
+    assert not snapshot(moved) and not folder.exists()
+    assert [project.root for project in Workspace().known] == [str(moved)]
+
+
 def test_an_addition_whose_file_was_renamed_is_not_taken_for_gone(project, notes):
     added = Path(succeed("add", "Oil the hinge")["entry"]["path"])
     added.rename(added.with_name("workshop.md"))
