@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from benchmarks import deja
 from fixtures.demo import isolated_environment
 
 MEMSEARCH = (sys.executable, "-m", "memsearch")
@@ -25,7 +26,7 @@ class Cost(NamedTuple):
 class Bench:
     def __init__(self, home: Path) -> None:
         self.home = self.folder = home
-        self._environment = isolated_environment(home)
+        self._environment = deja.offline(isolated_environment(home))
         self._environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def memsearch(self, *arguments: object, **options) -> Cost:

@@ -2,14 +2,16 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
 import click
 
-from benchmarks.bench import Bench, Cost, throwaway_bench
-from benchmarks.chart import bar_chart
+from benchmarks import deja
+from benchmarks.bench import MEMSEARCH, Bench, Cost, throwaway_bench
+from benchmarks.chart import bar_charts
 from benchmarks.stores import COMMON_QUERY, ORDINARY_QUERY, Writer, source_tree
 
 Rows = Iterator[tuple[str, Cost]]
@@ -20,30 +22,57 @@ def query(bench: Bench, *options: str, text: str = ORDINARY_QUERY, **settings) -
     return bench.memsearch("query", text, "--json", *options, **{"times": TIMES} | settings)
 
 
+def hook(bench: Bench, event: str, **payload: object) -> Cost:
+    """With no session, nothing is held back as already given, so every run does the same work."""
+    return bench.memsearch("hook", event, stdin=json.dumps({"cwd": str(bench.folder), **payload}), times=TIMES)
+
+
+def commands(bench: Bench) -> Rows:
+    """What an agent waits for."""
+    yield "memsearch query", query(bench)
+    yield "memsearch context", bench.memsearch("context", times=TIMES)
+    yield "memsearch prompt hook", hook(bench, "UserPromptSubmit", prompt=f"Fix {ORDINARY_QUERY}")
+    command = {"command": f"pytest tests/test_{ORDINARY_QUERY.replace(' ', '_')}.py -x"}
+    yield "memsearch tool hook", hook(bench, "PreToolUse", tool_name="Bash", tool_input=command)
+
+
+def small() -> Rows:
+    """100 fact files."""
+    with throwaway_bench() as bench:
+        bench.folder = Writer().facts(bench.home / "project", 100)
+        bench.memsearch("sync")
+        yield from commands(bench)
+        if find_spec("mcp"):
+            client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "b", "version": "1"}}
+            request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client})
+            yield "memsearch MCP start-up, to exit", bench.memsearch("mcp", stdin=f"{request}\n", times=5)
+
+
 def facts() -> Rows:
     """2,500 fact files, beside the peers that are on PATH."""
     with throwaway_bench() as bench:
         bench.folder = Writer().facts(bench.home / "project", 2500)
         store = bench.folder / ".claude/memory"
 
-        def forget() -> None:
-            for name in (".cache", ".config"):
-                shutil.rmtree(bench.home / name, ignore_errors=True)
+        def first_index(*command: object) -> Cost:
+            def forget() -> None:
+                for name in (".cache", ".config"):
+                    shutil.rmtree(bench.home / name, ignore_errors=True)
 
-        yield "memsearch first index", bench.memsearch("sync", times=3, before=forget)
-        yield "memsearch query", query(bench)
-        yield "memsearch context", bench.memsearch("context", times=TIMES)
-        # With no session, nothing is held back as already given, so every run does the same work.
-        prompt = json.dumps({"cwd": str(bench.folder), "prompt": f"Fix {ORDINARY_QUERY}"})
-        yield "memsearch prompt hook", bench.memsearch("hook", "UserPromptSubmit", stdin=prompt, times=TIMES)
+            return bench.cost(*command, times=3, before=forget)
+
+        yield "memsearch first index", first_index(*MEMSEARCH, "sync")
+        yield from commands(bench)
         if ripgrep := shutil.which("rg"):
             yield "ripgrep query", bench.cost(ripgrep, "-i", ORDINARY_QUERY.replace(" ", "|"), store, times=TIMES)
         if qmd := shutil.which("qmd"):
-            yield (
-                "qmd first index",
-                bench.cost(qmd, "collection", "add", store, "--name", "all", times=3, before=forget),
-            )
+            yield "qmd first index", first_index(qmd, "collection", "add", store, "--name", "all")
             yield "qmd query", bench.cost(qmd, "search", ORDINARY_QUERY, "--json", times=TIMES)
+        if program := deja.program():
+            for path in store.iterdir():
+                deja.write_transcript(bench.home, path.stem, "2026-01-01", [path.read_text()])
+            yield "deja-vu first index", first_index(program, "index")
+            yield "deja-vu query", bench.cost(program, "search", "--json", ORDINARY_QUERY, times=TIMES)
 
 
 def projects() -> Rows:
@@ -92,13 +121,36 @@ def shapes() -> Rows:
             yield f"{name}: query", query(bench, times=5)
 
 
-SUITES = {suite.__name__: suite for suite in (facts, projects, growth, passes, shapes)}
+SUITES = {suite.__name__: suite for suite in (small, facts, projects, growth, passes, shapes)}
+PANELS = {
+    "query": "One search of 2,500 facts, in Python start-ups (less is better)",
+    "first index": "The first index of those facts",
+}
+
+
+def draw(units: dict[str, float], earlier: Sequence[tuple[str, float, float]]) -> str:
+    panels = {
+        title: {label.removesuffix(f" {job}"): value for label, value in units.items() if label.endswith(job)}
+        for job, title in PANELS.items()
+    }
+    absent = {tool: figures for tool, *figures in earlier if f"{tool} query" not in units}
+    for tool, figures in absent.items():
+        for values, figure in zip(panels.values(), figures, strict=True):
+            values[tool] = figure
+    return bar_charts(panels, "memsearch", absent)
 
 
 @click.command()
 @click.argument("suites", nargs=-1, type=click.Choice(list(SUITES)))
 @click.option("--chart", type=click.Path(dir_okay=False, path_type=Path), help="Draw the facts suite to this SVG file.")
-def main(suites: tuple[str, ...], chart: Path | None) -> None:
+@click.option(
+    "--earlier",
+    type=(str, float, float),
+    multiple=True,
+    metavar="TOOL QUERY INDEX",
+    help="An earlier run's figures, for the chart to show as such if the tool is not on PATH.",
+)
+def main(suites: tuple[str, ...], chart: Path | None, earlier: Sequence[tuple[str, float, float]]) -> None:
     """Run the suites, or all of them. One unit is `python -c "import click, sqlite3"`."""
     for name in suites or SUITES:
         click.echo(f"\n{name}: {SUITES[name].__doc__}")
@@ -107,11 +159,11 @@ def main(suites: tuple[str, ...], chart: Path | None) -> None:
             memory = f"{cost.megabytes:7,.0f} MB" if cost.megabytes else ""
             click.echo(f"  {label:46}{cost.units:10,.2f} units{memory}")
             units[label] = cost.units
-        if chart and name == "facts":
-            queries = {
-                label.removesuffix(" query"): value for label, value in units.items() if label.endswith(" query")
-            }
-            chart.write_text(bar_chart("One search of 2,500 fact files, in Python start-ups", queries, "memsearch"))
+        if name == "facts":
+            if absent := [peer for peer in ("ripgrep", "qmd", "deja-vu") if f"{peer} query" not in units]:
+                click.echo(f"  not on PATH, so not run: {', '.join(absent)}")
+            if chart:
+                chart.write_text(draw(units, earlier))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Which English words are near each other in meaning, from a table that `scripts/related_words.py` writes.
+"""Which English words are near each other in meaning, from a table that `benchmarks/related_words.py` writes.
 
 Each line is a stem, then its related stems, each followed by its closeness from 1 to 9. The lines are sorted, so a
 query reads a few pages of the file and loads no model.

@@ -1,7 +1,8 @@
-"""Write memsearch/search/related.txt: `python scripts/related_words.py`. It needs the `semantic` extra.
+"""Write memsearch/search/related.txt: `python -m benchmarks.related_words`. It needs the `semantic` extra.
 
-Each common word is embedded by the default model (all-MiniLM-L6-v2, Apache-2.0), and its nearest words are kept.
-The words are those of the model's vocabulary and of Python's own source, so nobody chooses a pair.
+Each common word is embedded by the default model (all-MiniLM-L6-v2, Apache-2.0), and its nearest words are kept, so
+nobody chooses a pair. The words are those of the model's vocabulary and of Python's standard library (PSF licence)
+that pyspellchecker's English dictionary (MIT) knows.
 """
 
 import re
