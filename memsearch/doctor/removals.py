@@ -167,14 +167,23 @@ class Checkout:
         """The latest commit that wrote each line, by the line's text, since the file may have changed since."""
         if path not in self._blames:
             report = git(self.root, "blame", "--line-porcelain", "-w", "HEAD", "--", path).stdout
-            lines = re.findall(
-                rb"(?m)^([0-9a-f]{40,64}) \d.*\n(?:\w.*\n){1,8}?committer-time (\d+)\n(?:\w.*\n)*\t(.*)", report
-            )
-            written = sorted((int(time), commit.decode(), text) for commit, time, text in lines)
             self._blames[path] = {
-                text.decode("utf-8-sig", "replace").strip(): Commit(commit, time) for time, commit, text in written
+                text: commit for commit, text in sorted(_blamed(report), key=lambda pair: pair[0].time)
             }
         return self._blames[path]
+
+
+def _blamed(report: bytes) -> Iterator[tuple[Commit, str]]:
+    """Each line of the file follows its own header, which opens with its commit."""
+    commit, time = "", 0
+    for line in report.decode("utf-8", "replace").split("\n"):
+        if line.startswith("\t"):
+            yield Commit(commit, time), line.strip().removeprefix("\ufeff")
+            commit = ""
+        elif not commit:
+            commit = line.partition(" ")[0]
+        elif line.startswith("committer-time "):
+            time = int(line.split()[1])
 
 
 def _with_folders(path: str) -> Iterator[str]:

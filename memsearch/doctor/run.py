@@ -31,8 +31,9 @@ class DoctorReport:
     findings: tuple[Finding, ...]
 
 
-def doctor(workspace: Workspace, *, everything: bool = False) -> DoctorReport:
-    library = load_library(workspace, everything=everything)
+def doctor(workspace: Workspace, *, everything: bool = False, library: Library | None = None) -> DoctorReport:
+    """A caller that has parsed the files already passes their `library`."""
+    library = library or load_library(workspace, everything=everything)
     findings = {
         *check_library(library, pending.unanswered(workspace.folders)),
         *(found.finding() for found in stale_references(library.files)),

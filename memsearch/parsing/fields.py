@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from memsearch.text.markup import field_name
+
 Role = Literal["advice", "cause", "bookkeeping"]
 
 # Labels that mark a section as one record. Any other bold lead-in may be just a topic.
@@ -48,10 +50,6 @@ def role(name: str) -> Role:
     if name in _ADVICE_LABELS:
         return "advice"
     return "bookkeeping" if name in _BOOKKEEPING_LABELS else "cause"
-
-
-def field_name(label: str) -> str:
-    return re.sub(r"\s*\(.*\)", "", label).strip(" :：*").lower()
 
 
 def leading_label(line: str) -> tuple[str, int] | None:

@@ -9,8 +9,8 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-_KEY = re.compile(r"""([ \t]*)["']?([\w][\w .-]{0,60}?)["']?[ \t]*:(?:[ \t]+(.*))?$""")
-_PLAIN_PAIR = re.compile(r"""[\w-]+:(?: +(?:\w(?:[^:\x00-\x1f]|:\S)*|"[^"\\\x00-\x1f]*"))? *""")
+_KEY = re.compile(r"""([ \t]*)["']?([\w][\w .-]{0,60}?)["']?[ \t]*+:(?:[ \t]++(.*))?$""")
+_PLAIN_PAIR = re.compile(r"""[\w-]+:(?: ++(?:\w(?:[^:\x00-\x1f]|:\S)*+|"[^"\\\x00-\x1f]*"))? *""")
 _BLOCK_SCALAR = re.compile(r"[|>][+-]?\d?")
 _KNOWN_KEYS = frozenset(
     {"name", "title", "description", "type", "date", "created", "globs", "alwaysapply", "paths", "tags", "status"}

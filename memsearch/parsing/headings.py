@@ -10,7 +10,7 @@ _SEPARATORS = " \t-–—:|,·"
 _TIME = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?(?:Z|UTC|[AP]M|[+-]\d\d:?\d\d))?"
 _LEADING_TIME = re.compile(rf"[T ]?{_TIME}(?![\w:])")
 _UNFILLED_DATE = re.compile(r"\[?(?:YYYY-MM-DD|\$\(date[^)]*\)|\d{4}-[\dXx?]{2}-[\dXx?]{2})\]?")
-_RECORD_ID = re.compile(r"\[(?:[A-Z]{2,5}-\d{8}-\w+|turn \d+[^\]]*)\]|ADR[- ]?\d+")
+_RECORD_ID = re.compile(r"\[(?:[A-Z]{2,5}-\d{8}-\w+|turn \d[^\]]*)\]|ADR[- ]?\d+")
 # A shell `echo` without -e leaves a whole entry on one line, with the two characters \n for each break.
 _ESCAPED_BREAK = re.compile(r"(?:\\n){1,9}(?=\*\*\w[^*]{0,30}:\*\*|#{2,3} )")
 

@@ -12,10 +12,10 @@ from itertools import groupby, zip_longest
 from typing import Literal, NamedTuple
 
 from memsearch.parsing.blocks import ENTRY_SEPARATOR, Block, Outline
-from memsearch.parsing.fields import KNOWN_LABELS, RECORD_LABELS, field_name, leading_label, role
+from memsearch.parsing.fields import KNOWN_LABELS, RECORD_LABELS, leading_label, role
 from memsearch.parsing.headings import Heading, read_heading
 from memsearch.parsing.imports import is_only_an_import
-from memsearch.text.markup import plain
+from memsearch.text.markup import field_name, plain
 
 # A `section` is a record under its own heading. A `topic` is a heading over one paragraph, or over nothing.
 Shape = Literal["section", "topic", "bullet", "paragraph", "fact", "header"]

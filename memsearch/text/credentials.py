@@ -7,6 +7,7 @@ Patterns stay uncompiled until a text holds their hint, because every hook loads
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from memsearch.text.markup import CODE_SPAN
@@ -32,7 +33,7 @@ _ISSUED = r"""(?xa)(?<![A-Za-z0-9])(?:
       | (?<=\.com/api/webhooks/)\d+/[\w-]{20,}
     )"""
 _PRIVATE_KEY = r"""(?xa)-----BEGIN[ ][A-Z ]{0,20}PRIVATE[ ]KEY[A-Z ]{0,10}-----
-    (?:(?:\s|\\[nr]|>)++(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}+)*+
+    (?:(?:\s|\\[nr]|>)++(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}+){0,8}+
     (?P<secret>(?:(?:\s|\\[nr]|>)*+(?:[\w+/=]{16,}+|[\w+/=]++(?=(?:\s|\\[nr]|>)*+(?:-----END|=\w{4}\s))))++)"""
 
 # Places where only a secret stands, each with the words of which a text must hold one.
@@ -70,6 +71,7 @@ _IN_PLACE = (
         [ ]`?[\w.@+-]{2,60}`?(?:[ ]/[ ]|[:/])`?(?P<secret>(?=[^\s`]{0,40}[A-Za-z])(?=[^\s`]{0,40}\d)[^\s`/,.:]{6,60})
         (?![^\s`,.]|\.\w)"""),
 )  # fmt: skip
+_IN_PLACE_HINTS = tuple(hint for hints, _ in _IN_PLACE for hint in hints)
 
 _PASSWORD_NAME = (
     r"passw(?:or[dt]|d)|passphrase|passcode|pwd|(?<=[a-z][_.])(?:pass|pw|psk)|(?-i:(?<=[a-z])Pass|\bPASS(?==))"
@@ -119,7 +121,7 @@ _DESCRIPTION = (
     r"|argon2\w*|[bs]crypt|pbkdf2\S*|sha-?\d+"
     r"|base64|varchar|boolean|string|optional|mandatory|default|unknown|hidden|secure|strong|random|plaintext|invalid"
     r"|incorrect|broken|unset|keychain|keyring|bitwarden|1password|lastpass|keepass\w*|secretstr|example|placeholder"
-    r"|\w+-[a-z]+ed|oauth2\S*|aes-?\d+\S*|\d+\+?-?(?:char|digit|bit|byte|hour|min|day)\w*|v?\d+(?:\.\d+)+|inherit"
+    r"|\w+-[a-z]+ed|oauth2\S*|aes-?\d\S*|\d+\+?-?(?:char|digit|bit|byte|hour|min|day)\w*|v?\d+(?:\.\d+)+|inherit"
 )
 _MADE_UP = r"(?i)change.?(?:me|it|this)|example|sample|dummy|fake|placeholder|replace|x{5}|0{8}"
 _STOCK_PASSWORD = (
@@ -162,6 +164,7 @@ def has_credential(text: str) -> bool:
     return next(secrets(text), None) is not None
 
 
+@lru_cache(maxsize=256)
 def mask(text: str) -> str:
     """The text with each credential replaced. Line breaks stay, so line numbers still hold."""
     pieces, position = [], 0
@@ -181,7 +184,7 @@ def secrets(text: str) -> Iterator[Secret]:
     if "private key" in lowered:
         yield from (Secret(*match.span("secret"), looks_live=True) for match in re.finditer(_PRIVATE_KEY, text))
     spans = list(_named_values(text)) if _NAMED_HINT.search(lowered) else []
-    for hints, pattern in _IN_PLACE:
+    for hints, pattern in _IN_PLACE if any(map(lowered.__contains__, _IN_PLACE_HINTS)) else ():
         if any(map(lowered.__contains__, hints)):
             matches = re.finditer(pattern, text, re.VERBOSE | re.ASCII)
             spans += (match.span("secret") for match in matches if not re.search(_PLACEHOLDER, match["secret"]))
@@ -268,7 +271,9 @@ def _is_setting(named: re.Match[str]) -> bool:
 def _is_option(named: re.Match[str]) -> bool:
     """A command's `--password x` or `--db-password x`, or a Dockerfile's `ENV DB_PASSWORD x`."""
     before = named.string[max(0, named.start() - 30) : named.start()]
-    return bool(re.search(r"(?:--[\w-]*|\b(?:ENV|setx|set -x) \w*)$", before)) and _is_mixed(named["bare"] or "x1")
+    return bool(re.search(r"(?:--[\w-]{0,30}|\b(?:ENV|setx|set -x) \w{0,30})$", before)) and _is_mixed(
+        named["bare"] or "x1"
+    )
 
 
 def _follows(named: re.Match[str], *words: str) -> bool:

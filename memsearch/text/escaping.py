@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator
 
-from memsearch.text.markup import BEFORE_IMPORT, CODE_SPAN
+from memsearch.text.markup import BEFORE_IMPORT, CODE_SPAN, field_name
 
 # Markdown knows only the first three, but the readers of other tools break lines at the rest too.
 _LINE_BREAK = re.compile("\r\n|[\r\n\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
@@ -16,7 +16,7 @@ _UNWRITABLE = re.compile("[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\ud800-\udfff
 _FENCE = re.compile(r"( {0,3})(`{3,}(?=[^`]*$)|~{3,})")
 # Some readers ignore fences, and act on a lone import, an archive mark or a conflict marker wherever it stands.
 _LIVE_IN_CODE = re.compile(
-    r"\s*@(?:[~./\\][^\s(]*|[^\s(]*[/\\][^\s(]*|\S+\.(?:md|mdc|markdown|txt|env))\s*$|<!-- memsearch:|<{7}|>{7}",
+    r"\s*@(?:[~.][^\s(]*+|[^\s(/\\]*+[/\\][^\s(]*+|\S+\.(?:md|mdc|markdown|txt|env))\s*$|<!-- memsearch:|<{7}|>{7}",
     re.IGNORECASE,
 )
 _CONTAINERS = re.compile(r"(?:\s|>|[-*+•]\s|\d{1,9}[.)]\s)*")
@@ -133,8 +133,7 @@ def _prose(line: str, labels: Collection[str]) -> str:
 
 def _inline(line: str, labels: Collection[str]) -> str:
     def without_label(label: re.Match[str]) -> str:
-        name = re.sub(r"\s*\(.*\)", "", label[2]).strip(" :：").lower()
-        return label[0].replace(label[1], f"\\{label[1][0]}" * 2) if name in labels else label[0]
+        return label[0].replace(label[1], f"\\{label[1][0]}" * 2) if field_name(label[2]) in labels else label[0]
 
     def escaped(prose: str) -> str:
         # A tick with no partner on its line could pair up with one on another, and turn code into prose.

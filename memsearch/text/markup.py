@@ -18,6 +18,13 @@ def plain(text: str) -> str:
     return " ".join(text.replace("**", "").replace("`", "").split())
 
 
+def field_name(label: str) -> str:
+    """In lower case, and less any qualifier in brackets."""
+    if 0 <= (opening := label.find("(")) < (closing := label.rfind(")")):
+        label = label[:opening].rstrip() + label[closing + 1 :]
+    return label.strip(" :：*").lower()
+
+
 def read_marks(text: str) -> dict[str, str]:
     """The pairs in comments such as `<!-- memsearch: seen=3 -->`. A bare key has the value ""."""
     if "<!-- memsearch:" not in text:

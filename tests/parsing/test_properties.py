@@ -69,7 +69,8 @@ def test_no_bytes_raise(data, name, split):
 
 
 @pytest.mark.parametrize(
-    "unit", ["[", "*", "`", "> ", " ", "[a](", "<!--", "\\n", "[archived ", "**a** [a]:(", "password=(", "~~a", "@a "]
+    "unit",
+    ["[", "*", "`", "> ", " ", "[a](", "<!-- ", "**a ", "\\n", "[archived ", "**a** [a]:(", "password=(", "~~a", "@a "],
 )
 def test_a_very_long_line_is_read_whole(unit):
     """Long enough that a quadratic pattern would hold the suite up for minutes."""
