@@ -154,7 +154,7 @@ def gather(workspace: Workspace, library: Library) -> Contents:
     questions, kinds = _questions(workspace, places)
     log = history.log(workspace)
     warnings = list(log.warnings)
-    findings = sorted(doctor(workspace, everything=True).findings, key=lambda found: found.code != "stale-reference")
+    findings = sorted(doctor(workspace, library=library).findings, key=lambda found: found.code != "stale-reference")
     by_code: dict[str, list[tuple[Finding, Place]]] = {}
     for found in findings[:MOST_FINDINGS]:
         by_code.setdefault(found.code, []).append((found, places.of(found.path)))

@@ -37,7 +37,7 @@ class MemberFinder:
 
     def around(self, members: Iterable[Member]) -> Workspace:
         """No other project has to be surveyed to answer an item."""
-        return self.workspace
+        return self.workspace.only(member.project for member in members if member.project)
 
     def _file(self, member: Member) -> File | None:
         data = read_source(member.path)
