@@ -80,8 +80,8 @@ def _set_aside(path: str) -> str | None:
 
 def set_aside_in(folder: str) -> list[str]:
     """The old versions that were moved into view in this folder."""
-    pattern = re.compile(rf".+\.[0-9]{{19}}{re.escape(_SET_ASIDE)}")
-    return [os.path.join(folder, name) for name in names_in(folder) if pattern.fullmatch(name)]
+    pattern = re.compile(rf"\.[0-9]{{19}}{re.escape(_SET_ASIDE)}\Z")
+    return [os.path.join(folder, name) for name in names_in(folder) if pattern.search(name)]
 
 
 def _settled_content(path: str) -> bytes:
