@@ -64,7 +64,8 @@ def is_fit(entry: ParsedEntry) -> bool:
 
 def is_junk(entry: ParsedEntry, profile: Profile) -> bool:
     prose = entry.prose.strip()
-    if entry.link or entry.shape == "header" or not prose or prose.endswith(":") or prose.startswith("|"):
+    is_lead_in = prose.endswith(":") and not (entry.code_blocks and gives_advice(profile))
+    if entry.link or entry.shape == "header" or not prose or is_lead_in or prose.startswith("|"):
         return True
     topic = (entry.title,) if entry.has_title else ()
     if any(map(is_passing_topic, (*entry.headings[-1:], *topic))) or is_set_aside(entry):
@@ -85,10 +86,6 @@ def is_passing_topic(heading: str) -> bool:
 def is_set_aside(entry: ParsedEntry) -> bool:
     """Whether it stands, at any depth, in a section of samples or of what is out of date."""
     return any(map(_SET_ASIDE_HEADING.fullmatch, entry.headings))
-
-
-def without_samples(text: str) -> str:
-    return without_code(text)
 
 
 def is_placeholder(text: str) -> bool:

@@ -3,15 +3,43 @@
 import heapq
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import product
 
-from memsearch.compare.opposition import denial_pairs
-from memsearch.compare.profiles import Profile
-
-__all__ = ["candidate_pairs", "denial_pairs"]
+from memsearch.compare.contradiction import claim_key
+from memsearch.compare.profiles import Profile, Weights, cosine, statements, whole_vector
+from memsearch.compare.verdicts import Policy, Verdict, compare
 
 _POSTINGS_READ = 600
 _POSTINGS_READ_PER_TERM = 60
+_LEAST_ALIKE = 0.25
+# In a statement of a few words, the one that differs is most of the score.
+_MOST_TERMS_OF_A_TERSE_ENTRY = 6
+_MOST_SENTENCES_OF_ADVICE = 4
+_MOST_WORDS_OF_A_COMMAND = 4
+_OPPONENTS_TRIED = 8
+
+
+def judged_pairs(profiles: Sequence[Profile], policy: Policy) -> list[tuple[int, int, Verdict]]:
+    """The verdict on each pair of one collection that is alike enough to need one."""
+    weights, found = Weights(profiles), []
+    for one, other in candidate_pairs(profiles):
+        first, second = profiles[one], profiles[other]
+        is_terse = max(len(first.terms), len(second.terms)) <= _MOST_TERMS_OF_A_TERSE_ENTRY
+        if is_terse or cosine(whole_vector(first, weights), whole_vector(second, weights)) >= _LEAST_ALIKE:
+            found.append((one, other, compare(first, second, policy, weights)))
+    return found
+
+
+def denial_pairs(profiles: Sequence[Profile]) -> Iterator[tuple[int, int]]:
+    """Pairs of which one bans just what the other advises, however little else they share."""
+    sides = defaultdict[tuple[str, ...], dict[bool, list[int]]](lambda: {True: [], False: []})
+    for position, profile in enumerate(profiles):
+        for is_denial, claim in map(claim_key, statements(profile.action or profile.cause)[:_MOST_SENTENCES_OF_ADVICE]):
+            sides[claim][is_denial].append(position)
+    for claim, found in sides.items():
+        for side, opponents in ((found[True], found[False]), (found[False], found[True])) if claim else ():
+            yield from product(side, opponents[:_OPPONENTS_TRIED])
 
 
 def candidate_pairs(
@@ -24,11 +52,11 @@ def candidate_pairs(
     """
     postings = defaultdict[str, list[int]](list)
     for position, profile in enumerate(profiles):
-        for term in set(profile.terms):
+        for term in _looked_up(profile):
             postings[term].append(position)
     pairs = set()
     for position, profile in enumerate(profiles):
-        shared, looked_up, twins = _shared_terms(position, sorted(set(profile.terms)), postings)
+        shared, looked_up, twins = _shared_terms(position, sorted(_looked_up(profile)), postings)
         least = max(overlap * looked_up, min(2, looked_up))
         # A distant entry is not credited with the common terms, so nearer ones could crowd it out.
         shared.update(dict.fromkeys(twins, looked_up))
@@ -38,6 +66,12 @@ def candidate_pairs(
         for other in heapq.nlargest(neighbours, others, key=shared.__getitem__):
             pairs.add((min(position, other), max(position, other)))
     return sorted(pairs)
+
+
+def _looked_up(profile: Profile) -> set[str]:
+    """All that "Use pnpm" and "Use yarn" share is a word that is no term."""
+    words = profile.body.lower().split(maxsplit=_MOST_WORDS_OF_A_COMMAND)
+    return {*profile.terms, *(f"{first} " for first in words[:1] if len(words) <= _MOST_WORDS_OF_A_COMMAND)}
 
 
 def _shared_terms(

@@ -1,13 +1,15 @@
 """Whether a sentence says something that another text does not."""
 
 import re
+from collections.abc import Sequence
 
+from memsearch.compare.contradiction import claim, is_negated
+from memsearch.compare.profiles import EVERYDAY_TERMS
+from memsearch.compare.wording import is_repeat, read, unmatched
 from memsearch.text.markup import CODE_SPAN
-from memsearch.text.sentences import blank_code
 from memsearch.text.terms import identifiers, numbers, terms
 
 EXAMPLE = re.compile(r" \((?:e\.g\.,?|like|such as|for example,?) (?P<inner>[^()]+)\)")
-_ASIDE = re.compile(rf"{EXAMPLE.pattern}| \([^(),]+, [^()]+\)")
 _LIMIT = re.compile(r"(?i)\b(?:except|unless|only (?:if|when|on|in|for|after)|but (?:not|never))\b[^,;.]*")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
 _FLAG = re.compile(r"(?<![^\s`(])--?[A-Za-z][\w-]*")
@@ -40,8 +42,11 @@ def new_details(known: str, sentence: str) -> set[str]:
     return names | (set(_FLAG.findall(sentence)) - set(_FLAG.findall(known))) | (numbers(sentence) - numbers(known))
 
 
-def without_examples(sentence: str) -> str:
-    """Without the examples and lists that it gives in brackets."""
-    for aside in reversed(list(_ASIDE.finditer(blank_code(sentence)))):
-        sentence = sentence[: aside.start()] + sentence[aside.end() :]
-    return sentence
+def adds_advice(advice: Sequence[str], known: str, sentence: str) -> bool:
+    """Advice is never dropped for being mostly said: one telling word is enough, and so is a ban that is new."""
+    words = read(sentence)
+    if any(is_repeat(words, read(old)) for old in advice):
+        return False
+    unsaid = {term for word in unmatched(words, read(known))[0] for term in terms(word.text)}
+    is_new_ban = is_negated(claim(sentence)) and not any(map(is_negated, advice))
+    return is_new_ban or adds_something(known, sentence) or bool(unsaid - set(terms(known)) - EVERYDAY_TERMS)

@@ -1,30 +1,33 @@
 """An entry as the comparisons see it, and how much its terms have in common with those of another."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from memsearch.parsing.blocks import split_code
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.parsing.fields import KNOWN_LABELS, Field, Role, read_fields, role
+from memsearch.parsing.fields import KNOWN_LABELS, Field, read_fields, role
 from memsearch.text.credentials import mask
 from memsearch.text.english import LESSON_WORDS
 from memsearch.text.sentences import sentences
 from memsearch.text.terms import spellings, terms
 from memsearch.text.words import stem
 
+OCCASION_LABEL = "context"
+_CAUSE_LABELS = ("cause", "root cause")
 _FEWEST_TERMS_OF_A_LONG_ENTRY = 16
 
 Vector = dict[str, float]
 
 # Every collection is read as a sample of one this large, so two entries are judged much as two among hundreds.
 _ASSUMED_ENTRIES = 100
-_EVERYDAY_TERMS = frozenset(map(stem, LESSON_WORDS))
+EVERYDAY_TERMS = frozenset(map(stem, LESSON_WORDS))
 _EVERYDAY_SHARE = 0.2
 
+_VECTORS_KEPT = 2048
 _LONGEST_SHOWN = 30
 
 
@@ -35,9 +38,21 @@ class Profile:
     title: str
     cause: str
     action: str
-    title_terms: tuple[str, ...]
-    cause_terms: tuple[str, ...]
-    action_terms: tuple[str, ...]
+    title_terms: tuple[str, ...] = field(compare=False)
+    cause_terms: tuple[str, ...] = field(compare=False)
+    action_terms: tuple[str, ...] = field(compare=False)
+    why: str = field(compare=False)
+    """The part of `cause` that is labelled as the cause."""
+    short: bool = field(compare=False)
+    """Whether it says too little for any score to tell a rewording from another fact."""
+    is_decision: bool = field(compare=False)
+    date: str | None = field(compare=False)
+    private: bool = field(compare=False)
+    """Whether no reason may quote it."""
+
+    @property
+    def body(self) -> str:
+        return "\n\n".join(filter(None, (self.cause, self.action)))
 
     @property
     def text(self) -> str:
@@ -48,28 +63,68 @@ class Profile:
         return self.title_terms + self.cause_terms + self.action_terms
 
     @property
-    def short(self) -> bool:
-        """Whether it says too little for any score to tell a rewording from another fact."""
-        return len({*self.cause_terms, *self.action_terms}) < _FEWEST_TERMS_OF_A_LONG_ENTRY
+    def has_code(self) -> bool:
+        return any(passage.is_code for passage in split_code(self.body))
 
 
 def profile(entry: ParsedEntry) -> Profile:
-    # A fact's title is usually a file name, which says what the fact is filed under and not what it claims.
-    return text_profile(entry.body, entry.title if entry.has_title and entry.shape != "fact" else "")
+    body, title = entry.body, entry.title if entry.has_title else ""
+    if entry.shape == "fact":
+        # Its title is usually a file name. What sums it up is its description, with which its body opens.
+        description = entry.field("description") or ""
+        rest = body.removeprefix(f"{description}\n").strip()
+        body, title = (rest, description) if rest and rest != body else (body, "")
+    return text_profile(body, title, is_decision=entry.kind == "decision", date=entry.date, private=entry.private)
 
 
-def text_profile(text: str, title: str = "") -> Profile:
+def text_profile(
+    text: str, title: str = "", *, is_decision: bool = False, date: str | None = None, private: bool = False
+) -> Profile:
     """For Markdown that is not in a file yet. Labelled fields in it are recognised."""
-    values: dict[Role, list[str]] = {"cause": [], "advice": [], "bookkeeping": []}
-    for field in parts(text):
-        values[role(field.name)].append(field.value)
-    cause, action = "\n\n".join(values["cause"]).strip(), "\n\n".join(values["advice"])
-    return Profile(title, cause, action, tuple(terms(title)), tuple(terms(cause)), tuple(terms(action)))
+    fields = said_fields(text)
+    cause, action = (
+        "\n\n".join(f.value for f in fields if role(f.name) == part).strip() for part in ("cause", "advice")
+    )
+    title_terms, cause_terms, action_terms = (tuple(terms(part)) for part in (title, cause, action))
+    return Profile(
+        title,
+        cause,
+        action,
+        title_terms,
+        cause_terms,
+        action_terms,
+        why=" ".join(value for name, value in fields if name in _CAUSE_LABELS),
+        short=len({*cause_terms, *action_terms}) < _FEWEST_TERMS_OF_A_LONG_ENTRY,
+        is_decision=is_decision or any(name == "decision" for name, _ in fields),
+        date=date,
+        private=private,
+    )
 
 
-def statements(text: str) -> list[str]:
+def said_fields(text: str) -> list[Field]:
+    """Those that are part of what the entry says: no bookkeeping, and not the occasion on which it was noted."""
+    fields = parts(text)
+    left_out = OCCASION_LABEL if has_occasion(fields) else None
+    said = (field for field in fields if role(field.name) != "bookkeeping" and field.name != left_out)
+    # Agents often leave a template's brackets around what they fill in.
+    return [Field(name, value[1:-1] if re.fullmatch(r"\[[^\[\]]{2,}\]", value) else value) for name, value in said]
+
+
+def has_occasion(fields: Iterable[Field]) -> bool:
+    """Beside a pattern and an action, the context only says where the pattern came up. Elsewhere it is the story."""
+    return {"pattern", "action", OCCASION_LABEL} <= {field.name for field in fields}
+
+
+def overlap(first: Iterable[str], second: Iterable[str]) -> float:
+    """The share of their telling terms that two texts have in common. No collection has a say in it."""
+    one, other = set(first) - EVERYDAY_TERMS, set(second) - EVERYDAY_TERMS
+    return 2 * len(one & other) / max(1, len(one) + len(other))
+
+
+@lru_cache(maxsize=1 << 13)
+def statements(text: str) -> tuple[str, ...]:
     """Its sentences, and each of its code blocks whole."""
-    return [said for part in split_code(text) for said in ([part.text] if part.is_code else sentences(part.text))]
+    return tuple(said for part in split_code(text) for said in ([part.text] if part.is_code else sentences(part.text)))
 
 
 def parts(text: str) -> list[Field]:
@@ -87,6 +142,7 @@ class Weights:
     def __init__(self, profiles: Iterable[Profile]) -> None:
         self._holders = Counter[str]()
         self._size = 0
+        self.whole_vector = lru_cache(_VECTORS_KEPT)(self._whole_vector)
         for profile in profiles:
             self._holders.update(set(profile.terms))
             self._size += 1
@@ -98,9 +154,12 @@ class Weights:
     def of(self, term: str) -> float:
         """From 1, for a term that is all but unique, down towards 0."""
         share = self._holders.get(term, 1) / max(self._size, _ASSUMED_ENTRIES)
-        if term in _EVERYDAY_TERMS:
+        if term in EVERYDAY_TERMS:
             share = max(share, _EVERYDAY_SHARE)
         return min(1.0, math.log(1.2 / share) / math.log(1.2 * _ASSUMED_ENTRIES / 2))
+
+    def _whole_vector(self, profile: Profile) -> Vector:
+        return self.vector(profile.terms)
 
     def vector(self, found: Iterable[str]) -> Vector:
         """Of unit length. Repeats count, but less each time."""
@@ -114,51 +173,16 @@ def cosine(first: Vector, second: Vector) -> float:
     return math.fsum([first[term] * second[term] for term in first.keys() & second.keys()])
 
 
-class Evidence(NamedTuple):
-    """Each score runs from 0 to 1, and is None when either entry lacks that part.
-
-    `overall` covers the whole entry, and `phrasing` is the share of the shorter one's word pairs that the other has.
-    """
-
-    overall: float
-    title: float | None
-    cause: float | None
-    action: float | None
-    phrasing: float
-
-
-def weigh(first: Profile, second: Profile, weights: Weights) -> Evidence:
-    def part(one: tuple[str, ...], other: tuple[str, ...]) -> float | None:
-        return cosine(weights.vector(one), weights.vector(other)) if one and other else None
-
-    phrases = _phrases(first), _phrases(second)
-    return Evidence(
-        overall=cosine(whole_vector(first, weights), whole_vector(second, weights)),
-        title=part(first.title_terms, second.title_terms),
-        cause=part(first.cause_terms, second.cause_terms),
-        action=part(first.action_terms, second.action_terms),
-        phrasing=len(phrases[0] & phrases[1]) / max(1, min(map(len, phrases))),
-    )
-
-
 def whole_vector(profile: Profile, weights: Weights) -> Vector:
-    """The cosine of two of these is `Evidence.overall`: a cheap first test before `weigh`."""
-    return weights.vector(profile.terms)
+    """The cosine of two of these is `Verdict.likeness`: a cheap first test before `compare`."""
+    return weights.whole_vector(profile)
 
 
 def shared_words(profiles: list[Profile], weights: Weights, limit: int = 4) -> list[str]:
-    """The most telling words that all the entries have, as the first one spells them. Never a credential."""
+    """The most telling words that all the entries have, as the first one spells them. Never a secret."""
     vectors = [whole_vector(profile, weights) for profile in profiles]
-    spelt = spellings(mask(profiles[0].text))
+    spelt = {} if any(profile.private for profile in profiles) else spellings(mask(profiles[0].text))
     readable = (term for term, word in spelt.items() if len(word) <= _LONGEST_SHOWN and not word.isdecimal())
     common = [term for term in readable if all(term in vector for vector in vectors)]
     common.sort(key=lambda term: (-min(vector[term] for vector in vectors), term))
     return list({spelt[term].lower(): spelt[term] for term in common}.values())[:limit]
-
-
-def _phrases(profile: Profile) -> set[tuple[str, str]]:
-    return {*pairwise(profile.cause_terms), *pairwise(profile.action_terms)}
-
-
-# Until distill has moved to compare.
-compare = weigh

@@ -1,100 +1,168 @@
-"""One verdict on two entries. A policy says how sure each use has to be."""
+"""One verdict on two entries. A policy says how much each use may take on trust."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from memsearch.compare.conflicts import conflict, contradicting_statement, doubt
-from memsearch.compare.opposition import opposition, say_the_same
-from memsearch.compare.profiles import Evidence, Profile, Weights, weigh
-from memsearch.compare.statements import small_words
+from memsearch.compare.contradiction import (
+    Contradiction,
+    agree_by_two_turns,
+    are_complements,
+    changed_places,
+    contradiction,
+    is_serial,
+    is_value,
+)
+from memsearch.compare.profiles import Profile, Weights, cosine, overlap, statements, whole_vector
+from memsearch.compare.rewording import Difference, are_independent, doubt, said_instead, title_doubt
+from memsearch.compare.wording import Words, is_repeat, read, with_clause_last
+from memsearch.text.credentials import mask
+from memsearch.text.markup import plain
 from memsearch.text.terms import identifiers
+
+_MOST_SENTENCES = 40
+_MOST_SENTENCES_OF_A_RULE = 4
+# Below this likeness, one sentence in two long entries is not about the same thing.
+_ONE_TOPIC = 0.3
 
 
 class Verdict(NamedTuple):
-    """`reason` is for a person, and has no credential in it. `likeness` runs from 0 to 1, and orders a list."""
+    """`reason` is for a person, and holds no secret. `likeness` runs from 0 to 1, and only orders a list."""
 
     outcome: Literal["same", "conflict", "unsure", "unrelated"]
     reason: str
     likeness: float
     plain: bool = False
     """Whether the two are the same in the same words, which needs no second opinion."""
-    firm: bool = False
-    """Whether an unsure pair is so close that a third entry like it would settle the matter."""
+    frame: tuple[str, ...] = ()
+    """For two that differ only in what fills one place, the words around it. Three in one frame are a series."""
 
 
-Policy = Callable[[Profile, Profile, Evidence], Verdict]
+class Policy(NamedTuple):
+    """Plain repeats and conflicts are the same under every policy."""
+
+    worth_a_look: float
+    """The likeness below which two entries are unrelated."""
+    trusts_rewordings: bool = False
+    """Whether one story with one advice may be the same in other words."""
+    trusts_shared_code: bool = False
+    """Whether two lessons that were written apart may be the same, if they advise the same code."""
+
+
+MERGE = Policy(worth_a_look=0.3, trusts_rewordings=True)
+# Two projects share few words, and a promotion removes nothing.
+PROMOTE = Policy(worth_a_look=0.2, trusts_rewordings=True, trusts_shared_code=True)
+RETAIN = Policy(worth_a_look=0.5)
+ADD = Policy(worth_a_look=0.55)
+
+# Shares of terms in common: of the advice of two rewordings, and of two lessons that were written apart.
+_SAME_ADVICE = 0.5
+_SAME_LESSON_ELSEWHERE = 0.4
+_SAME_ADVICE_ELSEWHERE = 1 / 3
+# A few words match by chance more easily.
+_WORTH_A_LOOK_IF_SHORT = 0.45
 
 
 def compare(first: Profile, second: Profile, policy: Policy, weights: Weights) -> Verdict:
-    """`weights` are those of the collection that the two were drawn from."""
-    evidence = weigh(first, second, weights)
-    if first == second or (policy is not MERGE and say_the_same(first, second)):
-        return Verdict("same", "the same words", evidence.overall, plain=True)
-    if evidence.overall >= 0.3 and (reason := contradicting_statement(first, second) or _opposed(first, second)):
-        return Verdict("conflict", reason, evidence.overall)
-    return policy(first, second, evidence)
+    """`weights` are those of the collection that the two come from. They never decide that two are the same."""
+    likeness = cosine(whole_vector(first, weights), whole_vector(second, weights))
+    verdict = _verdict(first, second, policy, likeness)
+    quotes = any(mark in verdict.reason for mark in '":')
+    if quotes and any(side.private or mask(side.text) != side.text for side in (first, second)):
+        return verdict._replace(reason="they differ in a few words")
+    return verdict
 
 
-def _opposed(first: Profile, second: Profile) -> str | None:
-    return opposition(first, second) if first.short and second.short else None
+def _verdict(first: Profile, second: Profile, policy: Policy, likeness: float) -> Verdict:
+    if _is_plain_repeat(first.body, second.body):
+        return _by_titles(first, second, likeness)
+    is_short = first.short and second.short
+    one, other = (read(side.body) if is_short or likeness >= _ONE_TOPIC else () for side in (first, second))
+    places = changed_places(one, other)
+    if _are_separate_items(first, second, one, other, places) or (
+        is_short and agree_by_two_turns(first.body, second.body)
+    ):
+        return Verdict("unrelated", "", 0)
+    is_one_place = bool(places) and len(one) > len(places) and places[-1] - places[0] < 2
+    frame = tuple("" if place in places else word.text for place, word in enumerate(one)) if is_one_place else ()
+    if found := _conflict(first, second, likeness):
+        return Verdict("conflict", found.reason, likeness, frame=frame)
+    if _are_rewordings(first, second, policy):
+        reason = doubt(first, second) or _too_much_at_stake(first, second)
+        return Verdict("unsure" if reason else "same", reason or "", likeness, frame=frame)
+    if frame and len(places) == 1:
+        return Verdict("unsure", said_instead([one[places[0]]], [other[places[0]]]), likeness, frame=frame)
+    least = max(policy.worth_a_look, _WORTH_A_LOOK_IF_SHORT if first.short or second.short else 0)
+    return Verdict("unsure" if likeness >= least else "unrelated", "", likeness, frame=frame)
 
 
-def _merge(first: Profile, second: Profile, evidence: Evidence) -> Verdict:
-    likeness, short, is_loose = evidence.overall, first.short or second.short, evidence.action is None
-    if reason := (conflict if likeness >= (0.6 if is_loose else 0.45) else contradicting_statement)(first, second):
-        return Verdict("conflict", reason, likeness)
-    if not _is_strong(evidence) or (short and not _is_rearranged(first, second, evidence)):
-        if likeness < (0.65 if short else 0.5 if is_loose else 0.33):
-            return Verdict("unrelated", "", likeness)
-        if short:
-            return Verdict("unsure", "short entries merge only in the very same words", likeness * 0.55)
-        return Verdict("unsure", doubt(first, second) or "", likeness)
-    reason = doubt(first, second)
-    return Verdict("unsure" if reason else "same", reason or "", likeness)
-
-
-def _promote(first: Profile, second: Profile, evidence: Evidence) -> Verdict:
-    overall, title, cause, action, phrasing = evidence
-    if reason := opposition(first, second):
-        return Verdict("conflict", reason, overall)
-    is_sure = is_firm = overall >= 0.75 and phrasing >= 0.4
-    if action is not None and cause is not None:
-        ours, theirs = ({name.lower() for name in identifiers(side.action)} for side in (first, second))
-        alike = cause >= 0.25 and not (ours and theirs and ours.isdisjoint(theirs))
-        is_named_alike = (cause if title is None else title) >= 0.3
-        is_sure = alike and overall >= 0.48 and phrasing >= 0.1 and action >= (0.38 if is_named_alike else 0.55)
-        is_firm = alike and overall >= 0.44 and phrasing >= 0.06 and action >= (0.3 if is_named_alike else 0.42)
-    if first.short or second.short or not is_firm or conflict(first, second) or doubt(first, second):
-        return Verdict("unsure" if overall >= 0.3 else "unrelated", "", overall)
-    return Verdict("same" if is_sure else "unsure", "", overall, firm=True)
-
-
-def _add(first: Profile, second: Profile, evidence: Evidence) -> Verdict:
-    if evidence.overall >= 0.3 and (reason := conflict(first, second)):
-        return Verdict("conflict", reason, evidence.overall)
-    return Verdict("unsure" if evidence.overall >= 0.55 else "unrelated", "", evidence.overall)
-
-
-def _retain(first: Profile, second: Profile, evidence: Evidence) -> Verdict:
-    if (_is_strong(evidence) or evidence.overall >= 0.6) and not (conflict(first, second) or doubt(first, second)):
-        return Verdict("same", "", evidence.overall)
-    return Verdict("unsure" if evidence.overall >= 0.5 else "unrelated", "", evidence.overall)
-
-
-MERGE: Policy = _merge
-PROMOTE: Policy = _promote
-ADD: Policy = _add
-RETAIN: Policy = _retain
-
-
-def _is_strong(evidence: Evidence) -> bool:
-    if evidence.action is None:
-        return evidence.overall >= 0.7
-    is_enough = evidence.overall >= 0.75 or (evidence.overall >= 0.55 and evidence.overall + evidence.action >= 1.08)
-    return is_enough and evidence.action >= 0.45
-
-
-def _is_rearranged(first: Profile, second: Profile, evidence: Evidence) -> bool:
-    if len({*first.cause_terms, *first.action_terms}) < 9 or evidence.phrasing < 0.75:
+def _is_plain_repeat(first: str, second: str) -> bool:
+    # Reading word for word is slow, and no turn of phrase doubles a text.
+    if max(len(first), len(second)) > 2 * min(len(first), len(second)) + 40:
         return False
-    return set(first.terms) == set(second.terms) and small_words(first.text) == small_words(second.text)
+    one, other = read(first), read(second)
+    if abs(len(one) - len(other)) > 1 or not one:
+        return first == second
+    turned = (read("\n\n".join(map(with_clause_last, statements(text)))) for text in (first, second))
+    return is_repeat(one, other) or (len(statements(first)) == 1 and is_repeat(*turned))
+
+
+def _by_titles(first: Profile, second: Profile, likeness: float) -> Verdict:
+    titles = _own_title(first), _own_title(second)
+    if not all(titles) or is_repeat(*map(read, titles)):
+        return Verdict("same", "the same words", likeness, plain=True)
+    # Under a title of its own, a few words may be said of anything.
+    reason = title_doubt(first, second) or ("the same words, under different titles" if first.short else None)
+    return Verdict("unsure" if reason else "same", reason or "the same words, under different titles", likeness)
+
+
+def _own_title(said: Profile) -> str:
+    """Not one that is only the first words of the text, as `add` makes up."""
+    opening = plain(said.title).rstrip("…")
+    return "" if any(plain(part).startswith(opening) for part in (said.cause, said.action)) else said.title
+
+
+def _are_separate_items(first: Profile, second: Profile, one: Words, other: Words, places: list[int]) -> bool:
+    """Two items of a series, or the two halves of a pair such as "open" and "close"."""
+    if not places or first.action or second.action:
+        return False
+    if first.short and len(places) == 1 and are_complements(one[places[0]], other[places[0]]):
+        return True
+    is_record = any(side[0].text.startswith("[") for side in (one, other)) or bool(first.date and second.date)
+    is_serial_at = [is_serial(one, place) and is_serial(other, place) for place in places]
+    is_value_at = (is_value(one, place) and is_value(other, place) for place in places)
+    return all(
+        serial or ((is_record or any(is_serial_at)) and value)
+        for serial, value in zip(is_serial_at, is_value_at, strict=True)
+    )
+
+
+def _conflict(first: Profile, second: Profile, likeness: float) -> Contradiction | None:
+    ours, theirs = (statements(side.action or side.cause)[:_MOST_SENTENCES] for side in (first, second))
+    if likeness < _ONE_TOPIC and max(len(ours), len(theirs)) > _MOST_SENTENCES_OF_A_RULE:
+        return None
+    own, others = [said for said in ours if said not in theirs], [said for said in theirs if said not in ours]
+    found = [found for one in own for other in others if (found := contradiction(one, other))]
+    if not found or any(said.lstrip().startswith(("[", "|")) for said in own + others):
+        return None
+    # Where the rest differs too, the two sentences may each be about their own case.
+    is_only_difference = len(found) >= min(len(own), len(others))
+    if found[0].kind == "negation" and (is_only_difference or first.action):
+        return found[0]
+    titles = Difference.of(_own_title(first), _own_title(second))
+    return found[0] if is_only_difference and not (titles.own and titles.others) else None
+
+
+def _are_rewordings(first: Profile, second: Profile, policy: Policy) -> bool:
+    """Whether both tell a story and give advice, and share enough of each. `doubt` still has to find nothing."""
+    if not policy.trusts_rewordings or first.short or second.short or not (first.action and second.action):
+        return False
+    advice = overlap(first.action_terms, second.action_terms)
+    if not are_independent(first, second):
+        return advice >= _SAME_ADVICE
+    is_alike = overlap(first.terms, second.terms) >= _SAME_LESSON_ELSEWHERE and advice >= _SAME_ADVICE_ELSEWHERE
+    return policy.trusts_shared_code and is_alike and bool(identifiers(first.action) & identifiers(second.action))
+
+
+def _too_much_at_stake(first: Profile, second: Profile) -> str | None:
+    if first.is_decision or second.is_decision:
+        return "a decision in other words may be another decision"
+    return "it has a code block" if first.has_code or second.has_code else None

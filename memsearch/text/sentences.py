@@ -24,10 +24,6 @@ def blank_code(text: str) -> str:
     return CODE_SPAN.sub(_blank, text)
 
 
-# Until distill has moved to compare.
-without_code = blank_code
-
-
 def _blank(match: re.Match[str]) -> str:
     return "X" * len(match[0])
 

@@ -1,14 +1,6 @@
-import pytest
-
-from memsearch.compare import ADD, MERGE, PROMOTE, RETAIN, compare
-from memsearch.compare.candidates import candidate_pairs
-from memsearch.compare.conflicts import conflict, doubt
-from memsearch.compare.profiles import Weights, shared_words, statements, text_profile, weigh
+from memsearch.compare.candidates import candidate_pairs, denial_pairs
+from memsearch.compare.profiles import Weights, shared_words, statements, text_profile
 from memsearch.text.terms import identifiers, terms
-
-
-def advice(action, cause="Long firings overheat the relay cabinet."):
-    return text_profile(f"**Learning:** {cause}\n**Action:** {action}")
 
 
 def test_terms_bring_forms_together_and_keep_names_whole():
@@ -25,44 +17,13 @@ def test_a_profile_parts_cause_from_action_and_drops_bookkeeping():
 
 def test_sentences_do_not_end_in_code_or_abbreviations():
     text = "Use `a. B` here, e.g. Twice. Then\nstop.\n- One more\n```\nx. Y\n```"
-    assert statements(text) == ["Use `a. B` here, e.g. Twice.", "Then stop.", "One more", "```\nx. Y\n```"]
-
-
-def test_evidence_tells_a_shared_story_from_shared_advice():
-    first, second = advice("Fit a cooling fan."), advice("Shorten each soak.")
-    evidence = weigh(first, second, Weights([first, second]))
-    assert (evidence.cause, evidence.action, evidence.title) == (pytest.approx(1), 0, None)
+    assert statements(text) == ("Use `a. B` here, e.g. Twice.", "Then stop.", "One more", "```\nx. Y\n```")
 
 
 def test_shared_words_never_show_a_credential():
     twice = [text_profile("Connect to postgres://demo:FAKEPASS@db.invalid/x")] * 2
     shown = shared_words(twice, Weights(twice), limit=20)
     assert "postgres" in shown and "FAKEPASS" not in shown
-
-
-def test_finding_fault_with_the_others_advice_is_a_conflict():
-    correction = advice("Switch to a hardware cutoff.", "Relying on `soft_limit` is insufficient.")
-    assert "soft_limit" in conflict(advice("Guard the relay with `soft_limit`."), correction)
-
-
-def test_forbidding_the_others_advice_is_a_conflict():
-    assert conflict(advice("Prop the lid open overnight."), advice("Fit a fan, and never prop the lid open."))
-
-
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        ("Replace `spin_up()` and `spin_down()` with a ramp.", "Ramp slowly instead of `spin_up()` or `spin_down()`."),
-        ("Never end a firing without logging the peak.", "Every firing must end with logging the peak."),
-    ],
-)
-def test_entries_that_agree_in_other_words_are_no_conflict(first, second):
-    assert conflict(advice(first), advice(second)) is None
-
-
-def test_other_numbers_in_the_advice_are_a_doubt_but_in_the_story_no_conflict():
-    assert doubt(advice("Pause 5 minutes between firings."), advice("Let it rest, for about 30 minutes."))
-    assert conflict(advice("Fit a fan.", "It failed 3 times."), advice("Fit a fan.", "It failed 4 times.")) is None
 
 
 def test_candidates_grow_with_the_entries_and_still_hold_a_distant_twin():
@@ -77,10 +38,6 @@ def test_candidates_can_be_limited_to_different_owners():
     assert candidate_pairs([text_profile("Wedge the clay")] * 3, owners="aab") == [(0, 2), (1, 2)]
 
 
-@pytest.mark.parametrize("policy", [ADD, MERGE, PROMOTE, RETAIN])
-def test_every_policy_finds_the_same_conflict(policy):
-    pair = (
-        text_profile("Squash commits before merging, because the log stays short"),
-        text_profile("Squash commits after merging, since reviewers want each step"),
-    )
-    assert compare(*pair, policy, Weights(pair)).outcome == "conflict"
+def test_a_ban_meets_the_advice_that_it_denies_whatever_else_they_say():
+    texts = "Always prop the lid open, because fumes build up", "Wedge the clay", "Never prop the lid open; fit a fan"
+    assert set(denial_pairs(list(map(text_profile, texts)))) == {(0, 2), (2, 0)}

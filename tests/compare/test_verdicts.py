@@ -1,0 +1,81 @@
+"""The floor under the rules: loosen one and a correction passes, tighten one and a repeat is missed."""
+
+import pytest
+
+from memsearch.compare import ADD, MERGE, PROMOTE, RETAIN, compare
+from memsearch.compare.profiles import Weights, profile
+from memsearch.parsing.document import parse
+from tests.compare import pairs
+from tests.compare.pairs import lesson
+
+POLICIES = (ADD, MERGE, PROMOTE, RETAIN)
+
+
+def verdicts(pair, policies=POLICIES):
+    """Under each policy, and in both orders."""
+    both = [profile(parse("notes.md", text.encode()).entries[0]) for text in pair]
+    return [compare(*order, policy, Weights(both)) for policy in policies for order in (both, both[::-1])]
+
+
+def outcomes(pair, policies=POLICIES):
+    return {verdict.outcome for verdict in verdicts(pair, policies)}
+
+
+@pytest.mark.parametrize("pair", pairs.PLAIN_REPEATS)
+def test_a_plain_repeat_is_the_same_and_needs_no_judge(pair):
+    assert {(verdict.outcome, verdict.plain) for verdict in verdicts(pair)} == {("same", True)}
+
+
+@pytest.mark.parametrize("pair", pairs.SHORT_CORRECTIONS + pairs.LONG_CORRECTIONS)
+def test_a_correction_is_never_the_same(pair):
+    assert "same" not in outcomes(pair)
+
+
+@pytest.mark.parametrize("pair", pairs.REWORDINGS)
+def test_a_rewording_is_the_same_but_not_plainly(pair):
+    assert {(verdict.outcome, verdict.plain) for verdict in verdicts(pair, [MERGE, PROMOTE])} == {("same", False)}
+
+
+@pytest.mark.parametrize("pair", pairs.CONFLICTS)
+def test_every_policy_finds_the_same_conflict(pair):
+    assert outcomes(pair) == {"conflict"}
+
+
+@pytest.mark.parametrize("pair", pairs.UNRELATED)
+def test_the_items_of_a_series_have_no_bearing_on_each_other(pair):
+    assert outcomes(pair) == {"unrelated"}
+
+
+@pytest.mark.parametrize("pair", pairs.NO_CONFLICTS)
+def test_a_weaker_doubt_is_no_conflict(pair):
+    assert outcomes(pair).isdisjoint({"conflict", "same"})
+
+
+def test_two_dated_records_may_give_different_values():
+    pair = [f"## 2026-03-0{day} - Kiln inspection\n**Summary:** Bricks sound.\n**Grade:** {day}.5\n" for day in (6, 7)]
+    assert outcomes(pair) == {"unrelated"}
+
+
+def test_lessons_written_apart_are_promoted_on_the_code_that_both_advise_and_are_not_merged():
+    pair = (
+        lesson(
+            "Spreading a large array overflows the stack",
+            "Passing every sample of a chart to `Math.max(...samples)` threw a range error once a recording grew past"
+            " the engine's argument limit.",
+            "Find the bounds of a large array with a plain `for` loop instead of `Math.max(...samples)`.",
+        ),
+        lesson(
+            "Range error in the map view",
+            "The viewport code crashed on big cities: spreading an array of markers exceeds the argument limit, and"
+            " the stack overflows.",
+            "Compute viewport bounds in one `for` loop over the marker array, which also skips a temporary copy.",
+        ),
+    )
+    assert outcomes(pair, [PROMOTE]) == {"same"} and "same" not in outcomes(pair, [MERGE])
+    assert "same" not in outcomes([text.replace("`for`", "for") for text in pair])
+
+
+@pytest.mark.parametrize("secret", ["the password: {}", "ask <private>{}</private> first"])
+def test_a_reason_quotes_no_secret(secret):
+    pair = [f"- To reach the kiln, {secret.format(value)}\n" for value in ("Zq81madeUp", "Xw27madeUp")]
+    assert not any("madeup" in verdict.reason.lower() for verdict in verdicts(pair))
