@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from memsearch.config import Folders
@@ -24,29 +24,23 @@ class LastDream(Record, name="dream"):
     retained: int = 0
     moved: int = 0
     """Sections that left a MEMORY.md which was too long to load."""
-    new_items: list[str] = field(default_factory=list)
-    """The ids of the review items that it was the first to list."""
-    changed: list[str] = field(default_factory=list)
-    """The files that dreams have written, and that were not committed when it ended."""
 
 
 @contextmanager
-def attempt(folders: Folders) -> Iterator[list[str]]:
-    """Record a pass. It failed if it raises, or adds a message to the list."""
+def attempt(folders: Folders) -> Iterator[LastDream]:
+    """Record a pass, which fills in what it did. It failed if it raises, or sets `last_error`."""
     with LastDream.update(folders) as record:
-        record.last_attempt, record.last_error = _now(), "it did not finish"
-    failures: list[str] = []
+        began = LastDream(last_attempt=_now(), last_success=record.last_success)
+        vars(record).update(vars(began), last_error="it did not finish")
     try:
-        yield failures
+        yield began
     except MemsearchError as error:
         # The disk that failed the pass may fail this too, and the first error is the one to show.
         with suppress(MemsearchError), LastDream.update(folders) as record:
             record.last_error = str(error)
         raise
     with LastDream.update(folders) as record:
-        record.last_error = next(iter(failures), None)
-        if not failures:
-            record.last_success = _now()
+        vars(record).update(vars(began), last_success=began.last_success if began.last_error else _now())
 
 
 def _now() -> str:

@@ -1,19 +1,22 @@
-"""Write the text of a merged entry: the survivor's own, with what the others add and how often it was seen."""
+"""Write the text of a merged entry: the survivor's own, with what the others add."""
 
 import re
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from memsearch.compare.novelty import EXAMPLE, adds_something, new_details, says_all_of
-from memsearch.compare.profiles import parts, statements
-from memsearch.compare.statements import has_negation
+from memsearch.compare.contradiction import is_negated
+from memsearch.compare.novelty import EXAMPLE, adds_advice, adds_something, new_details, says_all_of
+from memsearch.compare.profiles import profile, said_fields, statements
+from memsearch.compare.wording import is_english
+from memsearch.dream.bookkeeping import indent_of, is_bookkeeping
+from memsearch.formats.templates import STEERING_LABELS
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.parsing.fields import Field, leading_label, role
 from memsearch.parsing.front_matter import read_front_matter
 from memsearch.parsing.headings import restore_breaks
 from memsearch.text.escaping import inert, list_item
-from memsearch.text.markup import CODE_SPAN, LIST_MARKER, MARK, write_marks
+from memsearch.text.markup import CODE_SPAN, LIST_MARKER
 from memsearch.text.sentences import blank_code
 from memsearch.text.terms import identifiers, terms, whole_words
 
@@ -21,11 +24,8 @@ _BLOCK = re.compile(r"\s*(?:```|~~~|\|)")
 _ENDED = re.compile(r"""[.!?:;。！？…]["')\]*_]*$""")
 # A line may not break inside a code span, or before a word that would open a block at the start of a line.
 _UNBREAKABLE = re.compile(rf"(?:{CODE_SPAN.pattern}|\S| (?=[-+*#>=|<~@]|\d+[.)]|```))+")
-_STEERING_LABELS = ("pinned",)
 _USUAL_WIDTHS = (72, 80, 100, 120)
 
-_BAN = re.compile(r"(?i)(?:^|[,;:] )\W*(?:never|do not|don['’]t)\b(?P<practice>[^,;:]*)")
-_ENGLISH = re.compile(r"\b(?:the|and|of|to|is|with)\b")
 _RETOLD_SHARE = 0.6
 
 
@@ -40,17 +40,21 @@ class Composition(NamedTuple):
 def compose(survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> Composition:
     """Each sentence that adds something joins the field that it came from, or enriches its counterpart there."""
     result = Composition(survivor.text, 0, True)
-    fields = [(field.name, statements(field.value)) for field in _content(survivor)]
-    # Without a field for the advice, any sentence may be advice, and advice is only carried whole.
+    fields = [(field.name, list(statements(field.value))) for field in _content(survivor)]
+    # Without a field for the advice, any sentence may be advice.
     has_advice = any(role(name) == "advice" for name, _ in fields)
     cases: dict[str, str] = {}
     for name, sentence in (offer for entry in absorbed for offer in _offers(entry)):
         own, known = _counterpart(fields, name), "\n".join([result.text, *cases])
-        is_new = adds_something(known, sentence) or adds_a_ban([old for _, olds in fields for old in olds], sentence)
-        if not is_new and not any(extends(sentence, old) for old in own):
+        is_advice = role(name) == "advice" or not has_advice
+        if is_advice:
+            advice = [old for own_name, olds in fields for old in olds if role(own_name) == "advice" or not has_advice]
+            if not adds_advice(advice, known, sentence):
+                continue
+        elif not adds_something(known, sentence):
             continue
-        is_story = has_advice and role(name) == "cause" and not any(fused(old, sentence) for old in own)
-        if is_story and not _BLOCK.match(sentence) and (names := other_cases(known, sentence)):
+        is_retold = not (is_advice or _BLOCK.match(sentence) or any(fused(old, sentence) for old in own))
+        if is_retold and (names := other_cases(known, sentence)):
             cases |= dict.fromkeys(names, name)
         else:
             result = _carried(result, own, sentence, survivor)
@@ -59,18 +63,18 @@ def compose(survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> Compositi
     return result
 
 
-def with_marks(text: str, survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> str:
-    """The text with one comment, which adds up how often the entries were seen and what they stand for."""
-    entries = (survivor, *absorbed)
-    marks = survivor.marks | {"seen": str(sum(entry.seen for entry in entries))}
-    if stands_for := [part for entry in entries for part in entry.marks.get("of", "").split(",") if part]:
-        marks["of"] = ",".join(dict.fromkeys(stands_for))
-    if survivor.marks:
-        text = re.sub(rf"\s*(?<!`){MARK.pattern}(?!`)", "", text)
-    if survivor.shape != "bullet":
-        return f"{text}\n{write_marks(marks)}"
-    # A comment at the margin would cut the list in two.
-    return text + (f"\n{_indent(text)}" if _BLOCK.match(text.rpartition("\n")[2]) else " ") + write_marks(marks)
+def in_other_words(entries: Sequence[ParsedEntry], body: str) -> str | None:
+    """The first entry with a judge's wording for them all. None if that would cost it its form, or any advice."""
+    survivor = entries[0]
+    advice = (sentence for entry in entries for sentence in statements(profile(entry).action or profile(entry).cause))
+    if (
+        body.startswith("---")
+        or re.search(r"(?m)^#", survivor.body)
+        or any(adds_something(body, said) for said in advice)
+    ):
+        return None
+    said = [line for line in body.split("\n") if not is_bookkeeping(line)]
+    return "\n".join([reworded(survivor, "\n".join(said).strip()), *filter(is_bookkeeping, survivor.body.split("\n"))])
 
 
 def reworded(survivor: ParsedEntry, text: str) -> str:
@@ -78,15 +82,15 @@ def reworded(survivor: ParsedEntry, text: str) -> str:
     lines = survivor.text.split("\n")
     if survivor.shape == "bullet":
         marker = marked[0] if (marked := LIST_MARKER.match(lines[0])) else "- "
-        first, *rest = list_item(LIST_MARKER.sub("", text, count=1), _STEERING_LABELS).split("\n")
+        first, *rest = list_item(LIST_MARKER.sub("", text, count=1), STEERING_LABELS).split("\n")
         return "\n".join([marker + first[2:], *(line and " " * len(marker) + line[2:] for line in rest)])
     if survivor.shape == "paragraph":
-        return inert(text, _STEERING_LABELS)
+        return inert(text, STEERING_LABELS)
     kept = read_front_matter(lines).length if survivor.shape == "fact" else 1
     kept += 0 < kept < len(lines) and not lines[kept].strip()
     # An entry that a shell left on one line has its old body in its heading.
     opening = (restore_breaks(line)[0] for line in lines[:kept])
-    return "\n".join([*opening, inert(text, _STEERING_LABELS)])
+    return "\n".join([*opening, inert(text, STEERING_LABELS)])
 
 
 def _carried(into: Composition, own: list[str], sentence: str, survivor: ParsedEntry) -> Composition:
@@ -98,10 +102,7 @@ def _carried(into: Composition, own: list[str], sentence: str, survivor: ParsedE
 def _content(entry: ParsedEntry) -> Iterator[Field]:
     # A fact's description repeats its text, and stands in front matter, which is never edited.
     description = (entry.field("description") or "") if entry.shape == "fact" else ""
-    for name, value in parts(entry.body.removeprefix(f"{description}\n")):
-        if role(name) != "bookkeeping":
-            # Agents often leave a template's brackets around what they fill in.
-            yield Field(name, value[1:-1] if re.fullmatch(r"\[[^\[\]]*\]", value) else value)
+    yield from said_fields(entry.body.removeprefix(f"{description}\n"))
 
 
 def _offers(entry: ParsedEntry) -> Iterator[tuple[str, str]]:
@@ -154,7 +155,7 @@ def _spliced(text: str, start: int, end: int, new: str, survivor: ParsedEntry) -
     while after[:1].isalpha() and not tail.endswith(("  ", "\\")) and not leading_label(after.partition("\n")[0]):
         following, next_newline, after = after.partition("\n")
         tail += f" {following}"
-    line, indent = head + new + tail, _indent(head)
+    line, indent = head + new + tail, indent_of(head)
     rows = [line[: len(line) - len(line.lstrip())]]
     for word in (match[0] for match in _UNBREAKABLE.finditer(line.lstrip())):
         if not rows[-1].strip():
@@ -175,14 +176,8 @@ def _wrap_width(entry: ParsedEntry) -> int | None:
 
 
 def _appended(text: str, sentence: str, survivor: ParsedEntry) -> str:
-    indent = _indent(text) if survivor.shape == "bullet" else ""
+    indent = indent_of(text) if survivor.shape == "bullet" else ""
     return "\n".join([text, *(line and indent + line for line in sentence.split("\n"))])
-
-
-def _indent(line: str) -> str:
-    """What puts another line inside the same list item or paragraph as this one."""
-    marker = LIST_MARKER.match(line)
-    return " " * marker.end() if marker else line[: len(line) - len(line.lstrip())]
 
 
 def fused(old: str, new: str) -> str | None:
@@ -190,21 +185,6 @@ def fused(old: str, new: str) -> str | None:
     if says_all_of(new, old):
         return new
     return _with_both_examples(old, new) or _with_both_names(old, new)
-
-
-def extends(new: str, old: str) -> bool:
-    """Whether the new sentence is the old one with more words, which may be a condition that matters."""
-    own = set(terms(old))
-    return len(own) > 2 and own < set(terms(new)) and says_all_of(new, old)
-
-
-def adds_a_ban(known: Sequence[str], sentence: str) -> bool:
-    """Whether it forbids something that no known sentence does. Its words alone may all be known."""
-    refused = {term for old in known if has_negation(old) or "avoid" in old.lower() for term in terms(old)}
-    bans = (sentence[slice(*ban.span("practice"))] for ban in _BAN.finditer(blank_code(sentence)))
-    # A name from code gives many terms, which would outweigh the verb.
-    practices = (set(terms(CODE_SPAN.sub("", ban)) or terms(ban)) for ban in bans)
-    return any(len(practice & refused) * 2 < len(practice) for practice in practices)
 
 
 def other_cases(known: str, sentence: str) -> list[str]:
@@ -217,7 +197,7 @@ def other_cases(known: str, sentence: str) -> list[str]:
         story = story.replace(name, "")
     own = set(terms(story))
     is_retold = len(own.intersection(terms(known))) >= _RETOLD_SHARE * len(own) > 0
-    is_plain = _ENGLISH.search(story) and not has_negation(story) and not adds_something(known, story)
+    is_plain = is_english(story) and not is_negated(story) and not adds_something(known, story)
     return names if is_retold and is_plain else []
 
 

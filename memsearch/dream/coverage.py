@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 
 from memsearch.dream.links import Links
@@ -17,12 +18,13 @@ from memsearch.workspace import Survey, Workspace
 class Coverage:
     """`stores` holds the files that one agent reads together, by `Source.reader`. Session files are in no store."""
 
-    def __init__(self, workspace: Workspace, around: Source | None = None) -> None:
-        """With `around`, it covers only that file's store and project, which is enough to answer one item."""
-        if around:
-            library = load_library(workspace, wanted=lambda source: _is_near(source, around))
-        else:
+    def __init__(self, workspace: Workspace, around: Sequence[Source] | None = None) -> None:
+        """With `around`, it covers only the stores and projects of these files, and reads no others."""
+        if around is None:
             library = load_pass_library(workspace)
+        else:
+            near = {name for source in around for name in _neighbourhood(source)}
+            library = load_library(workspace, wanted=lambda s: not (s.shelved or near.isdisjoint(_neighbourhood(s))))
         self.workspace, self.files, self.problems = workspace, library.files, library.problems
         self._own: dict[str, bool] = {}
         self._busy = {p.root: operation for p in library.projects if (operation := unfinished_operation(p))}
@@ -39,8 +41,9 @@ class Coverage:
 
     def memos_in(self, file: File) -> list[Memo]:
         locked = self.lock_on(file)
-        is_fact = any(entry.shape == "fact" for entry in file.document.entries)
-        return list(memos_of(file, locked=locked, anchored=self.links.anchor(file) if is_fact and not locked else None))
+        if locked or not any(entry.shape == "fact" for entry in file.document.entries):
+            return list(memos_of(file, locked=locked))
+        return list(memos_of(file, anchored=self.links.anchor(file), is_listed=bool(self.links.mentions(file))))
 
     @cached_property
     def projects(self) -> dict[str, list[File]]:
@@ -97,6 +100,5 @@ class Coverage:
         return self._own[project.root]
 
 
-def _is_near(source: Source, other: Source) -> bool:
-    is_same_project = source.project and other.project and source.project.key == other.project.key
-    return not source.shelved and bool(is_same_project or source.reader == other.reader)
+def _neighbourhood(source: Source) -> list[str]:
+    return [source.reader, source.project.key] if source.project else [source.reader]

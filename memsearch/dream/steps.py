@@ -3,16 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import date
 from typing import NamedTuple
 
 from memsearch.dream.findings import Finding
 from memsearch.dream.links import Links
-from memsearch.dream.memos import Original
-from memsearch.edits import Draft, StepDraft
-from memsearch.library import File
+from memsearch.edits import Address, Draft, StepDraft
+from memsearch.library import File, FileEntry
 from memsearch.parsing.document import parse
-from memsearch.text.markup import MARK, write_marks
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.text.markup import MARK
 
 
 class Merge(NamedTuple):
@@ -20,14 +19,14 @@ class Merge(NamedTuple):
 
     id: str
     reason: str
-    survivor: Original
+    survivor: FileEntry
     text: str
-    absorbed: Sequence[Original]
+    absorbed: Sequence[FileEntry]
 
 
 def merge_of(finding: Finding, text: str) -> Merge:
     """The finding's first entry survives."""
-    survivor, *absorbed = (original for memo in finding.memos for original in memo.originals)
+    survivor, *absorbed = (memo.located for memo in finding.originals)
     return Merge(finding.id, finding.reason, survivor, text, absorbed)
 
 
@@ -36,57 +35,59 @@ def draft_merges(draft: Draft, merges: Sequence[Merge], links: Links) -> dict[st
     moves = {
         file.source.path: merge.survivor.file
         for merge in merges
-        for file, entry, _ in merge.absorbed
+        for file, entry in merge.absorbed
         if entry.shape == "fact"
     }
     merges = [merge._replace(text=links.relinked(merge.survivor.file, merge.text, moves)) for merge in merges]
-    new_ids = dict(_ids_after(merges))
-    redirects = {}
+    reread = dict(_reread_survivors(merges))
+    # Two checkouts of one project may make the same merge, under the same id.
+    redirects = defaultdict[str, dict[str, str]](dict)
     for merge in merges:
-        step, new_id = draft.step(merge.id, merge.reason), new_ids.get(merge.id, merge.survivor.entry.id)
-        redirects[merge.id] = {old: new_id for old in _draft_merge(step, merge, new_id) if old != new_id}
+        survivor = reread.get(merge.survivor.entry.id, merge.survivor.entry)
+        ended = _draft_merge(draft.step(merge.id, merge.reason), merge, Address(merge.survivor.source.path, survivor))
+        for absorbed in merge.absorbed:
+            draft.delete_if_emptied(absorbed.source)
+        redirects[merge.id] |= {old: survivor.id for old in ended if old != survivor.id}
     _draft_relinking(draft, merges, links, moves)
     _draft_emptied_headings(draft, merges)
-    return redirects
+    return dict(redirects)
 
 
-def _draft_merge(step: StepDraft, merge: Merge, new_id: str) -> Iterator[str]:
-    file, survivor, _ = merge.survivor
+def _draft_merge(step: StepDraft, merge: Merge, into: Address) -> Iterator[str]:
+    file, survivor = merge.survivor
     if merge.text != survivor.text:
         step.replace(file.document, survivor, merge.text)
     new_words = _bare(merge.text)
     intact = all(_bare(line) in new_words for line in survivor.text.split("\n"))
-    for other, entry, _ in merge.absorbed:
+    for other, entry in merge.absorbed:
         if intact and (_bare(entry.text), entry.headings) == (_bare(survivor.text), survivor.headings):
             step.remove(other.document, entry)
             yield entry.id
         else:
-            step.archive(other.source, other.document, entry, into=new_id)
+            step.archive(other.source, other.document, entry, into=into)
     if not intact:
         # Its own sentences were changed, so the wording that the agent wrote goes to the archive too.
-        source = merge.absorbed[0].file.source
-        mark = write_marks({"archived": "", "into": new_id, "on": date.today().isoformat()})
-        step.append(source.archive_path, f"{mark}\n{survivor.text}", store=source.store, split="archive")
+        step.archive_wording(merge.absorbed[0].source, survivor.text, into=into)
     yield survivor.id
 
 
-def _ids_after(merges: Sequence[Merge]) -> Iterator[tuple[str, str]]:
-    """An id follows an entry's words, so a survivor with new words has a new one. Only the parser can tell which."""
+def _reread_survivors(merges: Sequence[Merge]) -> Iterator[tuple[str, ParsedEntry]]:
+    """By its old id, each survivor with new words. An id follows the words, so it takes the parser to tell."""
     by_path = defaultdict[str, list[Merge]](list)
     for merge in merges:
         if merge.survivor.entry.shape != "fact" and _bare(merge.text) != _bare(merge.survivor.entry.text):
-            by_path[merge.survivor.file.source.path].append(merge)
+            by_path[merge.survivor.source.path].append(merge)
     for in_file in by_path.values():
-        document = in_file[0].survivor.file.document
+        document = in_file[0].survivor.document
         lines, starts, position = list[str](), dict[int, str](), 0
         for merge in sorted(in_file, key=lambda merge: merge.survivor.entry.line):
             lines += document.text.lines[position : merge.survivor.entry.line - 1]
-            starts[len(lines) + 1] = merge.id
+            starts[len(lines) + 1] = merge.survivor.entry.id
             lines += merge.text.split("\n")
             position = merge.survivor.entry.end_line
         data = "\n".join(lines + document.text.lines[position:]).encode(errors="replace")
         entries = parse(document.path, data, document.split).entries
-        yield from ((starts[entry.line], entry.id) for entry in entries if entry.line in starts)
+        yield from ((starts[entry.line], entry) for entry in entries if entry.line in starts)
 
 
 def _draft_relinking(draft: Draft, merges: Sequence[Merge], links: Links, moves: dict[str, File]) -> None:
@@ -94,12 +95,14 @@ def _draft_relinking(draft: Draft, merges: Sequence[Merge], links: Links, moves:
     settled = {
         (file.source.path, line)
         for merge in merges
-        for file, entry, _ in (merge.survivor, *merge.absorbed)
+        for file, entry in (merge.survivor, *merge.absorbed)
         for line in (range(entry.line, entry.end_line + 1) if moves else ())
     }
     for merge in merges:
         step = draft.step(merge.id, merge.reason)
         listed_in = {file.source.path for file, _, entry in links.mentions(merge.survivor.file) if entry and entry.link}
+        # An index that holds the survivor itself needs no line for it.
+        listed_in.add(merge.survivor.source.path)
         for file, line, entry in (found for fact, *_ in merge.absorbed for found in links.mentions(fact)):
             path = file.source.path
             if (path, line) in settled:
@@ -116,13 +119,13 @@ def _draft_relinking(draft: Draft, merges: Sequence[Merge], links: Links, moves:
 
 def _draft_emptied_headings(draft: Draft, merges: Sequence[Merge]) -> None:
     """A heading goes with the last bullet under it."""
-    leaving = defaultdict[str, dict[int, tuple[Merge, Original]]](dict)
+    leaving = defaultdict[str, dict[int, tuple[Merge, FileEntry]]](dict)
     for merge in merges:
         for absorbed in merge.absorbed:
             if absorbed.entry.shape == "bullet" and absorbed.entry.headings:
                 leaving[absorbed.file.source.path][absorbed.entry.line] = merge, absorbed
     for by_line in leaving.values():
-        for merge, (file, entry, _) in by_line.values():
+        for merge, (file, entry) in by_line.values():
             lines = file.document.text.lines
             above = next((n for n in range(entry.line - 1, 0, -1) if lines[n - 1].strip()), 0)
             level = _level(lines[above - 1]) if above else 0

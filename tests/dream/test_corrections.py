@@ -2,7 +2,16 @@
 
 import pytest
 
-from tests.dream.support import PROBE_ADVICE, PROBE_STORY, dream_and_check, dream_changing_nothing, journal, lesson
+from tests.compare import pairs
+from tests.dream.support import (
+    PROBE_ADVICE,
+    PROBE_STORY,
+    dream,
+    dream_and_check,
+    dream_changing_nothing,
+    journal,
+    lesson,
+)
 from tests.helpers import write
 
 RETOUCHED = [
@@ -94,3 +103,50 @@ def test_a_heading_stays_only_while_something_is_under_it(project, notes, rest):
 def test_the_colon_of_an_address_makes_no_field(project, notes):
     write(notes, "- See http://a.invalid\n" * 2 + "- Or http://b.invalid\n- Or http://c.invalid\n")
     assert dream_and_check(project).merged
+
+
+@pytest.mark.parametrize("pair", pairs.SHORT_CORRECTIONS[::5] + pairs.LONG_CORRECTIONS[::7])
+def test_corrections_leave_the_file_as_it_is(project, notes, pair):
+    write(notes, journal(*pair))
+    dream_changing_nothing(project)
+
+
+@pytest.mark.parametrize("pair", pairs.PLAIN_REPEATS + pairs.REWORDINGS)
+def test_repeats_are_found_and_merged(project, pair):
+    write(project / ".jules/bolt.md" if pair[0].startswith("##") else project / "MEMORY.md", "".join(pair))
+    assert len(dream().merged) == 1
+
+
+def test_two_entries_that_differ_never_meet_through_a_third(project):
+    variants = [PROBE_ADVICE, *(f"{PROBE_ADVICE} {verb} the buffer on exit." for verb in ("Flush", "Keep"))]
+    write(project / ".jules/bolt.md", journal(*(lesson("Polling", PROBE_STORY, advice) for advice in variants)))
+    for _ in range(3):
+        dream()
+    entries = (project / ".jules/bolt.md").read_text().split("## ")
+    assert not any("Flush" in entry and "Keep" in entry for entry in entries)
+
+
+def test_a_log_of_one_sentence_with_many_values_is_a_series(project, notes):
+    write(notes, "".join(f"- Overnight firing ended with {number} pots cracked\n" for number in range(30)))
+    report = dream_changing_nothing(project)
+    assert report.review + report.conflicts == ()
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Use pnpm", "Use yarn"),
+        ("Live page is `front_a.html`", "It runs through `front_b.html`, and `front_a.html` is a preview"),
+    ],
+)
+def test_a_few_words_that_may_replace_each_other_wait_for_review(project, notes, pair):
+    write(notes, "- {}\n- {}\n".format(*pair))
+    assert len(dream_changing_nothing(project).review) == 1
+
+
+def test_a_line_of_the_index_and_its_twin_in_a_topic_file_wait_for_review(project):
+    line = "- **Cone order**: guide > firing > guard\n"
+    write(project / ".claude/memory/MEMORY.md", f"## Firing\n\n{line}")
+    write(project / ".claude/memory/cones.md", f"## Packs\n\n{line}")
+    [group] = dream_changing_nothing(project).review
+    assert group.entries[0].path.endswith("MEMORY.md")

@@ -19,9 +19,9 @@ TEXT = f"{PROBE_STORY} {PROBE_ADVICE}"
 
 @pytest.fixture
 def store(project):
-    """`bus.md` has one more detail, so it survives."""
+    """`bus.md` has the shorter name, so it survives."""
     folder = project / ".claude" / "memory"
-    write(folder / "bus.md", fact("bus", f"{TEXT} The bus is `ttyUSB0`."))
+    write(folder / "bus.md", fact("bus", f"{TEXT}"))
     write(folder / "probe.md", fact("probe", TEXT))
     return folder
 
@@ -47,13 +47,14 @@ def test_the_index_links_and_imports_follow_a_merged_fact(project, store):
 
 def test_an_index_that_lists_only_the_absorbed_fact_then_lists_the_survivor(project, store):
     index = write(store / "MEMORY.md", "- [Probe](probe.md) — polling\n")
+    write(store / "relay.md", fact("relay", "The relay clicks; see [[bus]]."))
     dream_and_check(project)
     assert index.read_text() == "- [Probe](bus.md) — polling\n"
 
 
 def test_an_index_in_swusts_format_follows_too(home, project):
     folder = home / ".local/share/swust-code/memory/global"
-    write(folder / "facts/bus.md", f"---\ntitle: Bus\ntype: project\n---\n\n{TEXT} The bus is `ttyUSB0`.\n")
+    write(folder / "facts/bus.md", f"---\ntitle: Bus\ntype: project\n---\n\n{TEXT}\n")
     write(folder / "facts/probe.md", f"---\ntitle: Probe\ntype: project\n---\n\n{TEXT}\n")
     index = write(folder / "MEMORY.md", "- **Bus** [project]: flood (bus.md)\n- **Probe** [project]: poll (probe.md)\n")
     dream_and_check(folder)
@@ -64,10 +65,22 @@ def test_a_fact_that_an_instruction_file_imports_is_the_one_that_stays(project, 
     rules = write(project / "CLAUDE.md", "@.claude/memory/probe.md\n")
     dream_and_check(project)
     assert rules.read_text() == "@.claude/memory/probe.md\n"
-    assert "ttyUSB0" in (store / "probe.md").read_text() and not (store / "bus.md").exists()
+    assert "seen=2" in (store / "probe.md").read_text() and not (store / "bus.md").exists()
 
 
 def test_a_link_in_a_code_sample_is_not_rewritten(project, store):
     sample = write(store / "style.md", fact("style", "Link like this:\n\n```\n[[probe]]\n```"))
     before = sample.read_bytes()
     assert dream().merged and sample.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("index", "stays"), [("", "cones.md"), ("cones.md", "cones.md"), ("cones%202.md", "cones 2.md")]
+)
+def test_of_a_fact_and_its_sync_copy_the_listed_one_stays_or_else_the_original(project, index, stays):
+    folder = project / ".claude/memory"
+    for name in ("cones.md", "cones 2.md"):
+        write(folder / name, fact("cones", "Cones bend at peak heat"))
+    write(folder / "MEMORY.md", index and f"- [Cones]({index})\n")
+    dream_and_check(project)
+    assert [path.name for path in folder.glob("cones*")] == [stays]

@@ -22,6 +22,7 @@ from tests.dream.support import (
     undo,
 )
 from tests.helpers import make_repository, snapshot, write
+from tests.judge.support import SAME, FakeJudge
 
 SEEN_TWICE = "<!-- memsearch: seen=2 -->"
 
@@ -29,6 +30,12 @@ SEEN_TWICE = "<!-- memsearch: seen=2 -->"
 @pytest.fixture
 def bolt(project):
     return project / ".jules" / "bolt.md"
+
+
+@pytest.fixture
+def agreeing_judge(home):
+    """For tests of the merged text, on pairs that the rules alone would leave for review."""
+    FakeJudge(home, [("", SAME)])
 
 
 def test_a_reworded_lesson_merges_and_goes_whole_to_the_archive(project, bolt):
@@ -40,6 +47,7 @@ def test_a_reworded_lesson_merges_and_goes_whole_to_the_archive(project, bolt):
     assert absorbed.title not in bolt.read_text() and absorbed.text in archived_text(project)
 
 
+@pytest.mark.usefixtures("agreeing_judge")
 def test_an_absorbed_entry_is_found_in_the_archive_and_its_id_leads_to_the_survivor(project, bolt):
     write(bolt, journal(PROBE, PROBE_REWORDED.replace("timer.", "timer. Give that timer a period of 250ms.")))
     (group,) = dream().merged
@@ -86,6 +94,7 @@ def test_the_entry_with_most_details_survives_whatever_its_date_or_place(project
         "Never poll from the relay.",
     ],
 )
+@pytest.mark.usefixtures("agreeing_judge")
 def test_a_sentence_that_adds_something_joins_its_own_field(project, bolt, addition):
     richer = PROBE.replace("serial bus,", "`ttyUSB0` serial bus of `KilnHub` at 9600 baud,")
     write(bolt, journal(richer, PROBE.replace("timer.", f"timer. {addition}")))
@@ -93,6 +102,7 @@ def test_a_sentence_that_adds_something_joins_its_own_field(project, bolt, addit
     assert bolt.read_text() == f"{richer.rstrip()} {addition}\n{SEEN_TWICE}\n"
 
 
+@pytest.mark.usefixtures("agreeing_judge")
 def test_the_same_story_of_another_place_adds_only_the_names(project, bolt):
     first = lesson("Polling", f"In `panel.py` and `chart.py`, polling hurts. {PROBE_STORY}", PROBE_ADVICE)
     second = lesson("Polling", f"Polling the thermocouple floods the bus in `logger.py`. {PROBE_STORY}", PROBE_ADVICE)
@@ -109,6 +119,7 @@ def test_two_examples_in_one_frame_become_one_sentence(project, bolt):
     assert "(like `draw_dial`) floods" in archived_text(project)
 
 
+@pytest.mark.usefixtures("agreeing_judge")
 def test_a_wrapped_entry_stays_wrapped(project, bolt):
     wrapped = (
         "## 2026-03-02 - Polling\n\n**Learning:** Polling the thermocouple through `read_probe()` on every frame\n"
@@ -196,8 +207,7 @@ def test_a_long_entry_with_corrected_advice_is_never_merged(project, bolt, advic
 
 def test_an_incidental_number_or_not_is_no_conflict(project, bolt):
     write(bolt, journal(PROBE, PROBE.replace("window.", "window. We did not notice for 3 weeks.")))
-    report = dream_and_check(project)
-    assert (len(report.merged), report.conflicts) == (1, ())
+    assert dream().conflicts == ()
 
 
 def test_one_story_with_another_fix_waits_for_review(project, bolt):
@@ -266,3 +276,45 @@ def test_any_journal_loses_no_line_settles_in_one_run_and_can_be_undone(tmp_path
     if run:
         undo(run)
     assert snapshot(root) == before
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "## [LRN-1] tip\n\n**Priority**: {}\n\n### Summary\nExport in cents\n\n### Metadata\n- Tags: {}\n",
+        "## Cents\n**Lesson:** Export in cents\n**Priority:** {}\n**Tags:** {}\n",
+        "---\nname: cents\npriority: {}\ntags: [{}]\n---\n\nExport in cents\n",
+    ],
+)
+def test_twins_keep_every_tag_and_the_higher_priority(project, entry):
+    twins = entry.format("low", "ledger"), entry.format("critical", "finance")
+    is_fact = entry.startswith("---")
+    for name, text in zip("ab", twins if is_fact else [journal(*twins)], strict=False):
+        write(project / f".claude/memory/{name}.md", text)
+    dream_and_check(project)
+    assert (project / ".claude/memory/a.md").read_text().startswith(entry.format("critical", "ledger, finance"))
+    assert query(Workspace(), "finance").results
+
+
+def test_one_pattern_seen_on_two_occasions_keeps_both(project):
+    entry = "### 2026-03-0{}T09:00:00Z\n- **Pattern**: Lids warp\n- **Action**: Dry them slowly\n- **Context**: {}\n"
+    path = write(project / ".agent-memory/potter.md", journal(entry.format(1, "Stage 1"), entry.format(2, "Stage 4")))
+    dream_and_check(project)
+    assert "- **Context**: Stage 1; Stage 4\n" in path.read_text()
+
+
+def test_a_twin_file_that_loses_every_entry_is_deleted_and_undo_brings_it_back(project, bolt):
+    write(bolt, journal(PROBE, GLAZE))
+    if (project / ".Jules").exists():
+        pytest.skip("this file system folds case")
+    write(project / ".Jules/bolt.md", journal(PROBE, GLAZE))
+    before = snapshot(project)
+    run = dream_and_check(project).run
+    assert len(list(project.glob(".?ules/bolt.md"))) == 1
+    undo(run)
+    assert snapshot(project) == before
+
+
+def test_advice_that_mentions_editing_by_hand_does_not_make_a_file_generated(project, bolt):
+    write(bolt, journal(lesson("Schema", "It drifts.", "Regenerate it; do not edit manually."), PROBE, PROBE))
+    assert dream_and_check(project).merged

@@ -1,5 +1,6 @@
 import pytest
 
+from memsearch import review
 from memsearch.layouts.swust import SESSION_PROJECT_FILE
 from memsearch.search.query import query
 from memsearch.workspace import Workspace
@@ -17,7 +18,10 @@ def handoffs(project, *texts):
 
 def daily_logs(project):
     for day in (1, 2):
-        write(project / f"memory/2026-03-0{day}.md", f"## Findings\n\n- {FINDING}\n- {DECISION}\n- Shelf{day} warped\n")
+        write(
+            project / f"memory/2026-03-0{day}.md",
+            f"## Lessons learned\n\n- {FINDING}\n- {DECISION}\n- Shelf{day} warped\n",
+        )
 
 
 def test_a_decision_that_recurs_is_copied_with_its_sources(project):
@@ -36,9 +40,9 @@ def test_a_decision_that_recurs_is_copied_with_its_sources(project):
     dream_changing_nothing(project)
 
 
-def test_a_reworded_finding_recurs_too(project):
+def test_a_lesson_recurs_with_its_clauses_turned_round(project):
     reworded = "When the cabinet passes 60 degrees, the relay sticks"
-    handoffs(project, f"## Findings\n\n- {FINDING}", f"## Gotchas\n\n- {reworded}")
+    handoffs(project, f"## Lessons learned\n\n- {FINDING}", f"## Gotchas\n\n- {reworded}")
     dream_and_check(project)
     assert (project / ".agents/memory/lessons.md").read_text().count("**Lesson**") == 1
 
@@ -58,7 +62,10 @@ def test_daily_logs_feed_the_memory_file_that_the_project_has(project, section):
 def test_a_bullet_under_a_time_recurs_on_its_own(project):
     memory = write(project / "MEMORY.md", "# Memory\n\n- The studio opens at nine\n")
     for day, other in ((1, "Swept the yard"), (2, "Ordered six new shelves")):
-        write(project / f"memory/2026-03-0{day}.md", f"# 2026-03-0{day}\n\n## 09:3{day}\n- {other}\n- {DECISION}\n")
+        write(
+            project / f"memory/2026-03-0{day}.md",
+            f"# 2026-03-0{day}\n\n## 09:3{day}\n- {other}\n- **Decision:** {DECISION}\n",
+        )
     assert [entry.line for entry in dream_and_check(project).retained[0].entries] == [5, 5]
     assert f"\n- {DECISION}\n" in memory.read_text() and "yard" not in memory.read_text()
 
@@ -80,9 +87,9 @@ def test_swusts_checkpoints_feed_its_project_memory(home, project):
         [f"## Decisions\n\n- {DECISION}\n- {DECISION}", "## Decisions\n\n- Paint the lid green"],
         ["## Next steps\n\n- We must order more shelves"] * 2,
         ["## Work\n\n- Ran the tests and pushed"] * 2,
-        ["## Findings\n\n- Maybe the relay is worn"] * 2,
-        ["## Findings\n\n- The test database is postgres://demo:FAKEPASS@db.invalid/x"] * 2,
-        [f"## Findings\n\n- {FINDING}"] * 2 + [f"## Findings\n\n- {FINDING.replace('60', '80')}"],
+        ["## Lessons learned\n\n- Maybe the relay is worn"] * 2,
+        ["## Lessons learned\n\n- The test database is postgres://demo:FAKEPASS@db.invalid/x"] * 2,
+        [f"## Lessons learned\n\n- {FINDING}"] * 2 + [f"## Lessons learned\n\n- {FINDING.replace('60', '80')}"],
     ],
 )
 def test_one_off_passing_secret_and_disputed_notes_stay_where_they_are(project, texts):
@@ -92,7 +99,7 @@ def test_one_off_passing_secret_and_disputed_notes_stay_where_they_are(project, 
 
 def test_what_memory_holds_already_is_not_copied(project):
     write(project / "CLAUDE.md", f"- {FINDING}.\n")
-    handoffs(project, *[f"## Findings\n\n- {FINDING}"] * 2)
+    handoffs(project, *[f"## Lessons learned\n\n- {FINDING}"] * 2)
     dream_changing_nothing(project)
 
 
@@ -109,3 +116,33 @@ def test_nothing_is_copied_into_a_report_only_store(home, project):
     write_config(home, '[dream]\nreport_only = ["MEMORY.md"]\n')
     daily_logs(project)
     dream_changing_nothing(project)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "### Studio opens\n**Summary:** The owner asked about their shelving needs.",
+        "## Light Sleep\n- Candidate: We chose stoneware because it is cheap\n  - status: staged",
+        "## Machine learning\n- The glaze model trains overnight",
+        "## Decisions\n- Ask <private>the landlord</private> before any raku firing",
+    ],
+)
+def test_summaries_shortlists_topics_and_private_notes_are_not_even_offered(project, text):
+    handoffs(project, text, text)
+    assert dream_changing_nothing(project).review == ()
+
+
+def test_an_unmarked_note_waits_and_accepting_it_copies_only_that_bullet(project):
+    memory = write(project / "MEMORY.md", "# Memory\n\n- The studio opens at nine\n")
+    for day in (1, 2):
+        write(project / f"memory/2026-03-0{day}.md", f"## 09:3{day}\n- Swept yard {day}\n- {DECISION}\n")
+    [group] = dream_changing_nothing(project).review
+    review.accept(Workspace(), group.id)
+    assert DECISION in memory.read_text() and "yard" not in memory.read_text()
+    assert dream_changing_nothing(project).review == ()
+
+
+def test_a_records_fields_stay_fields(project):
+    handoffs(project, *[f"## Storage\n**Decision:** {DECISION}\n**Why:** Cards fail"] * 2)
+    dream_and_check(project)
+    assert "- **Why**: Cards fail\n" in (project / ".agents/memory/decisions.md").read_text()
