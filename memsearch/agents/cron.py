@@ -16,7 +16,7 @@ _TAG = "# added by memsearch setup cron"
 _OWN_LINE = re.compile(rf"^[ \t]*(?P<when>@\w+|[\d*]\S*(?:[ \t]+\S+){{4}})[ \t].*{_TAG}[ \t\r]*(?:\n|\Z)", re.M)
 # Vixie cron and its heirs cut or refuse a command past this length.
 _LONGEST_COMMAND = 998
-_NO_CRONTAB_YET = re.compile(r"(?i)no crontab|can't open .*no such file")
+_NO_CRONTAB_YET = re.compile(r"(?i)no crontab|can't open .{0,300}no such file")
 _WAIT_SECONDS = 60
 
 NO_CRON = "no crontab program on PATH; docs/agents/scheduling.md covers systemd, launchd and Task Scheduler"

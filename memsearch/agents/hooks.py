@@ -129,11 +129,8 @@ class _Hook:
             ledger.mark("saved", size)
         else:
             ledger.forget_entries()
-        if (
-            event.session
-            and not event.agent_id
-            and (progress := transcript.read_progress(self._host, event.transcript))
-        ):
+        is_main_conversation = event.session and not event.agent_id
+        if is_main_conversation and (progress := transcript.read_progress(self._host, event.transcript)):
             from memsearch.sessions import automatic_checkpoint
 
             automatic_checkpoint(self._workspace, event.session, progress.as_markdown())

@@ -60,7 +60,7 @@ def prompt_cues(prompt: str) -> list[Cue]:
 def text_cue(text: str, bar: float = _BAR) -> Cue:
     from memsearch.search.question import read_question
 
-    return Cue(text, partial(_text_strength, len(read_question(text).words), bar), candidates=8)
+    return Cue(text, partial(_text_strength, len(read_question(text).words), bar), candidates=6)
 
 
 def _text_strength(length: int, bar: float, hit: "Hit", entries: int) -> float:

@@ -23,7 +23,8 @@ Settings = dict[str, Any]
 SERVER_NAME = "memsearch"
 TOML_SERVERS = "mcp_servers"
 
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*[\s\S]*?\*/')
+# One that is never closed matches too, so that the text is read once. The JSON parser then rejects it.
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*[\s\S]*?\*/|(/\*[\s\S]*)')
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder()
 _OWN_HEADER = re.compile(r"""\s*\[\s*mcp_servers\s*\.\s*["']?memsearch["']?\s*[\].]""")
@@ -193,7 +194,7 @@ def respell_json(text: str, settings: Settings) -> str:
 
 def _without_comments(text: str) -> str:
     """Every position stays, so that spans and error lines still fit the text."""
-    return _STRING_OR_COMMENT.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
+    return _STRING_OR_COMMENT.sub(lambda match: match[1] or match[2] or re.sub(r"[^\n]", " ", match[0]), text)
 
 
 class _Member(NamedTuple):
