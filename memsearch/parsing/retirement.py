@@ -5,6 +5,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from memsearch.parsing.headings import Heading
 from memsearch.parsing.segments import Segment
@@ -22,6 +23,7 @@ _NOTICE = re.compile(
 _STATUS_LINE = re.compile(r"[*_]*status\b", re.IGNORECASE)
 _STRUCK = re.compile(r"~~(?:[^~]|~(?!~))++~~")
 _SUCCESSOR_KEYS = ("superseded_by", "superseded-by", "supersededby", "replaced_by", "replaced-by")
+_RETIRING_KEYS = frozenset({*_SUCCESSOR_KEYS, *_WORD.split("|")})
 _UNSET = frozenset({"", "-", "—", "~", "[]", "n/a", "none", "null", "false", "no"})
 # In the body, `Expires:` is more often said of a certificate than of the note.
 _HEADER_EXPIRY_KEYS = ("valid_until", "valid-until", "validuntil", "expires", "expires_at", "expires_on", "expiry")
@@ -39,7 +41,7 @@ def status_of(
         next(filter(None, (_marked(segment.heading, text) for text in openings)), None)
         or _with_successor(fields, header)
         or _stated(segment, openings[0], fields, header)
-        or next(filter(None, map(_closed_section, segment.parents)), None)
+        or next(filter(None, (_closed_section(parent.text) for parent in segment.parents)), None)
     )
     return status and _SAME_AS.get(status, status)
 
@@ -78,12 +80,15 @@ def _is_about_itself(word: str, stands_out: bool) -> bool:
     return word.lower() in ("superseded", "superceded") or (stands_out and word.isupper())
 
 
-def _closed_section(parent: Heading) -> str | None:
-    tags = _TAG.finditer(_opening(parent.text))
+@lru_cache(maxsize=32)
+def _closed_section(heading: str) -> str | None:
+    tags = _TAG.finditer(_opening(heading))
     return next((tag[1].lower() for tag in tags if _is_about_itself(tag[1], tag[0].startswith("["))), None)
 
 
 def _with_successor(fields: Mapping[str, str], header: Mapping[str, str]) -> str | None:
+    if "superseded by" not in fields and _RETIRING_KEYS.isdisjoint(header):
+        return None
     successor = fields.get("superseded by") or next(filter(None, map(header.get, _SUCCESSOR_KEYS)), "")
     if successor.partition("\n")[0].strip(" .()*_").lower() not in _UNSET:
         return "superseded"

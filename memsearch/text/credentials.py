@@ -23,7 +23,7 @@ _ISSUED = r"""(?xa)(?<![A-Za-z0-9])(?:
       | (?: gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|xox[abceprs]-|xapp-|whsec_|gsk_|do[opr]_v1_|shp(?:at|ss|ca)_
           | GOCSPX-|sbp_|sb_secret_|lin_api_|dckr_pat_|AGE-SECRET-KEY-|hv[sb]\.|ya29\.(?:\w{1,2}\.)?|sntry[su]_|glsa_
           | PMAK-|ATATT3|figd_|xkeysib-|sq0(?:atp|csp)-|pscale_(?:tkn|pw)_|dp\.(?:st|pt)\.|nvapi-|lsv2_|NRAK-
-          | (?P<common>sk-|npm_|hf_|pypi-|xai-|pplx-|tvly-|ntn_|r8_|tskey-|rubygems_)
+          | (?<![a-z]-)(?P<common>sk-|npm_|hf_|pypi-|xai-|pplx-|tvly-|ntn_|r8_|tskey-|rubygems_)
         )(?=[\w-]{0,200}[A-Z0-9]|[\w-]{0,20}[a-z]{20})[\w-]{16,}
       | [sr]k_(?:live|test)_\w{10,}
       | AIza[\w-]{30,}
@@ -83,20 +83,22 @@ _KEY_NAME = (
     r"|(?:access|auth|api|bot|refresh|bearer|personal)[_-]?token|(?-i:_TOKEN)|密钥|秘钥|令牌"
 )
 _BARE_CHARACTER = r"""(?:[^\s"'`,;&|*<\u2e80-\uffff]|<(?![/!])|[,;&*](?![\s*]|[\w.-]{1,40}[=:]|$))"""
-# `_NAMED` is slow to search for, and what it finds always holds one of these, in lower case.
+# `_NAMED` is slow to search for, so it is tried only where one of these stands, in lower case.
 _NAMED_HINT = re.compile(
-    r"pass|pw|psk|secret|token|key|sig(?:nature)?=|auth\W|session|credential|contrase|senha|kennwort|wachtwoord|hasło"
+    r"pass|pw|psk|salt|secret|token|key|sig(?:nature)?=|auth[\"=]|session(?:_?id)?=|credentials?=|contrase|senha|kennwort|wachtwoord|hasło"
     r"|lösenord|şifre|пароль|khẩu|[密秘口令パ비]"
 )
+_LONGEST_NAME_PREFIX = len("encryption_")
 _NAMED = rf"""(?ix)
     (?: (?P<password>{_PASSWORD_NAME}) | (?P<key>{_KEY_NAME}) | (?P<token>token|credentials?(?==))
-      | (?<!public)(?<!cache)(?:[_?&-]|account)key | [?&]sig(?:nature)? | (?<=[_"])auth | session(?:_?id)?(?==) )
+      | (?<!public)(?<!cache)(?:[_?&-]|account)key | [?&]sig(?:nature)? | (?<=[_"])auth | session(?:_?id)?(?==)
+      | (?<![a-z][ ])\bpass(?=:) | (?<=_)salt )
     (?P<suffix>(?:[_0-9-]|(?-i:(?<=[a-z])[A-Z]))[a-z0-9_-]{{0,40}}+)?
     (?:[ ]\([^()\n]{{1,30}}\))?
     (?: ["'*`\]]{{0,3}}(?::[ ]?(?:str|string)[ ]?(?==))?[ \t]{{0,20}}(?P<sign>:=|=>|\?=|[:=：|→])(?:\*\*)?[ \t]{{0,20}}
       | (?P<markup>(?-i:(?<=[A-Z]))["'],[ ]?(?=["'])|["']?\s{{1,30}}value[=:][ ]?|>(?=[^<\s]{{4,100}}</))
-      | (?P<verb>[`*]{{0,2}}(?:[ ](?:for|of|on|to)(?:[ ][^\s:]{{1,30}}){{1,5}}?)?
-          (?:[ ](?:is|was|es|est|ist|é)(?:[ ](?:now|still|set[ ]to))?:?|[ ](?:set[ ])?to|:|[ ][–—-])[ ]
+      | (?P<verb>[`*]{{0,2}}(?:[ ](?:for|of|on|to|d[aeou]|del|für)(?:[ ][^\s:]{{1,30}}){{1,5}}?)?
+          (?:[ ](?:is|was|es|est|ist|lautet|é)(?:[ ](?:now|still|set[ ]to))?:?|[ ](?:set[ ])?to|:|[ ][–—-])[ ]
           |[是为為は는][ ]?)
       | [`*]{{0,2}}[ ](?=\S)
     )
@@ -107,10 +109,12 @@ _NAMED = rf"""(?ix)
 _ABOUT = r"(?i)file|path|dir|ur[il]|name|env|var|header|field|type|len|min|max|ttl|expir|polic|limit|count|id$|enabled"
 _PLACEHOLDER = (
     r"^(?:\$[{(]|\$(?:env:)?(?:[A-Z_][A-Z_\d]*|[a-z_][A-Za-z_.]*|\d)\W*$|[<{]\W?[ A-Za-z_.-]*(?:[>}]|$)|\{\{|[#%]\{"
-    r"|%\w+%$|%\(|[(\[][ A-Za-z_-]*(?:[)\]]|$)|\*+@|op://|vault:|arn:)|\.\.\.|…"
+    r"|%\w+%$|%\(|[(\[][ A-Za-z_-]*(?:[)\]]|$)|\*+@|op://|vault:|arn:)|\.\.\.(?!\w{4})|…"
     r"|(?i:^(?:x+|\W+|pass(?:word)?|pwd|secret|token|null|none|nil|true|false|undefined|redacted)$|^your)"
 )
-_CODE = r"^[!&*]?[A-Za-z_]+(?:(?:\.|::|->|\?\.)\w+)*!?(?:[(\[<](?:$|[A-Za-z_.$&]*(?:[)\]>(,=:\[]|$)|\d+[)\]]))|://"
+_CODE = (
+    r"^[!&*]?[A-Za-z_]+(?:(?:\.|::|->|\?\.)\w+)*!?(?:[(\[<](?:$|[A-Za-z_.$&]*(?:[)\]>(,=:\[]|$)|\d+(?:[)\]]|$)))|://"
+)
 _REFERENCE = r"^[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+|\.[A-Z_\d]+)+\W*$|^[A-Z]+(?:_[A-Z0-9]+)+$|^[~.]?/|^-"
 _PART = r"(?:[A-Z]?[a-z]{1,15}\d{0,3}|[A-Z]{1,5}|\d{1,3})"
 _JOINED_WORDS = rf"{_PART}(?:[_-]{_PART}){{2,20}}"
@@ -122,11 +126,14 @@ _DESCRIPTION = (
     r"|base64|varchar|boolean|string|optional|mandatory|default|unknown|hidden|secure|strong|random|plaintext|invalid"
     r"|incorrect|broken|unset|keychain|keyring|bitwarden|1password|lastpass|keepass\w*|secretstr|example|placeholder"
     r"|\w+-[a-z]+ed|oauth2\S*|aes-?\d\S*|\d+\+?-?(?:char|digit|bit|byte|hour|min|day)\w*|v?\d+(?:\.\d+)+|inherit"
+    r"|\d{4}-\d\d-\d\d\S*"
 )
-_MADE_UP = r"(?i)change.?(?:me|it|this)|example|sample|dummy|fake|placeholder|replace|x{5}|0{8}"
+_MADE_UP = (
+    r"(?i)change.?(?:me|it|this)|example|sample|dummy|fake|placeholder|replace|your|[-_]test[-_]|x{5}|0{8}|\*\*|\.\.\."
+)
 _STOCK_PASSWORD = (
     r"(?i)test|demo|dev|local|admin|root|guest|secret|passw[o0]rd|default|insecure|postgres|mysql|qwerty|1234|abc123"
-    r"|^0x[0-9a-f]{40}$|\.(?:json|ya?ml|txt|env|pem|key|toml)$|^[~.]{1,2}/"
+    r"|^0x[0-9a-f]{40}$|\.[a-z]{2,4}\d?(?::\d{1,6})?$|^[~.]{1,2}/|/[a-z]{3,30}/|\[.{1,50}\]"
 )
 
 
@@ -177,13 +184,13 @@ def mask(text: str) -> str:
 
 def secrets(text: str) -> Iterator[Secret]:
     """In no order, and some may overlap."""
-    lowered = text.lower()
+    lowered = text.replace("İ", "i").lower()  # That one letter would grow, and shift every position after it.
     for match in re.finditer(_ISSUED, text) if _ISSUED_HINT.search(text) else ():
         if not (match["common"] and re.fullmatch(_JOINED_WORDS, match[0])):
-            yield Secret(*match.span(), looks_live=not re.search(f"{_MADE_UP}|^.k_test_", match[0]))
+            yield Secret(*match.span(), looks_live=not re.search(_MADE_UP, match[0]))
     if "private key" in lowered:
         yield from (Secret(*match.span("secret"), looks_live=True) for match in re.finditer(_PRIVATE_KEY, text))
-    spans = list(_named_values(text)) if _NAMED_HINT.search(lowered) else []
+    spans = list(_named_values(text, lowered))
     for hints, pattern in _IN_PLACE if any(map(lowered.__contains__, _IN_PLACE_HINTS)) else ():
         if any(map(lowered.__contains__, hints)):
             matches = re.finditer(pattern, text, re.VERBOSE | re.ASCII)
@@ -193,7 +200,7 @@ def secrets(text: str) -> Iterator[Secret]:
 
 def _looks_live(text: str, start: int, end: int) -> bool:
     value = text[start:end].rstrip(".)")
-    if re.search(_MADE_UP, value) or re.match(r"@(?:localhost|127\.|[\w-]+[:/])", text[end : end + 40]):
+    if re.search(_MADE_UP, text[start:end]) or re.match(r"@(?:localhost|127\.|[\w-]+[:/])", text[end : end + 40]):
         return False
     if re.search(_RANDOM, value):
         return not re.fullmatch(r"0x\w{40}|\S+\.[a-z]{3,4}", value)
@@ -201,17 +208,17 @@ def _looks_live(text: str, start: int, end: int) -> bool:
     return not is_worded and len(value) >= 8 and (_is_mixed(value) or value.count(" ") > 10)
 
 
-def _named_values(text: str) -> Iterator[tuple[int, int]]:
+def _named_values(text: str, lowered: str) -> Iterator[tuple[int, int]]:
     """A value is judged by its start. One that is no secret may hold another, as in `token=login(password="...")`."""
-    named, bare, position = re.compile(_NAMED), re.compile(f"{_BARE_CHARACTER}*+"), 0
-    while match := named.search(text, position):
-        position = match.start("quoted" if match["quote"] else "bare")
-        if _is_secret(match):
-            whole = None if match["quote"] else bare.match(text, position)
+    position = 0
+    for hint in _NAMED_HINT.finditer(lowered):
+        named = re.compile(_NAMED)
+        starts = range(max(position, hint.start() - _LONGEST_NAME_PREFIX), hint.start() + 1)
+        position = max(position, starts.stop)
+        if match := next(filter(_is_secret, filter(None, (named.match(text, start) for start in starts))), None):
+            whole = None if match["quote"] else re.compile(f"{_BARE_CHARACTER}*+").match(text, match.start("bare"))
             start, position = whole.span() if whole else match.span("quoted")
             yield start, position
-        else:
-            position = match.start() + 3
 
 
 def _is_secret(named: re.Match[str]) -> bool:
@@ -231,15 +238,22 @@ def _is_secret(named: re.Match[str]) -> bool:
         return _is_password(named, value)
     if named["key"] and _is_setting(named):
         return len(value) >= 6 and not value.isdigit() and (" " not in value or named["sign"] == "=")
+    if " " in value or len(value) < 8 or not _is_mixed(value):
+        return False
+    # A digit between letters, and both cases, as in no word and few identifiers.
+    is_scrambled = bool(re.search(r"[A-Za-z]\d{1,9}[A-Za-z]", value)) and value not in (value.lower(), value.upper())
+    if not (named["sign"] or named["markup"] or _is_option(named)):
+        return bool(named["key"]) and (is_scrambled or (bool(named["verb"]) and len(value) >= 12))
     is_named = named["key"] or (named["token"] and not re.fullmatch(_JOINED_WORDS, value))
-    is_assigned = named["sign"] or named["markup"] or named["verb"] or _is_option(named)
-    return bool(is_named and is_assigned) and _is_mixed(value) and len(value) >= 12 and " " not in value
+    return is_scrambled or (bool(is_named) and len(value) >= 12)
 
 
 def _is_password(named: re.Match[str], value: str) -> bool:
     """A password may be any word, so the weaker the sign before it, the more it must look like one."""
     if " " in value:
-        return _is_setting(named) and not value[0].isupper()
+        # With a capital it is more likely a message, such as a form's `password: "Enter 8 characters"`.
+        is_assigned = _is_setting(named) or _follows(named, "with ")
+        return is_assigned and (named["password"].isupper() or not value[0].isupper())
     if _is_setting(named):
         return len(value) >= (4 if named["quote"] or _is_mixed(value) or named[0].isupper() else 5)
     if not (named["sign"] or named["markup"] or named["verb"] or _is_option(named)):

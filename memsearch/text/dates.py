@@ -3,6 +3,7 @@
 import datetime
 import re
 from contextlib import suppress
+from functools import lru_cache
 
 MONTHS = (
     "january", "february", "march", "april", "may", "june",
@@ -24,6 +25,7 @@ _FORMS = (
 )
 
 
+@lru_cache(maxsize=256)
 def locate_date(text: str) -> tuple[str, int, int] | None:
     """The first real date in the text, as `YYYY-MM-DD`, with its start and end."""
     if not re.search(r"(?:19|20)\d\d", text):
