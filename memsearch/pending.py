@@ -6,13 +6,14 @@ fingerprint, so `review` reads each item's files again before it shows or settle
 
 import hashlib
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from memsearch.config import Folders
+from memsearch.errors import MemsearchError
 from memsearch.paths import read_source
 from memsearch.state import Record
 from memsearch.workspace import Workspace
@@ -27,7 +28,11 @@ ItemKind = Literal["repeat", "conflict", "promotion"]
 NO_RUN = "none"
 
 # One for each pass and each set of `--root` folders.
-_PASSES_KEPT = 20
+_PASSES_KEPT = 12
+
+# By state folder, a queue that could not be written. An agent's sandbox may have a read-only home, and neither a
+# preview nor the list of open items should fail for that.
+_unsaved: dict[str, list["Pass"]] = {}
 
 
 class Member(NamedTuple):
@@ -86,6 +91,8 @@ class Pass(NamedTuple):
     items: tuple[Item, ...]
     digests: dict[str, str]
     """Of each file in reach when it ended."""
+    config: str = ""
+    """The digest of the config file that it ran under."""
 
 
 @dataclass
@@ -142,38 +149,55 @@ def save(
     """Call this when a pass, dry or not, has written all that it will. `read` has the paths of the files it read."""
     if workspace.has_roots and not workspace.roots:
         return
-    now, roots, digests = datetime.now(UTC).isoformat(), tuple(workspace.roots), _digests(workspace, read)
-    with _Queue.update(workspace.folders) as queue:
-        since = {item.id: item.since for kept in queue.passes for item in kept.items}
-        dated = tuple(item._replace(since=since.get(item.id, now)) for item in items)
-        others = [kept for kept in queue.passes if (kept.name, kept.roots) != (name, roots)]
-        queue.passes = [Pass(name, roots, dict(options or {}), now, dated, digests), *others][:_PASSES_KEPT]
-        # The pass has seen every answer so far, so what it lists is open. Older passes have not.
-        answerable = {item.id for kept in others for item in kept.items} - {item.id for item in dated}
-        with _Answers.update(workspace.folders) as answered:
+    folders, now, found = workspace.folders, datetime.now(UTC).isoformat(), list(items)
+    roots, digests = tuple(workspace.roots), _digests(workspace, read)
+
+    def with_this_pass(passes: list[Pass]) -> list[Pass]:
+        since = {item.id: item.since for kept in passes for item in kept.items}
+        dated = tuple(item._replace(since=since.get(item.id, now)) for item in found)
+        others = [kept for kept in passes if (kept.name, kept.roots) != (name, roots) and _has_its_roots(kept)]
+        return [Pass(name, roots, dict(options or {}), now, dated, digests, config_digest(folders)), *others]
+
+    others = _change_queue(folders, with_this_pass)[1:]
+    # The pass has seen every answer so far, so what it lists is open. Older passes have not.
+    answerable = {item.id for kept in others for item in kept.items} - {item.id for item in found}
+    if folders.state not in _unsaved and answers(folders).keys() - answerable:
+        with _Answers.update(folders) as answered:
             answered.runs = {item_id: run for item_id, run in answered.runs.items() if item_id in answerable}
 
 
 def backdate(workspace: Workspace, name: PassName, time: str) -> None:
     """A pass that `review` ran for itself must not count as the one that the user ran last."""
-    with _Queue.update(workspace.folders) as queue:
-        queue.passes = [
-            kept._replace(time=time) if (kept.name, kept.roots) == (name, tuple(workspace.roots)) else kept
-            for kept in queue.passes
-        ]
+
+    def backdated(kept: Pass) -> Pass:
+        return kept._replace(time=time) if (kept.name, kept.roots) == (name, tuple(workspace.roots)) else kept
+
+    _change_queue(workspace.folders, lambda passes: list(map(backdated, passes)))
 
 
 def passes(folders: Folders) -> list[Pass]:
     """The latest first."""
-    kept = _Queue.read(folders).passes
+    kept = _unsaved.get(folders.state) or _Queue.read(folders).passes
     known = {(one.name, one.roots) for one in kept}
     old = [one for one in _old_passes(folders) if (one.name, one.roots) not in known]
-    return sorted([*kept, *old], key=lambda one: one.time, reverse=True)
+    return sorted(filter(_has_its_roots, [*kept, *old]), key=lambda one: one.time, reverse=True)
+
+
+def in_reach(
+    passes: Sequence[Pass], roots: tuple[str, ...] = ()
+) -> dict[tuple[PassName, tuple[str, ...]], Pass | None]:
+    """Each pass over these roots, or None if it has not run. With no roots, each pass's latest run counts too."""
+    reached: dict[tuple[PassName, tuple[str, ...]], Pass | None] = {}
+    for name in get_args(PassName):
+        by_roots = {one.roots: one for one in passes if one.name == name}
+        latest = roots or next((one.roots for one in by_roots.values() if one.time), ())
+        reached |= {(name, covered): by_roots.get(covered) for covered in (latest, roots)}
+    return reached
 
 
 def unanswered(folders: Folders) -> list[Item]:
     """For a count: no file is read, so an item whose entries were edited since its pass is still here."""
-    by_id = {item.id: item for kept in reversed(passes(folders)) for item in kept.items}
+    by_id = {item.id: item for kept in in_reach(passes(folders)).values() if kept for item in kept.items}
     answered = answers(folders)
     return [item for item in by_id.values() if item.id not in answered]
 
@@ -215,14 +239,33 @@ def changed_files(workspace: Workspace, last: Pass) -> set[str]:
     return {path for path, _ in _digests(workspace, last.digests).items() ^ last.digests.items()}
 
 
+def config_digest(folders: Folders) -> str:
+    return _digest(ascii(read_source(folders.config_file)).encode())
+
+
+def _change_queue(folders: Folders, change: Callable[[list[Pass]], list[Pass]]) -> list[Pass]:
+    try:
+        with _Queue.update(folders) as queue:
+            queue.passes = change(queue.passes)[:_PASSES_KEPT]
+    except MemsearchError:
+        # A damaged queue raises again here, so that it is named and never written over.
+        _unsaved[folders.state] = change(_unsaved.get(folders.state) or _Queue.read(folders).passes)
+        return _unsaved[folders.state]
+    _unsaved.pop(folders.state, None)
+    return queue.passes
+
+
+def _has_its_roots(kept: Pass) -> bool:
+    return all(map(os.path.isdir, kept.roots))
+
+
 def _digests(workspace: Workspace, known: Iterable[str]) -> dict[str, str]:
     """A survey lists no imported file, so those come from `known`. A new import changes the file that names it."""
     surveyed = (source.path for source in workspace.survey(everything=True, afresh=True).sources if not source.archived)
     contents = {path: read_source(path) for path in {*surveyed, *known}}
     # To register or trust a project changes what a pass finds, just as a setting does.
     projects = sorted((one.root, one.name, one.registered, one.trusted) for one in workspace.known)
-    config_file = workspace.folders.config_file
-    contents[config_file] = ascii((read_source(config_file), projects)).encode()
+    contents[workspace.folders.config_file] = ascii((config_digest(workspace.folders), projects)).encode()
     return {path: _digest(data) for path, data in contents.items() if isinstance(data, bytes)}
 
 

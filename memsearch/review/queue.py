@@ -2,10 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
-from typing import get_args
 
 from memsearch import __version__, pending
 from memsearch.config import Folders, make_private_folder
@@ -30,14 +29,14 @@ class Queue:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._finders = {tuple(workspace.roots): MemberFinder(workspace)}
-        self._passes = self._read_passes()
+        self._passes = pending.passes(workspace.folders)
 
     def waiting(self, project: Project | None = None) -> list[Waiting]:
         """Conflicts, then the best of each pass in turn, then the conflicts that only an edit by hand can settle.
 
         With a `project`, only its items and those that lie wholly in global memory.
         """
-        by_pass = self._open(kept for _, _, kept in self._in_reach() if kept)
+        by_pass = self._open(self._kept_in_reach())
         in_turn = (one for one in chain.from_iterable(zip_longest(*by_pass)) if one and one.item.is_for_review)
         ranked = sorted(self._one_of_each(in_turn), key=lambda one: (one.item.by_hand, one.item.kind != "conflict"))
         if project is None:
@@ -53,7 +52,7 @@ class Queue:
         """
         self.refresh()
         folders = self.workspace.folders
-        digests = {(name, roots): kept.digests for name, roots, kept in self._in_reach() if kept}
+        digests = {(kept.name, kept.roots): kept.digests for kept in self._kept_in_reach()}
         cached, entries, items = _cached_entries(folders), dict[str, tuple[Entry, ...]](), []
         for one in self.waiting():
             members, by_path = one.item.members, digests[one.pass_name, tuple(one.finder.workspace.roots)]
@@ -71,14 +70,14 @@ class Queue:
 
     @property
     def projects(self) -> list[Project]:
-        workspaces = (self._finder(roots).workspace for _, roots, _ in self._in_reach())
+        workspaces = (self._finder(roots).workspace for _, roots in self._in_reach())
         return [project for workspace in dict.fromkeys(workspaces) for project in workspace.known]
 
     @property
     def is_small(self) -> bool:
         """Whether the files that the passes last read are now so small that a pass takes no time. True if none ran."""
         size = 0
-        for path in {path for _, _, kept in self._in_reach() if kept for path in kept.digests}:
+        for path in {path for kept in self._kept_in_reach() for path in kept.digests}:
             with suppress(OSError):
                 size += os.path.getsize(path)
             if size > _SMALL_MEMORY_BYTES:
@@ -86,20 +85,19 @@ class Queue:
         return True
 
     def needs_refresh(self) -> bool:
-        """Kept items are shown at once. To look again is worth it when that is quick, or when none is left at all."""
-        return self.is_small or not checked(self.waiting(), 1)
+        """Kept items are shown at once, unless to look again is quick, none is left, or the config has changed."""
+        is_outdated = any(map(self._is_under_another_config, self._kept_in_reach()))
+        return is_outdated or self.is_small or not checked(self.waiting(), 1)
 
     def refresh(self) -> None:
         """Run again, without writing, each pass that has not run yet or whose files have changed since."""
-        for name, roots, last in self._in_reach():
-            workspace = self._finder(roots).workspace
-            if last is None or pending.changed_files(workspace, last):
-                answers_of(name).refresh(workspace, last)
-                pending.backdate(workspace, name, last.time if last else "")
-                self._finders[roots], self._passes = MemberFinder(workspace), self._read_passes()
+        self._refresh(self._in_reach())
 
     def find(self, item_id: str) -> Waiting:
         """An id that any recent pass printed needs no roots to be found."""
+        having = (kept for kept in self._passes if any(item.answers_to(item_id) for item in kept.items))
+        if outdated := [kept for kept in having if self._is_under_another_config(kept)]:
+            self._refresh({(kept.name, kept.roots): kept for kept in outdated})
         if (found := self._kept(item_id)) is None:
             self.refresh()
             found = self._kept(item_id)
@@ -107,8 +105,17 @@ class Queue:
             raise not_open(item_id)
         return found
 
+    def _refresh(self, passes: Mapping[tuple[PassName, tuple[str, ...]], Pass | None]) -> None:
+        for (name, roots), last in passes.items():
+            workspace = self._finder(roots).workspace
+            if last is None or pending.changed_files(workspace, last):
+                answers_of(name).refresh(workspace, last)
+                pending.backdate(workspace, name, last.time if last else "")
+                self._finders[roots], self._passes = MemberFinder(workspace), pending.passes(workspace.folders)
+
     def _kept(self, item_id: str) -> Waiting | None:
-        found = (one for one in chain.from_iterable(self._open(self._passes)) if one.item.answers_to(item_id))
+        passes = (kept for kept in self._passes if tuple(self.workspace.roots) in ((), kept.roots))
+        found = (one for one in chain.from_iterable(self._open(passes)) if one.item.answers_to(item_id))
         return next(iter(self._one_of_each(one for one in found if one.finder.entries(one.item.members))), None)
 
     def _one_of_each(self, waiting: Iterable[Waiting]) -> Iterable[Waiting]:
@@ -120,17 +127,15 @@ class Queue:
                 by_id[one.item.id] = one
         return by_id.values()
 
-    def _read_passes(self) -> list[Pass]:
-        own = tuple(self.workspace.roots)
-        kept = pending.passes(self.workspace.folders)
-        return [one for one in kept if one.roots == own or (not own and all(map(os.path.isdir, one.roots)))]
+    def _in_reach(self) -> dict[tuple[PassName, tuple[str, ...]], Pass | None]:
+        return pending.in_reach(self._passes, tuple(self.workspace.roots))
 
-    def _in_reach(self) -> Iterator[tuple[PassName, tuple[str, ...], Pass | None]]:
-        kept, own = self._passes, tuple(self.workspace.roots)
-        for name in get_args(PassName):
-            by_roots = {one.roots: one for one in kept if one.name == name}
-            latest = next((roots for roots, one in by_roots.items() if one.time), own)
-            yield from ((name, roots, by_roots.get(roots)) for roots in dict.fromkeys((latest, own)))
+    def _kept_in_reach(self) -> list[Pass]:
+        return [kept for kept in self._in_reach().values() if kept]
+
+    def _is_under_another_config(self, kept: Pass) -> bool:
+        """Then its items may be ones that the user has ruled out since, by `opt_out` or `exclude`."""
+        return kept.config != pending.config_digest(self.workspace.folders)
 
     def _finder(self, roots: tuple[str, ...]) -> MemberFinder:
         if roots not in self._finders:

@@ -18,7 +18,7 @@ from tests.dream.support import (
     journal,
     undo,
 )
-from tests.helpers import make_repository, modules_loaded_by, snapshot, write
+from tests.helpers import make_repository, modules_loaded_by, snapshot, write, write_config
 
 UNSURE = journal(PROBE, GLAZE, PROBE_OTHER_FIX)
 
@@ -244,3 +244,27 @@ def test_an_entry_that_moved_under_another_heading_is_no_longer_the_items(disput
     write(disputed, moved := disputed.read_text().replace("- The worker is not", "\n## Uploads\n- The worker is not"))
     assert invoke("review", "accept", item.id, "--keep", item.entries[0].id).exit_code == 2
     assert disputed.read_text() == moved
+
+
+def test_a_project_that_opted_out_since_the_pass_is_neither_shown_nor_promoted(home, project, large):
+    for name, entry in (("kiln", PROBE), ("loom", PROBE_OTHER_FIX)):
+        make_repository(home / "src" / name, {".jules/bolt.md": entry})
+    invoke("scan", home / "src", "--yes")
+    for check in (lambda id: invoke("review", "accept", id).exit_code == 2, lambda id: listed("-n", 5) == []):
+        write_config(home, "")
+        (found,) = json.loads(invoke("distill", "--json").stdout)["review"]
+        write_config(home, "[distill]\nopt_out = ['loom']\n")
+        assert check(found["id"])
+
+
+def test_previews_and_the_list_work_where_the_state_folder_cannot_be_written(home, bolt):
+    write(home / ".local" / "state", "a file in the folder's place")
+    (found,) = dream(dry_run=True).review
+    assert [item["id"] for item in listed()] == [found.id]
+
+
+def test_a_damaged_queue_is_named_and_kept(home, bolt):
+    queue = write(home / ".local/state/memsearch/pending.json", damaged := '{"version": 1, "passes": [7]}')
+    for command in (("review",), ("dream", "--dry-run")):
+        done = invoke(*command)
+        assert done.exit_code == 2 and str(queue) in done.stderr and queue.read_text() == damaged

@@ -57,3 +57,11 @@ def test_files_that_look_like_memory_are_named_with_a_line_that_reads_them(proje
     assert unread["config_line"] in invoke("status").stdout
     write_config(home, unread["config_line"])
     assert "Not read" not in invoke("status").stdout and "cold kiln" in invoke("query", "heron").stdout
+
+
+def test_items_of_an_earlier_pass_over_other_roots_are_not_counted(project, home):
+    write(home / "trial" / "loom" / "MEMORY.md", DISPUTE)
+    dream(home / "trial")
+    assert "1 new conflict" in night()
+    dream()
+    assert "review" not in night()
