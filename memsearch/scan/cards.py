@@ -84,7 +84,7 @@ def _updated(lines: list[str], values: Mapping[str, object], kept: set[str]) -> 
         stack = _span(lines, "stack") if key in _STACK_KEYS else None
         if stack and lines[stack.start].partition(":")[2].lstrip().startswith(("{", "[")):
             continue
-        if stack and (child := next(filter(None, map(re.compile(r"( +)\w+:").match, lines[stack])), None)):
+        if stack and (child := next(filter(None, map(re.compile(r"^( +)\w+:").match, lines[stack])), None)):
             lines[stack] = _with_value(lines[stack], child[1] + _STACK_KEYS[key], value)
         elif key not in kept or not _span(lines, key):
             lines = _with_value(lines, key, value)
