@@ -78,14 +78,15 @@ def test_two_clones_that_made_the_same_merges_need_no_driver(home, remote, monke
     notes = "- Rotate the key in May.\n- Shelves warp.\n- rotate the **key** in May\n- shelves **warp**\n"
     facts = {f".claude/memory/{name}.md": fact.format(name) for name in ("tags", "tagging")}
     origin = remote("kiln", {NOTES: notes, **facts})
-    trees = set()
-    for name, place in (("laptop", "src/kiln"), ("desk", "work/old jobs/oven")):
-        machine = Machine(home / name, monkeypatch)
-        clone = machine.clone(origin, place)
-        machine.shell(f"memsearch projects trust .\n{NIGHTLY}", clone)
-        trees.add(git(clone, "rev-parse", "HEAD^{tree}"))
-        assert sum(".memsearch-archive" in path for path in files_of(clone)) == 2
-    assert len(trees) == 1
+    laptop, desk = (Machine(home / name, monkeypatch) for name in ("laptop", "desk"))
+    clones = {laptop: laptop.clone(origin, "src/kiln"), desk: desk.clone(origin, "work/old jobs/oven")}
+    for machine, clone in clones.items():
+        assert json.loads(machine.memsearch(clone, "dream", "--json"))["merged"]
+    first, second = map(files_of, clones.values())
+    assert first == second and sum(".memsearch-archive" in path for path in first) == 2
+    for machine, clone in clones.items():
+        machine.shell(PASS_ON, clone)
+    assert files_of(clones[desk]) == first
 
 
 def test_two_machines_add_dream_distill_and_pull_for_several_nights(home, remote, monkeypatch):
