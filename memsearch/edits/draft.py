@@ -184,9 +184,7 @@ class StepDraft:
         """For a heading that this step leaves with nothing under it."""
         self._edit(document, Splice(self.key, "removal", line - 1, line))
 
-    def archive(
-        self, source: Source, document: Document, entry: ParsedEntry, *, into: Address | str | None = None
-    ) -> None:
+    def archive(self, source: Source, document: Document, entry: ParsedEntry, *, into: Address | None = None) -> None:
         """Move the entry to the store's archive. `into` is the entry that stands for it, as the run will leave it."""
         if entry.shape == "fact" and _is_linked(source):
             self._refuse(source.path, "a link in the store points to it, and would be left dangling")

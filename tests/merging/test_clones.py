@@ -27,7 +27,7 @@ PROMOTE, CHECK = RECIPES["A team"]
 PASS_ON = NIGHTLY.partition("\n")[2]
 
 NOTES = ".claude/memory/notes.md"
-LESSON_TWICE = RETRY[0], RETRY[2]
+LESSON_TWICE = RETRY[:2]
 ADVICE = (
     "Glaze must dry overnight", "Porcelain comes from the mill", "Shelves warp when wet", "Slip sours in summer",
     "Cones belong near the peephole", "Wax resists every colour", "Gloves hang behind the door",
