@@ -13,7 +13,7 @@ from typing import NamedTuple
 from memsearch import edits
 from memsearch.compare import ADD, compare
 from memsearch.compare.profiles import Weights, cosine, profile, whole_vector
-from memsearch.compare.statements import wording
+from memsearch.compare.wording import wording
 from memsearch.errors import MemsearchError
 from memsearch.formats import routing
 from memsearch.formats.agent_memory import AGENT_MEMORY

@@ -4,7 +4,6 @@ import gc
 import io
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -49,9 +48,10 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS or not find_spec(module := f"memsearch.cli.{COMMANDS[cmd_name]}"):
+        if cmd_name not in COMMANDS:
             return None
-        command: click.Command | None = getattr(import_module(module), f"{cmd_name.replace('-', '_')}_command", None)
+        module = import_module(f"memsearch.cli.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -6,7 +6,9 @@ section follow. Lines move as they are, and each move leaves a pointer.
 
 import os
 import re
+import textwrap
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from memsearch.edits import Draft, StepDraft
@@ -16,6 +18,7 @@ from memsearch.formats.catalog import format_of, load_limit
 from memsearch.formats.limits import LoadLimit
 from memsearch.formats.places import INDEX
 from memsearch.formats.sections import Section, sections_of
+from memsearch.formats.templates import title_of
 from memsearch.library import File, public_entry
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry, digest
@@ -26,7 +29,9 @@ _OLDER = "older entries"
 # Some room is left, or the next day's first note would be past the limit again.
 _FILLED_SHARE = 0.9
 _NEWEST_KEPT = 5
-_NAMES_IN_A_POINTER = 6
+_LINES_WORTH_A_FILE = 10
+_NAMES_IN_A_POINTER = 3
+_LONGEST_NAME = 48
 _RULES_HEADING = re.compile(
     r"(?i)\b(?:rules?|always|never|must|do not|don['’]ts?|critical|important|preferences?|instructions?|guardrails?"
     r"|règles?|regeln|regras|reglas)\b|规则|必须|禁止|ルール|규칙"
@@ -98,8 +103,8 @@ def _chosen(
 ) -> tuple[list[_Move], bool]:
     """The moves, and whether they are enough."""
     sizes, now = limit.sizes(document.text.lines), limit.sizes(after)
-    # The heading over the pointers takes three lines, and a pointer is no longer than this.
-    size, count, pointer_size = sum(now.values()) + len(_POINTERS_HEADING) + 6, len(now) + 3, 320
+    # The heading over the pointers takes up to four lines, and a pointer is seldom longer than this.
+    size, count, pointer_size = sum(now.values()) + len(_POINTERS_HEADING) + 6, len(now) + 4, 320
 
     def fits(share: float) -> bool:
         return size <= share * limit.size and (limit.lines is None or count <= share * limit.lines)
@@ -134,7 +139,8 @@ def _staying_lines(document: Document) -> set[int]:
     entries = [entry for entry in document.entries if not _is_pointer(entry)]
     dated = sorted((entry for entry in entries if entry.date), key=lambda entry: entry.date or "")
     # Agents append, so an entry without a date is as new as its place in the file.
-    newest = [*dated[-_NEWEST_KEPT:], *(entry for entry in entries[-_NEWEST_KEPT:] if not entry.date)]
+    undated_end = takewhile(lambda entry: not entry.date, reversed(entries[-_NEWEST_KEPT:]))
+    newest = [*dated[len(dated) // 2 :][-_NEWEST_KEPT:], *undated_end]
     kept = [*newest, *(e for e in document.entries if e.pinned or e.conflicted or _is_rule(e) or _is_pointer(e))]
     lines = {number for entry in kept for number in range(entry.line, entry.end_line + 1)}
     return lines | {reference.line for reference in document.imports if reference.certain}
@@ -158,21 +164,23 @@ def _whole_sections(document: Document, sections: list[Section], staying: set[in
             continue
         entries = [e for e in document.entries if e.end_line >= section.start and e.line <= section.last]
         is_free = staying.isdisjoint(range(section.start, section.last + 1))
-        if entries and is_free and entries[0].line >= section.start and section.last - section.start > 1:
+        if is_free and any(entry.body for entry in entries) and entries[0].line >= section.start:
             taken_to = section.last
             yield _Move(section, entries, is_whole=True)
 
 
-def _need(move: _Move) -> tuple[bool, bool, int, str, int]:
+def _need(move: _Move) -> tuple[bool, bool, int, bool, str, int]:
     """Least needed first: what is retired, then dated history from the oldest, then the longest sections.
 
-    A list of links comes last, since each of its lines stands for a whole file.
+    Short sections wait, since their pointers would save little. A list of links comes last, since each of its lines
+    stands for a whole file.
     """
     entries = move.entries
     return (
         not all(entry.retired for entry in entries),
         any(entry.link for entry in entries),
         max(entry.seen for entry in entries),
+        move.section.last - move.section.start < _LINES_WORTH_A_FILE,
         max(entry.date or "undated" for entry in entries),
         move.section.start - move.section.last,
     )
@@ -242,8 +250,12 @@ def _earlier_file(file: File, section: Section) -> str | None:
 def _summary(move: _Move) -> str:
     """The pointer is all that the agent sees, so it names what is behind it."""
     known = {move.section.title, *(parent.title for parent in move.section.parents)}
-    names = (next((h for h in entry.headings if h not in known), entry.title) for entry in move.entries)
-    openings = (" ".join(name.rstrip(":….").split()[:5]) for name in names if name not in known)
+
+    def name(entry: ParsedEntry) -> str:
+        own = title_of(entry.advice or entry.body) if entry.line == move.section.start else entry.title
+        return next((heading for heading in entry.headings if heading not in known), own)
+
+    openings = (textwrap.shorten(name(entry).rstrip(":…."), _LONGEST_NAME, placeholder="…") for entry in move.entries)
     return "; ".join(list(dict.fromkeys(openings))[:_NAMES_IN_A_POINTER]) or "moved here from MEMORY.md"
 
 

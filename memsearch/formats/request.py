@@ -102,7 +102,7 @@ def _for_agent(request: Request, agent: str) -> Request:
 
 
 def _as_fact(request: Request) -> Request:
-    if re.fullmatch(r"(?:[A-Za-z]:|~)?[/\\]\S*|(?:.*[/\\])?\.\.(?:[/\\].*)?", request.title):
+    if re.fullmatch(r"(?:[A-Za-z]:|~)?[/\\]\S*", request.title) or ".." in re.split(r"[/\\]", request.title):
         raise MemsearchError(f"{request.title!r} cannot be a fact's title: it names a file, so it cannot be a path")
     fact_type = (_taken(request.fields, "type") or request.fact_type).lower()
     if fact_type not in FACT_TYPES:

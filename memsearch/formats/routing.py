@@ -85,7 +85,7 @@ def _serves(store: Store, project: Project) -> bool:
 
 def _takes_no_entries(file: File) -> bool:
     """Also true of a file that people own, such as a CLAUDE.md that a store links to."""
-    is_one_fact = any(entry.shape == "fact" for entry in file.document.entries)
+    is_one_fact = any(entry.kind == "fact" for entry in file.document.entries)
     return is_one_fact or file.document.generated or not file.source.store.layout.editable
 
 

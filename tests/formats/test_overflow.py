@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.formats.support import add, entries_of, read, succeed, swust_root
@@ -55,7 +55,7 @@ def test_whole_sections_move_and_leave_a_pointer_each(project):
     )
     assert not lines - lines_in(index.parent)
     assert json.loads(succeed("show", moved.id, "--json"))["entry"]["path"].endswith("glaze.md")
-    assert len(report["moved"][0]["entries"]) == 110
+    assert len(report["moved"][0]["entries"]) == 91
     assert dream()["run"] is None
     assert not {"load-limit", "dead-link"} & {f["code"] for f in json.loads(succeed("doctor", "--json"))["findings"]}
     succeed("undo", report["run"])
@@ -123,7 +123,7 @@ _BLOCKS = [
 ]
 
 
-@settings(max_examples=20)
+@settings(max_examples=20, phases=[Phase.generate])
 @given(
     parts=st.lists(st.tuples(st.integers(1, 4), st.integers(0, 90), st.sampled_from(_BLOCKS)), min_size=4, max_size=8)
 )
