@@ -4,8 +4,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
-from memsearch.doctor.findings import Finding, finding
+from memsearch.doctor.findings import Finding, finding, listed
 from memsearch.formats.catalog import format_of
 from memsearch.formats.templates import AGENT_FIELDS, BMAD_FIELDS
 from memsearch.library import File
@@ -57,7 +58,7 @@ def missing_fields(file: File) -> Iterator[Finding]:
 
 
 def repeats(files: Sequence[File], left_by_dream: Iterable[Item]) -> Iterator[Finding]:
-    """In files that only people edit. Exact copies are found here, and rewordings come from dream's last pass."""
+    """One finding for each file that only people edit. Copies are found here, and rewordings come from dream."""
     places: dict[tuple[str, str, str], tuple[str, int]] = {}
     earlier: dict[tuple[str, int], tuple[str, int]] = {}
     for source, document in files:
@@ -73,9 +74,12 @@ def repeats(files: Sequence[File], left_by_dream: Iterable[Item]) -> Iterator[Fi
         if not item.is_for_review and all(found):
             original, *copies = sorted(filter(None, found))
             earlier = dict.fromkeys(copies, original) | earlier
-    for (path, line), (other_path, other_line) in earlier.items():
+    for path, places_in_file in groupby(sorted(earlier), key=lambda place: place[0]):
+        line, *more = (line for _, line in places_in_file)
+        other_path, other_line = earlier[path, line]
         other = f"line {other_line}" if other_path == path else f"{os.path.basename(other_path)}:{other_line}"
-        yield finding("repeat", path, line, f"seems to repeat {other}", "keep one; memsearch does not edit this file")
+        message = f"seems to repeat {other}" + (f"; more repeats are at lines {listed(more)}" if more else "")
+        yield finding("repeat", path, line, message, "keep one of each; memsearch does not edit this file")
 
 
 def _is_statement(entry: ParsedEntry) -> bool:

@@ -1,6 +1,6 @@
 """The kinds of finding. An error means that memory is being lost or leaked, and fails the check."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from memsearch.errors import Problem
@@ -8,6 +8,7 @@ from memsearch.text.credentials import mask
 
 ERRORS = frozenset({"broken-link", "conflict-markers", "credential", "dead-link", "missing-import", "unreadable"})
 
+_MOST_LISTED = 8
 _FIXES = {
     "ambiguous-store": "rename one of the folders, or set autoMemoryDirectory in its .claude/settings.local.json",
     "broken-link": "restore its target, or delete the link",
@@ -37,6 +38,11 @@ def finding(code: str, path: str, line: int, message: str, fix: str, *, is_doubt
     """A doubtful finding is only a warning, whatever its code."""
     severity = "error" if code in ERRORS and not is_doubtful else "warning"
     return Finding(code=code, severity=severity, path=path, line=line, message=mask(message), fix=mask(fix))
+
+
+def listed(things: Sequence[object]) -> str:
+    """The first few, for a finding that stands for many."""
+    return ", ".join(map(str, things[:_MOST_LISTED])) + ", …" * (len(things) > _MOST_LISTED)
 
 
 def reading_findings(problems: Iterable[Problem]) -> Iterator[Finding]:

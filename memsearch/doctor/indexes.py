@@ -6,14 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import unquote
 
-from memsearch.doctor.findings import Finding, finding
+from memsearch.doctor.findings import Finding, finding, listed
 from memsearch.formats.catalog import format_of, load_limit
 from memsearch.library import File
 from memsearch.parsing.blocks import outline
 from memsearch.text.markup import CODE_SPAN, LINK
 
 _NOT_LOCAL = re.compile(r"^(?:[A-Za-z][\w+.-]+:|//|\\\\)|\0")
-_MOST_NAMED = 5
 
 
 def is_index(file: File) -> bool:
@@ -38,8 +37,7 @@ def index_findings(store: Sequence[File]) -> Iterator[Finding]:
             yield finding("dead-link", index.source.path, line, f"links to {target}, which does not exist", fix)
     if unlisted := unlisted_facts(store):
         first, *others = (fact.source for fact in unlisted)
-        names = ", ".join(source.relative for source in others[:_MOST_NAMED]) + ", …" * (len(others) > _MOST_NAMED)
-        more = f", nor {len(others)} more: {names}" if others else ""
+        more = f", nor {len(others)} more: {listed([source.relative for source in others])}" if others else ""
         message = f"MEMORY.md does not list this fact{more}"
         yield finding("unlisted-fact", first.path, 1, message, "link to each from MEMORY.md, or delete its file")
 
@@ -102,10 +100,10 @@ def _links(index: File) -> Iterator[tuple[int, str]]:
     """Each link to a local Markdown file, outside code and comments, with its line."""
     document = index.document
     page = outline(document.text.lines, document.header.length)
-    listed = {entry.line: entry.link for entry in document.entries if entry.link}
+    indexed = {entry.line: entry.link for entry in document.entries if entry.link}
     for number, line in enumerate(page.visible):
         links = () if number in page.code else LINK.finditer(CODE_SPAN.sub("", line))
         targets = [unquote(link["target"].strip("<>").partition("#")[0]) for link in links]
-        for target in dict.fromkeys([listed.get(number + 1, ""), *targets]):
+        for target in dict.fromkeys([indexed.get(number + 1, ""), *targets]):
             if target.lower().endswith(".md") and not _NOT_LOCAL.search(target):
                 yield number + 1, target

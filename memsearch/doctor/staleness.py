@@ -46,10 +46,10 @@ def stale_references(files: Iterable[File]) -> list[StaleReference]:
     return [found for root, own in by_root.items() for found in _in_checkout(Checkout(root), own.values())]
 
 
-def record_stale(folders: Folders, files: Sequence[File], found: Iterable[StaleReference] | None = None) -> int:
-    """Check the files, unless the caller has, and save notes for `stale.notes`. Returns how many entries have one."""
+def record_stale(folders: Folders, files: Sequence[File]) -> int:
+    """Check the files, and save notes for `stale.notes`. Returns how many entries have one."""
     by_entry = defaultdict[str, list[StaleReference]](list)
-    for each in stale_references(files) if found is None else found:
+    for each in stale_references(files):
         by_entry[each.reference.entry.id].append(each)
     notes = {}
     for entry_id, (first, *others) in by_entry.items():

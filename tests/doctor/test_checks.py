@@ -141,7 +141,9 @@ def test_a_long_topic_file_is_no_journal(check):
 
 def test_repeats_in_files_that_people_own(check):
     rule = "- Always dry the pots before firing\n"
-    assert check({"CLAUDE.md": f"## Kiln\n{rule}- Yes\n- Yes\n{rule}", "MEMORY.md": rule * 2}) == ["CLAUDE.md:5 repeat"]
+    assert check({"CLAUDE.md": f"## Kiln\n{rule}- Yes\n- Yes\n{rule * 2}", "MEMORY.md": rule * 2}) == [
+        "CLAUDE.md:5 repeat"
+    ]
     check({"CLAUDE.md": f"## Kiln\n{rule}- always dry pots before firing!\n"})
     run("dream")
     assert check({}) == ["CLAUDE.md:3 repeat"]
