@@ -68,8 +68,9 @@ def group_votes(links: Sequence[Link], likeness: Likeness) -> list[Lesson]:
     for link in sorted(links, key=lambda link: not link.is_plain):
         if link.outcome == "same":
             groups.join(link)
+    repeated = {vote for link in links if link.is_plain for vote in (link.first, link.second)}
     for lesson in groups.lessons():
-        lesson.core = _core(lesson.members)
+        lesson.core = _core(lesson.members, repeated)
     unsettled = [link for link in links if link.outcome == "open"]
     for link in unsettled:
         if _belong_together(groups.of[link.first], groups.of[link.second], likeness):
@@ -88,8 +89,9 @@ def group_votes(links: Sequence[Link], likeness: Likeness) -> list[Lesson]:
     return sorted(lessons, key=lambda lesson: -lesson.promise)
 
 
-def _core(same: list[Vote]) -> list[Vote]:
-    fit = [vote for vote in same if vote.is_learned and len(vote.profile.text) <= _LONGEST_PROMOTED_UNASKED]
+def _core(same: list[Vote], repeated: set[Vote]) -> list[Vote]:
+    fit = [vote for vote in same if vote.is_learned or (vote in repeated and vote.is_general)]
+    fit = [vote for vote in fit if len(vote.profile.text) <= _LONGEST_PROMOTED_UNASKED]
     pairs = combinations(independent(fit)[:LARGEST_SHOWN], 2)
     return fit if not all(may_be_one_project(*pair) for pair in pairs) else []
 

@@ -19,6 +19,7 @@ _JUDGED_PER_VOTE = 5
 _WEIGHT_OF_EACH_LATER_LINK = 0.95
 # The rules settle only pairs that share many words, and read a pair slowly.
 _COSINE_FOR_THE_RULES = 0.35
+_MOST_TERMS_OF_A_TERSE_ENTRY = 6
 _SECONDS_PER_VERDICT = 0.001
 _NO_COLLECTION = Weights(())
 _WEAKEST_LINK = 0.15
@@ -82,7 +83,7 @@ def find_links(votes: Sequence[Vote], likeness: Likeness) -> list[Link]:
     # "Always X" and "Never X" may come with stories that share no word.
     denials = {(advising[min(pair)], advising[max(pair)]): None for pair in denial_pairs([v.profile for v in advising])}
     pairs = [pair for pair in nearest | denials if _are_independent(*pair, likeness)]
-    close = [pair for pair in pairs if pair in denials or likeness.cosine(*pair) >= _COSINE_FOR_THE_RULES]
+    close = [pair for pair in pairs if pair in denials or _are_close(*pair, likeness)]
     found = on_every_core(
         by_the_rules, [(first.profile, second.profile) for first, second in close], _SECONDS_PER_VERDICT
     )
@@ -127,6 +128,12 @@ def _nearest_pairs(votes: Sequence[Vote], likeness: Likeness) -> Iterator[tuple[
 def _are_independent(first: Vote, second: Vote, likeness: Likeness) -> bool:
     is_copy = second.source.path in first.kin and likeness.cosine(first, second) >= _COSINE_OF_A_COPY
     return first.voters.isdisjoint(second.voters) and not is_copy
+
+
+def _are_close(first: Vote, second: Vote, likeness: Likeness) -> bool:
+    """In a statement of a few words, one typo takes most of the cosine."""
+    is_terse = max(len(first.profile.terms), len(second.profile.terms)) <= _MOST_TERMS_OF_A_TERSE_ENTRY
+    return is_terse or likeness.cosine(first, second) >= _COSINE_FOR_THE_RULES
 
 
 def _with_verdict(link: Link, verdict: Verdict | None) -> Link:

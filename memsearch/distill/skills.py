@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from memsearch.compare.advice import directs, is_fit, is_passing_topic, is_placeholder, is_set_aside
 from memsearch.compare.candidates import candidate_pairs
+from memsearch.compare.contradiction import is_negated
 from memsearch.compare.profiles import text_profile
 from memsearch.distill.links import by_the_rules
 from memsearch.distill.promotion import portable
@@ -177,9 +178,9 @@ def _are_alike(first: Procedure, second: Procedure) -> bool:
     return matched >= max(_FEWEST_STEPS, _STEPS_IN_COMMON * max(len(ours), len(theirs)))
 
 
-def _disagree(*steps: str) -> bool:
-    first, second = map(text_profile, steps)
-    return by_the_rules(first, second).outcome == "conflict"
+def _disagree(first: str, second: str) -> bool:
+    verdict = by_the_rules(text_profile(first), text_profile(second))
+    return is_negated(first) != is_negated(second) or verdict.outcome == "conflict"
 
 
 class Skill(NamedTuple):

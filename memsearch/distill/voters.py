@@ -26,7 +26,6 @@ Imprint = tuple[str, str | None]
 _HOLDERS_COMPARED = 8
 _SHORTEST_COPIED_RUN = 3
 _FEWEST_ENTRIES_OF_A_COPIED_PROJECT = 10
-_FEWEST_TERMS_OF_A_FACT = 5
 _SECONDS_PER_ENTRY = 0.0004
 
 
@@ -213,6 +212,6 @@ def _lesson_in(source: Source, entry: ParsedEntry) -> Profile | None:
     kind = source.kind_of(entry.kind)
     if kind == "context" or entry.private or not is_fit(entry):
         return None
-    said = lesson_profile(source, entry)
-    is_enough = said.terms if gives_advice(said) else kind != "rule" and len(set(said.terms)) >= _FEWEST_TERMS_OF_A_FACT
-    return said if is_enough and not is_junk(entry, said) else None
+    said = lesson_profile(entry)
+    may_teach = said.terms and (kind != "rule" or gives_advice(said))
+    return said if may_teach and not is_junk(entry, said) else None

@@ -15,9 +15,13 @@ from memsearch.parsing.blocks import without_code
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.paths import names_in
 from memsearch.projects.identity import Project
+from memsearch.text.markup import plain
 from memsearch.text.terms import terms
 
 _LEARNED_KINDS = ("lesson", "pattern", "decision", "fact")
+_ABOUT_THE_PROJECT = re.compile(
+    r"(?i)\b(?:this|the|our) (?:project|repo|repository|app|application|codebase)\b|^[^:：]{1,30}[:：].{0,40}$|^[!-~]+$"
+)
 # When a project learned something is no part of the lesson.
 _OPENING_DATE = re.compile(
     r"\A[\[(*]*\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+Z?)?(?:[\])*]+ *[:—–-]?| *[:—–-](?:\*\*)?|(?= \*\*)) +(?!\d)"
@@ -53,13 +57,18 @@ class Vote:
         said: Profile | None = None,
     ) -> Self:
         assert source.project
-        said = said or lesson_profile(source, entry)
+        said = said or lesson_profile(entry)
         return cls(source, entry, source.project, source.kind_of(entry.kind), said, gives_advice(said), voters, kin)
 
     @property
     def is_learned(self) -> bool:
-        """Whether it is a lesson of the project's own. Only these are promoted unasked."""
+        """Whether it is a lesson of the project's own. Only these are promoted unasked in other words."""
         return self.kind != "rule" and (self.advises or self.kind in _LEARNED_KINDS)
+
+    @property
+    def is_general(self) -> bool:
+        """Whether it may hold elsewhere, unlike an instruction file's rule or a note such as "Framework: React"."""
+        return self.is_learned or not (self.kind == "rule" or _ABOUT_THE_PROJECT.search(plain(self.profile.body)))
 
 
 def fingerprints_of(votes: Iterable[Vote]) -> set[str]:
@@ -109,8 +118,8 @@ def independent(votes: Iterable[Vote]) -> list[Vote]:
     return counted
 
 
-def lesson_profile(source: Source, entry: ParsedEntry) -> Profile:
-    return _matched_on_prose(_profile_in_context(source, entry))
+def lesson_profile(entry: ParsedEntry) -> Profile:
+    return _matched_on_prose(_profile_in_context(entry))
 
 
 def _matched_on_prose(said: Profile) -> Profile:
@@ -121,11 +130,8 @@ def _matched_on_prose(said: Profile) -> Profile:
     return replace(said, cause_terms=tuple(terms(cause)), action_terms=tuple(terms(action)))
 
 
-def _profile_in_context(source: Source, entry: ParsedEntry) -> Profile:
-    """The lesson without where and when it was learned, and with any heading that reverses it, such as "Never:"."""
-    pattern, action = entry.field("pattern"), entry.field("action")
-    if source.store.layout.format == "agent-memory" and pattern and action:
-        return text_profile(f"**Pattern:** {pattern}\n**Action:** {action}")
+def _profile_in_context(entry: ParsedEntry) -> Profile:
+    """The lesson without the date when it was learned, and with any heading that reverses it, such as "Never:"."""
     if entry.shape in ("bullet", "paragraph"):
         entry = replace(entry, body=_OPENING_DATE.sub("", entry.body))
     if entry.shape == "bullet" and entry.headings and _REVERSING_HEADING.fullmatch(entry.headings[-1]):

@@ -27,9 +27,9 @@ RETRY = [
     ),
     record(
         "Jitter for webhook retries",
-        "A fixed delay made the workers wake together to retry each failed webhook, a burst which overloads the"
-        " upstream service during an outage.",
-        "Always retry using exponential backoff plus random jitter, and cap the delay for all requests.",
+        "After a fixed delay, workers wake together to retry a failed webhook, and the burst overloads the upstream"
+        " service.",
+        "Always retry with exponential backoff and random jitter, and cap the delay, so workers spread their requests.",
     ),
 ]
 # One subject and one cause, but the advice has little in common.

@@ -102,7 +102,7 @@ def test_look_alikes_are_not_promoted(home, texts):
     [
         (
             "- Always pin the runner image, because a moving tag can break the build on any commit\n",
-            "- Pin the runner image, since moving tags can break the build on a commit\n",
+            "- Pin the runner image, since moving tags can break the build on any commit\n",
         ),
         ("- Never log a session cookie\n", "- Don't log a session cookie.\n"),
         ("- Make sure to use bun rather than yarn\n", "- Always use bun instead of yarn\n"),
@@ -151,7 +151,7 @@ def test_a_lesson_that_global_memory_contradicts_is_only_proposed(home, lessons)
     assert not report.promoted and "global memory may disagree" in report.review[0].reason
 
 
-def test_chinese_lessons_are_promoted(home):
+def test_a_chinese_rewording_is_proposed_and_a_repeat_is_promoted(home):
     learning = "多个工作进程在固定延迟后同时重试失败的请求，突发流量再次压垮了正在恢复的上游服务。"
     action = "重试必须使用指数退避和随机抖动，并限制最大延迟。"
     retold = record(
@@ -159,8 +159,11 @@ def test_chinese_lessons_are_promoted(home):
         "我们在线上事故中发现，多个工作进程在固定延迟后同时重试失败的请求，突发流量再次压垮了上游服务。",
         "以后编写调用代码时，重试必须使用指数退避和随机抖动，并限制最大延迟。",
     )
-    journals(home, record("重试需要抖动", learning, action), retold)
-    assert len(distilled().promoted) == 1
+    told = record("重试需要抖动", learning, action)
+    journals(home, told, retold)
+    assert len(distilled().review) == 1
+    journals(home, told.replace("，", ""), names=["mill"])
+    assert [projects_of(group) for group in distilled().promoted] == [["kiln", "mill"]]
 
 
 def test_accepting_a_candidate_validates_it(home, lessons):

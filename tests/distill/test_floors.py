@@ -1,0 +1,60 @@
+"""Floors on labelled pairs, so that no threshold can be loosened or tightened far without a test failing."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.compare.pairs import LONG_CORRECTIONS, PLAIN_REPEATS, SHORT_CORRECTIONS
+from tests.distill.pairs import RELATED, SAME
+from tests.distill.support import distilled, own_bullets, project_with, record
+from tests.judge.support import FakeJudge
+
+
+def lay_out(home, pairs, folder=".jules"):
+    """One side of each pair in each of two projects, in a file that is named after the pair's number."""
+    for side, name in enumerate(("kiln", "loom")):
+        files = {f"{folder}/{number}.md": f"{own_bullets(name)}\n{pair[side]}" for number, pair in enumerate(pairs)}
+        project_with(home, name, files)
+
+
+def numbers(groups):
+    """For each group, the pairs that its entries come from."""
+    return [{int(Path(entry.path).stem) for entry in group.entries} for group in groups]
+
+
+@pytest.fixture
+def lessons_of_two_projects(home):
+    lay_out(home, [[record(*told) for told in pair] for pair in SAME + RELATED])
+
+
+def test_the_rules_list_nearly_every_shared_lesson_alone_and_promote_no_other(lessons_of_two_projects):
+    report = distilled()
+    listed = numbers(report.promoted + report.review)
+    assert all(max(group) < len(SAME) for group in numbers(report.promoted)) and not report.conflicts
+    assert sum({number} in listed for number in range(len(SAME))) >= len(SAME) - 1
+    assert all(len(group) == 1 for group in listed)
+
+
+def test_a_judge_is_shown_every_shared_lesson_and_little_else(home, lessons_of_two_projects):
+    fake = FakeJudge(home)
+    distilled()
+    shown = [f"{first} {second}" for first, second in fake.pairs]
+    assert all(any(one[1] in pair and other[1] in pair for pair in shown) for one, other in SAME)
+    assert len(shown) <= len(SAME + RELATED) + 3
+
+
+@pytest.mark.parametrize("pair", LONG_CORRECTIONS[::6] + SHORT_CORRECTIONS[::6])
+def test_no_correction_is_promoted(home, pair):
+    lay_out(home, [pair])
+    assert not distilled().promoted
+
+
+def test_plain_repeats_are_promoted(home):
+    lay_out(home, PLAIN_REPEATS, folder=".claude/memory")
+    assert len(set().union(*numbers(distilled().promoted))) >= len(PLAIN_REPEATS) - 1
+
+
+@pytest.mark.parametrize("note", ["Framework: React 18", "This project is written in Rust and ships as one binary"])
+def test_a_description_of_a_project_is_not_promoted_unasked(home, note):
+    lay_out(home, [(f"- {note}\n",) * 2], folder=".claude/memory")
+    assert not distilled().promoted
