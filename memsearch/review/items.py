@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import NamedTuple, Protocol, cast
 
 from memsearch import pending
-from memsearch.edits import Outcome, allow, history, writer_lock
+from memsearch.edits import Outcome, allow, writer_lock
 from memsearch.errors import MemsearchError
 from memsearch.library import FileEntry
 from memsearch.model import Entry
@@ -156,6 +156,8 @@ class Waiting(NamedTuple):
 
     def take_back(self, answer: Answer) -> None:
         """Undo the answer, and open the item again."""
+        from memsearch.edits import history
+
         workspace = self._workspace
         with writer_lock(workspace.folders):
             if answer.run:

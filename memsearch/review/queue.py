@@ -4,11 +4,13 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import chain, islice, zip_longest
 
 from memsearch import __version__, pending
 from memsearch.config import Folders, make_private_folder
-from memsearch.edits import history
+from memsearch.edits.journal import Journal
+from memsearch.edits.undoing import undone_by
 from memsearch.errors import MemsearchError
 from memsearch.model import Entry
 from memsearch.parsing.entry import digest
@@ -145,11 +147,13 @@ class Queue:
     def _open(self, passes: Iterable[Pass]) -> list[list[Waiting]]:
         """To undo a merge or a promotion is to refuse it, but a conflict whose settling was undone is open again."""
         runs = pending.answers(self.workspace.folders)
-        has_runs = any(run != pending.NO_RUN for run in runs.values())
-        undone = {run.id for run in history.log(self.workspace).runs if run.undone_by} if has_runs else set()
+
+        @cache
+        def undone() -> set[str]:
+            return set(undone_by(Journal(self.workspace.folders).summaries()[0]))
 
         def is_open(item: Item) -> bool:
-            return item.id not in runs or (item.kind == "conflict" and runs[item.id] in undone)
+            return item.id not in runs or (item.kind == "conflict" and runs[item.id] in undone())
 
         return [
             [Waiting(item, kept.name, self._finder(kept.roots)) for item in kept.items if is_open(item)]
