@@ -143,6 +143,9 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
 
 
 def _part(kind: Any, value: Any, key: str | int) -> Any:
+    # Most values are plain text, and the review queue has tens of thousands.
+    if type(value) is kind:
+        return value
     try:
         return _reader(kind)(value)
     except ShapeError as error:
