@@ -1,6 +1,8 @@
 """A MEMORY.md that is longer than its agent loads: what `dream` does about it, and what `add` says."""
 
+import itertools
 import json
+import shutil
 from collections import Counter
 
 import pytest
@@ -113,6 +115,7 @@ def test_a_merge_and_a_move_are_one_run(project):
     assert read(index) == text
 
 
+_NUMBERS = itertools.count()
 _BLOCKS = [
     "",
     "Some prose.\n\n",
@@ -129,7 +132,9 @@ _BLOCKS = [
 )
 def test_any_outline_loses_no_line_and_settles_in_one_run(project, parts):
     topics = (section(f"t{'abcdefgh'[n]}", count, level) + block for n, (level, count, block) in enumerate(parts))
-    index = write(project / STORE / "MEMORY.md", "".join(topics))
+    # A store of its own, since dream remembers what the last example undid.
+    shutil.rmtree(project / ".claude", ignore_errors=True)
+    index = write(project / f"{STORE}{next(_NUMBERS)}" / "MEMORY.md", "".join(topics))
     before, lines = snapshot(project), lines_in(index.parent)
     report = dream()
     assert [warning for warning in report["warnings"] if "by hand" not in warning] == []
