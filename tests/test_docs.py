@@ -35,7 +35,8 @@ def test_every_link_leads_somewhere():
 
 def test_the_demo_merges_and_promotes_and_leaves_the_fixtures_alone(home, capfd):
     before = snapshot(FIXTURES / "projects") | snapshot(FIXTURES / "swust")
-    show(sys.executable, home)
+    show(sys.executable, home, home / "page.html")
     printed = capfd.readouterr().out
     assert "Merged " in printed and "1 lesson promoted" in printed and "also in " in printed
+    assert "webhook" in (home / "page.html").read_text("utf-8")
     assert snapshot(FIXTURES / "projects") | snapshot(FIXTURES / "swust") == before
