@@ -22,7 +22,7 @@ from memsearch.text.counting import counted
 from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
 
-_MOST_NAMED = 5
+_MOST_NAMED = 3
 
 
 class StoreStatus(NamedTuple):

@@ -159,12 +159,13 @@ def gather(workspace: Workspace, library: Library) -> Contents:
     for found in findings[:MOST_FINDINGS]:
         by_code.setdefault(found.code, []).append((found, places.of(found.path)))
     projects = _project_cards(live, today)
+    runs = _recent(log.runs)
     missing = {
-        "entries": (len(entries) - len(rows), "old or undated entry", "old or undated entries", "memsearch list"),
-        "texts": (shortened, "long entry's ending", "long entries' endings", "memsearch show ID"),
-        "review": (kinds.total() - len(questions), "review item", None, "memsearch review --all"),
-        "runs": (len(log.runs) - MOST_RUNS, "older run", None, "memsearch log"),
-        "findings": (len(findings) - MOST_FINDINGS, "finding", None, "memsearch doctor --all"),
+        "entries": _left_out(len(entries) - len(rows), "list", "old or undated entry", "old or undated entries"),
+        "texts": _left_out(shortened, "show ID", "long entry", "long entries", part="the end of "),
+        "review": _left_out(kinds.total() - len(questions), "review --all", "review item"),
+        "runs": _left_out(len(log.runs) - len(runs), "log", "older run"),
+        "findings": _left_out(len(findings) - MOST_FINDINGS, "doctor --all", "finding"),
     }
     return Contents(
         night=last_night(workspace.folders, workspace),
@@ -172,20 +173,26 @@ def gather(workspace: Workspace, library: Library) -> Contents:
         projects=projects,
         questions=questions,
         kinds=kinds,
-        runs=[_run_card(workspace, summary, places, warnings) for summary in log.runs[:MOST_RUNS]],
+        runs=[_run_card(workspace, summary, places, warnings) for summary in runs],
         findings=by_code,
         files=[places.of(file.source.path) for file in distinct],
         rows=rows,
         project_count=sum(card.name != _GLOBAL for card in projects),
         entry_count=len(entries),
         finding_count=len(findings),
-        left_out={
-            part: f"The page leaves out {counted(count, noun, plural)}. See: {command}"
-            for part, (count, noun, plural, command) in missing.items()
-            if count > 0
-        },
+        left_out={part: remark for part, remark in missing.items() if remark},
         warnings=tuple(warnings),
     )
+
+
+def _left_out(count: int, command: str, noun: str, plural: str | None = None, *, part: str = "") -> str | None:
+    return f"The page leaves out {part}{counted(count, noun, plural)}. See: memsearch {command}" if count > 0 else None
+
+
+def _recent(runs: Sequence[history.RunSummary]) -> list[history.RunSummary]:
+    """A morning's answers, or an agent's checkpoints, must not push last night's passes off the page."""
+    passes = [next((run for run in runs if run.command == name), None) for name in ("dream", "distill")]
+    return [run for number, run in enumerate(runs) if number < MOST_RUNS or run in passes]
 
 
 def _project_cards(files: Sequence[File], today: date) -> list[ProjectCard]:
@@ -211,10 +218,11 @@ def _project_cards(files: Sequence[File], today: date) -> list[ProjectCard]:
 
 
 def _store_name(store: Store, path: str, files: Sequence[File]) -> str:
-    """A store that is the project's root goes by the names of its files."""
+    """A store that is the project's root goes by the name of its first file."""
     if store.project is None or path != store.project.root:
         return _shortened(path, store.project)
-    return ", ".join(file.source.relative for file in files if file.source.store == store and not file.source.importer)
+    names = [file.source.relative for file in files if file.source.store == store and not file.source.importer]
+    return f"{names[0]} +{len(names) - 1}" if names[1:] else "".join(names)
 
 
 def _loads(file: File) -> Iterator[Load]:

@@ -83,3 +83,14 @@ def test_it_opens_the_browser_only_at_a_terminal(project, home, monkeypatch):
     assert f"browsing {(home / '.cache/memsearch/report.html').as_uri()}" in at_a_terminal()
     for printed in (at_a_terminal("--no-open"), run("report").stdout):
         assert "Wrote" in printed and "browsing" not in printed
+
+
+def test_later_runs_do_not_push_the_last_dream_off_the_page(project, home, monkeypatch):
+    monkeypatch.setattr(contents, "MOST_RUNS", 1)
+    write(project / ".jules" / "bolt.md", journal(PROBE, PROBE))
+    dream()
+    for text in ("Oil the hinge", "Vendor the fonts"):
+        invoke("add", text)
+    assert report("-o", home / "page.html")["left_out"] == ["The page leaves out 1 older run. See: memsearch log"]
+    page = (home / "page.html").read_text("utf-8")
+    assert [f"memsearch undo {run}" in page for run in (1, 2, 3)] == [True, False, True]

@@ -10,6 +10,7 @@ from tests.dream.support import GLAZE, PROBE, PROBE_OTHER_FIX, dream, invoke, jo
 from tests.helpers import make_repository, write
 
 DISPUTE = "- The worker is idempotent\n- The worker is not idempotent\n"
+OTHER = "- Shuttles are waxed\n- Shuttles are not waxed\n"
 PARTS = ("Overview", "Review", "Changes", "Health", "Entries")
 
 
@@ -50,7 +51,7 @@ def memory(project, home):
     write(project / ".jules" / "palette.md", journal(GLAZE, GLAZE))
     write(project / "MEMORY.md", DISPUTE)
     index = "- [Gone](gone.md)\n" + "".join(f"- Shelf {number} holds w{number}x\n" for number in range(229))
-    make_repository(home / "src" / "loom", {".claude/agent-memory/weaver/MEMORY.md": index, "MEMORY.md": DISPUTE})
+    make_repository(home / "src" / "loom", {".claude/agent-memory/weaver/MEMORY.md": index, "MEMORY.md": OTHER})
 
 
 def go(page, part):
@@ -101,7 +102,7 @@ def test_choices_build_one_command_line_that_does_what_was_chosen(memory, projec
     commands = page.evaluate("navigator.clipboard.readText()").split("; ")
     assert [invoke(*shlex.split(command)[1:]).exit_code for command in commands] == [0, 0, 0]
     assert (project / "MEMORY.md").read_text() == "- The worker is not idempotent\n"
-    assert (home / "src/loom/MEMORY.md").read_text() == DISPUTE
+    assert (home / "src/loom/MEMORY.md").read_text() == OTHER
     assert (project / ".jules" / "bolt.md").read_text().count("**Learning:** Polling") == 1
     assert '"conflict": true' not in invoke("review", "--root", home / "src", "--json").stdout
 
