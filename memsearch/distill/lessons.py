@@ -16,6 +16,8 @@ LARGEST_SHOWN = 12
 _LONGEST_PROMOTED_UNASKED = 2500
 # Two groups join if their members are this alike on average, or one lesson would chain into the next.
 _STRENGTH_WITHIN_A_GROUP = 0.22
+# Below this two entries have nothing to do with each other, even if a third tells of both.
+_STRENGTH_OF_STRANGERS = 0.05
 # A pair that joins no group is still worth a look at the end of the list.
 _STRENGTH_OF_A_LONE_PAIR = 0.17
 _BONUS_FOR_MORE_PROJECTS = 0.25
@@ -102,7 +104,8 @@ def _belong_together(first: Lesson, second: Lesson, likeness: Likeness) -> bool:
     if first is second or (first.core and second.core) or is_too_large:
         return False
     pairs = product(first.members[:LARGEST_SHOWN], second.members[:LARGEST_SHOWN])
-    return fmean(likeness.strength(*pair) for pair in pairs) >= _STRENGTH_WITHIN_A_GROUP
+    strengths = [likeness.strength(*pair) for pair in pairs]
+    return fmean(strengths) >= _STRENGTH_WITHIN_A_GROUP and min(strengths) >= _STRENGTH_OF_STRANGERS
 
 
 def _promise(lesson: Lesson, likeness: Likeness) -> float:

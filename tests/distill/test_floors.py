@@ -58,3 +58,11 @@ def test_plain_repeats_are_promoted(home):
 def test_a_description_of_a_project_is_not_promoted_unasked(home, note):
     lay_out(home, [(f"- {note}\n",) * 2], folder=".claude/memory")
     assert not distilled().promoted
+
+
+def test_an_entry_that_tells_two_lessons_does_not_make_them_one_group(home):
+    lay_out(home, [[record(*told) for told in pair] for pair in SAME[:2]])
+    both = (" ".join(parts) for parts in zip(SAME[0][0], SAME[1][1], strict=True))
+    project_with(home, "mill", {".jules/99.md": record(*both)})
+    report = distilled()
+    assert sorted(sorted(group - {99}) for group in numbers(report.promoted + report.review)) == [[0], [1]]
