@@ -111,7 +111,9 @@ class Queue:
         for (name, roots), last in passes.items():
             workspace = self._finder(roots).workspace
             if last is None or pending.changed_files(workspace, last):
-                answers_of(name).refresh(workspace, last)
+                # A pass may carry over the items of files that have not changed, so it gets only those still open.
+                still_open = last and last._replace(items=tuple(one.item for one in self._open([last])[0]))
+                answers_of(name).refresh(workspace, still_open)
                 pending.backdate(workspace, name, last.time if last else "")
                 self._finders[roots], self._passes = MemberFinder(workspace), pending.passes(workspace.folders)
 

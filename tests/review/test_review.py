@@ -268,3 +268,12 @@ def test_a_damaged_queue_is_named_and_kept(home, bolt):
     for command in (("review",), ("dream", "--dry-run")):
         done = invoke(*command)
         assert done.exit_code == 2 and str(queue) in done.stderr and queue.read_text() == damaged
+
+
+def test_a_rejected_item_stays_away_when_only_another_project_changes(home):
+    kiln, loom = (make_repository(home / "src" / name, {".jules/bolt.md": GLAZE}) for name in ("kiln", "loom"))
+    write(kiln / ".jules" / "bolt.md", UNSURE)
+    (found,) = dream(home / "src").review
+    invoke("review", "reject", found.id)
+    write(loom / "MEMORY.md", "- Oil the shuttle\n")
+    assert listed() == []
