@@ -13,6 +13,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from memsearch import stale
+from memsearch.agents.install import READING_TOOLS
 from memsearch.projects.registry import register
 from memsearch.workspace import Workspace
 from tests.helpers import command_line, git, make_repository, run, snapshot, write, write_config
@@ -85,7 +86,7 @@ def item_ids(text):
 def test_the_schemas_are_small_and_the_readers_are_marked(agent):
     tools = agent.tools()
     assert {tool.name for tool in tools} == READERS | {"add", "checkpoint", "resolve", "handoff", "forget", "supersede"}
-    assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READERS
+    assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READERS == set(READING_TOOLS)
     assert len(json.dumps([tool.model_dump(by_alias=True) for tool in tools])) < 8000
     assert all("type" in schema for tool in tools for schema in tool.input_schema["properties"].values())
 
