@@ -97,18 +97,18 @@ def _as_chosen(
         Vote.of(member.source, member.entry, frozenset(map(str, voters)))
         for member, voters in zip(entries, details.voters, strict=True)
     ]
-    if kept := [vote for vote in votes if vote.entry.id == choice.keep]:
-        votes = kept if item.kind == "conflict" else list(dict.fromkeys([*kept, *votes]))
     target = global_target(workspace, details.to)
-    return target, Proposal(item.id, item.reason, votes, _entry_to_extend(workspace, target, details, votes))
+    path, source = details.extends or (target.files[0], "")
+    # Global memory is read afresh: the entry may have been written, edited or removed since the item was found.
+    held = [*global_entries(target), *(() if path in target.files else global_entries(global_target(workspace, path)))]
+    kept = [vote for vote in votes if vote.entry.id == choice.keep]
+    if kept and item.kind == "conflict":
+        winner, loser = (_promoted_from(fingerprints_of(side), held) for side in (kept, set(votes).difference(kept)))
+        overruled = loser if loser and loser is not winner and loser.is_candidate else None
+        return target, Proposal(item.id, item.reason, kept, winner, overrules=overruled)
+    extended = _promoted_from({source, *fingerprints_of(votes)}, held)
+    return target, Proposal(item.id, item.reason, list(dict.fromkeys([*kept, *votes])), extended)
 
 
-def _entry_to_extend(workspace: Workspace, target: Target, details: _Details, votes: list[Vote]) -> GlobalEntry | None:
-    """It is looked for afresh: it may have been written, edited or removed since the item was found."""
-    sources, targets = fingerprints_of(votes), [target]
-    if details.extends:
-        path, source = details.extends
-        sources.add(source)
-        targets += [] if path in target.files else [global_target(workspace, path)]
-    held = (entry for place in targets for entry in global_entries(place))
+def _promoted_from(sources: set[str], held: Sequence[GlobalEntry]) -> GlobalEntry | None:
     return next((entry for entry in held if not sources.isdisjoint(entry.sources)), None)

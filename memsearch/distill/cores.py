@@ -7,7 +7,9 @@ from typing import TypeVar
 
 from memsearch.parallel import spread
 
-A, B, R = TypeVar("A"), TypeVar("B"), TypeVar("R")
+A = TypeVar("A")
+B = TypeVar("B")
+R = TypeVar("R")
 
 _SECONDS_PER_BATCH = 0.15
 

@@ -164,7 +164,7 @@ class Decider:
     def _find_candidates(self) -> None:
         sources = defaultdict[GlobalEntry, list[Vote]](list)
         for vote in self._likeness.vectors:
-            if (held := self._holding([vote])) and held.sources and held.entry.status == "candidate":
+            if (held := self._holding([vote])) and held.is_candidate:
                 sources[held].append(vote)
         for held, votes in sources.items():
             if len(independent(votes)) > 1 and not self._refusals.cover(fingerprints_of(votes)):
@@ -212,8 +212,10 @@ class Decider:
             if link.outcome != "conflict" or sides in reported or link.first.kind == link.second.kind == "rule":
                 continue
             reported.add(sides)
-            if not self._refusals.were_rejected(votes) and not self._holding(votes):
-                yield Proposal(group_key(votes), f"{_names(votes)}: {link.reason}", votes)
+            # A side that is global has won already, unless it is only a candidate.
+            holders = [held for vote in votes if (held := self._holding([vote]))]
+            if all(held.is_candidate for held in holders) and not self._refusals.were_rejected(votes):
+                yield Proposal(group_key(votes), f"{_names(votes)}: {link.reason}", votes, self._holding(votes))
 
     def _reason(self, votes: list[Vote], *remarks: str | None) -> str:
         return "; ".join(filter(None, (describe(votes, self._likeness), *remarks)))

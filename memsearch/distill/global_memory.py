@@ -22,6 +22,10 @@ class GlobalEntry:
         """The fingerprints of the entries that it was promoted from. There are none if distill did not write it."""
         return self._listed("of") if "promoted" in self.entry.marks else []
 
+    @property
+    def is_candidate(self) -> bool:
+        return bool(self.sources) and self.entry.status == "candidate"
+
     def uncredited(self, votes: Sequence[Vote]) -> list[Vote]:
         """Those of projects that it does not list. Either a project's name or its id may have changed since."""
         ids, names = set(self._listed("from")), (self.entry.field("projects") or "").replace("\\", "").split(", ")

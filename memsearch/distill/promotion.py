@@ -13,7 +13,7 @@ from typing import NamedTuple
 from memsearch.compare.profiles import text_profile
 from memsearch.distill.global_memory import GlobalEntry
 from memsearch.distill.votes import Vote, fingerprints_of, independent, lasting_id, lasting_names
-from memsearch.edits import Draft
+from memsearch.edits import Draft, StepDraft
 from memsearch.errors import MemsearchError, Problem
 from memsearch.formats import templates
 from memsearch.formats.base import NewEntry
@@ -54,6 +54,8 @@ class Proposal:
     extends: GlobalEntry | None = None
     wording: str | None = None
     """A judge's, which has passed the guards."""
+    overrules: GlobalEntry | None = None
+    """A candidate that lost a conflict to these votes."""
 
     def group(self, *, with_repeats: bool = False) -> Group:
         places = [(vote.source, vote.entry) for vote in self.votes]
@@ -79,17 +81,20 @@ class Promoter:
 
     def add(self, item: Proposal, *, validate: bool = False, text: str | None = None) -> Problem | None:
         """Returns why the proposal was left out, if it was."""
+        step = self._draft.step(item.key, item.reason)
         if item.extends:
-            obstacle = self._replace(item, item.extends, self.text(item, validate=validate, text=text))
+            obstacle = self._replace(step, item.extends, self.text(item, validate=validate, text=text))
         else:
             destination = self._target.destination(item.votes[0].kind)
             entry = _new_entry(item, destination, validate=validate, text=text)
             if not (obstacle := self._writer.obstacle(destination, entry)):
-                self._writer.append(self._draft.step(item.key, item.reason), destination, entry)
+                self._writer.append(step, destination, entry)
+        if item.overrules and not obstacle:
+            obstacle = self._replace(step, item.overrules, _CANDIDATE.sub(r"\1deprecated", item.overrules.entry.text))
         message = f"left out {item.key} ({item.votes[0].entry.title}): {obstacle}"
         return Problem("left-out", item.path(self._target), message) if obstacle else None
 
-    def _replace(self, item: Proposal, old: GlobalEntry, new: str) -> str | None:
+    def _replace(self, step: StepDraft, old: GlobalEntry, new: str) -> str | None:
         try:
             file = self._writer.open(old.destination)
         except MemsearchError as error:
@@ -97,7 +102,7 @@ class Promoter:
         if limit := file.passed_limit(new, in_place_of=old.entry.text):
             return str(limit)
         file.note_replacement(old.entry.text, new)
-        self._draft.step(item.key, item.reason).replace(old.document, old.entry, new)
+        step.replace(old.document, old.entry, new)
         return None
 
 

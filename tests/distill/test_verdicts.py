@@ -226,6 +226,20 @@ def test_a_conflict_is_settled_by_choosing_a_side(home, lessons):
     assert [conflict.id for conflict in distilled().conflicts] == [group.id]
 
 
+@pytest.mark.parametrize("name", ["lessons.md", "MEMORY.md"])
+@pytest.mark.parametrize(("winner", "statuses"), [(0, ["validated"]), (1, ["deprecated", "validated"])])
+def test_a_later_project_may_dispute_a_candidate(home, name, winner, statuses):
+    always, never = OPPOSITES[0]
+    notes(home, always, always)
+    distilled(to=name)
+    notes(home, never, names=["mill"])
+    [group] = distilled(to=name).conflicts
+    sides = sorted(group.entries, key=lambda entry: entry.project == "mill")
+    review.accept(Workspace(), group.id, keep=sides[winner].id)
+    assert [entry.status for entry in entries_in(home / name)] == statuses
+    assert found_nothing(distilled(to=name))
+
+
 def test_a_stale_id_is_refused(home):
     kiln, _ = journals(home, *ZONES)
     [group] = distilled().review
