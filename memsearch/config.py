@@ -6,7 +6,7 @@ Paths are plain strings here and on the rest of the query path: importing pathli
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 AGENT_JUDGES = ("claude", "codex", "gemini")
 
 # A hook asks for the home folder dozens of times.
-_resolved = cache(os.path.realpath)
+_resolved: Callable[[str], str] = cache(os.path.realpath)
 
 
 def home_folder() -> str:

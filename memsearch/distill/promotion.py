@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memsearch.compare.profiles import text_profile
 from memsearch.distill.global_memory import GlobalEntry
-from memsearch.distill.votes import Vote, fingerprints_of, independent, lasting_id, lasting_names
+from memsearch.distill.votes import Vote, fingerprints_of, independent, lasting_id, lasting_name, lasting_names
 from memsearch.edits import Draft, StepDraft
 from memsearch.errors import MemsearchError, Problem
 from memsearch.formats import templates
@@ -183,7 +183,7 @@ def portable(text: str, project: str) -> str:
 def _parts(vote: Vote, wording: str | None) -> _Parts:
     """An entry that has no separate action is all action."""
     said = text_profile(wording) if wording else vote.profile
-    [project] = lasting_names([vote])
+    project = lasting_name(vote.project)
     title = vote.profile.title or (_first_sentence(said.cause) if said.action and said.cause else "")
     unwrapped = (_TEMPLATE_BRACKETS.sub(r"\1", part) for part in (title, said.cause, said.action))
     title, cause, action = (portable(_as_one_paragraph(part), project) for part in unwrapped)
@@ -210,7 +210,7 @@ def _own_fields(vote: Vote, kind: str) -> dict[str, str]:
     is_record = templates.MAIN_FIELD[kind].lower() in fields and fields.keys() <= known
     if not (is_record and len(fields) == len(vote.entry.fields) and vote.entry.body.startswith(("- **", "**"))):
         return {}
-    [project] = lasting_names([vote])
+    project = lasting_name(vote.project)
     return {name: portable(value, project) for name, value in fields.items() if name != "status"}
 
 

@@ -17,6 +17,7 @@ from memsearch.distill.links import by_the_rules
 from memsearch.distill.promotion import portable
 from memsearch.distill.record import PREFIX
 from memsearch.distill.voters import Copies, ProjectFile, families
+from memsearch.distill.votes import lasting_name
 from memsearch.errors import Problem
 from memsearch.formats.templates import front_matter, slug, title_of
 from memsearch.library import public_entry
@@ -85,7 +86,7 @@ def witnesses(tellings: Sequence[Procedure]) -> tuple[set[str], set[str]]:
 def _without_copies(tellings: list[Procedure], copies: Copies) -> list[Procedure]:
     kept: dict[tuple[str, str | None], Procedure] = {}
     earlier: dict[str, Procedure] = {}
-    for telling in sorted(tellings, key=lambda t: (-len(t.steps), t.project_file.file.source.path, t.entry.line)):
+    for telling in sorted(tellings, key=lambda t: (-len(t.steps), t.project_file.file.source.address, t.entry.line)):
         source = telling.project_file.file.source
         # Two checkouts hold the same session under the same name.
         session = telling.session and os.path.basename(telling.session)
@@ -234,7 +235,7 @@ def _skill_text(name: str, tellings: list[Procedure], marks: list[str]) -> str:
     procedure = tellings[0]
     title = _title(procedure)
     outline = "; ".join(
-        title_of(plain(portable(step, procedure.project_file.project.name))) for step in procedure.steps
+        title_of(plain(portable(step, lasting_name(procedure.project_file.project)))) for step in procedure.steps
     )
     # Skill loaders refuse a description that holds a tag.
     description = re.sub(r"[<>]", "", f"{title}. Use when the task calls for these steps: {outline}.")
@@ -255,7 +256,7 @@ def _steps(procedure: Procedure) -> str:
     items = []
     for number, step in enumerate(procedure.steps, 1):
         marker = f"{number}. "
-        text = inert(portable(step, procedure.project_file.project.name))
+        text = inert(portable(step, lasting_name(procedure.project_file.project)))
         items.append(marker + textwrap.indent(text, " " * len(marker)).lstrip())
     return "\n".join(items)
 
@@ -263,4 +264,4 @@ def _steps(procedure: Procedure) -> str:
 def _source(procedure: Procedure) -> str:
     source, project = procedure.project_file.file.source, procedure.project_file.project
     path = os.path.relpath(source.path, project.root) if is_inside(source.path, project.root) else source.relative
-    return one_line(f"{project.name}: `{path.replace(os.sep, '/')}`, line {procedure.entry.line}")
+    return one_line(f"{lasting_name(project)}: `{path.replace(os.sep, '/')}`, line {procedure.entry.line}")

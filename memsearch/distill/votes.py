@@ -95,16 +95,17 @@ def lasting_id(project: Project) -> str:
     return digest(project.identity, length=8)
 
 
+def lasting_name(project: Project, parts: int = 1) -> str:
+    """The name that it has in every clone: the last parts of its remote's address."""
+    if not project.remote:
+        return project.name
+    return "/".join(re.split(r"[/\\]", project.key.removesuffix(".git").rstrip("/\\"))[-parts:])
+
+
 def lasting_names(votes: Sequence[Vote]) -> list[str]:
-    """The names of the votes' projects in every clone: that of the remote, with its owner where two are alike."""
-    paths = {
-        vote.project.key: re.split(r"[/\\]", vote.project.key.removesuffix(".git").rstrip("/\\"))
-        for vote in votes
-        if vote.project.remote
-    }
-    uses = Counter(path[-1] for path in paths.values())
-    names = {key: "/".join(path[-2:] if uses[path[-1]] > 1 else path[-1:]) for key, path in paths.items()}
-    return [names.get(vote.project.key, vote.project.name) for vote in votes]
+    """Two projects of one name are told apart by their owners."""
+    uses = Counter({vote.project.key: lasting_name(vote.project) for vote in votes}.values())
+    return [lasting_name(vote.project, 1 if uses[lasting_name(vote.project)] == 1 else 2) for vote in votes]
 
 
 def independent(votes: Iterable[Vote]) -> list[Vote]:
