@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import click
@@ -20,11 +21,12 @@ from memsearch.cli.output import (
     with_progress,
 )
 from memsearch.config import Folders
-from memsearch.errors import MemsearchError
+from memsearch.errors import MemsearchError, Problem
 from memsearch.status import LastNight, Status, last_night, status
 from memsearch.workspace import Workspace
 
 _COLOURS = {"failed": "red", "changed": "green", "review": "yellow", "commit": "cyan"}
+_MOST_OF_A_KIND = 5
 
 
 @click.command("status")
@@ -78,8 +80,7 @@ def _print_status(report: Status) -> None:
         say(styled(f"No memory found in {report.project or 'any known project'}, nor in the agents' home folders."))
     if report.problems:
         say(styled("\nSkipped or incomplete", bold=True))
-        for problem in report.problems:
-            say(f"  {styled(str(problem._replace(path=short_path(problem.path))))}")
+        _print_problems(report.problems)
     if report.unread:
         say(styled("\nNot read, though it looks like memory", bold=True))
         for unread in report.unread:
@@ -87,3 +88,13 @@ def _print_status(report: Status) -> None:
             say(f"  {styled(short_path(unread.path))}{many}")
             say(f"    {styled('to read it, put in the config:', dim=True)} {styled(unread.config_line)}")
     say(styled(f"\nindex   {short_path(report.index)}\nconfig  {short_path(report.config)}"))
+
+
+def _print_problems(problems: Sequence[Problem]) -> None:
+    """Fifty headers with the same fault must not bury the one file that could not be read."""
+    for _, group in groupby(sorted(problems, key=attrgetter("code")), key=attrgetter("code")):
+        alike = list(group)
+        for problem in alike[:_MOST_OF_A_KIND]:
+            say(f"  {styled(str(problem._replace(path=short_path(problem.path))))}")
+        if rest := len(alike[_MOST_OF_A_KIND:]):
+            say(styled(f"  … and {rest:,} more like these, which --json lists", dim=True))

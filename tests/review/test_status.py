@@ -65,3 +65,10 @@ def test_items_of_an_earlier_pass_over_other_roots_are_not_counted(project, home
     assert "1 new conflict" in night()
     dream()
     assert "review" not in night()
+
+
+def test_many_problems_of_one_kind_are_counted(project):
+    write(project / "CLAUDE.md", "".join(f"@gone{number}.md\n" for number in range(8)))
+    printed = invoke("status").stdout
+    assert printed.count("was not found") == 5 and "and 3 more" in printed
+    assert len(json.loads(invoke("status", "--json").stdout)["problems"]) == 8
