@@ -1,7 +1,7 @@
 """One item of the queue: how it reads now, what each answer would do, and giving that answer."""
 
+import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
@@ -17,6 +17,9 @@ from memsearch.reports import Group
 from memsearch.review.members import MemberFinder
 from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
+
+# A promotion adds its status and projects to any wording, and would escape the label of its reason as a user's text.
+_PROMOTION_FIELDS = re.compile(r"\n *- \*\*(?:Status|Projects)\*\*:.*|(?<=\n) *- \*\*Why\*\*: ")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,17 +114,18 @@ class Waiting(NamedTuple):
         return found._replace(text=mask(found.text))
 
     def wording(self, choice: Choice) -> str:
-        """What to start from in an editor: the merged text, the advice to promote, or else the chosen entry's text."""
+        """What to start from in an editor: what the result says, less the fields that memsearch keeps by itself."""
         entries = self._entries(choice)
         chosen = next((found for found in entries if found.entry.id == choice.keep), entries[0])
-        if self.item.kind == "repeat":
-            with suppress(MemsearchError):
-                path, text = self.preview(choice)
-                merged = parse(path, text.encode(errors="replace"), chosen.source.split).entries
-                if len(merged) == 1:
-                    return merged[0].body
+        try:
+            path, text = self.preview(choice)
+        except MemsearchError:
+            return mask(chosen.entry.body)
         is_copied = self.shown_with(()).is_copied
-        return mask((is_copied and chosen.entry.advice) or chosen.entry.body)
+        results = parse(path, text.encode(errors="replace"), "auto" if is_copied else chosen.source.split).entries
+        if len(results) != 1:
+            return mask(chosen.entry.body)
+        return _PROMOTION_FIELDS.sub("", results[0].body) if is_copied else results[0].body
 
     def accept(self, choice: Choice) -> Answer:
         workspace = self._workspace

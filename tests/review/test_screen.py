@@ -157,7 +157,8 @@ def test_an_entry_can_be_marked_outdated_in_its_place(terminal, disputed):
     assert "is idempotent" in outdated
 
 
-def test_a_promotion_shows_where_it_goes(terminal, home):
+def test_a_promotion_shows_where_it_goes_and_an_edit_keeps_the_rest_of_it(terminal, home, monkeypatch):
+    set_editor(monkeypatch, "controller", "board")
     for name, entry in (("kiln", PROBE), ("loom", PROBE_OTHER_FIX)):
         make_repository(home / "src" / name, {".jules/bolt.md": entry})
     target = home / "global.md"
@@ -165,7 +166,10 @@ def test_a_promotion_shows_where_it_goes(terminal, home):
     key, screen = number_of("interrupt line"), terminal()
     assert "Promotion" in screen.text and "Result, in global.md" in screen.text and "keep it local" in screen.text
     assert "interrupt line" in " ".join(screen.press(key).split()) and not target.exists()
-    assert "1 promoted" in screen.press("a") and "interrupt line" in target.read_text()
+    screen.press("e")
+    assert "1 promoted" in screen.press("a")
+    written = target.read_text()
+    assert "Let the board push" in written and "switching window" in written and written.count("**Status**") == 1
 
 
 def test_it_opens_on_the_best_twenty_of_this_project(terminal, project, home):
