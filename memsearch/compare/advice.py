@@ -50,7 +50,7 @@ _IMPERATIVES = word_set("""
     replace reset resolve restart retry return reuse review rotate round run sanitise sanitize save send set sign sort
     split squash start stop store strip tag test treat turn update use validate vendor verify wait warm wrap write
 """)
-_CLAUSE_OPENING = re.compile(r"(?:^|[.;:,—] )\W*([A-Za-z]+) (?=\S+ \S)", re.MULTILINE)
+_CLAUSE_OPENING = re.compile(r"(?:^|[.;:,—] )\W{0,8}([A-Za-z]+) (?=\S+ \S)", re.MULTILINE)
 _LONGEST_STATUS = 160
 
 

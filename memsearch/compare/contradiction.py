@@ -12,7 +12,8 @@ from typing import Literal, NamedTuple
 from memsearch.compare.wording import Word, Words, is_repeat, is_same_word, read, with_clause_last
 from memsearch.text.english import FUNCTION_WORDS, word_set
 from memsearch.text.sentences import blank_code
-from memsearch.text.words import stem
+from memsearch.text.terms import terms
+from memsearch.text.words import is_unspaced, stem
 
 NEGATIONS = word_set("""
     not never no none nor neither avoid ❌ ✗ ✘ 🚫 ⛔
@@ -56,6 +57,7 @@ _NUMBERED = word_set("""
     phase step stage gate sprint pr issue part round task day week wave test example option item ズ プ 第 段 계
 """)
 _LARGEST_ORDINAL = 20
+_MOST_TERMS_APART = 6
 _NUMBER_WORDS = word_set(
     "one two three four five six seven eight nine ten twelve once twice 一 二 两 三 四 五 六 七 八 九 十"
 )
@@ -73,6 +75,8 @@ class Contradiction(NamedTuple):
 
 def contradiction(first: str, second: str) -> Contradiction | None:
     """For two sentences. Each may give its own reason for what it says."""
+    if len(_subject(first) ^ _subject(second)) > _MOST_TERMS_APART:
+        return None
     for one, other in dict.fromkeys([(first, second), (claim(first), claim(second))]):
         if is_negated(one) != is_negated(other):
             affirmed = _affirmed(one)
@@ -147,13 +151,20 @@ def is_serial(statement: Words, place: int) -> bool:
     return before.text in _NUMBERED or (is_noun and is_ordinal and not any(map(_is_content, after)))
 
 
+@lru_cache(maxsize=1 << 14)
+def _subject(sentence: str) -> frozenset[str]:
+    """Much quicker than reading it word for word. An unspaced negation changes too many terms to go by them."""
+    return frozenset(term for term in terms(claim(sentence)) if not is_unspaced(term))
+
+
 def _is_content(word: Word) -> bool:
     return not word.literal and word.text not in FUNCTION_WORDS
 
 
 @lru_cache(maxsize=1 << 14)
 def is_negated(sentence: str) -> bool:
-    return any(word.text in NEGATIONS for word in read(sentence)) or bool(_UNSPACED_NEGATION.search(sentence))
+    is_unspaced_denial = not sentence.isascii() and bool(_UNSPACED_NEGATION.search(sentence))
+    return any(word.text in NEGATIONS for word in read(sentence)) or is_unspaced_denial
 
 
 @lru_cache(maxsize=1 << 14)

@@ -45,7 +45,7 @@ _LONGEST_RETOUCH = 3
 _LONGEST_SUBSTITUTE = 2
 _SAME_CAUSE = 0.5
 # Texts that share this much of their terms tell one story.
-RETOLD = 0.55
+_RETOLD = 0.55
 
 
 class Difference(NamedTuple):
@@ -91,7 +91,7 @@ def doubt(first: Profile, second: Profile) -> str | None:
 
 def are_independent(first: Profile, second: Profile) -> bool:
     """Whether they share so few words that neither was written from the other."""
-    return overlap(first.terms, second.terms) < RETOLD
+    return overlap(first.terms, second.terms) < _RETOLD
 
 
 def title_doubt(first: Profile, second: Profile) -> str | None:

@@ -18,6 +18,7 @@ from memsearch.text.credentials import mask
 from memsearch.text.markup import plain
 from memsearch.text.terms import identifiers
 
+_MOST_TERMS_APART = 3
 _MOST_SENTENCES = 40
 _MOST_SENTENCES_OF_A_RULE = 4
 # Below this likeness, one sentence in two long entries is not about the same thing.
@@ -72,10 +73,14 @@ def compare(first: Profile, second: Profile, policy: Policy, weights: Weights) -
 
 
 def _verdict(first: Profile, second: Profile, policy: Policy, likeness: float) -> Verdict:
-    if _is_plain_repeat(first.body, second.body):
-        return _by_titles(first, second, likeness)
+    # Reading word for word is slow, and only texts of about one length need it.
+    sizes = [len(side.cause_terms) + len(side.action_terms) for side in (first, second)]
+    is_one_length = max(sizes) - min(sizes) <= _MOST_TERMS_APART + min(sizes) // 10
     is_short = first.short and second.short
-    one, other = (read(side.body) if is_short or likeness >= _ONE_TOPIC else () for side in (first, second))
+    may_be_a_copy = is_one_length and (is_short or likeness >= _ONE_TOPIC)
+    one, other = (read(side.body) if may_be_a_copy else () for side in (first, second))
+    if first.body == second.body or _is_plain_repeat(first, second, one, other):
+        return _by_titles(first, second, likeness)
     places = changed_places(one, other)
     if _are_separate_items(first, second, one, other, places) or (
         is_short and agree_by_two_turns(first.body, second.body)
@@ -94,15 +99,11 @@ def _verdict(first: Profile, second: Profile, policy: Policy, likeness: float) -
     return Verdict("unsure" if likeness >= least else "unrelated", "", likeness, frame=frame)
 
 
-def _is_plain_repeat(first: str, second: str) -> bool:
-    # Reading word for word is slow, and no turn of phrase doubles a text.
-    if max(len(first), len(second)) > 2 * min(len(first), len(second)) + 40:
+def _is_plain_repeat(first: Profile, second: Profile, one: Words, other: Words) -> bool:
+    if not one or abs(len(one) - len(other)) > 1:
         return False
-    one, other = read(first), read(second)
-    if abs(len(one) - len(other)) > 1 or not one:
-        return first == second
-    turned = (read("\n\n".join(map(with_clause_last, statements(text)))) for text in (first, second))
-    return is_repeat(one, other) or (len(statements(first)) == 1 and is_repeat(*turned))
+    turned = (read(with_clause_last(side.body)) for side in (first, second))
+    return is_repeat(one, other) or (len(statements(first.body)) == 1 and is_repeat(*turned))
 
 
 def _by_titles(first: Profile, second: Profile, likeness: float) -> Verdict:

@@ -32,7 +32,7 @@ NOT = Word("not")
 BECAUSE = Word("because")
 
 _CHUNK = re.compile(rf"\[[ xX]\](?!\()|[{UNSPACED}]|[^\s{UNSPACED}—–、。।؟،「」『』«»“”„]+")
-_PLAIN_WORDS = re.compile(rf"(?:(?![\d_]){WORD_CHARACTER}|[-',;](?=[^\W\d_]))+")
+_PLAIN_WORDS = re.compile(rf"(?:(?={WORD_CHARACTER})[^\d_]|[-',;](?=[^\W\d_]))+")
 _MIXED_CASE = re.compile(r"[a-z][A-Z]")
 _EMPHASIS = re.compile(r"(?a)(?<![\w*/])(\*{1,3}|_)(?=[^\s/*._])([^*\n]{1,300}?)(?<=[^\s/*_])\1(?![\w*/])")
 _ESCAPE = re.compile(r"\\(?=[`*_#<>\[\]|@])")

@@ -52,8 +52,10 @@ def reject(workspace: Workspace, item: pending.Item, entries: Sequence[FileEntry
 
 
 def _reopened(workspace: Workspace, item: pending.Item, entries: Sequence[FileEntry]) -> tuple[Coverage, Finding]:
-    coverage = Coverage(workspace, around=[entries[0].source])
     files = {found.source.path: found.file for found in entries}
+    # Other files matter only where they may link to a fact, or take a note from a session.
+    stands_alone = item.kind != "promotion" and all(found.entry.shape != "fact" for found in entries)
+    coverage = Coverage(workspace, [entries[0].source], only=list(files.values()) if stands_alone else ())
     if item.kind == "promotion":
         from memsearch.dream.retaining import notes_in
 

@@ -23,7 +23,7 @@ from memsearch.text.terms import identifiers, terms, whole_words
 _BLOCK = re.compile(r"\s*(?:```|~~~|\|)")
 _ENDED = re.compile(r"""[.!?:;。！？…]["')\]*_]*$""")
 # A line may not break inside a code span, or before a word that would open a block at the start of a line.
-_UNBREAKABLE = re.compile(rf"(?:{CODE_SPAN.pattern}|\S| (?=[-+*#>=|<~@]|\d+[.)]|```))+")
+_UNBREAKABLE = re.compile(r"(?:\S| (?=[-+*#>=|<~@]|\d{1,9}[.)]|```))+")
 _USUAL_WIDTHS = (72, 80, 100, 120)
 
 _RETOLD_SHARE = 0.6
@@ -53,6 +53,8 @@ def compose(survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> Compositi
                 continue
         elif not adds_something(known, sentence):
             continue
+        # What it stood in place of is not carried with it.
+        sentence = re.sub(r"^Instead, ([a-z])", lambda opening: opening[1].upper(), sentence)
         is_retold = not (is_advice or _BLOCK.match(sentence) or any(fused(old, sentence) for old in own))
         if is_retold and (names := other_cases(known, sentence)):
             cases |= dict.fromkeys(names, name)
@@ -157,7 +159,7 @@ def _spliced(text: str, start: int, end: int, new: str, survivor: ParsedEntry) -
         tail += f" {following}"
     line, indent = head + new + tail, indent_of(head)
     rows = [line[: len(line) - len(line.lstrip())]]
-    for word in (match[0] for match in _UNBREAKABLE.finditer(line.lstrip())):
+    for word in _unbreakable(line):
         if not rows[-1].strip():
             rows[-1] += word
         elif len(rows[-1]) + len(word) < width:
@@ -167,10 +169,15 @@ def _spliced(text: str, start: int, end: int, new: str, survivor: ParsedEntry) -
     return before + newline + "\n".join(rows) + next_newline + after
 
 
+def _unbreakable(line: str) -> list[str]:
+    line = line.strip()
+    return [line[slice(*match.span())] for match in _UNBREAKABLE.finditer(blank_code(line))]
+
+
 def _wrap_width(entry: ParsedEntry) -> int | None:
     lines = entry.body.split("\n")
     # A line that is one long code span could not have been wrapped, so it says nothing about the width.
-    longest = max((len(line) for line in lines if not _UNBREAKABLE.fullmatch(line.strip())), default=0)
+    longest = max((len(line) for line in lines if len(_unbreakable(line)) > 1), default=0)
     breaks_in_sentences = any(line.lstrip()[:1].islower() for line in lines[1:]) and "```" not in entry.body
     return next((width for width in _USUAL_WIDTHS if longest <= width), None) if breaks_in_sentences else None
 

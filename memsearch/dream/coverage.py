@@ -9,7 +9,7 @@ from memsearch.dream.links import Links
 from memsearch.dream.memos import Memo, memos_of
 from memsearch.errors import Problem
 from memsearch.layouts.stores import Source, matches_globs
-from memsearch.library import File, load_library, load_pass_library
+from memsearch.library import File, Library, load_library, load_pass_library
 from memsearch.projects.identity import Project
 from memsearch.projects.repository import is_users_own, unfinished_operation
 from memsearch.workspace import Survey, Workspace
@@ -18,9 +18,16 @@ from memsearch.workspace import Survey, Workspace
 class Coverage:
     """`stores` holds the files that one agent reads together, by `Source.reader`. Session files are in no store."""
 
-    def __init__(self, workspace: Workspace, around: Sequence[Source] | None = None) -> None:
-        """With `around`, it covers only the stores and projects of these files, and reads no others."""
-        if around is None:
+    def __init__(
+        self, workspace: Workspace, around: Sequence[Source] | None = None, *, only: Sequence[File] = ()
+    ) -> None:
+        """With `around`, it covers only the stores and projects of these files, and reads no others.
+
+        With `only`, it covers just those files, which are parsed already.
+        """
+        if only:
+            library = Library([file.source.project for file in only if file.source.project], list(only), [])
+        elif around is None:
             library = load_pass_library(workspace)
         else:
             near = {name for source in around for name in _neighbourhood(source)}

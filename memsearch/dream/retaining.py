@@ -128,7 +128,8 @@ def _compared(
         first, second = memos[one], memos[other]
         if first not in lasting and second not in lasting:
             continue
-        verdict = compare(first.profile, second.profile, RETAIN, weights)
+        # Every note is dated, so here another value is no next item of a series, and disputes the first.
+        verdict = compare(replace(first.profile, date=None), second.profile, RETAIN, weights)
         if verdict.outcome == "conflict":
             barred.update((first, second))
         elif other >= len(noted):

@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 
 from memsearch.compare import Verdict
 from memsearch.compare.judge import Judge, Ruling, Side
+from memsearch.compare.profiles import Profile
 from memsearch.dream.memos import Memo
+from memsearch.parsing.entry import ParsedEntry
 from memsearch.text.credentials import has_credential
 
 _LONGEST_MERGED = 80
@@ -20,7 +22,7 @@ _LEAST_ALIKE_FOR_A_JUDGE = 0.3
 # Few words match by chance, and one word in another's place is more often another fact than a repeat.
 _WEIGHT_IF_SHORT = 0.7
 _WEIGHT_IF_SUBSTITUTED = 0.6
-_TICK = re.compile(r"(?m)^\s*[-*+] \[[xX]\] ")
+_TICK = re.compile(r"(?m)^[ \t]*[-*+] \[[xX]\] ")
 
 Pair = tuple[Memo, Memo]
 
@@ -48,7 +50,9 @@ class Referee:
         by_rules = _by_rules(first, second, verdict)
         is_settled = by_rules and (by_rules.outcome == "conflict" or (verdict.plain and first.topic == second.topic))
         is_promising = (
-            by_rules or is_needed or (verdict.likeness >= _LEAST_ALIKE_FOR_A_JUDGE and not _is_label(first, second))
+            by_rules
+            or is_needed
+            or (verdict.likeness >= _LEAST_ALIKE_FOR_A_JUDGE and not _recurs_by_design(first, second))
         )
         if is_settled or not is_promising or (first.locked and second.locked):
             return by_rules
@@ -92,13 +96,18 @@ class Referee:
 
 
 def outside_series(verdicts: Sequence[tuple[Pair, Verdict]]) -> Iterator[tuple[Pair, Verdict]]:
-    """Without the pairs among three or more siblings that fill one frame, as the lines of a log do."""
-    siblings = defaultdict[tuple[str, ...], set[Memo]](set)
-    for pair, verdict in verdicts:
-        if verdict.frame and not pair[0].profile.action:
-            siblings[verdict.frame].update(pair)
-    series = {frame for frame, memos in siblings.items() if len({m.profile for m in memos}) >= _SIBLINGS_IN_A_SERIES}
-    return ((pair, verdict) for pair, verdict in verdicts if verdict.frame not in series)
+    """Without the lines of a log, which fill one frame, or of a template, which recur under many topics."""
+    siblings = defaultdict[tuple[str, ...], set[Profile]](set)
+    topics = defaultdict[Memo, set[tuple[str, ...]]](set)
+    for (first, second), verdict in verdicts:
+        if verdict.frame and not first.profile.action:
+            siblings[verdict.frame].update((first.profile, second.profile))
+        for memo in (first, second) if verdict.plain else ():
+            topics[memo].update((first.topic, second.topic))
+    for (first, second), verdict in verdicts:
+        places = max(len(topics[first]), len(topics[second])) if first.topic != second.topic else 0
+        if max(places, len(siblings[verdict.frame])) < _SIBLINGS_IN_A_SERIES:
+            yield (first, second), verdict
 
 
 def obstacle(first: Memo, second: Memo) -> str | None:
@@ -112,7 +121,7 @@ def obstacle(first: Memo, second: Memo) -> str | None:
     for entry in (first.entry, second.entry):
         if has_credential(entry.text):
             return "it holds a credential, which a merge could copy"
-        if first.topic == second.topic and entry.shape == "bullet" and re.match(r"\s*\d", entry.text):
+        if _is_numbered(entry):
             return "a numbered step may be repeated on purpose"
     return None
 
@@ -125,10 +134,10 @@ def _by_rules(first: Memo, second: Memo, verdict: Verdict) -> Call | None:
     # A mere resemblance is not worth a person's time where memsearch could not act on their answer.
     is_idle = first.locked and second.locked and verdict.outcome != "same"
     if first.topic != second.topic:
-        if is_idle or _is_label(first, second) or verdict.likeness < _LEAST_ALIKE_ACROSS_TOPICS:
+        if is_idle or _recurs_by_design(first, second) or verdict.likeness < _LEAST_ALIKE_ACROSS_TOPICS:
             return None
-        place = "files" if first.source.path != second.source.path else "headings"
-        return Call("review", rank, "; ".join(filter(None, (verdict.reason, f"they stand under different {place}"))))
+        place = "in different files" if first.source.path != second.source.path else "under different headings"
+        return Call("review", rank, "; ".join(filter(None, (verdict.reason, f"they stand {place}"))))
     if verdict.outcome == "conflict":
         return Call("conflict", verdict.likeness, verdict.reason)
     if verdict.outcome == "unsure":
@@ -137,9 +146,14 @@ def _by_rules(first: Memo, second: Memo, verdict: Verdict) -> Call | None:
     return Call("review", rank, held) if held else Call("merge", rank)
 
 
-def _is_label(first: Memo, second: Memo) -> bool:
-    fewest = min(len(set(memo.profile.terms)) for memo in (first, second))
-    return first.topic != second.topic and fewest < _FEWEST_TERMS_ACROSS_TOPICS
+def _recurs_by_design(first: Memo, second: Memo) -> bool:
+    """A label, or a step that two procedures share."""
+    is_label = min(len(set(memo.profile.terms)) for memo in (first, second)) < _FEWEST_TERMS_ACROSS_TOPICS
+    return first.topic != second.topic and (is_label or (_is_numbered(first.entry) and _is_numbered(second.entry)))
+
+
+def _is_numbered(entry: ParsedEntry) -> bool:
+    return entry.shape == "bullet" and entry.text.lstrip()[:1].isdigit()
 
 
 def _obstacle_to_rewording(first: Memo, second: Memo) -> str | None:
