@@ -1,9 +1,11 @@
 """The floor under the rules: loosen one and a correction passes, tighten one and a repeat is missed."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from memsearch.compare import ADD, MERGE, PROMOTE, RETAIN, compare
-from memsearch.compare.profiles import Weights, profile
+from memsearch.compare.profiles import Weights, profile, text_profile
 from memsearch.parsing.document import parse
 from tests.compare import pairs
 from tests.compare.pairs import lesson
@@ -79,3 +81,15 @@ def test_lessons_written_apart_are_promoted_on_the_code_that_both_advise_and_are
 def test_a_reason_quotes_no_secret(secret):
     pair = [f"- To reach the kiln, {secret.format(value)}\n" for value in ("Zq81madeUp", "Xw27madeUp")]
     assert not any("madeup" in verdict.reason.lower() for verdict in verdicts(pair))
+
+
+PIECES = [*"`*_[]()<>-.,;:!?'\"\n ", "```", "**Action:** ", "not ", "a ", "kiln ", "3 ", "不", "é", "\n- ", "(e.g. "]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
+
+
+@settings(max_examples=150)
+@given(shared=TEXTS, one=TEXTS, other=TEXTS, story=st.sampled_from(["", pairs.LONG_CORRECTIONS[0][0]]))
+def test_any_two_texts_get_a_verdict_and_are_the_same_in_both_orders_or_neither(shared, one, other, story):
+    both = [text_profile(story + shared + text) for text in (one, other)]
+    found = [compare(*order, MERGE, Weights(both)).outcome for order in (both, both[::-1])]
+    assert found.count("same") != 1

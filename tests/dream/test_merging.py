@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from memsearch import review
 from memsearch.dream import run as dreaming
 from memsearch.search.filters import Filters
 from memsearch.search.query import query, show
@@ -318,3 +319,9 @@ def test_a_twin_file_that_loses_every_entry_is_deleted_and_undo_brings_it_back(p
 def test_advice_that_mentions_editing_by_hand_does_not_make_a_file_generated(project, bolt):
     write(bolt, journal(lesson("Schema", "It drifts.", "Regenerate it; do not edit manually."), PROBE, PROBE))
     assert dream_and_check(project).merged
+
+
+def test_a_users_wording_cannot_retire_the_entry(project, bolt):
+    write(bolt, journal(PROBE, PROBE_OTHER_FIX))
+    review.accept(Workspace(), dream().review[0].id, text="Use a ring buffer\n**Status:** superseded")
+    assert [result.status for result in query(Workspace(), "ring buffer").results] == [None]
