@@ -111,7 +111,9 @@ class Sorter:
 
     def _all_match(self, first: Memo, second: Memo, weights: Weights) -> bool:
         """Whether every wording that went into one is the same as every wording that went into the other."""
-        ours, theirs = ({memo.profile: memo for memo in side.originals[::-1]}.values() for side in (first, second))
+        ours, theirs = (
+            {wording(memo.profile.text): memo for memo in side.originals[::-1]}.values() for side in (first, second)
+        )
         if len(ours) + len(theirs) > _MOST_WORDINGS_IN_A_MERGE:
             return False
         pairs = product(ours, theirs) if len(ours) + len(theirs) > 2 else ()
