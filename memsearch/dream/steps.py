@@ -60,7 +60,7 @@ def _draft_merge(step: StepDraft, merge: Merge, into: Address) -> Iterator[str]:
     new_words = _bare(merge.text)
     intact = all(_bare(line) in new_words for line in survivor.text.split("\n"))
     for other, entry in merge.absorbed:
-        if intact and (_bare(entry.text), entry.headings) == (_bare(survivor.text), survivor.headings):
+        if intact and (_lines(entry), entry.headings) == (_lines(survivor), survivor.headings):
             step.remove(other.document, entry)
             yield entry.id
         else:
@@ -138,6 +138,11 @@ def _draft_emptied_headings(draft: Draft, merges: Sequence[Merge]) -> None:
 
 def _level(line: str) -> int:
     return len(heading[1]) if (heading := re.match(r"(#{1,6}) ", line)) else 0
+
+
+def _lines(entry: ParsedEntry) -> list[str]:
+    """With their spaces, which in code may be the whole difference."""
+    return [line.rstrip() for line in MARK.sub("", entry.text).split("\n") if line.strip()]
 
 
 def _bare(text: str) -> str:

@@ -18,6 +18,7 @@ from tests.dream.support import (
     dream,
     dream_and_check,
     dream_changing_nothing,
+    invoke,
     journal,
     lesson,
     undo,
@@ -325,3 +326,12 @@ def test_a_users_wording_cannot_retire_the_entry(project, bolt):
     write(bolt, journal(PROBE, PROBE_OTHER_FIX))
     review.accept(Workspace(), dream().review[0].id, text="Use a ring buffer\n**Status:** superseded")
     assert [result.status for result in query(Workspace(), "ring buffer").results] == [None]
+
+
+def test_a_repeat_whose_code_is_indented_otherwise_is_archived(project, bolt):
+    flat, nested = (f"{PROBE}```yaml\nprobe:\n  bus: 1\n{indent}retries: 3\n```\n" for indent in ("", "  "))
+    write(bolt, journal(flat, nested))
+    [item] = dream().review
+    assert invoke("review", "accept", item.id).exit_code == 0
+    kept = "".join(path.read_text() for path in bolt.parent.rglob("*.md"))
+    assert flat in kept and nested in kept
