@@ -30,6 +30,7 @@ def identify(base: list[Part], ours: list[Part], theirs: list[Part]) -> tuple[bo
     our_order, their_order = ([part.identity for part in side if part.identity >= 0] for side in (ours, theirs))
     _match_twins(base, ours, theirs)
     _match_additions(ours, theirs, first_identity=len(base))
+    _refuse_crossed_passages(ours, theirs, first_identity=len(base))
     return our_order != sorted(our_order), their_order != sorted(their_order)
 
 
@@ -133,3 +134,25 @@ def _match_additions(ours: list[Part], theirs: list[Part], *, first_identity: in
                 key = part.parent_identity, part.key
                 seen[key] += 1
                 part.identity = identities[key, seen[key]]
+
+
+def _refuse_crossed_passages(ours: list[Part], theirs: list[Part], *, first_identity: int) -> None:
+    """Two new passages may have a step or a closing sentence in common. To keep that once would mix the two."""
+    in_both = {part.identity for part in ours} & {part.identity for part in theirs}
+
+    def continuing(side: list[Part]) -> set[int]:
+        own = {part for part in side if part.identity >= first_identity and part.identity not in in_both}
+        return {
+            part.identity
+            for part in side
+            if part.identity >= first_identity and part.previous and part.previous in own and _leads_on(part.previous)
+            if part.level >= part.previous.level
+        }
+
+    if continuing(ours) & continuing(theirs):
+        raise DoubtError("each side added a passage, and the two have lines in common")
+
+
+def _leads_on(part: Part) -> bool:
+    """Prose and numbered steps are read together with what follows them. Bullets and records stand alone."""
+    return part.kind == "paragraph" or (part.kind == "bullet" and part.text.lstrip()[:1].isdigit())

@@ -221,6 +221,9 @@ def _written(order: list[_Sides], texts: list[str], versions: list[Version]) -> 
         above = thing.present[0]
     lines += _changed(*(version.tail for version in versions))
     codec = _changed(*(Codec.of(version.document.text) for version in versions))
+    if any(v.document.text.encoding != codec.encoding and not v.document.data.isascii() for v in versions[1:]):
+        # An encoding is a guess, so letters are never spelt anew.
+        raise DoubtError("its versions have different encodings")
     # A line keeps its bytes, in a file that mixes line endings too.
     raw = {
         line: codec.ended(data)
@@ -246,6 +249,9 @@ def _check(result: Version, order: list[_Sides], texts: list[str], versions: lis
     ours, theirs, merged = (Counter((p.parent_identity, p.key) for p in v.parts) for v in (*versions[1:], result))
     if any(times > 1 and times > max(ours[key], theirs[key]) for key, times in merged.items()):
         raise DoubtError("an entry would be doubled")
+    was, *sides, now = ({e.fingerprint for e in v.document.entries if e.pinned} for v in (*versions, result))
+    if set.union(*sides) - was - now:
+        raise DoubtError("a pin would be parted from its entry")
     # Edits that move an entry's bounds make it look new on both sides, and each then brings the lines that it kept.
     *before, after = (Counter(version.document.text.lines) for version in (*versions, result))
     repeated = (line for line, times in after.items() if times > 1 and len(line) >= _SHORTEST_TELLING_LINE)

@@ -222,7 +222,12 @@ def test_no_entry_that_either_side_added_is_lost_or_doubled(history, shape, titl
     form, gap = SHAPES[shape]
     wording = "The nightly job of {} ran late." if look_alike else "{0} {0}x {0}y {0}z."
     texts = [title + gap.join(form.format(wording.format(note)) for note in notes) for notes in history]
-    result = merge("/memory/notes.md", "archive" if shape == "archived" else "auto", *(t.encode() for t in texts))
+    try:
+        result = merge("/memory/notes.md", "archive" if shape == "archived" else "auto", *(t.encode() for t in texts))
+    except DoubtError as doubt:
+        # Paragraphs may be one passage, and git then shows both.
+        assert shape == "paragraph" and "passage" in str(doubt)
+        return
     text, (base, ours, theirs) = result.data.decode(), map(set, history)
     expected = (ours | theirs) - base | (ours & theirs)
     for note in base | ours | theirs:
@@ -230,3 +235,22 @@ def test_no_entry_that_either_side_added_is_lost_or_doubled(history, shape, titl
     # Two notes in the place of one that both sides removed may be two edits of it.
     assert not result.conflicts or base - ours - theirs
     assert result.conflicts == len(re.findall("(?m)^<{7}", text))
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("\nWe fire so.\n\n1. Load\n2. Heat\n3. Wait\n", "\nWe glaze so.\n\n1. Load\n2. Dip\n3. Wait\n"),
+        ("\nReset the small kiln.\n\nThen restart it.\n", "\nDrain the mill.\n\nThen restart it.\n"),
+        (KEY, "<!-- pinned -->\n"),
+    ],
+)
+def test_new_lines_are_not_parted_from_what_they_belong_to(ours, theirs):
+    with pytest.raises(DoubtError):
+        merged(FONTS, FONTS + ours, FONTS + theirs)
+
+
+def test_letters_are_not_spelt_anew_in_the_other_sides_encoding():
+    ours, theirs = (FONTS + KEY).replace("\n", "\r\n"), FONTS + "- Zażółć gęślą jaźń, proszę.\n"
+    with pytest.raises(DoubtError, match="encodings"):
+        merge("/memory/notes.md", "auto", FONTS.encode(), ours.encode(), theirs.encode("cp1250"))
