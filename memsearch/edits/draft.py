@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from memsearch.edits.checkouts import would_expose
 from memsearch.edits.disk import mode_of
 from memsearch.edits.lines import text_lines
 from memsearch.edits.plan import Change, Piece, Plan, Skip, Step
@@ -35,6 +36,8 @@ class _Target:
     mode: int | None = None
     goes_if_emptied: bool = False
     splices: list[Splice] = field(default_factory=list)
+    exposes: dict[str, bool] = field(default_factory=dict)
+    """git's answer for each file whose text moves here, so that it is asked once."""
 
     def load(self) -> Document | Problem:
         if self.document is None:
@@ -189,7 +192,8 @@ class StepDraft:
         if entry.shape == "fact" and _is_linked(source):
             self._refuse(source.path, "a link in the store points to it, and would be left dangling")
         was = Address(source.path, entry)
-        self._archive(source, entry.text, was=was, into=into, kind=source.kind_of(entry.kind), date=entry.date)
+        kind, private = source.kind_of(entry.kind), "yes" if entry.private else None
+        self._archive(source, entry.text, was=was, into=into, kind=kind, date=entry.date, private=private)
         self.remove(document, entry)
 
     def archive_wording(self, source: Source, text: str, *, into: Address) -> None:
@@ -210,12 +214,14 @@ class StepDraft:
         """Below line `after`, or at the top for 0."""
         self._edit(document, Splice(self.key, "lines", after, after, text_lines(text)))
 
-    def create(self, path: str, text: str, *, store: Store | None) -> None:
-        """A file that must not exist."""
+    def create(self, path: str, text: str, *, store: Store | None, origin: str | None = None) -> None:
+        """A file that must not exist. `origin` is the file that the text moves out of."""
         if os.path.lexists(path):
             self._refuse(path, "it already exists")
         target = self._place(path, store)
         target.splices.append(Splice(self.key, "file", lines=text_lines(text)))
+        if origin:
+            self._guard_like(origin, target)
         if not self.problem:
             target.document, target.exists = parse(target.path, b""), False
 
@@ -229,11 +235,20 @@ class StepDraft:
     def _archive(self, source: Source, text: str, **noted: Address | str | None) -> None:
         store = source.store
         target = self._place(source.archive_path, store, "archive")
-        target.header, target.mode = ARCHIVE_HEADER, mode_of(source.path)
+        target.header = ARCHIVE_HEADER
+        self._guard_like(source.path, target)
         in_project = store.project and not store.in_home and is_inside(source.path, store.project.root)
         top = store.project.root if store.project and in_project else os.path.dirname(os.path.realpath(store.folder))
         spelt = {name: it.spelt(target.path, top) if isinstance(it, Address) else it for name, it in noted.items()}
         target.splices.append(Splice(self.key, "appended", lines=archive_lines(text, **spelt)))
+
+    def _guard_like(self, origin: str, target: _Target) -> None:
+        """Text that moves reaches no more readers than it had: on this machine, or through a commit."""
+        target.mode = mode_of(origin)
+        if origin not in target.exposes:
+            target.exposes[origin] = would_expose(origin, target.path)
+        if target.exposes[origin]:
+            self._refuse(origin, f"git ignores it, but would commit {target.path}; have git ignore that file too")
 
     def _edit(self, document: Document, splice: Splice) -> None:
         target = self._target(document.path, document.split)

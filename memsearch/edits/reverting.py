@@ -12,8 +12,11 @@ class ClashError(Exception):
     """The lines that a change wrote were edited since."""
 
 
-def reverse(change: Change, current: bytes | None, mode: int | None = None) -> Change | None:
-    """None when nothing is left to take back. `current` and `mode` are the file's now."""
+def reverse(change: Change, current: bytes | None, mode: int | None = None, *, below: bool = False) -> Change | None:
+    """None when nothing is left to take back. `current` and `mode` are the file's now.
+
+    Text comes back above any lines that were added at its place since, or else `below` them.
+    """
     before, after = change.before, change.after
     mirrored = tuple(Piece(piece.new, piece.old, piece.key) for piece in change.pieces)
     if change.deletes:
@@ -30,7 +33,7 @@ def reverse(change: Change, current: bytes | None, mode: int | None = None) -> C
         return Change(change.path, mirrored, deletes=change.creates, mode=mode)
     if not change.creates and current.startswith(before) and (len(before) > len(after) or current == before):
         return None
-    pieces = tuple(_merged(change, current))
+    pieces = tuple(_merged(change, current, below=below))
     reversal = Change(change.path, pieces, mode=mode)
     if change.creates and reversal.after.strip() in (b"", after[: change.header].strip()):
         key = next((piece.key for piece in change.pieces), None)
@@ -38,7 +41,7 @@ def reverse(change: Change, current: bytes | None, mode: int | None = None) -> C
     return None if reversal.after == current else reversal
 
 
-def _merged(change: Change, current: bytes) -> Iterator[Piece]:
+def _merged(change: Change, current: bytes, *, below: bool) -> Iterator[Piece]:
     """Each line that the change wrote goes, each that it took comes back, and all others stay as they are now."""
     codec, codec_now = Codec.of(change.after or change.before), Codec.of(current or change.before)
     if codec.endings != codec_now.endings or _is_recoded(change, codec, current):
@@ -67,6 +70,8 @@ def _merged(change: Change, current: bytes) -> Iterator[Piece]:
             if codec.newline != codec_now.newline and codec.ending(written[0] if written else b""):
                 old = b"".join(line.removesuffix(codec.ending(line)) + codec_now.newline for line in codec.split(old))
             place = places.get(filled[0], gaps[start]) if filled else gaps[start]
+            if below and not filled:
+                place = next((places[n] for n in range(end, len(written)) if n in places), len(lines))
             returning.setdefault(place, []).append(Piece(b"", old, piece.key))
     yield Piece.kept(codec_now.bom if current else codec.bom)
     yield from _joined(_in_order(lines, leaving, returning, codec_now))
@@ -75,8 +80,10 @@ def _merged(change: Change, current: bytes) -> Iterator[Piece]:
 def _is_recoded(change: Change, codec: Codec, current: bytes) -> bool:
     """Whether bytes from the journal would now be read as other letters."""
     restored = b"".join(piece.old for piece in change.pieces if piece.key)
-    if restored.isascii() or current.isascii() or change.after.isascii():
+    if restored.isascii() or current.isascii():
         return False
+    if change.after.isascii():
+        return decode(current).encoding != decode(change.before).encoding
     return decode(current).encoding != codec.encoding and not current.startswith(change.after)
 
 

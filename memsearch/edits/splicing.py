@@ -193,7 +193,9 @@ def _damage(document: Document, result: Document, splices: list[Splice]) -> Iter
         if above < len(splices) and starts[above] < entry.end_line:
             continue
         found = unexplained.pop(entry.end_line + shifts[above], None)
-        if not (_is_same(entry, found) if found else entry.is_bare_heading):
+        if found and entry.private and not found.private:
+            yield _nearest(splices, above, entry).key, f"the entry at line {entry.line} would no longer be private"
+        elif not (_is_same(entry, found) if found else entry.is_bare_heading):
             culprit = _nearest(splices, above, entry)
             hint = unclosed if culprit.kind == "appended" else ""
             yield culprit.key, f"it would change another entry, at line {entry.line}{hint}"

@@ -7,6 +7,7 @@ of those may happen, these checks give a doubt: a reason to refuse, which the us
 import os
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -16,8 +17,9 @@ from rapidfuzz.distance import Indel
 from memsearch.edits import checkouts
 from memsearch.edits.journal import Run
 from memsearch.edits.lines import Codec
+from memsearch.edits.placing import less_headings_in_use, misplaced
 from memsearch.edits.plan import Change, Piece
-from memsearch.edits.reverting import reverse
+from memsearch.edits.reverting import ClashError, reverse
 from memsearch.layouts.catalog import ARCHIVE_FOLDER
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
@@ -43,13 +45,29 @@ class FileSince:
     def reversal(self) -> Change | None:
         """Text that is back already, as when an agent saves a copy from before the run, does not come back twice."""
         if (remaining := self._not_yet_back) != self.change:
-            reversal = reverse(remaining, self.current, self.mode)
+            reversal = self._reverse(remaining)
             # The same lines under another heading are not that entry.
             before, after = (Counter(e.key for e in self._entries(v)) for v in (self.change.before, self.change.after))
             result = Counter(entry.key for entry in self._entries(reversal.after if reversal else self.current))
             if all(result[key] > after[key] for key in before - after):
                 return reversal
-        return reverse(self.change, self.current, self.mode)
+        return self._reverse(self.change)
+
+    def _reverse(self, change: Change) -> Change | None:
+        """Where the plain way would misplace lines that were added since, another way may not."""
+        plain = reverse(change, self.current, self.mode)
+        if self.current and self._misplaced(plain):
+            for each in (change, less_headings_in_use(change, self.current, self._entries)):
+                for below in (False, True):
+                    with suppress(ClashError):
+                        if not self._misplaced(other := reverse(each, self.current, self.mode, below=below)):
+                            return other
+        return plain
+
+    def _misplaced(self, reversal: Change | None) -> list[tuple[ParsedEntry, str]]:
+        if reversal is None or self.current == self.change.after or self._is_archive:
+            return []
+        return list(misplaced(self.change, reversal, self._entries))
 
     @cached_property
     def is_intact(self) -> bool:
@@ -68,7 +86,11 @@ class FileSince:
 
     def doubts(self) -> Iterator[str]:
         if self.reversal and self.current and self.current != self.change.after and not self._is_archive:
-            doubts = (*self._last_copies(self.reversal), *self._second_copies(self.reversal))
+            doubts = (
+                *self._last_copies(self.reversal),
+                *self._second_copies(self.reversal),
+                *self._misplaced(self.reversal),
+            )
             yield from (f"{self.change.path}:{entry.line}: {doubt}" for entry, doubt in doubts)
 
     def moved_to(self, paths_of_run: Container[str]) -> str | None:

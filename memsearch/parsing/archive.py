@@ -85,6 +85,7 @@ def archived_entries(
                     date=entry.date or noted.get("date"),
                     kind=noted.get("kind") or entry.kind,
                     marks=entry.marks | noted,
+                    private=entry.private or "private" in noted,
                 )
             )
     return tuple(entries)

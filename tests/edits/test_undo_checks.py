@@ -9,8 +9,9 @@ import pytest
 from memsearch.edits import AUTOMATIC_CHECKPOINT, Draft
 from memsearch.edits.history import uncommitted_repositories
 from memsearch.edits.journal import Journal
+from memsearch.parsing.document import parse
 from memsearch.workspace import Workspace
-from tests.edits.support import append_as_agent, commit, commit_all, folders, invoke
+from tests.edits.support import append_as_agent, archive_of, commit, commit_all, folders, invoke
 from tests.helpers import found, git, snapshot, write
 
 FONTS, KEY, SHELF = (
@@ -267,3 +268,78 @@ def test_a_repository_awaits_a_commit_only_for_what_dream_wrote(project, notes):
     commit_all(project)
     append_as_agent(notes, "- Oil the hinge.\n")
     assert uncommitted_repositories(Workspace()) == []
+
+
+SIDES = f"# Kiln\n\n## Always\n\n{FONTS}\n## Never\n\n{KEY}{SHELF}"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("above", "forgotten", "addition", "rest"),
+    [
+        (KEY, FONTS, "  - Except in leap years.\n", SHELF),
+        (RECORD.replace("onts", "ilms"), "\n" + RECORD, "**Update:** Only on phones.\n", ""),
+    ],
+)
+def test_lines_added_to_the_entry_above_stay_with_it(notes, above, forgotten, addition, rest, newline):
+    notes.write_text(above + forgotten + rest, newline=newline)
+    forget("fonts")
+    notes.write_text(above + addition + rest, newline=newline)
+    succeed("undo")
+    assert notes.read_bytes() == (above + addition + forgotten + rest).replace("\n", newline).encode()
+
+
+@pytest.mark.parametrize("saved", [f"# Kiln\n\n## Always\n\n{FONTS}", f"# Kiln\n\n## Prefer\n\n{KEY}"])
+def test_an_entry_does_not_come_back_under_another_heading(project, notes, saved):
+    write(notes, SIDES)
+    forget("shelves")
+    write(notes, saved)
+    assert "under another heading" in refusal(project)
+
+
+@pytest.mark.parametrize(
+    ("kind", "addition"),
+    [("note", "  - Not in winter.\n"), ("lesson", "- **Exception**: Winter.\n"), ("fact", "\nNot in winter.\n")],
+)
+def test_an_addition_that_was_extended_is_not_cut_from_under_the_extension(project, notes, kind, addition):
+    succeed("add", "Sweep the floor", "--kind", kind)
+    append_as_agent(succeed("add", "Oil the hinge", "--kind", kind)["entry"]["path"], addition)
+    assert "parted from their entry" in refusal(project)
+
+
+def test_a_heading_that_the_run_added_stays_for_later_entries(notes):
+    index = write(notes.with_name("MEMORY.md"), SIDES)
+    succeed("add", "Oil the hinge")
+    succeed("add", "Sweep the floor")
+    succeed("undo", "1")
+    assert index.read_text() == SIDES + "\n## Notes\n\n- Sweep the floor\n"
+
+
+@pytest.mark.parametrize(("then", "now"), [("utf-8", "cp1252"), ("cp1252", "utf-8")])
+def test_text_does_not_come_back_in_a_second_encoding(project, notes, then, now):
+    notes.write_bytes(f"- Le café est fermé le lundi, désolé.\n{KEY}".encode(then))
+    forget("lundi")
+    append_as_agent(notes, "- Préférer les requêtes préparées à la main.\n".encode(now))
+    assert "another encoding" in refusal(project)
+
+
+def test_an_entry_that_opens_a_private_span_stays(project, notes):
+    write(notes, FONTS.replace("- ", "- <private>") + KEY + SHELF.replace("\n", "</private>\n"))
+    done = invoke("forget", succeed("query", "fonts")["results"][0]["id"])
+    assert done.exit_code == 2 and "no longer be private" in done.stderr
+
+
+def test_an_entry_from_a_private_span_is_private_in_the_archive(notes):
+    write(notes, f"<private>\n\n{FONTS}{KEY}\n</private>\n")
+    forget("fonts")
+    archive = archive_of(notes)
+    assert [entry.private for entry in parse(str(archive), archive.read_bytes(), "archive").entries] == [True]
+
+
+def test_text_that_git_ignores_is_not_archived_where_git_would_commit_it(project, notes):
+    write(notes.with_name("local.md"), "- Oil the hinge.\n- Sweep the floor.\n")
+    write(project / ".gitignore", ".claude/memory/local.md\n")
+    done = invoke("forget", succeed("query", "hinge")["results"][0]["id"])
+    assert done.exit_code == 2 and "git ignores it" in done.stderr
+    write(project / ".gitignore", "local.md\n")
+    forget("hinge")
