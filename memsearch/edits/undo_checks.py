@@ -44,6 +44,8 @@ class FileSince:
     @cached_property
     def reversal(self) -> Change | None:
         """Text that is back already, as when an agent saves a copy from before the run, does not come back twice."""
+        if self.is_as_before:
+            return None
         if (remaining := self._not_yet_back) != self.change:
             reversal = self._reverse(remaining)
             # The same lines under another heading are not that entry.

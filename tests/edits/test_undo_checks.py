@@ -144,6 +144,14 @@ def test_a_run_that_came_along_is_undone(project, notes, commands):
     assert snapshot(project) == {notes: (FONTS + KEY + SHELF).encode()}
 
 
+def test_a_run_that_git_reverted_is_already_gone(project, notes):
+    forget("signing")
+    commit_all(project)
+    git(project, "revert", "--no-edit", "HEAD")
+    assert succeed("undo")["paths"] == []
+    assert not git(project, "status", "--porcelain")
+
+
 def test_ignored_memory_belongs_to_no_branch(project):
     write(project / ".gitignore", ".claude/\n")
     notes = write(project / ".claude/memory/notes.md", FONTS + KEY)
