@@ -107,8 +107,8 @@ class _Planner:
     def _list(self, fact: File) -> None:
         source, entry = fact.source, fact.document.entries[0]
         destination = destination_in(source.store, INDEX)
-        title = fact.document.header.values.get("name") or entry.title
         # The index is loaded into every session, so it gets no private words and no credentials.
+        title = source.relative if entry.private else fact.document.header.values.get("name") or entry.title
         summary = "" if entry.private else mask(entry.field("description") or entry.prose)
         line = format_of(source.store).pointer(mask(title), summary or "private", source.relative)
         try:

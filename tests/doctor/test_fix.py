@@ -68,3 +68,10 @@ def test_no_fact_is_listed_past_the_load_limit(project):
     write(project / ".claude/memory/a.md", fact("a"))
     done = fix(Workspace())
     assert done.run is None and "no room" in str(done.warnings[0])
+
+
+def test_a_private_fact_is_listed_by_its_file_name_alone(project, commit):
+    private = "---\nname: Sick leave\nprivate: true\n---\nBack in May.\n"
+    commit({INDEX: "- [b](b.md) — heat\n", ".claude/memory/b.md": fact("b"), ".claude/memory/a.md": private})
+    fix(Workspace())
+    assert (project / INDEX).read_text().endswith("- [a.md](a.md) — private\n")
