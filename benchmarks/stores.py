@@ -58,7 +58,7 @@ class Writer:
         return lesson
 
     def _reworded(self, lesson: str) -> str:
-        return lesson.replace(".\n", f". {self._words(4).capitalize()}.\n")
+        return lesson.replace("Always ", "Make sure to ")
 
     def _words(self, count: int) -> str:
         return " ".join(self._random.choices(VOCABULARY, cum_weights=_WEIGHTS, k=count))

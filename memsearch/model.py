@@ -2,10 +2,6 @@
 
 from dataclasses import dataclass
 
-from memsearch.kinds import KINDS as KINDS
-from memsearch.kinds import RETIRED_STATUSES as RETIRED_STATUSES
-from memsearch.kinds import SCOPES as SCOPES
-
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:

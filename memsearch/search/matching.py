@@ -43,6 +43,7 @@ class Term(NamedTuple):
     loose_worth: float = 0.0
     related: Sequence[tuple[float, list[int]]] = ()
     """For each word of a like meaning, its worth and its rows. These raise a row's score, but never make it a match."""
+    related_words: Collection[str] = ()
 
 
 class Matcher:
@@ -82,13 +83,13 @@ class Matcher:
         loose = self._longer_words(word, forms) | ({} if is_english else self._foreign_forms(word))
         loose |= {form: ALIAS for alias in aliases for form in spellings(alias)}
         term = self._term(word, weight, forms, self._postings.with_any(forms), loose)
-        rarity, alike = term.weight / weight, []
+        rarity, alike, own = term.weight / weight, [], set(term.forms)
         for other, closeness in related.items():
             if other not in aliases and (rows := self._postings.with_any(spellings(other))):
                 worth = RELATED * closeness * min(1.0, self._rarity(len(rows)) / rarity)
                 term.forms.update({form: max(worth, term.forms.get(form, 0)) for form in spellings(other)})
                 alike.append((worth, rows))
-        return term._replace(related=alike)
+        return term._replace(related=alike, related_words=term.forms.keys() - own)
 
     def _unspaced_term(self, word: str, weight: float) -> Term:
         """The word is one character or a pair. A Han character means something by itself."""

@@ -172,7 +172,3 @@ def hits_among(view: View, sources: Iterable[Source], text: str, limit: int) -> 
         return _first_hits(view.workspace, searched, [Search(searched, question, correct_spelling=False)], limit)
 
     return view.attempt(read) if wanted else []
-
-
-def best_matches(view: View, sources: Iterable[Source], text: str, limit: int) -> list["Result"]:
-    return [hit.result for hit in hits_among(view, sources, text, limit)]

@@ -20,6 +20,8 @@ from memsearch.text.words import fold
 # BM25's k1 and b. Both are lower than is usual for documents: an entry seldom repeats a word, and a long one says more.
 SATURATION = 0.8
 LENGTH_PENALTY = 0.5
+# A long entry holds some related word by chance, so there they are worth less.
+RELATED_LENGTH_PENALTY = 0.3
 # What a word counts for in each place, beside one in a body of average length.
 TITLE = 1.5
 CONTEXT = 0.6
@@ -129,6 +131,7 @@ class Scorer:
         """`is_current` marks the project that the user is in, when others are searched too."""
         title, context, body = map(str.split, columns)
         body_worth = 1 / self._length_ratio(len(title) + len(body))
+        by_chance = min(1.0, (self._mean_length / (len(title) + len(body) + 1)) ** RELATED_LENGTH_PENALTY)
         counts: dict[int, float] = defaultdict(float)
         best: dict[int, tuple[float, str, str]] = {}
         positions: dict[int, dict[int, float]] = defaultdict(dict)
@@ -136,6 +139,7 @@ class Scorer:
         for place, words, place_worth, start in (*places, ("context", context, CONTEXT, None)):
             for position, word in self._occurrences(words):
                 for index, worth in self._terms_of(word, row):
+                    worth *= by_chance if word in self._terms[index].related_words else 1
                     counts[index] += worth * place_worth
                     if worth > best.get(index, (0,))[0]:
                         best[index] = worth, word, place

@@ -67,10 +67,6 @@ def highlighted(text: str, found: Collection[str]) -> Iterator[tuple[str, bool]]
     yield text[position:], False
 
 
-def snippet(text: str, found: Collection[str], width: int) -> list[tuple[str, bool]]:
-    return list(highlighted(_best_piece(text, found, width), found))
-
-
 def _best_piece(text: str, found: Collection[str], width: int) -> str:
     """The stretch that holds most of the words found."""
     if len(text) <= width or not (spans := list(_spans(text, found))):

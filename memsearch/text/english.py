@@ -111,7 +111,3 @@ ALIASES = _groups("""
     production/prod python/py reference/ref regex/regexp repository/repo request/req sanitize/sanitise
     specification/spec statistic/stat synchronize/sync temporary/temp/tmp typescript/ts utility/util variable/var
 """)
-
-
-def irregular_forms(word: str) -> list[str]:
-    return _IRREGULAR[word].split("/") if word in _IRREGULAR else []

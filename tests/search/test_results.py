@@ -167,6 +167,12 @@ def test_a_stale_entry_is_marked_wherever_it_is_shown(project):
         assert "stale: heron.sh was removed" in CliRunner().invoke(cli, command).stdout
 
 
+def test_an_expired_fact_ranks_lower_and_says_so(project):
+    for name, day in (("a", "2001-01-01"), ("b", "2999-01-01")):
+        write(project / f".claude/memory/{name}.md", f"---\nname: {name}\nvalid_until: {day}\n---\nHeron {name}\n")
+    assert [(result.title[-1], result.status) for result in Memory().query("heron")] == [("b", None), ("a", "expired")]
+
+
 def test_results_are_frozen(project):
     write(project / "MEMORY.md", "- heron\n")
     with pytest.raises(dataclasses.FrozenInstanceError):
