@@ -38,7 +38,7 @@ class Arrivals:
 
     def time_of(self, source: Source, row: Row) -> str | None:
         """The entry's own date, or else the local time at which it arrived, in ISO form."""
-        if row.date or not self._times:
+        if _is_dated(row):
             return row.date
         project = source.project
         # A project with no remote is known by its folder, which may have moved since.
@@ -80,7 +80,7 @@ class Watch:
             return
         before = {row.fingerprint for row in rows_of_files(self._connection, [old.id])} if old else set()
         # What a pass merged or promoted is old learning in new words.
-        rows = (entry.row for entry in record.entries if not entry.row.date and entry.row.seen == 1)
+        rows = (entry.row for entry in record.entries if not _is_dated(entry.row) and entry.row.seen == 1)
         for fingerprint in dict.fromkeys(row.fingerprint for row in rows if row.fingerprint not in before):
             twins = {row.file_id for row in rows_with_fingerprint(self._connection, fingerprint)}
             if not twins or twins.isdisjoint(self._file_ids(source.project, files)):
@@ -91,6 +91,11 @@ class Watch:
         key = project and project.key
         others = {each.path for each in self._survey.sources if (each.project and each.project.key) != key}
         return {file.id for path, file in files.items() if path not in others}
+
+
+def _is_dated(row: Row) -> bool:
+    """Agents invent dates, and one in the future would head every list. A day's slack allows for time zones."""
+    return row.date is not None and row.date <= time.strftime("%Y-%m-%d", time.localtime(time.time() + 86_400))
 
 
 def _place(project: Project | None, in_home: bool) -> str:

@@ -41,12 +41,14 @@ def list_entries(
         rows.sort(key=lambda row: (searched.position(row.number)[0], -row.line))
         rows.sort(key=lambda row: searched.time_of(row) or "", reverse=True)
         listed = [
-            Listed(
-                searched.sources[row.file_id], row, None if row.date else searched.time_of(row), notes.get(row.entry_id)
-            )
-            for row in rows
+            Listed(searched.sources[row.file_id], row, _arrival(searched, row), notes.get(row.entry_id)) for row in rows
         ]
         return Listing(listed, view.warnings)
 
     with open_view(workspace, everything=everything or filters.project is not None, progress=progress) as view:
         return view.attempt(lambda: read(view))
+
+
+def _arrival(searched: SearchedFiles, row: Row) -> str | None:
+    moment = searched.time_of(row)
+    return None if moment == row.date else moment

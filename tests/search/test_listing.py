@@ -33,6 +33,14 @@ def test_the_newest_come_first_and_those_of_unknown_age_last(project):
     assert listed("--kind", "rule") == ["Second", "First"]
 
 
+def test_a_date_in_the_future_counts_as_none(project):
+    lesson = "### 2999-01-01 — {}\n- **Lesson**: Wait for {}\n\n".format
+    path = write(project / ".agents/memory/lessons.md", lesson("Old", "rain"))
+    assert listed("--since", "7d") == []
+    write(path, lesson("New", "snow") + lesson("Old", "rain"))
+    assert listed("--since", "7d") == ["New"]
+
+
 def test_a_fact_is_listed_once_without_its_index_line(project):
     write(project / ".claude/memory/f.md", "---\nname: Fonts\n---\n" + "Vendor the fonts\n" * 200)
     write(project / ".claude/memory/MEMORY.md", "- [Fonts](f.md) — typography\n")
