@@ -18,6 +18,7 @@ from memsearch.library import File, FileEntry
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
+from memsearch.text.markup import LINK
 from memsearch.workspace import Workspace
 
 
@@ -92,7 +93,12 @@ def _plan_archiving(step: StepDraft, files: Sequence[File], found: FileEntry) ->
         raise MemsearchError(f"{place}: this store has no archive; edit the file, or erase the entry with --purge")
     step.archive(source, document, entry)
     for file, line in index_lines(files, found):
-        step.remove(file.document, line)
+        if len(LINK.findall(line.text)) > 1:
+            continue  # It leads to other files too. `doctor` names its dead link.
+        if line.end_line > line.line:
+            step.archive(file.source, file.document, line, into=edits.Address(source.path, entry))
+        else:
+            step.remove(file.document, line)
 
 
 def _plan_purge(step: StepDraft, files: Sequence[File], found: FileEntry, *, is_present: bool) -> list[ParsedEntry]:

@@ -23,6 +23,7 @@ from memsearch.library import File, public_entry
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.reports import Group
+from memsearch.text.credentials import has_credential, mask, without_private
 
 _POINTERS_HEADING = "Topic files"
 _OLDER = "older entries"
@@ -84,7 +85,9 @@ def draft_moves(draft: Draft, files: Iterable[File], declined: Container[str]) -
             entries = tuple(public_entry(file.source, entry) for move in moves for entry in move.entries)
             result.moved.append(Group(id=key, reason=reason, entries=entries))
         if not fits:
-            message = f"{limit}, and what has to stay (pins, rules, the newest entries) is more; shorten it by hand"
+            message = (
+                f"{limit}, and what has to stay (pins, rules, private and new entries) is more; shorten it by hand"
+            )
             result.problems.append(Problem("load-limit", file.source.path, message))
     return result
 
@@ -143,7 +146,10 @@ def _staying_lines(document: Document) -> set[int]:
     newest = [*dated[len(dated) // 2 :][-_NEWEST_KEPT:], *undated_end]
     kept = [*newest, *(e for e in document.entries if e.pinned or e.conflicted or _is_rule(e) or _is_pointer(e))]
     lines = {number for entry in kept for number in range(entry.line, entry.end_line + 1)}
-    return lines | {reference.line for reference in document.imports if reference.certain}
+    lines |= {reference.line for reference in document.imports if reference.certain}
+    # In another file they would be outside their tags. A tag on a line of its own is in no entry.
+    lines.update(number for e in document.entries if e.private for number in range(e.line, e.end_line + 1))
+    return lines | {number for number, line in enumerate(document.text.lines, 1) if without_private(line) != line}
 
 
 def _is_rule(entry: ParsedEntry) -> bool:
@@ -214,10 +220,10 @@ def _draft(draft: Draft, step: StepDraft, file: File, sections: list[Section], m
             step.append(path, moved, store=source.store)
         else:
             title = section.title if move.is_whole else f"{section.title or 'Memory'}: {_OLDER}"
-            path, pointer = format_of(source.store).topic_file(title, _summary(move), source, frozenset(taken))
+            path, pointer = format_of(source.store).topic_file(mask(title), _summary(move), source, frozenset(taken))
             above = [*section.parents, *([] if move.is_whole or not section.level else [section])]
             text = "\n\n".join([*("\n".join(lines[each.start - 1 : each.heading]) for each in above), moved])
-            step.create(path, text, store=source.store)
+            step.create(path, text, store=source.store, origin=source.path)
             taken.add(os.path.basename(path))
         new_ids = {
             entry.text: entry.id for entry in parse(os.path.realpath(path), text.encode(errors="replace")).entries
@@ -255,7 +261,8 @@ def _summary(move: _Move) -> str:
         own = title_of(entry.advice or entry.body) if entry.line == move.section.start else entry.title
         return next((heading for heading in entry.headings if heading not in known), own)
 
-    openings = (textwrap.shorten(name(entry).rstrip(":…."), _LONGEST_NAME, placeholder="…") for entry in move.entries)
+    quotable = (entry for entry in move.entries if not has_credential("\n".join([*entry.headings, entry.text])))
+    openings = (textwrap.shorten(name(entry).rstrip(":…."), _LONGEST_NAME, placeholder="…") for entry in quotable)
     return "; ".join(list(dict.fromkeys(openings))[:_NAMES_IN_A_POINTER]) or "moved here from MEMORY.md"
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from memsearch.errors import MemsearchError
+from memsearch.parsing.blocks import split_code
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.parsing.fields import leading_label
@@ -21,11 +22,12 @@ _PINS = re.compile(
 _PINNED_LINE = re.compile(r"[-*+ \t]*pinned[*: \t]+(?:true|yes)\W*", re.IGNORECASE)
 # A BMAD+ pattern is a candidate, then validated, and in the end deprecated.
 _PATTERN_STATUSES = ("candidate", "validated")
+_PLAIN_STATUSES = ("", "active", "accepted", "current", *_PATTERN_STATUSES)
 
 
 def retired_text(entry: ParsedEntry, by: ParsedEntry | None = None) -> str:
     """The entry's text, saying that it no longer holds. `by` is named by its title, which every clone shares."""
-    title = " ".join(re.sub(r"[\[\]()`]", " ", mask(by.title)).split()) if by else ""
+    title = " ".join(re.sub(r"[\[\]()`]", " ", mask(by.title)).split()) if by and not by.private else ""
     for text in _retired_texts(entry, title):
         if (read := _read_back(entry, text)) and read.retired:
             return text
@@ -52,8 +54,12 @@ def pinned_text(entry: ParsedEntry) -> str:
 
 
 def unpinned_text(entry: ParsedEntry) -> str:
-    lines = (line for line in entry.text.split("\n") if not _PINNED_LINE.fullmatch(line) and line.strip() != _PIN)
-    text = "\n".join(_PINS.sub(lambda found: "" if found["pin"] else found[0], line) for line in lines)
+    def unpinned(prose: str) -> Iterator[str]:
+        lines = (line for line in prose.split("\n") if not _PINNED_LINE.fullmatch(line) and line.strip() != _PIN)
+        return (_PINS.sub(lambda found: "" if found["pin"] else found[0], line) for line in lines)
+
+    parts = ([part.text] if part.is_code else unpinned(part.text) for part in split_code(entry.text))
+    text = "\n".join(line for part in parts for line in part)
     # Front matter that held only the pin goes with it.
     return text.removeprefix("---\n---\n\n")
 
@@ -68,7 +74,7 @@ def _retired_texts(entry: ParsedEntry, title: str) -> Iterator[str]:
     for number, line in enumerate(lines):
         if (label := leading_label(line)) and label[0] == "status":
             old, comment, marks = line[label[1] :].partition("<!--")
-            remark = f" (was: {old.strip()})" if len(old.split()) > 1 else ""
+            remark = f" (was: {old.strip()})" if _is_worth_keeping(old) else ""
             new = f"{line[: label[1]].rstrip()} {status}{remark}{comment and ' '}{comment}{marks}"
             yield "\n".join([*lines[:number], new, *lines[number + 1 :]])
     if entry.shape == "section":
@@ -86,6 +92,11 @@ def _retired_texts(entry: ParsedEntry, title: str) -> Iterator[str]:
         yield f"{entry.text[:cut]}{tag} {entry.text[cut:]}"
 
 
+def _is_worth_keeping(status: str) -> bool:
+    """It may be a finding, as in `Status: 413`, and nothing archives it."""
+    return status.strip(" `*.").lower() not in _PLAIN_STATUSES
+
+
 def _with_keys(lines: list[str], values: dict[str, str]) -> str:
     """Front matter is edited line by line, so that its comments and its spelling stay."""
     length = read_front_matter(lines).length
@@ -96,7 +107,7 @@ def _with_keys(lines: list[str], values: dict[str, str]) -> str:
             header.insert(-1, f"{key}: {value}")
         else:
             label, _, old = header[place].partition(":")
-            header[place] = f"{label}: {value}" + (f"  # was: {old.strip()}" if len(old.split()) > 1 else "")
+            header[place] = f"{label}: {value}" + (f"  # was: {old.strip()}" if _is_worth_keeping(old) else "")
     return "\n".join([*header, *body])
 
 

@@ -10,6 +10,7 @@ from datetime import UTC, date, datetime
 from urllib.parse import quote
 
 from memsearch.parsing.fields import RECORD_LABELS
+from memsearch.text.credentials import without_private
 from memsearch.text.escaping import clean, inert, list_item, one_line, yaml_scalar
 from memsearch.text.markup import LINK, LIST_MARKER
 
@@ -149,7 +150,8 @@ def _after_label(value: str) -> str:
 
 
 def _opening_line(text: str) -> str:
-    lines = [LIST_MARKER.sub("", line).strip() for line in clean(text).split("\n")]
+    """It is quoted in titles, file names and the index, so it holds nothing private."""
+    lines = [LIST_MARKER.sub("", line).strip() for line in without_private(clean(text)).split("\n")]
     wordy = (line for line in lines if re.search(r"[^\W_]", line) and not line.startswith(("```", "~~~")))
     return re.sub(r"^#{1,6} +", "", next(wordy, ""))
 

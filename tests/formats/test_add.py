@@ -266,3 +266,9 @@ def test_any_text_reads_back_as_exactly_one_entry(project, home, text, way, seed
         assert added.entry.text in [entry.text for entry in entries_of(Path(added.entry.path))]
         assert as_typed(text) in as_typed(added.entry.text)
         assert added.entry.status in (None, "active", "candidate", "pending") and added.entry.seen == 1
+
+
+def test_a_private_span_is_in_no_title_file_name_or_index_line(project):
+    index = write(project / ".claude/memory/MEMORY.md", "- Sweep on Fridays\n")
+    path = add(f"Ask <private>{'the zqmanager and ' * 12}</private> before a firing", kind="fact").entry.path
+    assert "zqmanager" not in f"{path}{read(index)}" and "before a firing" in read(index)

@@ -79,3 +79,14 @@ def test_instructions_are_never_edited(project, flags):
 def test_an_unknown_id_exits_1(project):
     done = invoke("forget", "0123456789ab", "--json")
     assert done.exit_code == 1 and json.loads(done.stdout)["entry"] is None
+
+
+def test_what_else_an_index_line_says_outlives_its_fact(project):
+    shared = "- [Cone](cone.md) and [Clay](clay.md) — firing\n"
+    index = write(project / ".claude/memory/MEMORY.md", f"{shared}- [Cone](cone.md) — heat\n  - Ask the zqpotter\n")
+    fact = write(index.with_name("cone.md"), "---\nname: cone\n---\nFire at cone six.\n")
+    fact_id = entries_of(fact)[0].id
+    forget(fact_id)
+    assert read(index) == shared and "zqpotter" in succeed("query", "zqpotter", "--archived")
+    forget(fact_id, purge=True)
+    assert "zqpotter" not in str(snapshot(project))

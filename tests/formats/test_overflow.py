@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 from collections import Counter
 
@@ -174,3 +175,30 @@ def test_add_says_that_claude_loads_its_project_folder_only_through_an_import(pr
     write(project / ".claude/memory/MEMORY.md", "- Wedge twice\n")
     [warning] = add("Oil the hinge", kind="fact").warnings
     assert "@.claude/memory/MEMORY.md" in warning
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"), [("# Memory\n\n<private>\n\n", "</private>\n\n"), ("---\nprivate: true\n---\n", "")]
+)
+def test_private_entries_stay_inside_their_marks(project, opening, closing):
+    text = opening + section("people", 120) + section("pay", 3) + closing + section("glaze", 60) + section("clay", 60)
+    index = write(project / STORE / "MEMORY.md", text)
+    dream()
+    holders = [entry for path in index.parent.glob("*.md") for entry in entries_of(path) if "people" in entry.text]
+    assert len(holders) == 120 and all(entry.private for entry in holders)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
+def test_a_topic_file_is_as_closed_as_its_index_and_its_pointer_quotes_no_credential(project):
+    text = "## Glaze\n\n- The kiln password is Zq81madeUp\n" + bullets("glaze", 150) + "\n" + section("clay", 90)
+    index = write(project / STORE / "MEMORY.md", text)
+    index.chmod(0o600)
+    dream()
+    assert "Zq81" not in read(index) and index.with_name("glaze.md").stat().st_mode & 0o777 == 0o600
+
+
+def test_nothing_moves_from_an_ignored_index_into_a_file_that_git_would_commit(project):
+    write(project / ".gitignore", "MEMORY.md\n")
+    write(project / STORE / "MEMORY.md", section("glaze", 150) + section("clay", 90))
+    before = snapshot(project)
+    assert "git ignores it" in str(dream()["warnings"]) and snapshot(project) == before

@@ -103,3 +103,17 @@ def test_what_cannot_be_done_changes_nothing(project):
         done = invoke(*arguments)
         assert (done.exit_code, said in done.stderr) == (code, True), arguments
     assert snapshot(project) == before
+
+
+def test_a_status_that_is_a_finding_is_kept_and_a_private_successor_is_not_quoted(project):
+    path = write(project / ".jules/bolt.md", f"## 2031-01-02 - Cone\n**Learning:** {OLD}.\n- Status: 413\n")
+    new = add("Ask <private>the zqmanager</private> first", title="Ask the zqmanager").entry
+    succeed("supersede", the_old_entry(path).id, "--by", new.id)
+    assert "413" in read(path) and "zqmanager" not in read(path) and the_old_entry(path).retired
+
+
+def test_unpinning_leaves_code_alone(project):
+    text = f"## 2031-01-02 - Cone 📌\n**Learning:** {OLD}.\n```yaml\npinned: true\nicon: 📌\n```\n"
+    path = write(project / ".jules/bolt.md", text)
+    succeed("pin", the_old_entry(path).id, "--remove")
+    assert read(path) == text.replace(" 📌", "", 1)
