@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from memsearch import pending
 from memsearch.dream import records
-from memsearch.dream.bookkeeping import with_bookkeeping
-from memsearch.dream.composing import compose, reworded
+from memsearch.dream.composing import compose, reworded, with_bookkeeping
 from memsearch.dream.coverage import Coverage
 from memsearch.dream.findings import Finding, ReportList, group_id
 from memsearch.dream.memos import Memo, rewritten

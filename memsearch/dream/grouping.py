@@ -11,8 +11,7 @@ from memsearch.compare.candidates import judged_pairs
 from memsearch.compare.judge import checked_wording
 from memsearch.compare.profiles import Profile, Weights, shared_words
 from memsearch.compare.wording import wording
-from memsearch.dream.bookkeeping import has_bookkeeping_of, with_bookkeeping
-from memsearch.dream.composing import compose, in_other_words
+from memsearch.dream.composing import compose, has_bookkeeping_of, in_other_words, with_bookkeeping
 from memsearch.dream.memos import Memo, rewritten
 from memsearch.dream.verdicts import Call, Pair, Referee, obstacle, outside_series
 from memsearch.text.terms import identifiers, numbers
