@@ -1,18 +1,22 @@
 """Spread work over every core."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain, islice, starmap
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+A = TypeVar("A")
+B = TypeVar("B")
 
 # Each worker starts Python and imports its code, which takes about a third of a second.
 _SECONDS_WORTH_WORKERS = 1.5
 _SECONDS_PER_WORKER = 0.5
 _IDLE_SECONDS = 3
 _TASKS_AHEAD_PER_WORKER = 2
+_SECONDS_PER_BATCH = 0.15
 
 
 def spread(function: Callable[[T], R], tasks: Iterable[T], *, seconds: float) -> Iterator[R]:
@@ -64,3 +68,14 @@ def _prepare_worker() -> None:
     # Ctrl-C reaches every process of the terminal, and the parent alone should answer it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
+
+
+def on_every_core(function: Callable[[A, B], R], calls: Sequence[tuple[A, B]], seconds_each: float) -> Iterator[R]:
+    """`spread`, for many small calls."""
+    size = max(1, round(_SECONDS_PER_BATCH / seconds_each))
+    batches = (calls[start : start + size] for start in range(0, len(calls), size))
+    return chain.from_iterable(spread(partial(_call_each, function), batches, seconds=seconds_each * len(calls)))
+
+
+def _call_each(function: Callable[[A, B], R], calls: Sequence[tuple[A, B]]) -> list[R]:
+    return list(starmap(function, calls))

@@ -21,8 +21,7 @@ from memsearch.cli.output import (
     warn,
     with_progress,
 )
-from memsearch.distill.run import Distillation, distill
-from memsearch.distill.summary import TITLE, markdown_summary
+from memsearch.distill.run import TITLE, Distillation, distill, markdown_summary
 from memsearch.errors import MemsearchError, cause
 from memsearch.paths import read_small_file
 from memsearch.reports import Group

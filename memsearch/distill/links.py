@@ -9,8 +9,8 @@ from memsearch.compare import PROMOTE, Verdict, compare
 from memsearch.compare.candidates import candidate_pairs, denial_pairs
 from memsearch.compare.judge import Judge, Ruling, Side, checked_wording
 from memsearch.compare.profiles import Profile, Vector, Weights, cosine, text_profile
-from memsearch.distill.cores import on_every_core
 from memsearch.distill.votes import Vote
+from memsearch.parallel import on_every_core
 
 _CANDIDATES_PER_VOTE = 30
 _LINKS_PER_VOTE = 8

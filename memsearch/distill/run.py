@@ -1,7 +1,8 @@
 """Promote what several projects learned: votes, then links between them, then lessons, then a plan."""
 
 import os
-from collections.abc import Container, Iterable, Sequence
+import re
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Literal, NamedTuple
 
@@ -22,7 +23,11 @@ from memsearch.library import HARMLESS_TO_A_PASS, Library, load_pass_library
 from memsearch.progress import Progress, silently
 from memsearch.reports import DistillReport, Group
 from memsearch.text.credentials import mask
+from memsearch.text.escaping import clean
 from memsearch.workspace import Workspace
+
+TITLE = "# Shared lessons"
+_MOST_LISTED = 20
 
 
 class Distillation(NamedTuple):
@@ -148,3 +153,33 @@ def _package(
 
 def _groups(items: Iterable[Proposal]) -> tuple[Group, ...]:
     return tuple(item.group() for item in items)
+
+
+def markdown_summary(report: DistillReport) -> str:
+    """A run in Markdown, for a pull request. It names projects and titles, and no path of this machine."""
+    is_due = report.run is None
+    sections = {
+        "To promote" if is_due else "Promoted": report.promoted,
+        "For review": report.review,
+        "Conflicts": report.conflicts,
+        "Skills to write" if is_due else "Skills": report.skills,
+    }
+    counts = ", ".join(f"{heading.lower()}: {len(groups)}" for heading, groups in sections.items())
+    lines = [TITLE, "", f"{counts.capitalize()}. Target: {_literal(os.path.basename(report.target))}."]
+    for heading, groups in sections.items():
+        if groups:
+            lines += ["", f"## {heading}", "", *_items(groups)]
+    return "\n".join(lines) + "\n"
+
+
+def _items(groups: Sequence[Group]) -> Iterator[str]:
+    for group in groups[:_MOST_LISTED]:
+        yield f"- **{_literal(group.entries[0].title)}** (`{group.id}`): {_literal(group.reason)}"
+    if len(groups) > _MOST_LISTED:
+        yield f"- and {len(groups) - _MOST_LISTED} more"
+
+
+def _literal(text: str) -> str:
+    """On a forge even `@name` and `#12` act, and a backslash does not stop them, so a joiner follows each."""
+    escaped = re.sub(r"[\\`*_\[\]<>&|~]", r"\\\g<0>", " ".join(clean(text).split()))
+    return re.sub(r"@(?=\w)|#(?=\d)", r"\g<0>&#8288;", escaped)

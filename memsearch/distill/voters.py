@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from memsearch.compare.advice import gives_advice, is_fit, is_junk
-from memsearch.compare.judge.opting_out import has_opted_out
+from memsearch.compare.judge.asking import has_opted_out
 from memsearch.compare.profiles import Profile
-from memsearch.distill.cores import on_every_core
 from memsearch.distill.votes import Vote, lesson_profile
 from memsearch.errors import Problem
 from memsearch.layouts.claude import slug
 from memsearch.layouts.stores import Source
 from memsearch.layouts.swust import is_catch_all
 from memsearch.library import File, Library
+from memsearch.parallel import on_every_core
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import is_inside
 from memsearch.projects.identity import Project

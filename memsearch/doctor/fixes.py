@@ -11,6 +11,7 @@ from urllib.parse import quote
 from memsearch import edits
 from memsearch.doctor.indexes import dead_links, editable_stores, is_index, unlisted_facts
 from memsearch.doctor.staleness import record_stale, stale_references
+from memsearch.edits.permission import Repositories
 from memsearch.errors import MemsearchError, Problem
 from memsearch.formats.catalog import format_of
 from memsearch.formats.places import INDEX, destination_in
@@ -18,8 +19,6 @@ from memsearch.formats.writer import Writer
 from memsearch.layouts.stores import Source, matches_globs
 from memsearch.library import File, load_library
 from memsearch.parsing.entry import ParsedEntry, digest
-from memsearch.projects.identity import Project
-from memsearch.projects.repository import is_users_own, unfinished_operation
 from memsearch.text.credentials import mask
 from memsearch.text.markup import LINK
 from memsearch.workspace import Workspace
@@ -67,7 +66,7 @@ class _Planner:
         self._workspace, self._named, self._writer = workspace, named, Writer(self.draft)
         self._edited_lines: set[tuple[str, int]] = set()
         self._relinked: set[str] = set()
-        self._project_locks: dict[str, str | None] = {}
+        self._repositories = Repositories(workspace.current)
 
     def correct_renamed_paths(self, files: Iterable[File]) -> None:
         by_line = defaultdict[tuple[str, int], dict[str, str]](dict)
@@ -150,16 +149,4 @@ class _Planner:
         is_report_only = matches_globs(source.path, self._workspace.config.report_only, source.store)
         if not self._named and (is_report_only or not source.editable):
             return "memsearch edits this file only if you name it: memsearch doctor --fix FILE"
-        if source.project is None or source.store.in_home:
-            return None
-        if source.project.root not in self._project_locks:
-            self._project_locks[source.project.root] = self._lock_on_project(source.project)
-        return self._project_locks[source.project.root]
-
-    def _lock_on_project(self, project: Project) -> str | None:
-        if operation := unfinished_operation(project):
-            return f"its repository is in the middle of a {operation}"
-        current = self._workspace.current
-        if self._named or (current and current.root == project.root) or is_users_own(project):
-            return None
-        return "the repository is someone else's (run this inside it, or: memsearch projects trust)"
+        return self._repositories.obstacle(source, is_named=bool(self._named))

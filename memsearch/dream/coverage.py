@@ -7,11 +7,10 @@ from functools import cached_property
 
 from memsearch.dream.links import Links
 from memsearch.dream.memos import Memo, memos_of
+from memsearch.edits.permission import Repositories
 from memsearch.errors import Problem
 from memsearch.layouts.stores import Source, matches_globs
 from memsearch.library import File, Library, load_library, load_pass_library
-from memsearch.projects.identity import Project
-from memsearch.projects.repository import is_users_own, unfinished_operation
 from memsearch.workspace import Survey, Workspace
 
 
@@ -33,8 +32,8 @@ class Coverage:
             near = {name for source in around for name in _neighbourhood(source)}
             library = load_library(workspace, wanted=lambda s: not (s.shelved or near.isdisjoint(_neighbourhood(s))))
         self.workspace, self.files, self.problems = workspace, library.files, library.problems
-        self._own: dict[str, bool] = {}
-        self._busy = {p.root: operation for p in library.projects if (operation := unfinished_operation(p))}
+        self._repositories = Repositories(workspace.current)
+        self._busy = {p.root: operation for p in library.projects if (operation := self._repositories.operation_in(p))}
         self.problems += (
             Problem("busy", root, f"skipped: in the middle of a {operation}") for root, operation in self._busy.items()
         )
@@ -78,11 +77,7 @@ class Coverage:
             return "dream only reports on this kind of file"
         if matches_globs(source.path, self.workspace.config.report_only, source.store):
             return "the config makes its store report-only"
-        if self._is_busy(source):
-            return "its repository is in the middle of a merge or rebase"
-        if source.project and not source.store.in_home and not self._may_edit(source.project):
-            return "the repository is someone else's (run dream inside it, or: memsearch projects trust)"
-        return None
+        return self._repositories.obstacle(source)
 
     @cached_property
     def _distinct_files(self) -> list[File]:
@@ -99,12 +94,6 @@ class Coverage:
 
     def _is_busy(self, source: Source) -> bool:
         return bool(source.project and not source.store.in_home and source.project.root in self._busy)
-
-    def _may_edit(self, project: Project) -> bool:
-        if project.root not in self._own:
-            current = self.workspace.current
-            self._own[project.root] = bool(current and current.root == project.root) or is_users_own(project)
-        return self._own[project.root]
 
 
 def _neighbourhood(source: Source) -> list[str]:

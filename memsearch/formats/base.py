@@ -11,6 +11,7 @@ from memsearch.formats import templates
 from memsearch.formats.limits import LoadLimit
 from memsearch.formats.places import INDEX, Destination, destination_in, unused_name
 from memsearch.layouts.stores import Source, Store
+from memsearch.text.credentials import without_private
 from memsearch.text.markup import write_marks
 
 if TYPE_CHECKING:
@@ -155,7 +156,7 @@ class Format:
 
 def new_file_in(folder: str, title: str, noun: str, *, taken: frozenset[str] = frozenset()) -> str:
     """An unused path, named after the title. `noun` stands in for a title that gives no name, or a misleading one."""
-    stem = templates.slug(title) or noun
+    stem = templates.slug(without_private(title)) or noun
     return os.path.join(
         folder, unused_name(folder, f"{stem}-{noun}" if re.fullmatch(_TAKEN_NAMES, stem) else stem, taken)
     )

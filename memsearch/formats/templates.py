@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from urllib.parse import quote
 
+from memsearch.parsing.blocks import split_code
 from memsearch.parsing.fields import RECORD_LABELS
 from memsearch.text.credentials import without_private
 from memsearch.text.escaping import clean, inert, list_item, one_line, yaml_scalar
@@ -151,8 +152,9 @@ def _after_label(value: str) -> str:
 
 def _opening_line(text: str) -> str:
     """It is quoted in titles, file names and the index, so it holds nothing private."""
-    lines = [LIST_MARKER.sub("", line).strip() for line in without_private(clean(text)).split("\n")]
-    wordy = (line for line in lines if re.search(r"[^\W_]", line) and not line.startswith(("```", "~~~")))
+    passages = sorted(split_code(without_private(clean(text))), key=lambda passage: passage.is_code)
+    lines = (line for passage in passages for line in (passage.code if passage.is_code else passage.text).split("\n"))
+    wordy = (LIST_MARKER.sub("", line).strip() for line in lines if re.search(r"[^\W_]", LIST_MARKER.sub("", line)))
     return re.sub(r"^#{1,6} +", "", next(wordy, ""))
 
 

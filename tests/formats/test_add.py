@@ -272,3 +272,8 @@ def test_a_private_span_is_in_no_title_file_name_or_index_line(project):
     index = write(project / ".claude/memory/MEMORY.md", "- Sweep on Fridays\n")
     path = add(f"Ask <private>{'the zqmanager and ' * 12}</private> before a firing", kind="fact").entry.path
     assert "zqmanager" not in f"{path}{read(index)}" and "before a firing" in read(index)
+
+
+def test_a_private_span_in_a_title_names_no_file(project):
+    entry = add("Rent is due monthly", kind="fact", title="Rent of <private>Zqcanary</private>").entry
+    assert "zqcanary" not in entry.path.lower()

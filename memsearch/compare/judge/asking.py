@@ -1,16 +1,21 @@
 """One run's questions to the judge. A judge that fails costs a warning, and never stops the run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 
 from memsearch.compare.judge.backends import Backend, backend_for
 from memsearch.compare.judge.exam import take_exam
-from memsearch.compare.judge.opting_out import opt_out_test
 from memsearch.compare.judge.protocol import LONGEST_TEXT, JudgeError, JudgeUnavailable, Pair, Purpose, Ruling, Side
 from memsearch.compare.judge.record import JudgeRecord, ruling_key
 from memsearch.config import Config
+from memsearch.layouts.claude import slug
 from memsearch.layouts.stores import Source
 from memsearch.parsing.entry import ParsedEntry
+from memsearch.paths import is_inside
 from memsearch.progress import Progress, silently
+from memsearch.projects.identity import Project
+from memsearch.projects.registry import Registry
 from memsearch.reports import JudgeSummary
 from memsearch.text.credentials import mask, without_private
 
@@ -145,3 +150,26 @@ class Judge:
 
 def _as_shown(side: Side) -> Side:
     return Side(*(mask(without_private(text))[:LONGEST_TEXT] for text in side))
+
+
+def has_opted_out(project: Project, opt_out: Sequence[str]) -> bool:
+    roots = (project.root, project.main_root, *project.former_roots)
+    for reference in opt_out:
+        folder = os.path.expanduser(reference)
+        if project.answers_to(reference):
+            return True
+        if os.path.isabs(folder) and any(is_inside(root, os.path.realpath(folder)) for root in roots):
+            return True
+        # An unplaced store is known only by the slug of its path.
+        wanted = slug(os.path.realpath(folder)) if os.path.isabs(folder) else f"-{slug(reference)}"
+        if project.unplaced and f"{wanted}-" in f"{project.name}-":
+            return True
+    return False
+
+
+def opt_out_test(config: Config) -> Callable[[Project], bool]:
+    """A test that also holds for another clone of a registered project that has opted out."""
+    registry = Registry(config.folders)
+    registered = map(registry.project_at, registry.roots if config.opt_out else ())
+    keys = {project.key for project in registered if has_opted_out(project, config.opt_out)}
+    return cache(lambda project: project.key in keys or has_opted_out(project, config.opt_out))
