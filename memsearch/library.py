@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,8 +12,8 @@ from memsearch.layouts.stores import Source
 from memsearch.model import Entry
 from memsearch.parallel import spread
 from memsearch.parsing.document import Document, parse
-from memsearch.parsing.entry import ParsedEntry
-from memsearch.paths import LARGEST_FILE, read_source
+from memsearch.parsing.entry import ParsedEntry, entry_id
+from memsearch.paths import LARGEST_FILE, is_inside, read_source
 from memsearch.projects.identity import Project
 from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
@@ -116,6 +116,25 @@ def load_pass_library(workspace: Workspace) -> Library:
         return project.registered or project.root == current
 
     return load_library(workspace, wanted=is_covered)
+
+
+def present_id(sources: Iterable[Source], former_id: str) -> str | None:
+    """An id hashes a path, so it changes when its project moves. That of a whole file leads to its first entry."""
+    for source in sources:
+        project, path = source.project, source.path
+        is_carried = project and is_inside(path, project.root)
+        former = [root + path[len(project.root) :] for root in project.former_roots] if project and is_carried else []
+        is_whole_file = any(entry_id(each, "", 1) == former_id for each in (path, *former))
+        if not (former or is_whole_file) or isinstance(data := read_source(path), Problem):
+            continue
+        entries = parse(path, data, source.split).entries
+        if is_whole_file and entries:
+            return entries[0].id
+        for each in former:
+            for then, now in zip(parse(each, data, source.split).entries, entries, strict=False):
+                if then.id == former_id:
+                    return now.id
+    return None
 
 
 def masked_fields(entry: ParsedEntry) -> tuple[tuple[str, str], ...]:

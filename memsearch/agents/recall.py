@@ -110,10 +110,11 @@ def recall(view: "View", cues: Sequence[Cue], is_loaded: Callable[["Source", "Ro
 
 
 def _may_be_shown(hit: "Hit", project: "Project | None") -> bool:
-    if hit.row.retired or hit.source.shelved or not hit.source.is_injectable(project, hit.row.line):
+    row = hit.row
+    if row.retired or row.private or hit.source.shelved or not hit.source.is_injectable(project, row.line):
         return False
     # A checkpoint quotes earlier prompts, so it would match their like without teaching anything.
-    return hit.source.kind_of(hit.row.kind) != "checkpoint"
+    return hit.source.kind_of(row.kind) != "checkpoint"
 
 
 def _copies(hit: "Hit") -> list[tuple["Source", "Row"]]:

@@ -55,10 +55,10 @@ def doctor_command(
         done = {"run": fixed.run, "fixed": [each._asdict() for each in fixed.fixes]} if fixed else {}
         print_json(fields_of(report) | done)
     else:
-        if not dry_run:
-            _print_findings(report)
         if fixed:
             _print_fixes(fixed, dry_run)
+        if not dry_run:
+            _print_findings(report)
     if report.errors:
         click.get_current_context().exit(EXIT_NOTHING)
 

@@ -42,6 +42,14 @@ class BriefingEntry(NamedTuple):
     lead: str = ""
     """The paragraph that introduces its list. Neither makes sense without the other."""
     pointer: "BriefingEntry | None" = None
+    has_private_lead: bool = False
+    is_detail: bool = False
+    """It is in a fact file that was cut into sections, and not the first of them."""
+
+    @property
+    def stand_in(self) -> "BriefingEntry | None":
+        """A pointer speaks for its file once."""
+        return None if self.is_detail else self.pointer
 
 
 Parts = dict[Part, list[BriefingEntry]]
@@ -82,10 +90,10 @@ def gather(view: View, audience: Audience, room: int) -> Briefing:
     most = max(_FEWEST_ROWS_READ, room // _CHARACTERS_PER_ROW_READ)
     recent, durable = sample(view, list(passing), most), sample(view, lasting, most, relevant)
     parts: Parts = {part: [] for part in PARTS}
-    for item in _items(recent.rows):
+    for item in _public(_items(recent.rows)):
         if item.row.kind == "fact" or not item.row.text.startswith("---"):
             parts[passing[item.source]].append(item)
-    for item in _items(durable.rows):
+    for item in _public(_items(durable.rows)):
         if _is_worth_telling(item.row) and item.source.is_injectable(audience.project, item.row.line):
             parts[AGENT if item.source.path in own else part_of(item.source, item.row)].append(item)
     if audience.project and any(parts[part] for part in SHARED_LESSONS):
@@ -179,16 +187,24 @@ def _items(rows: list[tuple[Source, Row]]) -> list[BriefingEntry]:
     for source, row in rows:
         if row.link:
             continue
-        headings, lead = row.headings, ""
+        headings, lead, has_private_lead = row.headings, "", False
         above = items[-1] if items and items[-1].source is source and row.line - items[-1].row.end_line <= 2 else None
         if above and _BULLET.match(row.text):
             if above.lead and headings == above.row.headings:
-                headings, lead = above.headings, above.lead
+                headings, lead, has_private_lead = above.headings, above.lead, above.has_private_lead
             elif _introduces(above, headings):
-                headings, lead = above.headings, items.pop().row.text
+                headings, lead, has_private_lead = above.headings, items.pop().row.text, above.row.private
         pointer = pointers.get(path_key(source.path)) if row.kind == "fact" else None
-        items.append(BriefingEntry(source, row, headings, lead, pointer))
+        is_detail = row.kind == "fact" and bool(items) and items[-1].source is source
+        items.append(BriefingEntry(source, row, headings, lead, pointer, has_private_lead, is_detail))
     return items
+
+
+def _public(items: list[BriefingEntry]) -> Iterator[BriefingEntry]:
+    """A private entry is left out whole, since without its private words it might say something else."""
+    for item in items:
+        if not (item.row.private or item.has_private_lead):
+            yield item._replace(pointer=None) if item.pointer and item.pointer.row.private else item
 
 
 def _introduces(above: BriefingEntry, headings: tuple[str, ...]) -> bool:

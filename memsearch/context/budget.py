@@ -45,7 +45,7 @@ class Ranking:
 
     def __init__(self, briefing: Briefing, room: int, folder: str) -> None:
         parts, self._room = briefing.parts, room
-        facts = sum(item.row.kind == "fact" for items in parts.values() for item in items)
+        facts = sum(item.row.kind == "fact" and not item.is_detail for items in parts.values() for item in items)
         self._line_width = max(_NARROWEST_LINE, min(_WIDEST_LINE, int(room * _LINES_SHARE / max(1, facts))))
         self._past: dict[Part, list[BriefingEntry]] = {}
         self._session = {part: _session_order(part, parts[part], room) for part in SESSION_PARTS if part in parts}
@@ -58,7 +58,7 @@ class Ranking:
             passages = _passages(part, items)
             self._passage_of |= {item.row.number: passage[0].row.number for passage in passages for item in passage}
             for item in _by_use(passages, room, standing_here, partial(self._size, part)):
-                tier = self._marginal if standing_here(item.source) == MARGINAL else self._central
+                tier = self._marginal if item.is_detail or standing_here(item.source) == MARGINAL else self._central
                 tier = self._past if part.is_state and _is_past(item) else tier
                 tier.setdefault(part, []).append(item)
         choices = [(part, item) for part, items in lasting.items() for item in items]

@@ -12,7 +12,7 @@ from memsearch.context.parts import Part
 from memsearch.index.rows import Row
 from memsearch.projects.identity import Project
 from memsearch.search.snippets import shortened
-from memsearch.text.markup import plain
+from memsearch.text.markup import FENCE, plain
 
 _COMMENT = re.compile(r"(`[^`\n]+`)|[ ]?<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _HEADING = re.compile(r" {0,3}#{1,6}\s(.*)")
@@ -68,7 +68,7 @@ class Page:
         labels, text = self._rendered(part, item)
         shown, is_whole = item, True
         if brief and item.row.kind == "fact" and len(line := fact_line(item, brief)) < len(text):
-            shown, is_whole, text = item.pointer or item, False, line
+            shown, is_whole, text = item.stand_in or item, False, line
         elif brief and item.row.kind != "fact" and len(text) > brief:
             is_whole, text = False, _opening(item.row, text, brief)
         text = self._with_remarks(item.row, text)
@@ -150,8 +150,8 @@ def _goes_without_saying(heading: str, part: Part) -> bool:
 def fact_line(item: BriefingEntry, width: int) -> str:
     """Its line in its index, or one like it. Past `width`, the link goes first and then the end of the text."""
     row = item.row
-    if item.pointer:
-        line = " ".join(_compact(_lines(item.pointer.row)).split())
+    if item.stand_in:
+        line = " ".join(_compact(_lines(item.stand_in.row)).split())
     else:
         summary = " ".join((dict(row.fields).get("description") or _as_fact(row)[2:]).split())
         name = os.path.basename(item.source.path)
@@ -160,17 +160,19 @@ def fact_line(item: BriefingEntry, width: int) -> str:
 
 
 def _opening(row: Row, text: str, width: int) -> str:
-    """It ends before any code block, which could not be shown in part."""
+    """It ends before any code block, which could not be shown in part. One that opens the entry is read as prose."""
     lines = row.text.split("\n")
     fence = lines[min(row.code_lines)] if row.code_lines else None
-    prose = text.partition(fence)[0] if fence else text
+    before, _, after = text.partition(fence) if fence else (text, "", "")
+    prose = before or _compact(map(_Line, after.split("\n")))
     return f"{shortened(prose.rstrip(), width)}\n(The rest: memsearch show {row.id})\n"
 
 
 def _as_fact(row: Row) -> str:
     """One bullet, without front matter. A title or description that only repeats the body is left out."""
     header = _FRONT_MATTER.match(row.text)
-    body = _compact(_lines(row)[header[0].rstrip().count("\n") + 1 if header else 0 :]).strip()
+    has_heading = row.shape != "fact" and row.text.startswith("#")
+    body = _compact(_lines(row)[header[0].rstrip().count("\n") + 1 if header else int(has_heading) :]).strip()
     described = _DESCRIPTION.search(header[0]) if header and not body else None
     body = described[1] if described else body
     is_repeated = row.title.rstrip("…").lower() in body.replace("\\", "").lower()
@@ -211,7 +213,7 @@ def _compact_prose(text: str) -> Iterator[str]:
     for line in map(str.rstrip, _COMMENT.sub(r"\1", text).split("\n")):
         if heading := _heading_in(line):
             yield f"**{heading}**"
-        elif line.lstrip().startswith(("```", "~~~")):
+        elif FENCE.match(line.lstrip()):
             yield f"\\{line.lstrip()}"
         elif line and line != "---":
             yield line

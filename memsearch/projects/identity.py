@@ -134,7 +134,9 @@ def unplaced_project(folder: str, name: str) -> Project:
 
 def with_distinct_names(projects: Sequence[Project]) -> list[Project]:
     """Checkouts of one project take the first one's name. Two projects with one name become `red/api`, `blue/api`."""
-    first = {project.key: project for project in reversed(projects)}
+    # A worktree is named after its branch or task, so it comes last.
+    in_order = sorted(projects, key=lambda project: project.root != project.main_root)
+    first = {project.key: project for project in reversed(in_order)}
     uses = Counter(project.name for project in first.values())
     names = {
         key: project.name

@@ -201,12 +201,17 @@ def register(
     trust: bool = False,
     edits: Mapping[str, Mapping[str, str]] | None = None,
 ) -> None:
-    """Record the projects, and whether each is the user's own. `edits` add to those that are recorded."""
+    """Record the projects, and whether each is the user's own. `edits` add to those that are recorded.
+
+    A worktree brings its main checkout along, so that the project is still known when the worktree is removed.
+    """
     from memsearch.projects.repository import is_users_own
 
     registry = Registry(folders)
     checkouts = {}
-    for project in [registry.project_at(project.root) for project in projects]:
+    given = [registry.project_at(project.root) for project in projects]
+    lasting = (registry.project_at(project.lasting_root) for project in given if not project.is_bare)
+    for project in dict.fromkeys([*given, *(main for main in lasting if not main.registered)]):
         checkout = registry.checkout(project)
         edited = {**checkout.edits, **(edits or {}).get(project.root, {})}
         checkouts[project.root] = checkout._replace(trusted=trust or is_users_own(project), edits=edited)

@@ -39,6 +39,7 @@ _PRIVATE_KEY = r"""(?xa)-----BEGIN[ ][A-Z ]{0,20}PRIVATE[ ]KEY[A-Z ]{0,10}-----
 # Places where only a secret stands, each with the words of which a text must hold one.
 _WORD = r"""(?P<quote>["'])?(?P<secret>(?(quote)(?:(?!(?P=quote)).){3,200}|[^\s"'`-][^\s"'`]{3,200}))"""
 _OPTIONS = r"(?:[ ][^\n|;&`]{0,200}?)?[ ]"
+_WITH_DIGIT = r"""(?=[^\s`"']{0,60}\d)(?=[^\s`"']{0,60}[a-z])(?=[^\s`"']{0,60}[A-Z])[^\s`"'*(]{8,60}"""
 _IN_PLACE = (
     (("://",), r"://[^\s/:@]{0,200}:(?!\d+[/?\#])(?P<secret>[^\s/]{1,200}|[\w+=/]{1,200})@(?=[\w\[])"),
     (("://",), r"://(?P<secret>[A-Za-z0-9]{32,200})@"),
@@ -47,14 +48,24 @@ _IN_PLACE = (
     (("basic",), r"\bBasic[ ]+(?P<secret>(?=[\w+/]{0,200}\d)[\w+/]{16,}=*)"),
     (("authorization",), r"""(?i:authorization\W{1,6}(?:basic|bearer|token|apikey|bot))[ ]+
         (?P<secret>(?=[\w+/]{0,40}[a-z][A-Z\d])[\w.~+/-]{12,}=*)"""),
-    (("curl", "smbclient"), rf"""\b(?:curl|smbclient){_OPTIONS}(?:-[uU]|--user)[ =]["']?[\w.@-]{{1,100}}[:%]
+    (("curl", "smbclient", "lftp"), rf"""\b(?:curl|smbclient|lftp){_OPTIONS}
+        (?:-[uU]|--user)[ =]["']?[\w.@-]{{1,100}}[:%,]
         (?P<secret>[^\s"'`]{{4,200}})"""),
     (("mysql", "mariadb"), rf"\b(?:mysql|mariadb)[\w-]{{0,6}}{_OPTIONS}-p{_WORD}"),
     (("sshpass",), rf"\bsshpass[ ]-p[ ]?{_WORD}"),
     (("login", "mongo"), rf"\b(?:(?:docker|podman|az|oc)[ ]login|mongo(?:sh|dump|restore)?){_OPTIONS}-p[ ]{_WORD}"),
     (("redis-cli",), rf"\bredis-cli{_OPTIONS}-a[ ]{_WORD}"),
     (("ldap",), rf"\bldap(?:search|add|modify){_OPTIONS}-w[ ]{_WORD}"),
-    (("sqlcmd", "zip "), rf"\b(?:sqlcmd|zip|unzip){_OPTIONS}-P[ ]{_WORD}"),
+    (("sqlcmd", "zip ", "mosquitto_"), rf"\b(?:sqlcmd|zip|unzip|mosquitto_[ps]ub){_OPTIONS}-P[ ]{_WORD}"),
+    (("sqlplus", "oracle:"), r"(?:\bsqlplus[ ](?:-\w[ ])?|oracle:\w{3,4}:)\w{1,64}/(?P<secret>[^\s@`]{3,200})"),
+    (("rabbitmqctl",), rf"\brabbitmqctl[ ](?:add_user|change_password)[ ]\S{{1,100}}[ ]{_WORD}"),
+    (("secret set",), rf"\bsecret[ ]set{_OPTIONS}(?:-b|--body)[ =]{_WORD}"),
+    (("set password",), rf"""(?i:\bset[ ]password[ ]for[ ])\S{{1,100}}[ ]?=[ ]?(?=["']){_WORD}"""),
+    (("auth", "login(", "credential"), r"""(?i:auth|login|credentials?)(?:[ ]?=[ ]?)?\(
+        ["'][^"'\n]{1,100}["'],[ ]?(?P<quote>["'])(?P<secret>[^\s"']{4,200})(?P=quote)\)"""),
+    ((" password", " key", " token"), rf"""(?<![^\s`"'*(])(?P<secret>{_WITH_DIGIT})[`"'*]{{0,2}}
+        [ ](?:is|as)[ ](?:the|our|my)[ ](?:\w{{1,20}}[ ]){{0,2}}(?:password|(?:API|api)[ ](?:key|token))
+        (?![^\s.,;)]|[ ](?!for|of|on|in|to|and))"""),
     (("htpasswd",), rf"\bhtpasswd[ ]-\w{{0,4}}b\w{{0,4}}[ ]\S{{1,200}}[ ]\S{{1,100}}[ ]{_WORD}"),
     (("pass",), rf"(?:[ ]-(?:pass(?:in|out)?[ ]pass:|(?:store|key)pass[ ])|\b(?:requirepass|masterauth)[ ]){_WORD}"),
     (("echo ",), rf"""\becho[ ](?:-n[ ])?{_WORD}["']?[ ]\|[ ]
@@ -75,34 +86,38 @@ _IN_PLACE_HINTS = tuple(hint for hints, _ in _IN_PLACE for hint in hints)
 
 _PASSWORD_NAME = (
     r"passw(?:or[dt]|d)|passphrase|passcode|pwd|(?<=[a-z][_.])(?:pass|pw|psk)|(?-i:(?<=[a-z])Pass|\bPASS(?==))"
+    r"|\bpw(?=[:=])|(?<=,[ ])pass(?=[ ])|passord|salasana|\bheslo|\bparola(?=:)|adgangskode|jelszó|kata[ ]sandi"
     r"|contrase[ñn]a|\bsenha|kennwort|mot[ ]de[ ]passe|wachtwoord|hasło|lösenord|şifre|пароль|mật[ ]khẩu"
     r"|密码|密碼|口令|パスワード|비밀번호"
 )
 _KEY_NAME = (
     r"secret(?:[_-]?key(?:_base)?)?|(?:api|access|app|private|auth|signing|encryption|master|license|service)[ _-]?key"
-    r"|(?:access|auth|api|bot|refresh|bearer|personal)[_-]?token|(?-i:_TOKEN)|密钥|秘钥|令牌"
+    r"|(?:access|auth|api|bot|refresh|bearer|personal)[_-]?token|(?-i:_TOKEN|_PAT\b)|密钥|秘钥|令牌"
 )
 _BARE_CHARACTER = r"""(?:[^\s"'`,;&|*<\u2e80-\uffff]|<(?![/!])|[,;&*](?![\s*]|[\w.-]{1,40}[=:]|$))"""
 # `_NAMED` is slow to search for, so it is tried only where one of these stands, in lower case.
 _NAMED_HINT = re.compile(
     r"pass|pw|psk|salt|secret|token|key|sig(?:nature)?=|auth[\"=]|session(?:_?id)?=|credentials?=|contrase|senha|kennwort|wachtwoord|hasło"
-    r"|lösenord|şifre|пароль|khẩu|[密秘口令パ비]"
+    r"|lösenord|şifre|пароль|khẩu|[密秘口令パ비]|salasana|heslo|parola|adgangskode|jelszó|sandi|clave|_pat\b|_pin\b"
 )
 _LONGEST_NAME_PREFIX = len("encryption_")
 _NAMED = rf"""(?ix)
     (?: (?P<password>{_PASSWORD_NAME}) | (?P<key>{_KEY_NAME}) | (?P<token>token|credentials?(?==))
       | (?<!public)(?<!cache)(?:[_?&-]|account)key | [?&]sig(?:nature)? | (?<=[_"])auth | session(?:_?id)?(?==)
-      | (?<![a-z][ ])\bpass(?=:) | (?<=_)salt )
+      | (?<![a-z][ ])\bpass(?=:) | (?<=_)salt | \bclave | (?-i:\bAUTH(?==)|_PIN\b)
+      | (?<!public)(?<!cache)(?-i:(?<=[a-z])Key)(?=[ ]?[=:]) )
     (?P<suffix>(?:[_0-9-]|(?-i:(?<=[a-z])[A-Z]))[a-z0-9_-]{{0,40}}+)?
     (?:[ ]\([^()\n]{{1,30}}\))?
-    (?: ["'*`\]]{{0,3}}(?::[ ]?(?:str|string)[ ]?(?==))?[ \t]{{0,20}}(?P<sign>:=|=>|\?=|[:=：|→])(?:\*\*)?[ \t]{{0,20}}
+    (?: ["'*`\]]{{0,3}}(?:[: ][ ]?&?(?:str|string)[ ]?(?==))?[ \t]{{0,20}}
+        (?P<sign>:=|=>|\?=|:-(?=\w)|(?:\|\||\?\?)(?=[ ]?["'])|[:=：|→])(?:\*\*)?[ \t]{{0,20}}
       | (?P<markup>(?-i:(?<=[A-Z]))["'],[ ]?(?=["'])|["']?\s{{1,30}}value[=:][ ]?|>(?=[^<\s]{{4,100}}</))
-      | (?P<verb>[`*]{{0,2}}(?:[ ](?:for|of|on|to|d[aeou]|del|für)(?:[ ][^\s:]{{1,30}}){{1,5}}?)?
-          (?:[ ](?:is|was|es|est|ist|lautet|é)(?:[ ](?:now|still|set[ ]to))?:?|[ ](?:set[ ])?to|:|[ ][–—-])[ ]
+      | (?P<call>\((?=["']))
+      | (?P<verb>[`*]{{0,2}}(?:[ ](?:for|of|on|to|d[aeou]|del|für|от|для)(?:[ ][^\s:]{{1,30}}){{1,5}}?)?
+          (?:[ ](?:is|was|es|est|ist|lautet|é)(?:[ ](?:now|still|set[ ]to))?:?|[ ](?:set[ ])?to|:|'s|[ ][–—-])[ ]
           |[是为為は는][ ]?)
       | [`*]{{0,2}}[ ](?=\S)
     )
-    (?:`|\*\*(?=\w)|[bfr@](?=["']))?
+    (?:`|\*\*(?=\w)|[bfnr@](?=["']))?
     (?:(?P<quote>["'])(?!(?P=quote))(?P<quoted>[^\n]{{4,200}}?)(?P=quote)|["'“‘「]?(?P<bare>{_BARE_CHARACTER}{{4,100}}))
 """
 # With one of these, a name such as PASSWORD_FILE is about a secret and does not hold it.
@@ -110,12 +125,16 @@ _ABOUT = r"(?i)file|path|dir|ur[il]|name|env|var|header|field|type|len|min|max|t
 _PLACEHOLDER = (
     r"^(?:\$[{(]|\$(?:env:)?(?:[A-Z_][A-Z_\d]*|[a-z_][A-Za-z_.]*|\d)\W*$|[<{]\W?[ A-Za-z_.-]*(?:[>}]|$)|\{\{|[#%]\{"
     r"|%\w+%$|%\(|[(\[][ A-Za-z_-]*(?:[)\]]|$)|\*+@|op://|vault:|arn:)|\.\.\.(?!\w{4})|…"
-    r"|(?i:^(?:x+|\W+|pass(?:word)?|pwd|secret|token|null|none|nil|true|false|undefined|redacted)$|^your)"
+    r"|(?i:^(?:x+|\W+|pass(?:word)?|pwd|secret|token|null|none|nil|true|false|undefined|redacted)$"
+    r"|^your(?![a-z]{0,3}\d[a-z]))"
 )
 _CODE = (
     r"^[!&*]?[A-Za-z_]+(?:(?:\.|::|->|\?\.)\w+)*!?(?:[(\[<](?:$|[A-Za-z_.$&]*(?:[)\]>(,=:\[]|$)|\d+(?:[)\]]|$)))|://"
 )
-_REFERENCE = r"^[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+|\.[A-Z_\d]+)+\W*$|^[A-Z]+(?:_[A-Z0-9]+)+$|^[~.]?/|^-"
+# Base64 may open with a slash too.
+_PATH = r"^[~.]?/(?![\w/]*+[+=])"
+_REFERENCE = rf"^[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+|\.[A-Z_\d]+)+\W*$|^[A-Z]+(?:_[A-Z0-9]+)+$|^-|{_PATH}"
+_NAME_OR_PATH = rf"^[A-Z]+(?:_[A-Z]+)+$|{_PATH}"
 _PART = r"(?:[A-Z]?[a-z]{1,15}\d{0,3}|[A-Z]{1,5}|\d{1,3})"
 _JOINED_WORDS = rf"{_PART}(?:[_-]{_PART}){{2,20}}"
 _RANDOM = r"(?a)(?=[^\W_]{20})(?:[A-Za-z]{1,20}+\d{1,20}+){3}"
@@ -144,14 +163,17 @@ class Secret(NamedTuple):
     """False for a sample, a stock password, a path, and whatever else it would be silly to revoke."""
 
 
+def _private_tags(text: str) -> Iterator[re.Match[str]]:
+    """A tag that is a whole code span is being talked about."""
+    if _PRIVATE_TAG.search(text):
+        searched = CODE_SPAN.sub(lambda span: " " * len(span[0]) if _PRIVATE_TAG.fullmatch(span[2]) else span[0], text)
+        yield from _PRIVATE_TAG.finditer(searched)
+
+
 def private_spans(text: str) -> Iterator[tuple[int, int]]:
     """What stands in `<private>` tags, with the tags. One that never closes runs to the end."""
-    if not _PRIVATE_TAG.search(text):
-        return
-    # A tag that is a whole code span is being talked about.
-    searched = CODE_SPAN.sub(lambda span: " " * len(span[0]) if _PRIVATE_TAG.fullmatch(span[2]) else span[0], text)
     depth = start = 0
-    for tag in _PRIVATE_TAG.finditer(searched):
+    for tag in _private_tags(text):
         if not tag[1]:
             start, depth = start if depth else tag.start(), depth + 1
         elif depth:
@@ -165,6 +187,14 @@ def private_spans(text: str) -> Iterator[tuple[int, int]]:
 def without_private(text: str) -> str:
     edges = [0, *(edge for span in private_spans(text) for edge in span), len(text)]
     return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def with_private_closed(text: str) -> str:
+    """For text that joins a file, where a tag left open would make every later entry private too."""
+    depth = 0
+    for tag in _private_tags(text):
+        depth = max(0, depth - 1) if tag[1] else depth + 1
+    return text + "\n</private>" * depth
 
 
 def has_credential(text: str) -> bool:
@@ -224,7 +254,7 @@ def _named_values(text: str, lowered: str) -> Iterator[tuple[int, int]]:
 def _is_secret(named: re.Match[str]) -> bool:
     """Tell `password=hunter22` from prose and code such as `token: required` or `secret = load_secret()`."""
     value = named["quoted"] or named["bare"].rstrip(".:)")
-    if re.search(_PLACEHOLDER, value) or (not named["quote"] and re.search(_CODE, value)):
+    if re.search(_PLACEHOLDER, value) or (not named["quote"] and _is_code(named, value)):
         return False
     if re.search(_RANDOM, value):
         return "://" not in value
@@ -232,7 +262,10 @@ def _is_secret(named: re.Match[str]) -> bool:
         return False
     if re.search(_ABOUT, named["suffix"] or "") or re.fullmatch(_DESCRIPTION, value) or "://" in value:
         return False
-    if re.search(r"^[A-Z]+(?:_[A-Z]+)+$|^[~.]?/" if named["quote"] else _REFERENCE, value):
+    if named["call"]:
+        # An argument is as often the name under which a secret is looked up.
+        return len(value) >= 6 and _is_mixed(value) and not re.fullmatch(r"[a-z\d_./ -]+|[A-Z\d_]+", value)
+    if re.search(_NAME_OR_PATH if named["quote"] else _REFERENCE, value):
         return False
     if named["password"]:
         return _is_password(named, value)
@@ -243,16 +276,24 @@ def _is_secret(named: re.Match[str]) -> bool:
     # A digit between letters, and both cases, as in no word and few identifiers.
     is_scrambled = bool(re.search(r"[A-Za-z]\d{1,9}[A-Za-z]", value)) and value not in (value.lower(), value.upper())
     if not (named["sign"] or named["markup"] or _is_option(named)):
-        return bool(named["key"]) and (is_scrambled or (bool(named["verb"]) and len(value) >= 12))
+        if not named["key"]:
+            return is_scrambled and bool(named["verb"]) and bool(re.fullmatch(r"\w{12,}", value))
+        return is_scrambled or (bool(named["verb"]) and len(value) >= 12)
     is_named = named["key"] or (named["token"] and not re.fullmatch(_JOINED_WORDS, value))
     return is_scrambled or (bool(is_named) and len(value) >= 12)
+
+
+def _is_code(named: re.Match[str], value: str) -> bool:
+    """`Summer(2026)` is a call anywhere but straight after the `=` of a variable in capitals."""
+    is_env_line = re.match(r"[A-Z_\d]+=[A-Za-z]+\(\d", named[0])
+    return bool(re.search(_CODE, value)) and not is_env_line
 
 
 def _is_password(named: re.Match[str], value: str) -> bool:
     """A password may be any word, so the weaker the sign before it, the more it must look like one."""
     if " " in value:
         # With a capital it is more likely a message, such as a form's `password: "Enter 8 characters"`.
-        is_assigned = _is_setting(named) or _follows(named, "with ")
+        is_assigned = _is_setting(named) or _follows(named, "with ") or named[0].startswith("PASSWORD '")
         return is_assigned and (named["password"].isupper() or not value[0].isupper())
     if _is_setting(named):
         return len(value) >= (4 if named["quote"] or _is_mixed(value) or named[0].isupper() else 5)

@@ -7,13 +7,13 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator
 
-from memsearch.text.markup import BEFORE_IMPORT, CODE_SPAN, field_name
+from memsearch.text.credentials import with_private_closed
+from memsearch.text.markup import BEFORE_IMPORT, CODE_SPAN, FENCE, field_name
 
 # Markdown knows only the first three, but the readers of other tools break lines at the rest too.
 _LINE_BREAK = re.compile("\r\n|[\r\n\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 _UNWRITABLE = re.compile("[\x00-\x08\x0e-\x1b\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 
-_FENCE = re.compile(r"( {0,3})(`{3,}(?=[^`]*$)|~{3,})")
 # Some readers ignore fences, and act on a lone import, an archive mark or a conflict marker wherever it stands.
 _LIVE_IN_CODE = re.compile(
     r"\s*@(?:[~.][^\s(]*+|[^\s(/\\]*+[/\\][^\s(]*+|\S+\.(?:md|mdc|markdown|txt|env))\s*$|<!-- memsearch:|<{7}|>{7}",
@@ -50,7 +50,7 @@ def inert(text: str, labels: Collection[str] = ()) -> str:
     Paragraphs, lists, code spans and closed code blocks stay as they are, so top-level text may still be several
     entries: use `list_item` for one.
     """
-    return "\n".join(_inert_lines(clean(text).split("\n"), labels))
+    return "\n".join(_inert_lines(with_private_closed(clean(text)).split("\n"), labels))
 
 
 def inert_document(text: str) -> str:
@@ -60,7 +60,7 @@ def inert_document(text: str) -> str:
 
 def list_item(text: str, labels: Collection[str] = (), lead: str = "") -> str:
     """One bullet that holds all of the text. `lead`, such as `**Action**:`, opens it and is not escaped."""
-    lines = clean(text).split("\n")
+    lines = with_private_closed(clean(text)).split("\n")
     if not lead:
         first, *rest = _inert_lines(lines, labels)
     elif _fence_end(lines, 0):
@@ -72,7 +72,7 @@ def list_item(text: str, labels: Collection[str] = (), lead: str = "") -> str:
 
 def one_line(text: str) -> str:
     """Text for a heading, or for the rest of a line that is already open."""
-    return re.sub(r"(?<!\S)(?=#+$)", r"\\", _inline(" ".join(clean(text).split()), ()))
+    return re.sub(r"(?<!\S)(?=#+$)", r"\\", _inline(" ".join(with_private_closed(clean(text)).split()), ()))
 
 
 def yaml_scalar(text: str) -> str:
@@ -101,7 +101,7 @@ def _outside_code(lines: list[str], escape: Callable[[str], str]) -> Iterator[st
 
 def _fence_end(lines: list[str], start: int) -> int | None:
     """The line after the code block that opens here, if it is one that every reader will see the same way."""
-    opening = _FENCE.match(lines[start])
+    opening = FENCE.match(lines[start])
     if not opening:
         return None
     indent, fence = opening.groups()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+FENCE = re.compile(r"( {0,3})(`{3,}(?=[^`]*$)|~{3,})")
 CODE_SPAN = re.compile(r"(?<![`\\])(`{1,8})(?!`)(.{1,2000}?)(?<!`)\1(?!`)")
 LIST_MARKER = re.compile(r"^[ \t]*(?:[-*+•]|\d{1,9}[.)])(?:[ \t]+|$)")
 LINK = re.compile(r"\[(?P<label>[^\[\]\n]{0,500})\]\((?P<target><[^<>\n]{1,500}>|[^()\n]{1,500})\)")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from memsearch.projects.registry import register
 from memsearch.workspace import Workspace
 from tests.agents.support import ABOUT_DRIFT, LESSONS, answer, ask, command, edit, printed
-from tests.helpers import command_line, make_repository, write
+from tests.helpers import command_line, found, make_repository, write
 
 ACTIONS = """# Lessons
 
@@ -234,3 +234,24 @@ def test_a_failed_command_recalls_by_its_error(actions, home, host, event, field
     tool = {"tool_name": "run_shell_command" if host == "gemini" else "Bash", "tool_input": {"command": "./fire"}}
     text = answer(event, host, transcript_path=str(write(home / "t.jsonl", "\n".join(records))), **tool, **fields)
     assert markers(text) == ["error"] * has_failed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- Ask <private>Marta</private> why the thermocouple drifts in a glaze firing\n",
+        "<private>\r\n\r\n- The thermocouple drifts in a glaze firing\r\n\r\n</private>\r\n",
+        "---\nprivate: true\n---\n- The thermocouple drifts in a glaze firing\n",
+    ],
+)
+def test_a_private_entry_is_searchable_and_never_injected(project, text):
+    write(project / ".agents/memory/lessons.md", text)
+    assert ask(ABOUT_DRIFT) == "" and "thermocouple" not in answer("SessionStart")
+    assert found("thermocouple")
+
+
+def test_a_list_goes_with_its_private_lead_in(project):
+    lead = f"{'This is a long story. ' * 8}Never do what <private>Marta</private> did:"
+    write(project / ".agents/memory/lessons.md", f"{lead}\n- Open the kiln hot\n\n## Glaze\n- Sieve twice\n")
+    text = answer("SessionStart")
+    assert "Sieve twice" in text and "Marta" not in text and "kiln hot" not in text

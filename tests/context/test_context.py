@@ -255,3 +255,27 @@ def test_context_loads_no_more_than_query(studio):
     own = re.compile(r"_?heapq|memsearch\.(context|stale|formats$|formats\.sessions|cli\.context|text\.markup)")
     assert {name for name in extra if not own.match(name)} == set()
     assert not extra & {"memsearch.formats.templates", "memsearch.formats.request"}
+
+
+def test_a_fact_file_of_many_sections_repeats_no_index_line_and_crowds_out_no_other(project):
+    store, topics = project / ".claude/memory", ("Slip", "Glaze", "Wedging", "Trimming", "Drying", "Stacking")
+    write(store / "a.md", fact("a", "".join(f"## {name}\n{f'{name} takes care. ' * 30}\n\n" for name in topics)))
+    write(store / "z.md", fact("z", "The shed floods. " * 30))
+    write(store / "MEMORY.md", "- [Craft](a.md) — six topics\n- [Shed](z.md) — it floods\n")
+    text = context(budget=150).text
+    assert text.count("six topics") <= 1 and text.count("it floods") == 1
+
+
+def test_a_state_that_is_all_one_code_block_still_shows_its_opening(project):
+    write(project / "memory-bank/activeContext.md", "```markdown\n# Now\n" + "We throw teapots.\n" * 70 + "```\n")
+    text = context(budget=150).text
+    assert "We throw teapots." in text and "```" not in text
+
+
+@pytest.mark.parametrize("kind", ["note", "lesson", "decision", "fact"])
+@pytest.mark.parametrize("ending", ["", " and the lease" * 20 + "</private> first"])
+def test_a_private_tag_in_added_text_hides_no_later_entry(project, kind, ending):
+    add(f"Ask <private>Marta about the rent{ending}", kind=kind)
+    add("Always sieve the glaze twice", kind=kind)
+    text = context().text
+    assert "sieve the glaze" in text and "Marta" not in text

@@ -189,3 +189,11 @@ def test_a_registry_of_the_first_release_follows_a_remote(home):
     record = {"version": 1, "projects": {str(home / "src/app"): facts}}
     write(home / ".local/state/memsearch/registry.json", json.dumps(record))
     assert [(p.name, p.root, p.trusted) for p in Workspace(folder=new).known] == [("Shop", str(new), True)]
+
+
+def test_a_project_that_was_registered_from_a_worktree_outlasts_it_under_its_own_name(home):
+    git(main := make_project(home / "main", "no remote"), "worktree", "add", tree := home / "a-fix")
+    registered(tree)
+    assert {project.name for project in Workspace().known} == {"main"}
+    git(main, "worktree", "remove", tree)
+    assert [(project.root, project.registered) for project in Workspace().known] == [(str(main), True)]
