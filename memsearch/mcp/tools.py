@@ -61,7 +61,7 @@ def show(id: str, budget: Budget = 4000) -> str:
     entry = search.show(workspace, _bare(id))
     if entry is None:
         raise _no_entry(id)
-    merged = [] if entry.id in id else [f"{id} was merged into this entry."]
+    merged = [] if entry.id in id else [f"{id} was merged or moved, and is now this entry."]
     return rendering.fitted([rendering.whole(entry, workspace)], budget, merged)
 
 

@@ -32,6 +32,9 @@ _ISSUED = r"""(?xa)(?<![A-Za-z0-9])(?:
       | (?<=hooks\.slack\.com/services/)[\w/]{20,}
       | (?<=\.com/api/webhooks/)\d+/[\w-]{20,}
     )"""
+# The usual shape of a key from an issuer that is not listed. Ids and digests have it too, so it raises no alarm.
+_KEY_SHAPED = r"""(?xa)(?<![\w/.=-])(?!(?:sha|md|id|req|msg|run|job|trace|span|evt|call|task|user|hash)\d*_)
+    [a-z]{2,6}_(?:(?:live|test|prod)_)?[0-9a-f]{32,64}(?![\w/-]|\.\w)"""
 _PRIVATE_KEY = r"""(?xa)-----BEGIN[ ][A-Z ]{0,20}PRIVATE[ ]KEY[A-Z ]{0,10}-----
     (?:(?:\s|\\[nr]|>)++(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,100}+){0,8}+
     (?P<secret>(?:(?:\s|\\[nr]|>)*+(?:[\w+/=]{16,}+|[\w+/=]++(?=(?:\s|\\[nr]|>)*+(?:-----END|=\w{4}\s))))++)"""
@@ -70,6 +73,9 @@ _IN_PLACE = (
     (("pass",), rf"(?:[ ]-(?:pass(?:in|out)?[ ]pass:|(?:store|key)pass[ ])|\b(?:requirepass|masterauth)[ ]){_WORD}"),
     (("echo ",), rf"""\becho[ ](?:-n[ ])?{_WORD}["']?[ ]\|[ ]
         (?:sudo[ ]-S|(?:sudo[ ])?chpasswd|[^\n|]{{0,100}}--(?:password-stdin|with-token))"""),
+    (("password", "key", "token", "secret"), r"""(?i:password|api[ _-]?key|token|secret)["*:]{0,3}(?:\r?\n){1,2}
+        [ ]{0,12}[`"']?(?P<secret>(?=\w{0,60}[A-Za-z]\d{1,9}[A-Za-z])[\w!@\#%+=-]{10,200})
+        [`"']?,?(?![^\r\n])"""),
     (("securestring",), rf"""ConvertTo-SecureString[ ](?:-String[ ])?(?=["']){_WORD}"""),
     (("identified",), rf"""(?:(?i:\bidentified[ ](?:with[ ]\w{{1,40}}[ ])?by[ ])(?=["'])|IDENTIFIED[ ]BY[ ]){_WORD}"""),
     (("machine ",), rf"\bmachine[ ]\S{{1,100}}[ ]login[ ]\S{{1,100}}[ ]password[ ]{_WORD}"),
@@ -215,9 +221,11 @@ def mask(text: str) -> str:
 def secrets(text: str) -> Iterator[Secret]:
     """In no order, and some may overlap."""
     lowered = text.replace("İ", "i").lower()  # That one letter would grow, and shift every position after it.
-    for match in re.finditer(_ISSUED, text) if _ISSUED_HINT.search(text) else ():
-        if not (match["common"] and re.fullmatch(_JOINED_WORDS, match[0])):
-            yield Secret(*match.span(), looks_live=not re.search(_MADE_UP, match[0]))
+    if _ISSUED_HINT.search(text):
+        for match in re.finditer(_ISSUED, text):
+            if not (match["common"] and re.fullmatch(_JOINED_WORDS, match[0])):
+                yield Secret(*match.span(), looks_live=not re.search(_MADE_UP, match[0]))
+        yield from (Secret(*match.span(), looks_live=False) for match in re.finditer(_KEY_SHAPED, text))
     if "private key" in lowered:
         yield from (Secret(*match.span("secret"), looks_live=True) for match in re.finditer(_PRIVATE_KEY, text))
     spans = list(_named_values(text, lowered))
