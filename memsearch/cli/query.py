@@ -96,7 +96,7 @@ def query_command(
 
         print_hits(answer.hits, explain=explain)
     if not answer.hits:
-        note(_where_it_looked(answer, workspace))
+        note(_where_it_looked(answer, workspace, filters))
     if not everything and search.has_more_elsewhere(workspace, asked, limit, filters, answer):
         note("Other projects have more on this: add --all.")
     if not answer.hits:
@@ -143,9 +143,9 @@ def show_command(entry_id: str, roots: tuple[str, ...], as_json: bool) -> None:
 
     entry = search.show(Workspace(roots), entry_id)
     if entry is None:
-        note(f"No entry has the id {entry_id}. An id ends when its entry is reworded or its file is moved.")
+        note(f"No entry has the id {entry_id}. An id ends when its entry is reworded or moved to another file.")
     elif entry.id != entry_id:
-        note(f"{entry_id} was merged into {entry.id}.")
+        note(f"{entry_id} was merged or moved, and is now {entry.id}.")
     if as_json:
         print_json({"entry": entry})
     elif entry:
@@ -160,7 +160,11 @@ def _warn_briefly(warnings: list[str]) -> None:
         note(f"warning: {len(warnings) - _MOST_WARNINGS} more; `memsearch status` lists them")
 
 
-def _where_it_looked(answer: search.Answer, workspace: Workspace) -> str:
+def _where_it_looked(answer: search.Answer, workspace: Workspace, filters: Filters) -> str:
+    if not answer.folders and filters.project:
+        return f"No memory to search in the project {filters.project}."
+    if not answer.folders and (filters.scope or filters.agent):
+        return "No memory passes these filters."
     if not answer.folders:
         current = [workspace.current.root] if workspace.current else []
         places = ", ".join(map(short_path, workspace.roots)) or " and ".join([*current, "the agents' home folders"])

@@ -158,8 +158,15 @@ def _follow(view: View, entry_id: str) -> "Entry | None":
             if not entry.archived:
                 break
         survivor = found[1].marks.get("into") if found else None
-        next_id = survivor or Redirects.read(view.workspace.folders).ids.get(next_id)
+        redirected = survivor or Redirects.read(view.workspace.folders).ids.get(next_id)
+        next_id = redirected or (None if found else _present_id(view, next_id))
     return entry
+
+
+def _present_id(view: View, former_id: str) -> str | None:
+    from memsearch.library import present_id
+
+    return present_id(view.sources, former_id)
 
 
 def hits_among(view: View, sources: Iterable[Source], text: str, limit: int) -> list[Hit]:

@@ -1,11 +1,8 @@
 """The one tokenizer and the one stemmer. The index, queries and the passes all use them, so they agree on a word."""
 
 import re
+from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from Stemmer import Stemmer
 
 # Thai, Lao, kana, Han and Hangul. These come without spaces, or with endings attached, so pairs of characters stand in.
 UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
@@ -75,13 +72,12 @@ def stem(word: str) -> str:
     from memsearch.text.english import BASE_FORMS
 
     language = "russian" if "а" <= word[:1] <= "я" else "english"
-    stemmed: str = _stemmer(language).stemWord(BASE_FORMS.get(word, word))
-    return stemmed
+    return _stemmer(language)(BASE_FORMS.get(word, word))
 
 
 def foreign_stems(word: str) -> set[tuple[str, str]]:
     """Its stem in each of the other languages in the Latin script that memory is often written in."""
-    return {(language, _stemmer(language).stemWord(word)) for language in _FOREIGN_LANGUAGES}
+    return {(language, _stemmer(language)(word)) for language in _FOREIGN_LANGUAGES}
 
 
 def date_words(date: str) -> tuple[str, str]:
@@ -99,7 +95,9 @@ def _run_pattern(is_ascii: bool, joined_by: str) -> re.Pattern[str]:
 
 
 @cache
-def _stemmer(language: str) -> "Stemmer":
-    from Stemmer import Stemmer
+def _stemmer(language: str) -> Callable[[str], str]:
+    # This is PyStemmer's C code wherever that is installed.
+    import snowballstemmer
 
-    return Stemmer(language, 0)
+    stem_word: Callable[[str], str] = snowballstemmer.stemmer(language).stemWord
+    return stem_word

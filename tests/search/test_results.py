@@ -14,7 +14,7 @@ from memsearch.search import scoring
 from memsearch.search.query import query, show
 from memsearch.search.snippets import passage
 from memsearch.workspace import Workspace
-from tests.helpers import found, make_repository, run, write
+from tests.helpers import found, make_repository, run, run_json, write
 
 
 @pytest.fixture
@@ -130,7 +130,8 @@ def test_a_registered_project_with_no_memory_has_no_match(home):
     make_repository(home / "src/bare", {"MEMORY.md": "- heron\n"})
     run("scan", home / "src", "--yes")
     (home / "src/bare/MEMORY.md").unlink()
-    assert run("query", "heron", "--project", "bare").returncode == 1
+    done = run("query", "heron", "--project", "bare")
+    assert done.returncode == 1 and "the project bare" in done.stderr
 
 
 @pytest.mark.parametrize("text", [COMMON_QUERY, [COMMON_QUERY, ORDINARY_QUERY]])
@@ -177,3 +178,15 @@ def test_results_are_frozen(project):
     write(project / "MEMORY.md", "- heron\n")
     with pytest.raises(dataclasses.FrozenInstanceError):
         Memory().query("heron")[0].text = "egret"
+
+
+def test_an_id_outlasts_a_move_of_the_project_and_the_cutting_of_a_fact(project, monkeypatch):
+    path = write(project / ".claude/memory/traps.md", "---\nname: traps\n---\n## Slip\nIt dries.\n")
+    (fact,) = Memory().query("dries")
+    note_id = run_json("add", "The shed floods")["entry"]["id"]
+    write(path, path.read_text() + "## Glaze\nIt runs.\n## Kiln\nIt cracks.\n")
+    assert "It dries." in show(Workspace(), fact.id).text
+
+    monkeypatch.chdir(project.rename(project.with_name("oven")))
+    assert "The shed floods" in show(Workspace(), note_id).text
+    assert "It dries." in show(Workspace(), fact.id).text
