@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any
 from memsearch.agents.events import Event, read_payload
 from memsearch.agents.frame import framed, share_of_cap, visible
 from memsearch.agents.hosts import CLAUDE, HOSTS, Host, Moment
-from memsearch.agents.ledger import Ledger
-from memsearch.agents.loaded import Loaded
+from memsearch.agents.ledger import Ledger, Loaded
 from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace
 

@@ -1,10 +1,12 @@
 """All that the page shows, with credentials masked. It is plain text until the template escapes it."""
 
 import os
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -23,13 +25,17 @@ from memsearch.library import File, FileEntry, Library
 from memsearch.model import Entry
 from memsearch.paths import is_inside, lineage
 from memsearch.projects.identity import Project
-from memsearch.report.chart import Chart, chart
 from memsearch.review import AnswerNames, Queue, ReviewItem, answer_names, checked
 from memsearch.status import LastNight, StoreStatus, last_night, store_statuses
 from memsearch.text.counting import counted
 from memsearch.text.credentials import mask
 from memsearch.text.differences import Marked, changes, differences
 from memsearch.workspace import Workspace
+
+_STEPS = 120
+_SHORTEST_SPAN = timedelta(days=30)
+# One entry that mentions 1999 must not flatten the rest.
+_LONGEST_SPAN = timedelta(days=3 * 365)
 
 # With these, a page stays under about 25 MB, which a browser opens in a second or so.
 MOST_ITEMS = 500
@@ -41,6 +47,37 @@ MOST_ENTRY_CHARACTERS = 20_000_000
 # What an entry's id, date, kind and punctuation add to its text.
 _ROW_CHARACTERS = 70
 _GLOBAL = "Global memory"
+
+
+class Chart(NamedTuple):
+    """`top` is the count at the top of the box, and `days` label its left, middle and right."""
+
+    points: str
+    total: int
+    top: int
+    days: tuple[date, date, date]
+
+
+def chart(dates: Iterable[str | None], today: date) -> Chart | None:
+    """None if no entry has a date. Dates that lie ahead are plans, and are not counted."""
+    days = []
+    for written in filter(None, dates):
+        with suppress(ValueError):
+            days.append(date.fromisoformat(f"{written}-01"[:10]))
+    days = sorted(day for day in days if day <= today)
+    if not days:
+        return None
+    span = min(max(today - days[0] + timedelta(days=1), _SHORTEST_SPAN), _LONGEST_SPAN)
+    first, top = today - span, _round_number(len(days))
+    counts = (bisect_right(days, first + span * step / _STEPS) for step in range(_STEPS + 1))
+    points = " ".join(f"{100 * step / _STEPS:.1f},{100 - 100 * count / top:.1f}" for step, count in enumerate(counts))
+    return Chart(points, len(days), top, (first, first + span / 2, today))
+
+
+def _round_number(least: int) -> int:
+    """Even too, so that the middle of the axis is a whole number."""
+    unit: int = 2 * 10 ** max(len(str(least)) - 2, 0)
+    return -(-least // unit) * unit
 
 
 class Place(NamedTuple):

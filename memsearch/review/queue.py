@@ -16,8 +16,7 @@ from memsearch.model import Entry
 from memsearch.parsing.entry import digest
 from memsearch.pending import Item, Pass, PassName
 from memsearch.projects.identity import Project, find_project
-from memsearch.review.items import ReviewItem, Waiting, answers_of, not_open
-from memsearch.review.members import MemberFinder
+from memsearch.review.items import MemberFinder, ReviewItem, Waiting, answers_of, not_open
 from memsearch.state import from_json, to_json
 from memsearch.workspace import Workspace
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.context import sampling
+from memsearch.context import briefing
 from memsearch.index.database import erase
 from memsearch.workspace import Workspace
 from tests.formats.support import TOKEN, add, brain_of, context, in_order, invoke, succeed, swust_root
@@ -233,8 +233,8 @@ def test_a_large_project_is_sampled_without_losing_what_stands_out(memory, monke
     write(memory / "MEMORY.md", "".join(f"- [Fact {n}](facts/{n}.md) — more\n" for n in range(200)))
     for number in range(200):
         write(memory / f"facts/{number}.md", fact(f"f{number}", f"Shelf {number} " * 80))
-    sizes, whole = [], sampling._whole
-    monkeypatch.setattr(sampling, "_whole", lambda rows: sizes.append(len(rows)) or whole(rows))
+    sizes, whole = [], briefing._whole
+    monkeypatch.setattr(briefing, "_whole", lambda rows: sizes.append(len(rows)) or whole(rows))
     found = context(task="copper")
     assert all(kept in found.text for kept in ("on purpose", "Copper", "  - 0\n", "  - 98\n", "Late 799", ") — more"))
     assert len(found.entries) + found.omitted == 1803 and f"About {found.omitted} entries cut" in found.text

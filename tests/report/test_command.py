@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from memsearch.report import contents
-from memsearch.report.chart import chart
+from memsearch.report.contents import chart
 from tests.dream.support import PROBE, dream, invoke, journal
 from tests.helpers import command_line, run, snapshot, write
 
