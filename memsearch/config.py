@@ -32,6 +32,11 @@ def folder_from_environment(variable: str, *default: str) -> str:
     return os.path.normpath(value) if os.path.isabs(value) else os.path.join(home_folder(), *default)
 
 
+def private_opener(path: str, flags: int) -> int:
+    """For `open`: a file that it creates is the user's alone to read."""
+    return os.open(path, flags, 0o600)
+
+
 def make_private_folder(path: str) -> None:
     try:
         os.makedirs(path, mode=0o700, exist_ok=True)
@@ -62,6 +67,10 @@ class Folders(NamedTuple):
     @property
     def config_file(self) -> str:
         return os.path.join(self.config, "config.toml")
+
+    @property
+    def report_file(self) -> str:
+        return os.path.join(self.cache, "report.html")
 
     @property
     def own_store(self) -> str:
@@ -164,7 +173,7 @@ def _document(data: bytes, folders: Folders) -> dict[str, Any]:
     # A copy that is half written, or missing, is only parsed again.
     with suppress(OSError, TypeError, MemsearchError):
         make_private_folder(folders.cache)
-        with open(copy, "w", encoding="ascii", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(copy, "w", encoding="ascii", opener=private_opener) as file:
             json.dump({source: document}, file)
     return document
 

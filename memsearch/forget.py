@@ -69,7 +69,7 @@ def _erase_caches(workspace: Workspace, purged: Iterable[ParsedEntry]) -> None:
     pending.erase(folders, {entry.fingerprint for entry in purged})
     erase_words(folders)
     with suppress(FileNotFoundError):
-        os.remove(os.path.join(folders.cache, "report.html"))
+        os.remove(folders.report_file)
 
 
 def _find_in_journal(workspace: Workspace, files: Sequence[File], entry_id: str) -> FileEntry | None:

@@ -24,7 +24,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Literal, Self, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from memsearch.config import Folders, make_private_folder
+from memsearch.config import Folders, make_private_folder, private_opener
 from memsearch.errors import MemsearchError, cause
 from memsearch.paths import rename
 
@@ -244,7 +244,7 @@ def _locked(folders: Folders, path: str) -> Iterator[None]:
 def _save(path: str, record: dict[str, Any]) -> None:
     draft = f"{path}.new"
     try:
-        with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(draft, "w", encoding="utf-8", opener=private_opener) as file:
             json.dump(record, file, indent=1)
             file.flush()
             os.fsync(file.fileno())

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple, get_args
 
 from memsearch import pending
@@ -20,6 +20,7 @@ from memsearch.layouts.unread import UnreadFiles
 from memsearch.progress import Progress, silently
 from memsearch.text.counting import counted
 from memsearch.text.credentials import mask
+from memsearch.text.dates import read_time
 from memsearch.workspace import Workspace
 
 _MOST_NAMED = 3
@@ -92,7 +93,7 @@ def store_statuses(sources: Iterable[Source], entries_by_path: Mapping[str, int]
 def last_night(folders: Folders, workspace: Workspace | None) -> LastNight:
     """There is no workspace when the config does not load, and the state folder can still tell of that."""
     dream = LastDream.read(folders)
-    began = _moment(dream.last_attempt)
+    began = read_time(dream.last_attempt)
     news = [*_failure(dream), *_changes(folders, dream, began), *_for_review(folders, began)]
     news += _to_commit(workspace) if workspace else ()
     return LastNight(_in_words(began) if began else None, tuple(news))
@@ -100,7 +101,7 @@ def last_night(folders: Folders, workspace: Workspace | None) -> LastNight:
 
 def _failure(dream: LastDream) -> Iterator[News]:
     if dream.last_error:
-        success = _moment(dream.last_success)
+        success = read_time(dream.last_success)
         worked = f"last worked {_in_words(success)}" if success else "has never worked"
         yield News("failed", f"{mask(dream.last_error)} (dream {worked})", "memsearch dream")
 
@@ -109,7 +110,7 @@ def _changes(folders: Folders, dream: LastDream, began: datetime | None) -> Iter
     """Of the last dream, and of a distill that followed it."""
     runs, _ = Journal(folders).summaries()
     undone = undone_by(runs)
-    recent = [run for run in runs if began is None or (_moment(run.time) or began) >= began]
+    recent = [run for run in runs if began is None or (read_time(run.time) or began) >= began]
     counts = (
         (dream.merged, "merged", "repeat", None),
         (dream.archived, "archived", "entry", "entries"),
@@ -136,7 +137,7 @@ def _changes(folders: Folders, dream: LastDream, began: datetime | None) -> Iter
 
 def _for_review(folders: Folders, began: datetime | None) -> Iterator[News]:
     items = [item for item in pending.unanswered(folders) if item.is_for_review]
-    new = Counter(item.kind for item in items if began is None or (_moment(item.since) or began) >= began)
+    new = Counter(item.kind for item in items if began is None or (read_time(item.since) or began) >= began)
     kinds = sorted(get_args(pending.ItemKind), key=lambda kind: kind != "conflict")
     listed = ", ".join(counted(new[kind], f"new {kind}") for kind in kinds if new[kind]) or "nothing new"
     older = len(items) - new.total()
@@ -149,14 +150,6 @@ def _to_commit(workspace: Workspace) -> Iterator[News]:
     rest = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
     if names:
         yield News("commit", f"dream's changes are not committed in {', '.join(names[:_MOST_NAMED])}{rest}")
-
-
-def _moment(time: str | None) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(time or "")
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _in_words(moment: datetime) -> str:

@@ -67,7 +67,7 @@ def review_command(
 @review_command.command("accept")
 @click.argument("item_id", metavar="ID")
 @click.option("--text", help="Better wording for the entry that results.")
-@click.option("--keep", metavar="ENTRY", help="The id of the entry that stands. A conflict needs this.")
+@click.option("--keep", metavar="ENTRY", help="The id of the entry that stands. A conflict needs this, or --text.")
 @click.option("--supersede", is_flag=True, help="With --keep: mark the other entry as superseded, and leave it there.")
 @root_option
 @json_option

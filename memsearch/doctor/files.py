@@ -9,7 +9,7 @@ from memsearch.doctor.findings import Finding, finding
 from memsearch.layouts.imports import resolve_import
 from memsearch.library import File
 from memsearch.paths import is_inside, lineage
-from memsearch.text.credentials import secrets
+from memsearch.text.credentials import private_spans, secrets
 
 # For each file, the files that it imports and the line that does so.
 Graph = dict[str, dict[str, int]]
@@ -70,6 +70,18 @@ def unclosed_fences(file: File) -> Iterator[Finding]:
         yield finding("unclosed-fence", file.source.path, index + 1, message, "close it where the code ends")
 
 
+def unclosed_private(file: File) -> Iterator[Finding]:
+    lines = file.document.text.lines
+    # A closed span never reaches the added line.
+    text = "\n".join([*lines, ""])
+    for start, end in private_spans(text):
+        if end == len(text):
+            message = "this <private> tag is never closed, so the rest of the file is kept from agents"
+            yield finding(
+                "unclosed-private", file.source.path, text.count("\n", 0, start) + 1, message, "add </private>"
+            )
+
+
 def mixed_encodings(file: File) -> Iterator[Finding]:
     """A file is read in one encoding, so what another tool appended in another comes out garbled."""
     text, data = file.document.text, file.document.data
@@ -79,7 +91,9 @@ def mixed_encodings(file: File) -> Iterator[Finding]:
     if any(is_utf8.values()) and not all(is_utf8.values()) and text.encoding in ("utf-8", "kz1048", "cp1252"):
         number = next(number for number, is_valid in is_utf8.items() if not is_valid)
         message = "this line is not in UTF-8 and others are, so some of the text is misread"
-        yield finding("mixed-encodings", file.source.path, number, message, "retype this line in a UTF-8 editor")
+        yield finding(
+            "mixed-encodings", file.source.path, number, message, "open the file as UTF-8, and retype this line"
+        )
 
 
 def _is_utf8(line: bytes) -> bool:

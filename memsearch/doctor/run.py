@@ -12,6 +12,7 @@ from memsearch.doctor.files import (
     import_graph,
     mixed_encodings,
     unclosed_fences,
+    unclosed_private,
 )
 from memsearch.doctor.findings import Finding, reading_findings
 from memsearch.doctor.indexes import editable_stores, index_findings
@@ -62,6 +63,7 @@ def check_library(library: Library, left_by_dream: Iterable[pending.Item] = ()) 
         if file.source.shelved or file.document.generated:
             continue
         yield from unclosed_fences(file)
+        yield from unclosed_private(file)
         yield from mixed_encodings(file)
         if file.source.editable:
             for check in (too_many_entries, missing_fields, vague_entries):

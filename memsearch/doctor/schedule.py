@@ -8,6 +8,7 @@ from memsearch.config import Folders
 from memsearch.doctor.findings import Finding, finding
 from memsearch.last_dream import LastDream
 from memsearch.state import Record
+from memsearch.text.dates import read_time
 
 # Long enough for a laptop that sleeps through a weekend.
 _LONGEST_GAP = timedelta(days=3)
@@ -21,11 +22,11 @@ class Schedule(Record, name="schedule"):
 
 
 def stalled_dream(folders: Folders) -> Iterator[Finding]:
-    installed = _time(Schedule.read(folders).installed)
+    installed = read_time(Schedule.read(folders).installed)
     if installed is None:
         return
     record = LastDream.read(folders)
-    success, attempt = _time(record.last_success), _time(record.last_attempt)
+    success, attempt = read_time(record.last_success), read_time(record.last_attempt)
     since = max(installed, success or installed)
     if datetime.now(UTC) - since <= _LONGEST_GAP:
         return
@@ -35,11 +36,3 @@ def stalled_dream(folders: Folders) -> Iterator[Finding]:
         message += f"; the last attempt failed: {record.last_error or 'it did not finish'}"
         fix = "run `memsearch dream`, and mend what it reports"
     yield finding("stalled-dream", Schedule.path(folders), 1, message, fix)
-
-
-def _time(value: str | None) -> datetime | None:
-    try:
-        time = datetime.fromisoformat(value or "")
-    except ValueError:
-        return None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from memsearch.errors import MemsearchError
-from memsearch.library import File, FileEntry, load_library
+from memsearch.library import File, FileEntry, load_library, present_id
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.text.markup import LINK
 from memsearch.workspace import Workspace
@@ -16,7 +16,11 @@ def locate(workspace: Workspace, entry_id: str, *, everything: bool = False) -> 
     files = load_library(workspace, everything=everything).files
     if not find_entry(files, entry_id) and workspace.is_inside_project and not everything:
         files = load_library(workspace).files
-    return files, find_entry(files, entry_id)
+    found = find_entry(files, entry_id)
+    # It may now be only one part of what the user had in mind, so they get to look first.
+    if found is None and (now := present_id((file.source for file in files), entry_id)):
+        raise MemsearchError(f"{entry_id} is an earlier id, so nothing was changed; see: memsearch show {now}")
+    return files, found
 
 
 def find_entry(files: Sequence[File], entry_id: str) -> FileEntry | None:

@@ -59,7 +59,10 @@ class Chart(NamedTuple):
 
 
 def chart(dates: Iterable[str | None], today: date) -> Chart | None:
-    """None if no entry has a date. Dates that lie ahead are plans, and are not counted."""
+    """How many entries there were on each day, as the points of an SVG line in a box of 100 by 100.
+
+    None if no entry has a date. Dates that lie ahead are plans, and are not counted.
+    """
     days = []
     for written in filter(None, dates):
         with suppress(ValueError):

@@ -32,7 +32,7 @@ def report(workspace: Workspace, output: str | None = None) -> Report:
     """The page covers every known project. It goes to `output`, or else to the cache folder."""
     if output is None:
         make_private_folder(workspace.folders.cache)
-    path = os.path.realpath(os.path.expanduser(output or os.path.join(workspace.folders.cache, "report.html")))
+    path = os.path.realpath(os.path.expanduser(output or workspace.folders.report_file))
     library = load_library(workspace)
     if os.path.exists(path) and not os.path.isfile(path):
         raise MemsearchError(f"{path}: not a file; give --output the name of a file, such as report.html")

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import chain, islice, zip_longest
 
 from memsearch import __version__, pending
-from memsearch.config import Folders, make_private_folder
+from memsearch.config import Folders, make_private_folder, private_opener
 from memsearch.edits.journal import Journal
 from memsearch.edits.undoing import undone_by
 from memsearch.errors import MemsearchError
@@ -174,7 +174,7 @@ def _cache_entries(folders: Folders, entries: dict[str, tuple[Entry, ...]]) -> N
     """A file that is missing or half written costs only time."""
     with suppress(OSError, MemsearchError):
         make_private_folder(folders.cache)
-        with open(pending.listing_path(folders), "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(pending.listing_path(folders), "wb", opener=private_opener) as file:
             file.write(json.dumps(to_json(entries)).encode())
 
 

@@ -44,6 +44,15 @@ def find_date(text: str) -> str | None:
     return found[0] if found else None
 
 
+def read_time(stored: str | None) -> datetime.datetime | None:
+    """A time that memsearch recorded, in ISO 8601. One with no zone is in UTC."""
+    try:
+        time = datetime.datetime.fromisoformat(stored or "")
+    except ValueError:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=datetime.UTC)
+
+
 def find_month(text: str) -> str | None:
     """`YYYY-MM`, from `2026-03` or `March 2026`."""
     if numeric := re.search(rf"(?<![\d-]){_YEAR}-(?:0[1-9]|1[0-2])(?![\d-])", text):

@@ -155,6 +155,11 @@ def test_only_a_credential_that_looks_live_is_an_error(check):
     assert findings == [(2, "error", True), (1, "warning", False)]
 
 
+def test_an_unclosed_private_tag(check):
+    text = "- Ask <private>Zq</private>\n- Pay <private>Zq\n- Oil it\n"
+    assert check({"CLAUDE.md": text, "AGENTS.md": "- Ask <private>Zq</private>"}) == ["CLAUDE.md:2 unclosed-private"]
+
+
 def test_an_unclosed_fence(check):
     assert check({"CLAUDE.md": "## A\n```sh\nfire\n## B\n```sh\ncool\n```\n"}) == ["CLAUDE.md:2 unclosed-fence"]
 

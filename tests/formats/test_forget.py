@@ -90,3 +90,12 @@ def test_what_else_an_index_line_says_outlives_its_fact(project):
     assert read(index) == shared and "zqpotter" in succeed("query", "zqpotter", "--archived")
     forget(fact_id, purge=True)
     assert "zqpotter" not in str(snapshot(project))
+
+
+def test_an_id_from_before_a_move_names_the_present_one(project, monkeypatch):
+    old = add(CANARY).entry
+    moved = project.rename(project.with_name("oven"))
+    monkeypatch.chdir(moved)
+    [now] = entries_of(moved / ".agents/memory/notes.md")
+    done = invoke("forget", old.id)
+    assert done.exit_code == 2 and f"memsearch show {now.id}" in done.stderr
