@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -44,7 +45,9 @@ def project(home, monkeypatch):
 @pytest.fixture(scope="session")
 def model():
     """The files of the default embedding model, downloaded once."""
-    pytest.importorskip("onnxruntime", reason="the semantic extra has no build for this Python")
+    # It is not imported here, since memsearch has to turn off its telemetry first.
+    if not find_spec("onnxruntime"):
+        pytest.skip("onnxruntime has no build for this Python")
     from memsearch.search.semantic.model import model_files
 
     try:
