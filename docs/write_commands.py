@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from memsearch.cli import cli
+from memsearch.cli.commands import cli
 
 PAGE = Path(__file__).resolve().with_name("commands.md")
 _OPENING = """\
@@ -20,7 +20,7 @@ Options follow the command. Results go to stdout, and progress and warnings to s
 
 
 def reference() -> str:
-    top = click.Context(cli, info_name="memsearch", terminal_width=100, max_content_width=100)
+    top = click.Context(cli, info_name="memsearch", terminal_width=100, **cli.context_settings)
     return "\n".join([_OPENING, *_sections(top)])
 
 

@@ -18,8 +18,6 @@ def main() -> None:
         # Its files are closed and its output is flushed, so there is no need to take the interpreter apart.
         os._exit(0)
     else:
-        # Few objects form cycles, and looking for them takes a tenth of a query's time.
-        gc.set_threshold(100_000)
         from memsearch import cli
 
         cli.main()

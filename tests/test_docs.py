@@ -5,7 +5,7 @@ import sys
 
 from docs.write_commands import PAGE, reference
 from fixtures.demo import FIXTURES, show
-from memsearch.cli import COMMANDS, cli
+from memsearch.cli.commands import COMMANDS, cli
 from tests.helpers import CHECKOUT, snapshot
 
 PAGES = {path: path.read_text("utf-8") for path in (CHECKOUT / "README.md", *(CHECKOUT / "docs").rglob("*.md"))}

@@ -5,8 +5,8 @@ from typing import NoReturn
 import click
 
 from memsearch.add import add
-from memsearch.cli.arguments import TextCommand, text_from
-from memsearch.cli.output import EXIT_NOTHING, json_option, note, print_json, say, short_path, styled, warn
+from memsearch.cli.arguments import TextCommand, json_option, text_from
+from memsearch.cli.output import EXIT_NOTHING, note, print_json, say, short_path, styled, warn
 from memsearch.forget import forget
 from memsearch.formats.request import KINDS
 from memsearch.model import Entry

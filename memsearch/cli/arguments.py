@@ -1,4 +1,4 @@
-"""Take a user's text from the command line or from stdin, even text that starts with a dash."""
+"""The options that commands share, and a user's text from the command line or stdin, even with a dash first."""
 
 import os
 import re
@@ -10,6 +10,18 @@ from memsearch.cli.output import note
 from memsearch.errors import MemsearchError
 
 STDIN = "-"
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+all_option = click.option("--all", "everything", is_flag=True, help="Cover every known project, not only this one.")
+no_judge_option = click.option("--no-judge", is_flag=True, help="Go by the rules alone, even if a judge is set up.")
+root_option = click.option(
+    "--root",
+    "roots",
+    multiple=True,
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False),
+    help="Use only the projects and stores under DIR. Repeatable.",
+)
 
 
 class FreeTextCommand(click.Command):

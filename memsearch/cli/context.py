@@ -4,7 +4,8 @@ import json
 
 import click
 
-from memsearch.cli.output import EXIT_NOTHING, JSON_VERSION, json_option, note, printable, warn
+from memsearch.cli.arguments import json_option
+from memsearch.cli.output import EXIT_NOTHING, JSON_VERSION, note, printable, warn
 from memsearch.context.run import DEFAULT_BUDGET, Context, context
 from memsearch.formats.sessions import LATEST
 from memsearch.workspace import Workspace

@@ -5,16 +5,14 @@ from collections.abc import Sequence
 
 import click
 
+from memsearch.cli.arguments import json_option, no_judge_option, root_option
 from memsearch.cli.diffs import print_plan
 from memsearch.cli.groups import print_group
 from memsearch.cli.output import (
     EXIT_NOTHING,
     counted,
     fields_of,
-    json_option,
-    no_judge_option,
     print_json,
-    root_option,
     say,
     short_path,
     styled,

@@ -4,18 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memsearch.cli.output import (
-    EXIT_NOTHING,
-    counted,
-    fields_of,
-    json_option,
-    print_json,
-    root_option,
-    say,
-    short_path,
-    styled,
-    warn,
-)
+from memsearch.cli.arguments import json_option, root_option
+from memsearch.cli.output import EXIT_NOTHING, counted, fields_of, print_json, say, short_path, styled, warn
 from memsearch.doctor.run import DoctorReport, doctor
 from memsearch.workspace import Workspace
 

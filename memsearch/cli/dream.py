@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from memsearch.cli.arguments import json_option, no_judge_option, root_option
 from memsearch.cli.output import (
     EXIT_ERROR,
     counted,
     fields_of,
-    json_option,
-    no_judge_option,
     print_json,
-    root_option,
     say,
     short_path,
     styled,

@@ -6,19 +6,9 @@ import os
 
 import click
 
+from memsearch.cli.arguments import json_option
 from memsearch.cli.diffs import one_line, print_diffs, print_summary, shortened
-from memsearch.cli.output import (
-    EXIT_NOTHING,
-    counted,
-    fields_of,
-    json_option,
-    note,
-    print_json,
-    say,
-    short_path,
-    styled,
-    warn,
-)
+from memsearch.cli.output import EXIT_NOTHING, counted, fields_of, note, print_json, say, short_path, styled, warn
 from memsearch.edits import history
 from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace

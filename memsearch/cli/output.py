@@ -1,15 +1,18 @@
-"""What every command shares: its options, its exit codes, and printing that keeps users' text harmless."""
+"""What every command shares: its exit codes, and printing that keeps users' text harmless.
+
+It loads click only for colours.
+"""
 
 import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-import click
-
 from memsearch.config import home_folder
+from memsearch.errors import MemsearchError, cause
 from memsearch.progress import T
 from memsearch.text.counting import counted as counted
 
@@ -17,17 +20,6 @@ EXIT_NOTHING = 1
 EXIT_ERROR = 2
 JSON_VERSION = 1
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-all_option = click.option("--all", "everything", is_flag=True, help="Cover every known project, not only this one.")
-no_judge_option = click.option("--no-judge", is_flag=True, help="Go by the rules alone, even if a judge is set up.")
-root_option = click.option(
-    "--root",
-    "roots",
-    multiple=True,
-    metavar="DIR",
-    type=click.Path(exists=True, file_okay=False),
-    help="Use only the projects and stores under DIR. Repeatable.",
-)
 
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
@@ -42,16 +34,43 @@ def printable(text: str) -> str:
 
 def styled(text: str, **style: Any) -> str:
     """The only way that users' text should reach `say`: cleaned first, then coloured."""
-    return click.style(printable(text), **style) if style else printable(text)
+    if not style or not _has_colours():
+        return printable(text)
+    import click
+
+    return click.style(printable(text), **style)
 
 
 def say(line: str = "") -> None:
     """Print a line made of `styled` pieces. Colours are dropped in a pipe and under NO_COLOR."""
-    click.echo(line, color=False if os.environ.get("NO_COLOR") else None)
+    if _has_colours():
+        import click
+
+        click.echo(line, color=False if os.environ.get("NO_COLOR") else None)
+    else:
+        print(line, flush=True)
+
+
+def _has_colours() -> bool:
+    """Where click is loaded, it decides. Where it is not, a pipe is known to get none."""
+    return "click" in sys.modules or (sys.stdout is not None and sys.stdout.isatty())
 
 
 def note(message: object) -> None:
-    click.echo(printable(str(message)), err=True)
+    print(printable(str(message)), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def errors_reported() -> Iterator[None]:
+    """Turn a failure that the user can act on into a message, and exit 2."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (MemsearchError, OSError) as error:
+        place = f"{error.filename}: " if isinstance(error, OSError) and error.filename else ""
+        note(f"memsearch: {place}{cause(error) if isinstance(error, OSError) else error}")
+        raise SystemExit(EXIT_ERROR) from error
 
 
 def warn(warnings: Iterable[object]) -> None:
@@ -61,7 +80,7 @@ def warn(warnings: Iterable[object]) -> None:
 
 def print_json(report: Mapping[str, Any]) -> None:
     """Dataclasses anywhere in the report become objects."""
-    click.echo(json.dumps({"version": JSON_VERSION, **report}, default=fields_of))
+    print(json.dumps({"version": JSON_VERSION, **report}, default=fields_of), flush=True)
 
 
 def fields_of(record: Any) -> dict[str, Any]:

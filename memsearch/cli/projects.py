@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import click
 
+from memsearch.cli.arguments import json_option
 from memsearch.cli.diffs import print_plan
 from memsearch.cli.output import (
     cells,
     counted,
     is_interactive,
-    json_option,
     note,
     padded,
     print_json,

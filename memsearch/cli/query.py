@@ -5,25 +5,14 @@ from typing import Any
 
 import click
 
-from memsearch.cli.arguments import FreeTextCommand
-from memsearch.cli.output import (
-    EXIT_NOTHING,
-    counted,
-    json_option,
-    note,
-    print_json,
-    root_option,
-    short_path,
-    warn,
-    with_progress,
-)
+from memsearch.cli.answer import USUAL_LIMIT, answer_query, warn_briefly
+from memsearch.cli.arguments import FreeTextCommand, json_option, root_option
+from memsearch.cli.output import EXIT_NOTHING, note, print_json, with_progress
 from memsearch.kinds import KINDS, SCOPES
 from memsearch.search import query as search
 from memsearch.search.filters import Filters
 from memsearch.workspace import Workspace
 
-_MOST_WARNINGS = 3
-_MOST_FOLDERS = 6
 _USUAL_LIST_LENGTH = 20
 
 
@@ -49,7 +38,13 @@ def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
     "--or", "others", multiple=True, metavar="TEXT", help="Another phrasing of the same question. Repeatable."
 )
 @click.option(
-    "-n", "--limit", type=click.IntRange(min=1), default=10, show_default=True, metavar="N", help="Most results."
+    "-n",
+    "--limit",
+    type=click.IntRange(min=1),
+    default=USUAL_LIMIT,
+    show_default=True,
+    metavar="N",
+    help="Most results.",
 )
 @_filter_options
 @click.option("--semantic/--no-semantic", default=None, help="Also match by meaning, with a local model.")
@@ -74,33 +69,17 @@ def query_command(
     **chosen: Any,
 ) -> None:
     """Search memory. Any text will do; put "quotes" around a phrase."""
-    workspace, asked, filters = Workspace(roots), [" ".join(text), *others], Filters(**chosen)
-    answer = search.query(
-        workspace,
-        asked,
+    answer_query(
+        [" ".join(text), *others],
         limit,
-        filters,
+        Filters(**chosen),
+        roots,
         everything=everything,
         semantic=semantic,
         timeout=timeout,
-        progress=with_progress,
+        explain=explain,
+        as_json=as_json,
     )
-    _warn_briefly(answer.warnings)
-    for written, meant in answer.corrections.items():
-        note(f'Searched for "{meant}" in place of "{written}".')
-    if as_json:
-        results = [hit.as_json() | ({"explain": hit.evidence.as_json()} if explain else {}) for hit in answer.hits]
-        print_json({"results": results, "corrections": answer.corrections})
-    else:
-        from memsearch.cli.results import print_hits
-
-        print_hits(answer.hits, explain=explain)
-    if not answer.hits:
-        note(_where_it_looked(answer, workspace, filters))
-    if not everything and search.has_more_elsewhere(workspace, asked, limit, filters, answer):
-        note("Other projects have more on this: add --all.")
-    if not answer.hits:
-        raise SystemExit(EXIT_NOTHING)
 
 
 @click.command("list")
@@ -120,7 +99,7 @@ def list_command(limit: int | None, everything: bool, roots: tuple[str, ...], as
 
     filters = Filters(**chosen)
     entries, warnings = list_entries(Workspace(roots), filters, everything=everything, progress=with_progress)
-    _warn_briefly(warnings)
+    warn_briefly(warnings)
     shown = entries[: limit or (None if as_json or filters.since else _USUAL_LIST_LENGTH)]
     if as_json:
         print_json({"entries": [entry.as_json() for entry in shown]})
@@ -152,24 +131,3 @@ def show_command(entry_id: str, roots: tuple[str, ...], as_json: bool) -> None:
         print_entry(entry)
     if entry is None:
         raise SystemExit(EXIT_NOTHING)
-
-
-def _warn_briefly(warnings: list[str]) -> None:
-    warn(warnings[:_MOST_WARNINGS])
-    if len(warnings) > _MOST_WARNINGS:
-        note(f"warning: {len(warnings) - _MOST_WARNINGS} more; `memsearch status` lists them")
-
-
-def _where_it_looked(answer: search.Answer, workspace: Workspace, filters: Filters) -> str:
-    if not answer.folders and filters.project:
-        return f"No memory to search in the project {filters.project}."
-    if not answer.folders and (filters.scope or filters.agent):
-        return "No memory passes these filters."
-    if not answer.folders:
-        current = [workspace.current.root] if workspace.current else []
-        places = ", ".join(map(short_path, workspace.roots)) or " and ".join([*current, "the agents' home folders"])
-        return f"No memory to search in {places}. `memsearch scan DIR` finds and registers your projects."
-    folders = [short_path(folder) for folder in answer.folders[:_MOST_FOLDERS]]
-    folders += [f"and {len(answer.folders) - _MOST_FOLDERS} more"] if len(answer.folders) > _MOST_FOLDERS else []
-    searched = f"{counted(answer.entries, 'entry', 'entries')} of {counted(answer.files, 'file')}"
-    return f"No match among {searched}, in: {', '.join(folders)}"

@@ -2,18 +2,8 @@
 
 import click
 
-from memsearch.cli.output import (
-    counted,
-    is_interactive,
-    json_option,
-    note,
-    print_json,
-    root_option,
-    say,
-    short_path,
-    styled,
-    warn,
-)
+from memsearch.cli.arguments import json_option, root_option
+from memsearch.cli.output import counted, is_interactive, note, print_json, say, short_path, styled, warn
 
 
 @click.command("report")

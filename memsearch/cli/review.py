@@ -5,17 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memsearch.cli.output import (
-    counted,
-    fields_of,
-    is_interactive,
-    json_option,
-    print_json,
-    root_option,
-    say,
-    styled,
-    warn,
-)
+from memsearch.cli.arguments import json_option, root_option
+from memsearch.cli.output import counted, fields_of, is_interactive, print_json, say, styled, warn
 
 if TYPE_CHECKING:
     from memsearch.review import Answer, ReviewItem

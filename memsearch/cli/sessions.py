@@ -3,8 +3,8 @@
 import click
 
 from memsearch import sessions
-from memsearch.cli.arguments import STDIN, TextCommand, text_from
-from memsearch.cli.output import json_option, print_json, say, short_path, styled, warn
+from memsearch.cli.arguments import STDIN, TextCommand, json_option, text_from
+from memsearch.cli.output import print_json, say, short_path, styled, warn
 from memsearch.workspace import Workspace
 
 

@@ -5,7 +5,8 @@ import textwrap
 import click
 
 from memsearch.agents.setup import TARGETS, Change, setup, setup_judge
-from memsearch.cli.output import json_option, print_json, say, short_path, styled, warn
+from memsearch.cli.arguments import json_option
+from memsearch.cli.output import print_json, say, short_path, styled, warn
 
 _PLANNED = {"set": "Would set up", "remove": "Would remove"}
 _DONE = {"set": "Set up", "remove": "Removed"}

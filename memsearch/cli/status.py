@@ -7,19 +7,8 @@ from typing import NamedTuple
 
 import click
 
-from memsearch.cli.output import (
-    all_option,
-    counted,
-    fields_of,
-    json_option,
-    print_json,
-    root_option,
-    say,
-    short_path,
-    size_of,
-    styled,
-    with_progress,
-)
+from memsearch.cli.arguments import all_option, json_option, root_option
+from memsearch.cli.output import counted, fields_of, print_json, say, short_path, size_of, styled, with_progress
 from memsearch.config import Folders
 from memsearch.errors import MemsearchError, Problem
 from memsearch.status import LastNight, Status, last_night, status

@@ -2,17 +2,8 @@
 
 import click
 
-from memsearch.cli.output import (
-    all_option,
-    fields_of,
-    json_option,
-    print_json,
-    root_option,
-    say,
-    size_of,
-    warn,
-    with_progress,
-)
+from memsearch.cli.arguments import all_option, json_option, root_option
+from memsearch.cli.output import fields_of, print_json, say, size_of, warn, with_progress
 from memsearch.index.sync import sync
 from memsearch.workspace import Workspace
 

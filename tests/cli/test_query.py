@@ -155,3 +155,11 @@ def test_a_query_over_unchanged_files_loads_nothing_heavy(home, project):
 def test_shell_completion(shell, word):
     variables = {"_MEMSEARCH_COMPLETE": f"{shell}_complete", "COMP_WORDS": "memsearch dis", "COMP_CWORD": "1"}
     assert word in run(env=os.environ | variables).stdout.splitlines()
+
+
+@pytest.mark.parametrize("words", [["logs"], ["rotate", "logs", "--json"], ["zqnothing"], ["x" * 5000]])
+def test_bare_words_are_answered_as_click_would_answer_them(project, words):
+    write(project / "AGENTS.md", "- Rotate the logs weekly\n")
+    bare, parsed = run("query", *words), run("query", *words, "-n", "10")
+    assert (bare.returncode, bare.stdout, bare.stderr) == (parsed.returncode, parsed.stdout, parsed.stderr)
+    assert "click" not in modules_loaded_by("query", "logs")

@@ -7,7 +7,7 @@ import re
 import pytest
 from click.testing import CliRunner
 
-from memsearch.cli import cli
+from memsearch.cli.commands import cli
 from tests.distill.support import RETRY, ZONES, entries_in, journals, own_records
 from tests.helpers import make_repository, run_json, snapshot, write
 

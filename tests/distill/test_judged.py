@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from memsearch import review
-from memsearch.cli import cli
+from memsearch.cli.commands import cli
 from memsearch.compare.judge import open_judge
 from memsearch.library import load_pass_library
 from memsearch.workspace import Workspace

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from memsearch import review
-from memsearch.cli import cli
+from memsearch.cli.commands import cli
 from memsearch.edits.history import undo
 from memsearch.layouts.claude import slug
 from memsearch.workspace import Workspace

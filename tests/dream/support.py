@@ -2,7 +2,7 @@
 
 from click.testing import CliRunner
 
-from memsearch.cli import cli
+from memsearch.cli.commands import cli
 from memsearch.dream import run as dreaming
 from memsearch.edits import history
 from memsearch.workspace import Workspace

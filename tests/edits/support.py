@@ -8,7 +8,7 @@ import traceback
 import pytest
 from click.testing import CliRunner
 
-from memsearch.cli import cli
+from memsearch.cli.commands import cli
 from memsearch.config import Folders
 from memsearch.edits import Address, Draft, apply, writer_lock
 from memsearch.edits.undoing import undo as undo_run

@@ -4,7 +4,7 @@ from click.testing import CliRunner
 
 from memsearch import add as adding
 from memsearch import forget as forgetting
-from memsearch.cli import cli
+from memsearch.cli.commands import cli
 from memsearch.context import run as briefing
 from memsearch.parsing.document import parse
 from memsearch.workspace import Workspace

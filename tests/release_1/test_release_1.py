@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from memsearch.cli import cli
+from memsearch.cli.commands import cli
 from memsearch.config import Folders
 from memsearch.edits.journal import Journal
 from memsearch.parsing.document import parse

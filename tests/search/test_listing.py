@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from memsearch import Memory
-from memsearch.cli import cli
+from memsearch.cli.commands import cli
 from tests.helpers import found, make_repository, write
 
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from benchmarks.stores import COMMON_QUERY, ORDINARY_QUERY, Writer
 from memsearch import Memory, MemsearchError, stale
-from memsearch.cli import cli
+from memsearch.cli.commands import cli
 from memsearch.search import scoring
 from memsearch.search.query import query, show
 from memsearch.search.snippets import passage

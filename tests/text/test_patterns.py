@@ -133,7 +133,7 @@ def slow_shape(pattern, method):
     step = work(PLAIN_SCAN, "findall", "", "a", LONG, tries=3) / LONG
     costs = {}
     for shape in dict.fromkeys(shapes(pattern)):
-        for size in (40, 200, 1_000):
+        for size in (24, 40, 200, 1_000):
             costs[shape] = work(pattern, method, *shape, size)
             if costs[shape] > (most := 30 * size**2 * step) and work(pattern, method, *shape, size, tries=2) > most > 0:
                 return shape
