@@ -2,12 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from memsearch.compare.contradiction import is_negated
 from memsearch.compare.novelty import EXAMPLE, adds_advice, adds_something, new_details, says_all_of
-from memsearch.compare.profiles import OCCASION_LABEL, has_occasion, profile, said_fields, statements
+from memsearch.compare.profiles import (
+    EVERYDAY_TERMS,
+    OCCASION_LABEL,
+    has_occasion,
+    overlap,
+    profile,
+    said_fields,
+    statements,
+)
 from memsearch.compare.wording import is_english
 from memsearch.formats.templates import STEERING_LABELS
 from memsearch.parsing.entry import ParsedEntry
@@ -25,6 +33,8 @@ _ENDED = re.compile(r"""[.!?:;。！？…]["')\]*_]*$""")
 _UNBREAKABLE = re.compile(r"(?:\S| (?=[-+*#>=|<~@]|\d{1,9}[.)]|```))+")
 _USUAL_WIDTHS = (72, 80, 100, 120)
 
+_POINTS_BACK = re.compile(r"(?:This|That|These|Those|It|They)\b")
+_SAME_SUBJECT = 0.5
 _RETOLD_SHARE = 0.6
 
 _PRIORITIES = ("p3", "low", "p2", "medium", "normal", "p1", "high", "p0", "urgent", "critical")
@@ -46,7 +56,7 @@ def compose(survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> Compositi
     # Without a field for the advice, any sentence may be advice.
     has_advice = any(role(name) == "advice" for name, _ in fields)
     cases: dict[str, str] = {}
-    for name, sentence in (offer for entry in absorbed for offer in _offers(entry)):
+    for name, previous, sentence in (offer for entry in absorbed for offer in _offers(entry)):
         own, known = _counterpart(fields, name), "\n".join([result.text, *cases])
         is_advice = role(name) == "advice" or not has_advice
         if is_advice:
@@ -61,6 +71,8 @@ def compose(survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> Compositi
         if is_retold and (names := other_cases(known, sentence)):
             cases |= dict.fromkeys(names, name)
         else:
+            if _lacks_its_subject(own, previous, sentence):
+                result = _carried(result, own, previous, survivor)
             result = _carried(result, own, sentence, survivor)
     if cases:
         result = _carried(result, _counterpart(fields, next(iter(cases.values()))), also_seen(list(cases)), survivor)
@@ -109,9 +121,17 @@ def _content(entry: ParsedEntry) -> Iterator[Field]:
     yield from said_fields(entry.body.removeprefix(f"{description}\n"))
 
 
-def _offers(entry: ParsedEntry) -> Iterator[tuple[str, str]]:
+def _offers(entry: ParsedEntry) -> Iterator[tuple[str, str, str]]:
+    """Each sentence, after the name of its field and the sentence before it there."""
     for name, value in _content(entry):
-        yield from ((name, sentence) for sentence in statements(value))
+        yield from ((name, *pair) for pair in pairwise(("", *statements(value))))
+
+
+def _lacks_its_subject(own: list[str], previous: str, sentence: str) -> bool:
+    """Whether the sentence points back at `previous`, and would point at something else after `own`."""
+    if not (previous and _POINTS_BACK.match(sentence)) or any(fused(old, sentence) for old in own):
+        return False
+    return not own or overlap(terms(own[-1]), terms(previous)) < _SAME_SUBJECT
 
 
 def _counterpart(fields: list[tuple[str, list[str]]], name: str) -> list[str]:
@@ -191,7 +211,8 @@ def _appended(text: str, sentence: str, survivor: ParsedEntry) -> str:
 
 def fused(old: str, new: str) -> str | None:
     """A sentence that says what both do, if there is a plain way to write one."""
-    if says_all_of(new, old):
+    # Any telling word of the old sentence may be what sets its scope.
+    if says_all_of(new, old) and set(terms(old)) - EVERYDAY_TERMS <= set(terms(new)):
         return new
     return _with_both_examples(old, new) or _with_both_names(old, new)
 

@@ -105,6 +105,25 @@ def test_a_sentence_that_adds_something_joins_its_own_field(project, bolt, addit
 
 
 @pytest.mark.usefixtures("agreeing_judge")
+def test_a_sentence_that_points_back_comes_with_the_one_that_it_points_at(project, bolt):
+    richer = PROBE.replace("serial bus,", "`ttyUSB0` serial bus of `KilnHub` at 9600 baud,")
+    addition = "The relay misses its window. This cracked a whole shelf of porcelain mugs."
+    write(bolt, journal(richer, lesson("Polling", f"{PROBE_STORY} {addition}", PROBE_ADVICE)))
+    dream_and_check(project)
+    assert f"switching window. {addition}\n" in bolt.read_text()
+
+
+@pytest.mark.usefixtures("agreeing_judge")
+def test_a_fuller_sentence_does_not_replace_one_with_a_wider_scope(project, bolt):
+    wide = PROBE.replace("serial bus,", "`ttyUSB0` serial bus,").replace(
+        "thermocouple readings", "thermocouple and humidity readings"
+    )
+    write(bolt, journal(wide, PROBE.replace("timer.", "timer at 250ms.")))
+    dream_and_check(project)
+    assert "humidity" in bolt.read_text() and "250ms" in bolt.read_text()
+
+
+@pytest.mark.usefixtures("agreeing_judge")
 def test_the_same_story_of_another_place_adds_only_the_names(project, bolt):
     first = lesson("Polling", f"In `panel.py` and `chart.py`, polling hurts. {PROBE_STORY}", PROBE_ADVICE)
     second = lesson("Polling", f"Polling the thermocouple floods the bus in `logger.py`. {PROBE_STORY}", PROBE_ADVICE)
