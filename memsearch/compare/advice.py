@@ -70,12 +70,18 @@ def is_junk(entry: ParsedEntry, profile: Profile) -> bool:
     topic = (entry.title,) if entry.has_title else ()
     if any(map(is_passing_topic, (*entry.headings[-1:], *topic))) or is_set_aside(entry):
         return True
-    if is_placeholder(prose) or _NO_ACTION.fullmatch(profile.action):
+    if is_placeholder(prose) or _NO_ACTION.fullmatch(profile.action) or _introduces_its_file(entry, profile):
         return True
     said = plain(profile.action or prose)
     # Advice may end in "clean" or "done" too, but then it comes with an explanation.
     is_status = _STATUS.search(said) or ((profile.short or not profile.action) and _OUTCOME.search(said))
     return len(said) < _LONGEST_STATUS and bool(is_status) and (said[:1] == "[" or not directs(said))
+
+
+def _introduces_its_file(entry: ParsedEntry, profile: Profile) -> bool:
+    """Templates open with a name such as "Errors" and a line on what belongs there, the same in every project."""
+    is_opening = entry.shape == "paragraph" and entry.line <= 3 and 1 <= len(" ".join(entry.headings).split()) <= 2
+    return is_opening and profile.short and "`" not in entry.body and not gives_advice(profile)
 
 
 def is_passing_topic(heading: str) -> bool:

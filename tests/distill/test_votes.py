@@ -181,6 +181,17 @@ def test_junk_is_neither_promoted_nor_proposed(home, junk):
     assert found_nothing(distilled())
 
 
+@pytest.mark.parametrize(
+    ("opening", "promoted"), [("Flaky builds, broken deploys and surprising vendor behaviour.", 0), (RULE[2:], 1)]
+)
+def test_a_files_opening_line_has_a_vote_only_if_it_gives_advice(home, opening, promoted):
+    for name in ("kiln", "loom"):
+        text = f"# Pitfalls\n\n{opening.strip()}\n\n{own_bullets(name)}"
+        project_with(home, name, {".agents/memory/lessons.md": text})
+    report = distilled()
+    assert (len(report.promoted), report.review) == (promoted, ())
+
+
 def test_the_files_that_init_writes_have_no_vote(home):
     for name in ("kiln", "loom"):
         root = project_with(home, name, {})
