@@ -243,11 +243,11 @@ def test_a_large_project_is_sampled_without_losing_what_stands_out(memory, monke
     assert context(task="copper").text == found.text
 
 
-def test_context_loads_no_more_than_query(studio):
+def test_context_loads_no_more_than_a_query_with_a_flag(studio):
     succeed("checkpoint", "--session", "s1", stdin="Glaze the mugs")
     # Files are read again until they are older than a tick of the file system's clock.
     deadline = time.monotonic() + 30
-    while "hashlib" in (by_query := modules_loaded_by("query", "cracks")) and time.monotonic() < deadline:
+    while "hashlib" in (by_query := modules_loaded_by("query", "cracks", "-n5")) and time.monotonic() < deadline:
         time.sleep(0.1)
     extra = (
         modules_loaded_by("context", "--session", "latest", "--agent", "potter", "--for", "cracks", "--json") - by_query
