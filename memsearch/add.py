@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memsearch import edits
 from memsearch.compare import ADD, compare
-from memsearch.compare.profiles import Weights, cosine, profile, whole_vector
+from memsearch.compare.profiles import Weights, cosine, profile
 from memsearch.compare.wording import wording
 from memsearch.errors import MemsearchError
 from memsearch.formats import routing
@@ -226,8 +226,8 @@ def _look_alikes(new: ParsedEntry, known: Sequence[FileEntry]) -> list[str]:
     """A warning for each entry that the new one may contradict, and then for each that it may repeat."""
     own, others = profile(new), [profile(each.entry) for each in known]
     weights = Weights([own, *others])
-    vector = whole_vector(own, weights)
-    scores = [cosine(vector, whole_vector(other, weights)) for other in others]
+    vector = weights.whole_vector(own)
+    scores = [cosine(vector, weights.whole_vector(other)) for other in others]
     conflicts, repeats = [], []
     for number in heapq.nlargest(_MOST_COMPARED, range(len(known)), key=scores.__getitem__):
         verdict, other = compare(own, others[number], ADD, weights), known[number]

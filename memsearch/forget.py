@@ -18,7 +18,7 @@ from memsearch.library import File, FileEntry
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.text.markup import LINK
+from memsearch.text.markup import LINK, listed_in
 from memsearch.workspace import Workspace
 
 
@@ -127,10 +127,7 @@ def _live_copies(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
         for file, entry in entries_of(files)
         if not file.source.archived
         and entry.id != own.id
-        and (
-            own.fingerprint in (entry.fingerprint, *entry.marks.get("of", "").split(","))
-            or entry.id == own.marks.get("into")
-        )
+        and (own.fingerprint in (entry.fingerprint, *listed_in(entry.marks, "of")) or entry.id == own.marks.get("into"))
     ]
 
 

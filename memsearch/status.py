@@ -69,7 +69,7 @@ def status(workspace: Workspace, *, everything: bool = False, progress: Progress
         stores = list(store_statuses(view.sources, {path: file.entries for path, file in view.files.items()}).values())
         problems = [*view.problems, *([Problem("index", index, "cannot be used")] if view.failure else [])]
         unread = workspace.unread_files(read={source.path for source in view.sources}, everything=everything)
-    current = workspace.current if workspace.is_inside_project and not everything else None
+    current = workspace.narrowed_to(everything=everything)
     name = current.name if current else None
     return Status(name, stores, problems, index, folders.config_file, LastDream.read(folders), unread)
 

@@ -11,7 +11,7 @@ from memsearch.library import File, FileEntry, public_entry
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.search.redirects import Redirects
+from memsearch.search.redirects import remember_redirects
 from memsearch.workspace import Workspace
 
 
@@ -94,6 +94,5 @@ def _applied(workspace: Workspace, plan: edits.Plan, found: FileEntry, changed: 
     outcome = edits.apply(workspace.folders, plan)
     outcome.raise_if_skipped()
     if changed.id != found.entry.id:
-        with Redirects.update(workspace.folders) as redirects:
-            redirects.ids[found.entry.id] = changed.id
+        remember_redirects(workspace.folders, {found.entry.id: changed.id})
     return Marked(outcome.run, public_entry(found.source, changed), tuple(map(str, outcome.warnings)))

@@ -127,6 +127,10 @@ class Workspace:
         """Whether reads are narrowed to the current project and global memory, unless they ask for everything."""
         return not self.has_roots and self.current is not None
 
+    def narrowed_to(self, *, everything: bool) -> Project | None:
+        """The one project that a read covers, or None if it covers all."""
+        return self.current if self.is_inside_project and not everything else None
+
     def project_at(self, root: str) -> Project:
         return self.registry.project_at(root)
 
@@ -144,7 +148,7 @@ class Workspace:
 
     def survey(self, *, everything: bool = False, afresh: bool = False, deadline: float = math.inf) -> Survey:
         """`afresh` walks each project for stores in new subfolders, which is too slow for a query."""
-        narrowed_to = self.current if self.is_inside_project and not everything else None
+        narrowed_to = self.narrowed_to(everything=everything)
         owners = self._nearby if narrowed_to else self.known
         projects = list(filter(self._covers, owners))
         keys = {project.key for project in projects}

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from memsearch.cli.answer import USUAL_LIMIT, answer_query, warn_briefly
-from memsearch.cli.arguments import FreeTextCommand, json_option, root_option
+from memsearch.cli.arguments import FreeTextCommand, all_option, json_option, root_option
 from memsearch.cli.output import EXIT_NOTHING, note, print_json, with_progress
 from memsearch.kinds import KINDS, SCOPES
 from memsearch.search import query as search
@@ -18,7 +18,7 @@ _USUAL_LIST_LENGTH = 20
 
 def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
-        click.option("--all", "everything", is_flag=True, help="Cover every known project, not only this one."),
+        all_option,
         root_option,
         click.option("--project", metavar="P", help="Only this project, by name, id or path."),
         click.option("--scope", type=click.Choice(SCOPES), help="Only this scope."),

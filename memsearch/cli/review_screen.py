@@ -33,7 +33,7 @@ class _Step(NamedTuple):
 
 def step_through(queue: Queue, project: str | None, *, everything: bool, limit: int | None, refresh: bool) -> None:
     workspace = queue.workspace
-    here = workspace.current if workspace.is_inside_project and not everything else None
+    here = workspace.narrowed_to(everything=everything)
     scope = queue.project_named(project) if project else here
     if is_fresh := refresh or queue.needs_refresh():
         if not queue.is_small:

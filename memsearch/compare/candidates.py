@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import product
 
 from memsearch.compare.contradiction import claim_key
-from memsearch.compare.profiles import Profile, Weights, cosine, statements, whole_vector
+from memsearch.compare.profiles import Profile, Weights, cosine, statements
 from memsearch.compare.verdicts import Policy, Verdict, compare
 
 _POSTINGS_READ = 600
@@ -25,10 +25,16 @@ def judged_pairs(profiles: Sequence[Profile], policy: Policy) -> list[tuple[int,
     weights, found = Weights(profiles), []
     for one, other in candidate_pairs(profiles):
         first, second = profiles[one], profiles[other]
-        is_terse = max(len(first.terms), len(second.terms)) <= _MOST_TERMS_OF_A_TERSE_ENTRY
-        if is_terse or cosine(whole_vector(first, weights), whole_vector(second, weights)) >= _LEAST_ALIKE:
+        if (
+            are_terse(first, second)
+            or cosine(weights.whole_vector(first), weights.whole_vector(second)) >= _LEAST_ALIKE
+        ):
             found.append((one, other, compare(first, second, policy, weights)))
     return found
+
+
+def are_terse(first: Profile, second: Profile) -> bool:
+    return max(len(first.terms), len(second.terms)) <= _MOST_TERMS_OF_A_TERSE_ENTRY
 
 
 def denial_pairs(profiles: Sequence[Profile]) -> Iterator[tuple[int, int]]:

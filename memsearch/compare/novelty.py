@@ -28,7 +28,7 @@ def adds_something(known: str, sentence: str) -> bool:
 
 
 def says_all_of(sentence: str, other: str) -> bool:
-    """Whether the sentence could stand in the other's place: it has most of its words, and misses nothing else."""
+    """Whether the sentence has most of the other's words, and misses none of its details."""
     own = set(terms(other))
     if not own or len(own.intersection(terms(sentence))) < _KEPT_SHARE * len(own):
         return False

@@ -159,6 +159,7 @@ class Weights:
         return min(1.0, math.log(1.2 / share) / math.log(1.2 * _ASSUMED_ENTRIES / 2))
 
     def _whole_vector(self, profile: Profile) -> Vector:
+        """The cosine of two of these is `Verdict.likeness`: a cheap first test before `compare`."""
         return self.vector(profile.terms)
 
     def vector(self, found: Iterable[str]) -> Vector:
@@ -173,14 +174,9 @@ def cosine(first: Vector, second: Vector) -> float:
     return math.fsum([first[term] * second[term] for term in first.keys() & second.keys()])
 
 
-def whole_vector(profile: Profile, weights: Weights) -> Vector:
-    """The cosine of two of these is `Verdict.likeness`: a cheap first test before `compare`."""
-    return weights.whole_vector(profile)
-
-
 def shared_words(profiles: list[Profile], weights: Weights, limit: int = 4) -> list[str]:
     """The most telling words that all the entries have, as the first one spells them. Never a secret."""
-    vectors = [whole_vector(profile, weights) for profile in profiles]
+    vectors = [weights.whole_vector(profile) for profile in profiles]
     spelt = {} if any(profile.private for profile in profiles) else spellings(mask(profiles[0].text))
     readable = (term for term, word in spelt.items() if len(word) <= _LONGEST_SHOWN and not word.isdecimal())
     common = [term for term in readable if all(term in vector for vector in vectors)]

@@ -11,7 +11,7 @@ from memsearch.compare.contradiction import (
     is_serial,
     is_value,
 )
-from memsearch.compare.profiles import Profile, Weights, cosine, overlap, statements, whole_vector
+from memsearch.compare.profiles import Profile, Weights, cosine, overlap, statements
 from memsearch.compare.rewording import Difference, are_independent, doubt, said_instead, title_doubt
 from memsearch.compare.wording import Words, is_repeat, read, with_clause_last
 from memsearch.text.credentials import mask
@@ -64,7 +64,7 @@ _WORTH_A_LOOK_IF_SHORT = 0.45
 
 def compare(first: Profile, second: Profile, policy: Policy, weights: Weights) -> Verdict:
     """`weights` are those of the collection that the two come from. They never decide that two are the same."""
-    likeness = cosine(whole_vector(first, weights), whole_vector(second, weights))
+    likeness = cosine(weights.whole_vector(first), weights.whole_vector(second))
     verdict = _verdict(first, second, policy, likeness)
     quotes = any(mark in verdict.reason for mark in '":')
     if quotes and any(side.private or mask(side.text) != side.text for side in (first, second)):

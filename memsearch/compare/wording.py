@@ -16,6 +16,7 @@ from rapidfuzz.distance import OSA, Prefix
 from memsearch.parsing.blocks import split_code
 from memsearch.text.english import BASE_FORMS, word_set
 from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER
+from memsearch.text.sentences import blank_code
 from memsearch.text.words import UNSPACED, WORD_CHARACTER
 
 _AMERICAN = [
@@ -65,8 +66,6 @@ class Word(NamedTuple):
 
 
 Words = tuple[Word, ...]
-NOT = Word("not")
-BECAUSE = Word("because")
 
 _CHUNK = re.compile(rf"\[[ xX]\](?!\()|[{UNSPACED}]|[^\s{UNSPACED}—–、。।؟،「」『』«»“”„]+")
 _PLAIN_WORDS = re.compile(rf"(?:(?={WORD_CHARACTER})[^\d_]|[-',;](?=[^\W\d_]))+")
@@ -178,10 +177,9 @@ def _of_prose(text: str) -> Iterator[Word]:
 def _without_emphasis(text: str) -> str:
     if "*" not in text and "_" not in text:
         return text
-    hidden = CODE_SPAN.sub(lambda span: "x" * len(span[0]), text)
     marks = {
         place
-        for found in _EMPHASIS.finditer(hidden)
+        for found in _EMPHASIS.finditer(blank_code(text))
         for place in range(*found.span())
         if not found.start(2) <= place < found.end(2)
     }

@@ -9,6 +9,7 @@ from memsearch.formats.target import Target
 from memsearch.library import File
 from memsearch.parsing.document import Document
 from memsearch.parsing.entry import ParsedEntry
+from memsearch.text.markup import listed_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class GlobalEntry:
     @property
     def sources(self) -> list[str]:
         """The fingerprints of the entries that it was promoted from. There are none if distill did not write it."""
-        return self._listed("of") if "promoted" in self.entry.marks else []
+        return listed_in(self.entry.marks, "of") if "promoted" in self.entry.marks else []
 
     @property
     def is_candidate(self) -> bool:
@@ -28,7 +29,8 @@ class GlobalEntry:
 
     def uncredited(self, votes: Sequence[Vote]) -> list[Vote]:
         """Those of projects that it does not list. Either a project's name or its id may have changed since."""
-        ids, names = set(self._listed("from")), (self.entry.field("projects") or "").replace("\\", "").split(", ")
+        ids = set(listed_in(self.entry.marks, "from"))
+        names = (self.entry.field("projects") or "").replace("\\", "").split(", ")
         credited = (
             vote
             for vote, name in zip(votes, lasting_names(votes), strict=True)
@@ -36,9 +38,6 @@ class GlobalEntry:
         )
         heard = {voter for vote in credited for voter in vote.voters}
         return [vote for vote in votes if heard.isdisjoint(vote.voters)]
-
-    def _listed(self, mark: str) -> list[str]:
-        return [value for value in self.entry.marks.get(mark, "").split(",") if value]
 
 
 def global_entries(target: Target, files: Iterable[File] = ()) -> list[GlobalEntry]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from memsearch.compare import PROMOTE, Verdict, compare
-from memsearch.compare.candidates import candidate_pairs, denial_pairs
+from memsearch.compare.candidates import are_terse, candidate_pairs, denial_pairs
 from memsearch.compare.judge import Judge, Ruling, Side, checked_wording
 from memsearch.compare.profiles import Profile, Vector, Weights, cosine, text_profile
 from memsearch.distill.votes import Vote
@@ -19,7 +19,6 @@ _JUDGED_PER_VOTE = 5
 _WEIGHT_OF_EACH_LATER_LINK = 0.95
 # The rules settle only pairs that share many words, and read a pair slowly.
 _COSINE_FOR_THE_RULES = 0.35
-_MOST_TERMS_OF_A_TERSE_ENTRY = 6
 _SECONDS_PER_VERDICT = 0.001
 _NO_COLLECTION = Weights(())
 _WEAKEST_LINK = 0.15
@@ -132,8 +131,7 @@ def _are_independent(first: Vote, second: Vote, likeness: Likeness) -> bool:
 
 def _are_close(first: Vote, second: Vote, likeness: Likeness) -> bool:
     """In a statement of a few words, one typo takes most of the cosine."""
-    is_terse = max(len(first.profile.terms), len(second.profile.terms)) <= _MOST_TERMS_OF_A_TERSE_ENTRY
-    return is_terse or likeness.cosine(first, second) >= _COSINE_FOR_THE_RULES
+    return are_terse(first.profile, second.profile) or likeness.cosine(first, second) >= _COSINE_FOR_THE_RULES
 
 
 def _with_verdict(link: Link, verdict: Verdict | None) -> Link:

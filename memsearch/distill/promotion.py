@@ -25,7 +25,7 @@ from memsearch.parsing.blocks import split_code, without_code
 from memsearch.reports import Group
 from memsearch.text.credentials import mask
 from memsearch.text.escaping import one_line
-from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, MARK, plain, read_marks, write_marks
+from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, MARK, listed_in, plain, read_marks, write_marks
 from memsearch.text.sentences import sentences
 
 # Bullets get a section of their own, since the user's last heading might be "Never" or "Deprecated".
@@ -216,7 +216,7 @@ def _own_fields(vote: Vote, kind: str) -> dict[str, str]:
 
 def _with_sources(marks: dict[str, str], votes: Sequence[Vote]) -> dict[str, str]:
     def joined(name: str, values: set[str]) -> str:
-        return ",".join(sorted(values.union(marks.get(name, "").split(",")) - {""}))
+        return ",".join(sorted(values.union(listed_in(marks, name))))
 
     fingerprints, ids = fingerprints_of(votes), {lasting_id(vote.project) for vote in votes}
     return marks | {"promoted": "", "of": joined("of", fingerprints), "from": joined("from", ids)}

@@ -61,7 +61,7 @@ def _overflow(index: File) -> Iterator[Finding]:
 
 
 def main_index(store: Sequence[File]) -> File | None:
-    return next((file for file in store if file.source.relative.lower() == "memory.md"), None)
+    return next((file for file in store if file.source.is_main_index), None)
 
 
 def unlisted_facts(store: Sequence[File]) -> list[File]:

@@ -15,6 +15,7 @@ from memsearch.formats.base import NewEntry
 from memsearch.formats.places import Destination
 from memsearch.formats.writer import Writer
 from memsearch.library import FileEntry
+from memsearch.search.redirects import remember_redirects
 from memsearch.text.credentials import has_credential
 from memsearch.workspace import Workspace
 
@@ -76,7 +77,7 @@ def _accept_merge(coverage: Coverage, finding: Finding, choice: pending.Choice) 
         records.remember_members(folders, {finding.id: finding.memos})
     outcome = apply(folders, draft.plan())
     outcome.raise_if_skipped()
-    records.remember_redirects(folders, redirects[finding.id])
+    remember_redirects(folders, redirects[finding.id])
     _pass_on_choices(coverage.workspace, finding, merge)
     return outcome
 

@@ -23,7 +23,7 @@ from memsearch.parsing.fields import Field, leading_label, role
 from memsearch.parsing.front_matter import read_front_matter
 from memsearch.parsing.headings import restore_breaks
 from memsearch.text.escaping import inert, list_item
-from memsearch.text.markup import CODE_SPAN, LIST_MARKER, MARK, write_marks
+from memsearch.text.markup import CODE_SPAN, LIST_MARKER, MARK, listed_in, write_marks
 from memsearch.text.sentences import blank_code
 from memsearch.text.terms import identifiers, terms, whole_words
 
@@ -266,7 +266,7 @@ def with_bookkeeping(text: str, survivor: ParsedEntry, absorbed: Sequence[Parsed
     """The survivor's new text, with lists united, the highest priority, and one comment that adds up the sightings."""
     entries = (survivor, *absorbed)
     marks = survivor.marks | {"seen": str(sum(entry.seen for entry in entries))}
-    if stands_for := [part for entry in entries for part in entry.marks.get("of", "").split(",") if part]:
+    if stands_for := [part for entry in entries for part in listed_in(entry.marks, "of")]:
         marks["of"] = ",".join(dict.fromkeys(stands_for))
     if survivor.marks:
         text = re.sub(rf"(?<!\s)\s*(?<!`){MARK.pattern}(?!`)", "", text)

@@ -9,10 +9,9 @@ from itertools import zip_longest
 
 from memsearch.compare.profiles import Profile, profile
 from memsearch.formats.catalog import load_limit
-from memsearch.formats.places import INDEX
 from memsearch.layouts.stores import Source
 from memsearch.library import File, FileEntry
-from memsearch.parsing.document import parse
+from memsearch.parsing.document import read_back
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.parsing.headings import read_heading
 from memsearch.paths import is_inside
@@ -59,7 +58,7 @@ class Memo:
     @property
     def is_always_loaded(self) -> bool:
         """Whether the agent reads it in every session, and not only on demand."""
-        return self.source.relative.lower() == INDEX.lower() or load_limit(self.source) is not None
+        return self.source.is_main_index or load_limit(self.source) is not None
 
     def former_keys(self) -> Iterator[tuple[str, str]]:
         """Its store and its key as release 5d24cd6 named them, by path, for each place where its project has been."""
@@ -109,11 +108,8 @@ def standing_alone(memos: Sequence[Memo]) -> list[Memo]:
 
 def rewritten(memo: Memo, text: str, absorbed: Sequence[Memo]) -> Memo | None:
     """The memo with this text, as the next run will read it. None if the text would not be one entry."""
-    split = {"fact": "file", "section": "section"}.get(memo.entry.shape, "auto")
-    found = parse(memo.source.path, text.encode(errors="replace"), split).entries
-    if len(found) != 1:
+    if (read := read_back(memo.source.path, memo.entry, text)) is None:
         return None
-    read = found[0]
     entry = replace(
         memo.entry,
         text=text,

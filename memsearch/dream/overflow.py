@@ -16,13 +16,13 @@ from memsearch.edits.diffing import decoded_pieces
 from memsearch.errors import Problem
 from memsearch.formats.catalog import format_of, load_limit
 from memsearch.formats.limits import LoadLimit
-from memsearch.formats.places import INDEX
 from memsearch.formats.sections import Section, sections_of
 from memsearch.formats.templates import title_of
 from memsearch.library import File, public_entry
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.reports import Group
+from memsearch.text.counting import counted
 from memsearch.text.credentials import has_credential, mask, without_private
 
 _POINTERS_HEADING = "Topic files"
@@ -66,7 +66,7 @@ def draft_moves(draft: Draft, files: Iterable[File], declined: Container[str]) -
     """Call this last, with the files that dream may edit. Lines that other steps of the draft change stay."""
     result, plan = Overflow([], {}, []), None
     for file in files:
-        limit = load_limit(file.source) if file.source.relative.lower() == INDEX.lower() else None
+        limit = load_limit(file.source) if file.source.is_main_index else None
         if limit is None or not limit.unloaded(file.document.text.lines):
             continue
         plan = plan or draft.plan()
@@ -80,7 +80,7 @@ def draft_moves(draft: Draft, files: Iterable[File], declined: Container[str]) -
             continue
         moves, fits = _chosen(file.document, sections, limit, after, _edited_lines(pieces))
         if moves:
-            reason = f"{limit}, so text moved into {len(moves)} topic file{'s' * (len(moves) > 1)}"
+            reason = f"{limit}, so text moved into {counted(len(moves), 'topic file')}"
             result.redirects[key] = _draft(draft, draft.step(key, reason), file, sections, moves)
             entries = tuple(public_entry(file.source, entry) for move in moves for entry in move.entries)
             result.moved.append(Group(id=key, reason=reason, entries=entries))
@@ -114,8 +114,8 @@ def _chosen(
 
     def take(first: int, last: int) -> None:
         nonlocal size, count
-        counted = [sizes[number] for number in range(first, last + 1) if number in sizes]
-        size, count = size - sum(counted), count - len(counted)
+        freed = [sizes[number] for number in range(first, last + 1) if number in sizes]
+        size, count = size - sum(freed), count - len(freed)
 
     staying = _staying_lines(document) | edited
     moves: list[_Move] = []

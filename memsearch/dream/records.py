@@ -9,7 +9,6 @@ from typing import NamedTuple
 from memsearch.config import Folders
 from memsearch.dream.memos import Memo
 from memsearch.edits import decline, declined
-from memsearch.search.redirects import Redirects
 from memsearch.state import Record
 
 
@@ -71,12 +70,6 @@ def remember_retained(folders: Folders, keys: Sequence[str]) -> None:
     if keys:
         with _Groups.update(folders) as record:
             record.retained.update(keys)
-
-
-def remember_redirects(folders: Folders, redirects: Mapping[str, str]) -> None:
-    if redirects:
-        with Redirects.update(folders) as record:
-            record.ids.update(redirects)
 
 
 def _at_most_twice(keys: Iterable[str]) -> list[str]:

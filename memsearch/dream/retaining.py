@@ -29,6 +29,7 @@ from memsearch.parsing.fields import role
 from memsearch.paths import is_inside
 from memsearch.text.credentials import mask
 from memsearch.text.escaping import one_line
+from memsearch.text.markup import listed_in
 
 _DECISION = r"d[eé]cisi(?:ons?|ones|ões)|decided|entscheidung(?:en)?|决定|决策|決定(?:事項)?|결정"
 _LESSON = r"lessons?|learn(?:ings?|ed|t)|gotchas?|pitfalls?|discovered (?:durable )?knowledge|教训|学び|교훈"
@@ -104,7 +105,7 @@ def _recurring(
         copies[memo.entry.fingerprint].append(memo)
     distinct = [memos[0] for memos in copies.values()]
     lasting = {memos[0] for memos in copies.values() if any(map(_may_last, memos))}
-    settled = {part for memo in known for part in (memo.entry.fingerprint, *memo.entry.marks.get("of", "").split(","))}
+    settled = {part for memo in known for part in (memo.entry.fingerprint, *listed_in(memo.entry.marks, "of"))}
     matches, barred = _compared(distinct, known, lasting, referee)
     for memo in sorted((memo for memo in distinct if memo in lasting), key=precedence):
         sure = [other for other, is_sure in matches[memo].items() if is_sure]

@@ -22,6 +22,7 @@ from memsearch.last_dream import LastDream, attempt
 from memsearch.library import HARMLESS_TO_A_PASS
 from memsearch.progress import Progress, silently
 from memsearch.reports import DreamReport, Group
+from memsearch.search.redirects import remember_redirects
 from memsearch.search.semantic import embed_ahead
 from memsearch.workspace import Workspace
 
@@ -128,7 +129,7 @@ def _apply(workspace: Workspace, planned: _Pass) -> Outcome:
     outcome = apply(folders, planned.plan)
     written = {step.key for step in planned.plan.steps}.difference(skip.key for skip in outcome.skipped)
     ended = (redirects for key, redirects in planned.redirects.items() if key in written)
-    records.remember_redirects(folders, {old: new for redirects in ended for old, new in redirects.items()})
+    remember_redirects(folders, {old: new for redirects in ended for old, new in redirects.items()})
     copied = (finding for finding in planned.findings if finding.outcome == "retained" and finding.id in written)
     records.remember_retained(
         folders, [key for found in copied for memo in found.memos for key in retention_keys(memo)]

@@ -13,7 +13,7 @@ _LIMIT = LoadLimit("Claude Code", 25_000, lines=200, skips_comments=True)
 
 class ClaudeFormat(Format):
     def load_limit(self, source: Source) -> LoadLimit | None:
-        return _LIMIT if source.relative.lower() == INDEX.lower() else None
+        return _LIMIT if source.is_main_index else None
 
     def loading_hint(self, store: Store, imported: Container[str]) -> str | None:
         is_made_up = store.project and store.layout.folder and not store.agent and not store.in_home

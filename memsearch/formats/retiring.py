@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memsearch.errors import MemsearchError
 from memsearch.parsing.blocks import split_code
-from memsearch.parsing.document import parse
+from memsearch.parsing.document import read_back
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.parsing.fields import leading_label
 from memsearch.parsing.front_matter import read_front_matter
@@ -29,7 +29,7 @@ def retired_text(entry: ParsedEntry, by: ParsedEntry | None = None) -> str:
     """The entry's text, saying that it no longer holds. `by` is named by its title, which every clone shares."""
     title = " ".join(re.sub(r"[\[\]()`]", " ", mask(by.title)).split()) if by and not by.private else ""
     for text in _retired_texts(entry, title):
-        if (read := _read_back(entry, text)) and read.retired:
+        if (read := read_back("", entry, text)) and read.retired:
             return text
     raise MemsearchError(f"{entry.id} has no place for a status; edit it by hand, or run: memsearch forget {entry.id}")
 
@@ -48,7 +48,7 @@ def pinned_text(entry: ParsedEntry) -> str:
     if entry.shape == "fact":
         texts = [_with_keys(lines, {"pinned": "true"})]
     for text in texts:
-        if (read := _read_back(entry, text)) and read.pinned and read.fingerprint == entry.fingerprint:
+        if (read := read_back("", entry, text)) and read.pinned and read.fingerprint == entry.fingerprint:
             return text
     raise MemsearchError(f"{entry.id} has no place for a pin; add 📌 to it by hand")
 
@@ -114,9 +114,3 @@ def _with_keys(lines: list[str], values: dict[str, str]) -> str:
 def _indent(entry: ParsedEntry) -> str:
     marker = LIST_MARKER.match(entry.text)
     return " " * marker.end() if marker else ""
-
-
-def _read_back(entry: ParsedEntry, text: str) -> ParsedEntry | None:
-    split = {"fact": "file", "section": "section"}.get(entry.shape, "auto")
-    found = parse("", text.encode(errors="replace"), split).entries
-    return found[0] if len(found) == 1 else None

@@ -16,7 +16,7 @@ _GLOBAL_LIMIT = LoadLimit("SWUST Code", 24_000)
 
 class SwustFormat(Format):
     def load_limit(self, source: Source) -> LoadLimit | None:
-        if source.relative.lower() != INDEX.lower():
+        if not source.is_main_index:
             return None
         return _PROJECT_LIMIT if source.project else _GLOBAL_LIMIT
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from memsearch.config import Folders, make_private_folder
+from memsearch.config import Folders, make_private_folder, private_opener
 from memsearch.index.rows import IndexedFile, Row, rows_of_files, rows_with_fingerprint
 from memsearch.layouts.stores import Source
 from memsearch.projects.identity import Project
@@ -54,7 +54,7 @@ def record_added(folders: Folders, project: Project | None, fingerprints: Iterab
         with suppress(OSError):
             make_private_folder(folders.state)
             path = os.path.join(folders.state, _LOG)
-            with open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as log:
+            with open(path, "ab", buffering=0, opener=private_opener) as log:
                 log.write(lines.encode())
 
 

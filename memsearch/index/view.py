@@ -39,7 +39,7 @@ class View:
     """`sources` are the files in reach. A file that two projects reach comes once for each."""
 
     def __init__(self, workspace: Workspace, survey: Survey, pace: Pace, *, everything: bool) -> None:
-        self.narrowed_to = workspace.current if workspace.is_inside_project and not everything else None
+        self.narrowed_to = workspace.narrowed_to(everything=everything)
         self.workspace, self.survey, self._pace = workspace, survey, pace
         self.failure: str | None = None
         """Why the index on disk could not be used."""

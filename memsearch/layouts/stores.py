@@ -78,6 +78,11 @@ class Source(NamedTuple):
         return self.store.project
 
     @property
+    def is_main_index(self) -> bool:
+        """Whether it is the MEMORY.md at the top of its store."""
+        return self.relative.lower() == "memory.md"
+
+    @property
     def address(self) -> str:
         """Names the file in every clone, after a move and on another machine. Checkouts of one project share it."""
         project, store = self.project, self.store

@@ -96,6 +96,13 @@ def parse(path: str, data: bytes, split: str = "auto") -> Document:
     )
 
 
+def read_back(path: str, entry: ParsedEntry, text: str) -> ParsedEntry | None:
+    """How this text would read in the entry's place. None if it would not be one entry."""
+    split = {"fact": "file", "section": "section"}.get(entry.shape, "auto")
+    found = parse(path, text.encode(errors="replace"), split).entries
+    return found[0] if len(found) == 1 else None
+
+
 def _conflict_problems(path: str, lines: set[int]) -> list[Problem]:
     return [Problem("conflict-markers", path, "leftover merge-conflict markers", min(lines) + 1)] if lines else []
 

@@ -13,6 +13,7 @@ from memsearch import __version__
 from memsearch.config import make_private_folder
 from memsearch.errors import MemsearchError, cause
 from memsearch.library import load_library
+from memsearch.paths import rename
 from memsearch.report.contents import Contents, gather
 from memsearch.text.counting import counted
 from memsearch.workspace import Workspace
@@ -78,7 +79,7 @@ def _write_privately(path: str, page: str) -> None:
         try:
             with open(descriptor, "w", encoding="utf-8", errors="replace", newline="\n") as file:
                 file.write(page)
-            os.replace(draft, path)
+            rename(draft, path)
         finally:
             with suppress(FileNotFoundError):
                 os.remove(draft)

@@ -26,6 +26,11 @@ def field_name(label: str) -> str:
     return label.strip(" :：*").lower()
 
 
+def listed_in(marks: Mapping[str, str], name: str) -> list[str]:
+    """The values of a mark such as `of=a,b`."""
+    return list(filter(None, marks.get(name, "").split(",")))
+
+
 def read_marks(text: str) -> dict[str, str]:
     """The pairs in comments such as `<!-- memsearch: seen=3 -->`. A bare key has the value ""."""
     if "<!-- memsearch:" not in text:
