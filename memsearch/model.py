@@ -26,6 +26,10 @@ class Entry:
     archived: bool = False
     stale: str | None = None
     """What the last dream found out of date in it. Only a search, a list and `show` fill it in."""
+    outdated: str | None = None
+    """The note on a passage of it that is no longer true, whether or not its file could be edited to hold that."""
+    see_also: tuple[str, ...] = ()
+    """The ids of the entries that replace it or disagree with it. A search shows them with it."""
 
 
 @dataclass(frozen=True, kw_only=True)
