@@ -4,6 +4,7 @@ A hook runs at every prompt and tool call, so this module loads no click, and ea
 """
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -50,6 +51,8 @@ def run(arguments: Sequence[str]) -> None:
 
 def answer(host: Host, name: str, payload: dict[str, Any]) -> str:
     """What the hook prints, which may be nothing. It only ever adds context."""
+    if os.environ.get("MEMSEARCH_HOOKS", "").lower() in ("off", "0", "false", "no"):
+        return ""
     if host.name != "cursor" and "cursor_version" in payload:
         # Cursor also runs the hooks that it finds in Claude Code's settings.
         return ""
@@ -135,6 +138,12 @@ class _Hook:
             automatic_checkpoint(self._workspace, event.session, progress.as_markdown())
         return ""
 
+    def end(self) -> str:
+        from memsearch.agents.cron import catch_up
+
+        catch_up(self._workspace.folders)
+        return ""
+
     def _was_compacted(self) -> bool:
         """Since the last call."""
         from memsearch.agents import transcript
@@ -214,6 +223,7 @@ _MOMENTS: dict[Moment, Callable[[_Hook], str]] = {
     "failure": _Hook.failure,
     "tool or failure": _Hook.tool_or_failure,
     "compaction": _Hook.compaction,
+    "end": _Hook.end,
 }
 
 

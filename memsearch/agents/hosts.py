@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from memsearch.config import folder_from_environment, home_folder
 from memsearch.layouts.home import claude_folder, codex_folder, gemini_folder, gemini_instructions
 
-Moment = Literal["start", "subagent", "prompt", "tool", "failure", "tool or failure", "compaction"]
+Moment = Literal["start", "subagent", "prompt", "tool", "failure", "tool or failure", "compaction", "end"]
 
 
 class Host(NamedTuple):
@@ -32,6 +32,10 @@ class Host(NamedTuple):
     servers_file: Callable[[], str]
     skills_folder: Callable[[], str]
 
+    commands_folder: Callable[[], str] | None = None
+    """Where a user's command is `NAME.toml`. Without it, a command is the skill of that name."""
+    command_sign: str = "/"
+    """What the user types before a command's name."""
     plain_events: tuple[str, ...] = ()
     """The events at which plain output reaches the model. The others need JSON."""
     cap_unit: Literal["utf-16-le", "utf-8"] = "utf-16-le"
@@ -75,6 +79,7 @@ CLAUDE = Host(
         "PreToolUse": "tool",
         "PostToolUseFailure": "failure",
         "PreCompact": "compaction",
+        "SessionEnd": "end",
     },
     shell_tools=("Bash", "PowerShell"),
     edit_tools=("Edit", "MultiEdit", "Write", "NotebookEdit"),
@@ -104,6 +109,7 @@ CODEX = Host(
         "PreToolUse": "tool",
         "PostToolUse": "failure",
         "PreCompact": "compaction",
+        "SessionEnd": "end",
     },
     shell_tools=("Bash",),
     edit_tools=("apply_patch",),
@@ -116,6 +122,7 @@ CODEX = Host(
     servers_file=lambda: os.path.join(codex_folder(), "config.toml"),
     server_variables={},
     skills_folder=_shared_skills,
+    command_sign="$",
     approval="Start `codex` and trust the new hooks when it asks, or under /hooks. Until then it skips them.",
 )
 GEMINI = Host(
@@ -127,6 +134,7 @@ GEMINI = Host(
         "BeforeAgent": "prompt",
         "AfterTool": "tool or failure",
         "PreCompress": "compaction",
+        "SessionEnd": "end",
     },
     shell_tools=("run_shell_command",),
     edit_tools=("replace", "write_file"),
@@ -141,6 +149,7 @@ GEMINI = Host(
     timeout_unit=1000,
     servers_file=lambda: os.path.join(gemini_folder(), "settings.json"),
     skills_folder=_shared_skills,
+    commands_folder=lambda: os.path.join(gemini_folder(), "commands"),
     allows_tools_in="policy",
     approval="Trust each project's folder when Gemini CLI asks. It starts the server only in trusted folders.",
 )
@@ -154,6 +163,7 @@ CURSOR = Host(
         "postToolUse": "tool",
         "postToolUseFailure": "failure",
         "preCompact": "compaction",
+        "sessionEnd": "end",
     },
     shell_tools=("Shell",),
     edit_tools=("Write",),
@@ -168,6 +178,6 @@ CURSOR = Host(
     server_variables={"CLAUDE_PROJECT_DIR": "${workspaceFolder}"},
     starts_from_desktop=True,
     skills_folder=lambda: os.path.join(_cursor_folder(), "skills"),
-    approval="Enable the server in Cursor's settings, and allow `query`, `show`, `context` and `review` when it asks.",
+    approval="Enable the server in Cursor's settings, and allow the tools that only read when it asks.",
 )
 HOSTS = {host.name: host for host in (CLAUDE, CODEX, GEMINI, CURSOR)}
