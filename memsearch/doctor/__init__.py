@@ -1,1 +1,1 @@
-"""`doctor`: find what is wrong with memory files. `run` checks them, `fixes` mends them, `staleness` serves dream."""
+"""`doctor`: find what is wrong with memory files. `run` checks them, and `fixes` mends them."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from memsearch.consolidate.staleness import StaleReference
 from memsearch.errors import Problem
 from memsearch.text.credentials import mask
 
@@ -43,6 +44,11 @@ def finding(code: str, path: str, line: int, message: str, fix: str, *, is_doubt
 def listed(things: Sequence[object]) -> str:
     """The first few, for a finding that stands for many."""
     return ", ".join(map(str, things[:_MOST_LISTED])) + ", …" * (len(things) > _MOST_LISTED)
+
+
+def stale_finding(found: StaleReference) -> Finding:
+    fix = f"write {found.correction}" if found.correction else "correct the entry, or delete what no longer holds"
+    return finding("stale-reference", found.file.source.path, found.reference.line, found.message, fix)
 
 
 def reading_findings(problems: Iterable[Problem]) -> Iterator[Finding]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from memsearch import edits
+from memsearch.consolidate.staleness import record_stale, stale_references
 from memsearch.doctor.indexes import dead_links, editable_stores, is_index, unlisted_facts
-from memsearch.doctor.staleness import record_stale, stale_references
 from memsearch.edits.permission import Repositories
 from memsearch.errors import MemsearchError, Problem
 from memsearch.formats.catalog import format_of

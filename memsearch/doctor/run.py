@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from memsearch import pending
+from memsearch.consolidate.staleness import stale_references
 from memsearch.doctor.entries import missing_fields, repeats, too_many_entries, vague_entries
 from memsearch.doctor.files import (
     case_twins,
@@ -14,10 +15,9 @@ from memsearch.doctor.files import (
     unclosed_fences,
     unclosed_private,
 )
-from memsearch.doctor.findings import Finding, reading_findings
+from memsearch.doctor.findings import Finding, reading_findings, stale_finding
 from memsearch.doctor.indexes import editable_stores, index_findings
 from memsearch.doctor.schedule import stalled_dream
-from memsearch.doctor.staleness import stale_references
 from memsearch.library import Library, load_library
 from memsearch.workspace import Workspace
 
@@ -37,7 +37,7 @@ def doctor(workspace: Workspace, *, everything: bool = False, library: Library |
     library = library or load_library(workspace, everything=everything)
     findings = {
         *check_library(library, pending.unanswered(workspace.folders)),
-        *(found.finding() for found in stale_references(library.files)),
+        *map(stale_finding, stale_references(library.files)),
         *(() if workspace.has_roots else stalled_dream(workspace.folders)),
     }
     errors = sum(finding.severity == "error" for finding in findings)

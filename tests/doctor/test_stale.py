@@ -6,8 +6,8 @@ import os
 import pytest
 
 from memsearch import stale
+from memsearch.consolidate.staleness import record_stale
 from memsearch.doctor.run import doctor
-from memsearch.doctor.staleness import record_stale
 from memsearch.library import load_library
 from memsearch.workspace import Workspace
 from tests.helpers import git, write
