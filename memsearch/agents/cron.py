@@ -1,15 +1,20 @@
-"""The nightly line in the user's crontab."""
+"""The nightly run: its line in the user's crontab, and catching up on a night that cron missed."""
 
 import os
 import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime, timedelta
 
 from memsearch.agents.launch import program, steering_environment
-from memsearch.config import home_folder
+from memsearch.config import Folders, home_folder, make_private_folder
+from memsearch.doctor.schedule import Schedule
 from memsearch.errors import MemsearchError, cause
+from memsearch.last_dream import LastDream
+from memsearch.text.dates import read_time
 
 _NIGHTLY = "17 3 * * *"
 _TAG = "# added by memsearch setup cron"
@@ -18,8 +23,46 @@ _OWN_LINE = re.compile(rf"^[ \t]*(?P<when>@\w+|[\d*]\S*(?:[ \t]+\S+){{4}})[ \t].
 _LONGEST_COMMAND = 998
 _NO_CRONTAB_YET = re.compile(r"(?i)no crontab|can't open .{0,300}no such file")
 _WAIT_SECONDS = 60
+# The longest that a day can be, when the clocks go back.
+_DAY = timedelta(hours=25)
+# They tell Claude Code, which may be the judge, that it is running inside one of its own sessions.
+_SESSION_VARIABLES = ("CLAUDECODE", "CLAUDE_PROJECT_DIR")
 
-NO_CRON = "no crontab program on PATH; docs/agents/scheduling.md covers systemd, launchd and Task Scheduler"
+
+def catch_up(folders: Folders) -> None:
+    """Start the nightly run in the background, if the user asked for one and a whole day has passed without it."""
+    asked = read_time(Schedule.read(folders).installed)
+    if asked is None or datetime.now(UTC) - max(asked, read_time(LastDream.read(folders).last_attempt) or asked) < _DAY:
+        return
+    variables = {name: value for name, value in os.environ.items() if name not in _SESSION_VARIABLES}
+    # A host waits for whatever holds its pipes, and ends its hooks' process group. And dream edits the repository
+    # that it starts in, even a stranger's.
+    subprocess.Popen(
+        [*program(), "dream", "--nightly"],
+        cwd=home_folder(),
+        env=variables | steering_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
+@contextmanager
+def nightly_lock(folders: Folders) -> Iterator[bool]:
+    """Gives False at once if another nightly run is under way. The system frees the lock of one that was killed."""
+    from filelock import FileLock, Timeout
+
+    with ExitStack() as held:
+        try:
+            make_private_folder(folders.state)
+            lock = held.enter_context(FileLock(os.path.join(folders.state, "nightly.lock"), timeout=0, mode=0o600))
+        except Timeout:
+            lock = None
+        except OSError as error:
+            raise MemsearchError(f"{folders.state}: {cause(error)}") from error
+        yield lock is not None
 
 
 def has_cron() -> bool:
@@ -68,7 +111,7 @@ def _command(judge_folders: Sequence[str]) -> str:
         # On macOS, Claude Code finds its login in the keychain by this name.
         variables["USER"] = user
     words = [*(f"{name}={_quoted(value)}" for name, value in variables.items()), *map(_quoted, program())]
-    command = f"cd {_quoted(home_folder())} && {' '.join(words)} dream >/dev/null {_TAG}"
+    command = f"cd {_quoted(home_folder())} && {' '.join(words)} dream --nightly >/dev/null {_TAG}"
     if len(os.fsencode(command)) > _LONGEST_COMMAND:
         raise MemsearchError(f"too long for cron; put it in a script and schedule that: {command}")
     return command

@@ -1,4 +1,4 @@
-"""What set-up writes for one host: hooks, the MCP server, permission for its reading tools, and the skill."""
+"""What set-up writes for one host: hooks, the MCP server, permission for its reading tools, the skill and commands."""
 
 import hashlib
 import json
@@ -9,8 +9,18 @@ from functools import partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+import tomlkit
+
 from memsearch.agents.hosts import HOSTS, Host
-from memsearch.agents.launch import arguments_of, program, shell_line, steering_environment
+from memsearch.agents.launch import (
+    arguments_of,
+    command_file,
+    program,
+    shell_line,
+    skill_file,
+    spare_name,
+    steering_environment,
+)
 from memsearch.agents.settings import (
     SERVER_NAME,
     TOML_SERVERS,
@@ -24,9 +34,10 @@ from memsearch.agents.settings import (
 from memsearch.errors import Problem
 from memsearch.paths import read_small_file
 from memsearch.text.decoding import decode
-from memsearch.text.markup import write_marks
+from memsearch.text.markup import read_marks, write_marks
 
-READING_TOOLS = ("query", "show", "context", "review")
+READING_TOOLS = ("query", "show", "context", "review", "dream", "distill")
+COMMANDS = ("dream", "distill")
 _HOOK_TIMEOUT_SECONDS = 20
 
 
@@ -48,7 +59,8 @@ class _Edit(NamedTuple):
 
 def files_of(host: Host) -> list[str]:
     """Every file that set-up may write for it."""
-    return [*dict.fromkeys(edit.path for edit in _edits(host)), _policy_file(host), skill_file(host)]
+    commands = (command_file(host, one) for name in COMMANDS for one in (name, spare_name(name)))
+    return [*{edit.path for edit in _edits(host)}, _policy_file(host), skill_file(host, "memsearch"), *commands]
 
 
 def plan_host(host: Host, problems: list[Problem], *, remove: bool) -> Iterator[Part]:
@@ -63,8 +75,9 @@ def plan_host(host: Host, problems: list[Problem], *, remove: bool) -> Iterator[
         policy = _sealed(_policy_file(host), _policy(), problems, remove=remove, comment="# ")
         yield Part("permissions", policy, ", ".join(READING_TOOLS))
     if not (remove and _is_skill_shared(host)):
-        skill = files("memsearch.agents").joinpath("plugin/skills/memsearch/SKILL.md").read_bytes()
-        yield Part("skill", _sealed(skill_file(host), decode(skill).lines, problems, remove=remove))
+        yield Part("skill", _sealed(skill_file(host, "memsearch"), _skill("memsearch"), problems, remove=remove))
+    for name in COMMANDS:
+        yield from _plan_command(host, name, problems, remove=remove)
 
 
 def _edits(host: Host) -> Iterator[_Edit]:
@@ -208,16 +221,49 @@ def _policy() -> list[str]:
     return ["[[rule]]", f"toolName = {names}", 'decision = "allow"', "priority = 100"]
 
 
-def skill_file(host: Host) -> str:
-    return os.path.join(host.skills_folder(), "memsearch", "SKILL.md")
+def _skill(name: str) -> list[str]:
+    """The plugin's copy is the one text from which every host's is made."""
+    return files("memsearch.agents").joinpath(f"plugin/skills/{name}/SKILL.md").read_text("utf-8").splitlines()
 
 
 def _is_skill_shared(host: Host) -> bool:
     """Whether another host that reads the same copy is still set up."""
-    others = (other for other in HOSTS.values() if other is not host and skill_file(other) == skill_file(host))
+    others = (other for other in HOSTS.values() if other is not host and other.skills_folder() == host.skills_folder())
     return any(
         f"--host {other.name}" in read_small_file(os.path.join(other.folder(), other.hooks_file)) for other in others
     )
+
+
+def _plan_command(host: Host, name: str, problems: list[Problem], *, remove: bool) -> Iterator[Part]:
+    """Where the user has a command of this name, ours takes its spare name, and goes from under the other."""
+    chosen = spare_name(name) if _is_taken(host, name) else name
+    for one in (name, spare_name(name)):
+        path, is_wanted = command_file(host, one), one == chosen and not remove
+        if is_wanted or _was_ours(path):
+            lines, comment = _command_lines(name, one, as_toml=bool(host.commands_folder))
+            rewrite = _sealed(path, lines, problems, remove=not is_wanted, comment=comment)
+            yield Part(f"command {host.command_sign}{one}", rewrite)
+
+
+def _is_taken(host: Host, name: str) -> bool:
+    """A file of ours would hide the user's command, even if that is in another of the places that hosts read."""
+    elsewhere = (os.path.join("commands", f"{name}.md"), os.path.join("skills", name, "SKILL.md"))
+    paths = (command_file(host, name), skill_file(host, name), *(os.path.join(host.folder(), p) for p in elsewhere))
+    return any(os.path.lexists(path) and not _was_ours(path) for path in paths)
+
+
+def _was_ours(path: str) -> bool:
+    """Set-up wrote it, though the user may have edited it since."""
+    return "skill" in read_marks(read_small_file(path))
+
+
+def _command_lines(name: str, installed_as: str, *, as_toml: bool) -> tuple[list[str], str]:
+    """The lines of the command's file, and what starts a comment in it."""
+    opening, _, description, *rest = _skill(name)
+    if not as_toml:
+        return [opening, f"name: {installed_as}", description, *rest], ""
+    prompt = tomlkit.string("\n".join(rest[rest.index(opening) + 1 :]), multiline=True)
+    return tomlkit.dumps({"description": description.partition(": ")[2], "prompt": prompt}).splitlines(), "# "
 
 
 def _sealed(path: str, lines: list[str], problems: list[Problem], *, remove: bool, comment: str = "") -> Rewrite:
@@ -227,7 +273,7 @@ def _sealed(path: str, lines: list[str], problems: list[Problem], *, remove: boo
         return comment + write_marks({"skill": hashlib.sha256("\n".join(lines).encode()).hexdigest()[:12]})
 
     before = read_bytes(path)
-    if before and (found := decode(before).lines)[-1:] != [seal(found[:-1])]:
+    if before is not None and (found := decode(before).lines)[-1:] != [seal(found[:-1])]:
         problems.append(Problem("edited-skill", path, "left as it is, since it is not as memsearch wrote it"))
         return Rewrite(path, before, before)
     return Rewrite(path, before, None if remove else "\n".join([*lines, seal(lines), ""]).encode())

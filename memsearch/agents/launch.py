@@ -1,4 +1,4 @@
-"""How another program starts this memsearch, with none of the user's shell set-up to help it."""
+"""How another program starts this memsearch, with none of the user's shell set-up to help it, and how a user does."""
 
 import os
 import re
@@ -6,6 +6,8 @@ import shlex
 import sys
 from collections.abc import Sequence
 from itertools import pairwise
+
+from memsearch.agents.hosts import Host
 
 # Each moves memsearch's own files, a memory store, the user's git identity or the semantic model.
 _STEERING_VARIABLES = (
@@ -61,6 +63,24 @@ def arguments_of(words: Sequence[str], command: str) -> list[str] | None:
         if _is_script(word) and following == command:
             return list(words[position + 2 :])
     return None
+
+
+def skill_file(host: Host, name: str) -> str:
+    return os.path.join(host.skills_folder(), name, "SKILL.md")
+
+
+def command_file(host: Host, name: str) -> str:
+    return os.path.join(host.commands_folder(), f"{name}.toml") if host.commands_folder else skill_file(host, name)
+
+
+def spare_name(name: str) -> str:
+    """For a command whose own name the user has given to another."""
+    return f"memsearch-{name}"
+
+
+def typed_command(host: Host, name: str) -> str:
+    """What the user types in this host, such as `/dream`."""
+    return host.command_sign + (spare_name(name) if os.path.exists(command_file(host, spare_name(name))) else name)
 
 
 def _is_script(path: str) -> bool:

@@ -136,11 +136,11 @@ def _respell_toml(text: str, settings: Settings) -> str:
     if isinstance(document.get(TOML_SERVERS), tomlkit.items.InlineTable):
         return _respell_inline(document, server)
     # Set in place, tomlkit parts comments from their tables, and can pull later top-level keys into the new table.
-    others = _without_own_tables(text)
-    if server is None:
-        return others
-    gap = "" if not others else "\n" if others.endswith("\n") else "\n\n"
-    return others + gap + tomlkit.dumps({TOML_SERVERS: {SERVER_NAME: server}})
+    is_unended = bool(text) and not text.endswith("\n")
+    text = _without_own_tables(text + "\n" * is_unended)
+    if server is not None:
+        text += "\n" * bool(text) + tomlkit.dumps({TOML_SERVERS: {SERVER_NAME: server}})
+    return text.removesuffix("\n") if is_unended else text
 
 
 def _update_table(table: Any, wanted: Settings) -> None:

@@ -3,21 +3,27 @@
 import datetime
 import json
 import os
+import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from memsearch.agents import cron
 from memsearch.agents.hosts import HOSTS, Host
-from memsearch.agents.install import Part, files_of, plan_host, skill_file
-from memsearch.agents.launch import program
+from memsearch.agents.install import COMMANDS, Part, files_of, plan_host
+from memsearch.agents.launch import program, typed_command
 from memsearch.agents.settings import Settings, child, read_bytes, rewrite_settings, save, tidy
-from memsearch.config import Config, Folders, load_config, make_private_folder
+from memsearch.config import AGENT_JUDGES, Config, Folders, JudgeConfig, load_config, make_private_folder
 from memsearch.doctor.schedule import Schedule
-from memsearch.errors import MemsearchError, Problem
+from memsearch.errors import Problem
 from memsearch.workspace import Workspace
 
 TARGETS = (*HOSTS, "judge", "git", "cron")
+
+_WHAT_A_JUDGE_SEES = (
+    "your memory and instruction files, with credentials masked, but no private entry and no project in `opt_out`"
+)
+_CATCHING_UP = "when you end a session of an agent that is set up, as by `memsearch setup claude`."
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ def setup_judge(
     rewrite = rewrite_settings(folders.config_file, read_bytes(folders.config_file), change)
     parts = _changed([Part("judge", rewrite, json.dumps(table, ensure_ascii=False))])
     changes = _changes(parts, remove=remove)
-    notes = [] if remove else ["From now on, dream and distill send pairs of entries to it, with credentials masked."]
+    notes = [] if remove else [f"From now on, dream and distill send it {_WHAT_A_JUDGE_SEES}."]
     if dry_run:
         return SetupReport(changes)
     warnings: list[str] = []
@@ -92,10 +98,14 @@ def _connect(host: Host, *, remove: bool, dry_run: bool) -> SetupReport:
     parts = _changed(plan_host(host, problems, remove=remove))
     if not dry_run:
         problems += _saved(parts)
-        if remove:
-            with suppress(OSError):
-                os.rmdir(os.path.dirname(skill_file(host)))
+        for part in parts:
+            if part.rewrite.after is None and part.rewrite.path.endswith("SKILL.md"):
+                with suppress(OSError):
+                    os.rmdir(os.path.dirname(part.rewrite.path))
     notes = ["This takes effect in the agent's next session."] if parts and not dry_run else []
+    if not (remove or dry_run):
+        dream, distill = (typed_command(host, name) for name in COMMANDS)
+        notes.append(f"Type {dream} to tidy a project's memory, and {distill} to share what projects have learned.")
     notes += [] if remove else [host.approval]
     return SetupReport(_changes(parts, remove=remove), tuple(map(str, problems)), tuple(notes))
 
@@ -104,23 +114,35 @@ def _schedule(config: Config, *, remove: bool, dry_run: bool) -> SetupReport:
     from memsearch.compare.judge.setup import CronNeeds, cron_needs
 
     has_cron = cron.has_cron()
-    if not (has_cron or remove or dry_run):
-        raise MemsearchError(cron.NO_CRON)
     needs = CronNeeds() if remove else cron_needs(config)
     before = cron.read_crontab() if has_cron else ""
-    after = cron.without_dream(before) if remove else cron.with_dream(before, needs.folders)
+    after = cron.with_dream(before, needs.folders) if has_cron and not remove else cron.without_dream(before)
+    was_scheduled = bool(Schedule.read(config.folders).installed)
     if not dry_run:
-        was_scheduled = bool(Schedule.read(config.folders).installed)
         if after != before:
             cron.write_crontab(after)
         if was_scheduled == remove:
-            # `doctor` reads this, to tell whether a dream is overdue.
+            # By this, `doctor` and the end of a session tell whether a dream is overdue.
             with Schedule.update(config.folders) as schedule:
                 schedule.installed = (
                     None if remove else datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
                 )
-    changes = () if after == before else (_change("nightly dream", None, cron.own_line(after), remove=remove),)
-    return SetupReport(changes, needs.warnings if has_cron else (cron.NO_CRON,))
+    is_changed = after != before if has_cron else was_scheduled == remove
+    change = _change("nightly dream", None if has_cron else config.folders.state, cron.own_line(after), remove=remove)
+    note = "A run that cron misses starts" if has_cron else "There is no crontab here, so dream runs once a day,"
+    return SetupReport((change,) * is_changed, needs.warnings, () if remove else (f"{note} {_CATCHING_UP}",))
+
+
+def judge_offer() -> tuple[str, str] | None:
+    """An agent on PATH that could judge at night, and what the user should know first. None if there is a judge."""
+    name = next(filter(shutil.which, AGENT_JUDGES), None)
+    if name is None or load_config().judge:
+        return None
+    return name, (
+        f"Without a model, the night only merges repeats. With {name} as its judge, it also finds what is outdated.\n"
+        f"{name} would be sent {_WHAT_A_JUDGE_SEES}.\n"
+        f"A run sends at most {JudgeConfig(name).budget:,} characters (`judge.budget`), on your account."
+    )
 
 
 def _changed(parts: Iterable[Part]) -> list[Part]:
@@ -132,7 +154,10 @@ def _saved(parts: Iterable[Part]) -> list[Problem]:
 
 
 def _changes(parts: Iterable[Part], *, remove: bool) -> tuple[Change, ...]:
-    return tuple(_change(part.name, part.rewrite.path, part.detail, remove=remove) for part in parts)
+    return tuple(
+        _change(part.name, part.rewrite.path, part.detail, remove=remove or part.rewrite.after is None)
+        for part in parts
+    )
 
 
 def _change(part: str, path: str | None, detail: str, *, remove: bool) -> Change:

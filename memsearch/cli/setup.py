@@ -4,9 +4,9 @@ import textwrap
 
 import click
 
-from memsearch.agents.setup import TARGETS, Change, setup, setup_judge
+from memsearch.agents.setup import TARGETS, Change, SetupReport, judge_offer, setup, setup_judge
 from memsearch.cli.arguments import json_option
-from memsearch.cli.output import print_json, say, short_path, styled, warn
+from memsearch.cli.output import is_interactive, print_json, say, short_path, styled, warn
 
 _PLANNED = {"set": "Would set up", "remove": "Would remove"}
 _DONE = {"set": "Set up", "remove": "Removed"}
@@ -26,12 +26,12 @@ def setup_command(
 ) -> None:
     """Connect an agent, a judge, git or cron.
 
-    An agent gets hooks, the MCP server and a skill. Your other settings stay as they are, and a second run only
-    upgrades what is out of date.
+    An agent gets hooks, the MCP server, a skill, and the commands /dream and /distill. Your other settings stay as
+    they are, and a second run only upgrades what is out of date.
 
-    `judge` tests and saves the model that settles unsure pairs. USE is claude, codex, gemini, the URL of an
-    OpenAI-compatible API, or a command after `--`. `git` installs a merge driver for this repository's memory.
-    `cron` schedules a nightly dream.
+    `judge` tests and saves the model that reads memory for dream and distill. USE is claude, codex, gemini, the URL
+    of an OpenAI-compatible API, or a command after `--`. `git` installs a merge driver for this repository's memory.
+    `cron` schedules a nightly dream. One that is missed starts when an agent's session ends.
     """
     if target == "judge":
         report = setup_judge(use, remove=remove, dry_run=dry_run, **judge)
@@ -39,10 +39,20 @@ def setup_command(
         raise click.UsageError("USE, --model, --key-variable and --key-file are only for `setup judge`.")
     else:
         report = setup(target, remove=remove, dry_run=dry_run)
-    warn(report.warnings)
     if as_json:
+        warn(report.warnings)
         print_json({"target": target, "dry_run": dry_run, "changes": report.changes, "notes": report.notes})
         return
+    _print_report(report, remove=remove, dry_run=dry_run)
+    if target == "cron" and not (remove or dry_run) and is_interactive() and (offer := judge_offer()):
+        name, terms = offer
+        say(f"\n{terms}")
+        if click.confirm(f"Use {name} as the judge?", default=False):
+            _print_report(setup_judge([name]))
+
+
+def _print_report(report: SetupReport, *, remove: bool = False, dry_run: bool = False) -> None:
+    warn(report.warnings)
     for change in report.changes:
         _print_change(change, dry_run=dry_run)
     if not report.changes:

@@ -5,13 +5,15 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import pexpect
 import pytest
 
 from memsearch.agents.setup import setup, setup_judge
+from memsearch.config import load_config
 from memsearch.doctor.schedule import Schedule
 from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace
-from tests.helpers import write, write_config
+from tests.helpers import command_line, run, write, write_config
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no cron")
 
@@ -88,11 +90,41 @@ def test_a_listing_that_fails_never_wipes_the_table(crontab, message, remove):
     assert record() is None
 
 
-def test_without_cron_the_error_names_the_alternatives(crontab):
+def test_without_cron_the_run_is_left_to_the_end_of_a_session(crontab):
     crontab.script.unlink()
-    with pytest.raises(MemsearchError, match="systemd"):
-        schedule()
-    assert schedule(dry_run=True).changes
+    assert schedule(dry_run=True).changes and record() is None
+    report = schedule()
+    assert report.changes and "no crontab" in report.notes[0] and record()
+    assert schedule().changes == ()
+    assert schedule(remove=True).changes and record() is None
+
+
+def test_the_line_of_an_older_release_is_upgraded_in_place(crontab):
+    write(crontab.table, "5 4 * * * cd / && /old/memsearch dream >/dev/null # added by memsearch setup cron\n")
+    schedule()
+    [line] = crontab.table.read_text().splitlines()
+    assert line.startswith("5 4 * * * ") and " -P -m memsearch dream --nightly " in line
+
+
+@pytest.mark.parametrize("variable", ["HERMES_HOME", "COPILOT_HOME", "OPENCLAW_WORKSPACE_DIR", "HF_HUB_CACHE"])
+def test_the_night_and_codex_see_the_folders_that_the_shell_sees(home, monkeypatch, variable):
+    monkeypatch.setenv(variable, "/srv/moved")
+    assert f" {variable}=/srv/moved " in schedule().changes[0].detail
+    setup("codex")
+    assert f'{variable} = "/srv/moved"' in (home / ".codex/config.toml").read_text()
+
+
+@pytest.mark.parametrize("reply", ["", "n", "y"])
+def test_at_a_terminal_the_agent_is_offered_as_judge_and_needs_a_yes(crontab, home, reply):
+    agent = write(crontab.script.with_name("codex"), '#!/bin/sh\n: > "$0.ran"\necho "{\\"operations\\": []}"\n')
+    agent.chmod(0o755)
+    assert "judge" not in run("setup", "cron").stdout
+    with pexpect.spawn(sys.executable, command_line("setup", "cron")[1:], encoding="utf-8", timeout=120) as terminal:
+        terminal.expect_exact("Use codex as the judge? [y/N]")
+        assert "credentials masked" in terminal.before and "200,000 characters" in terminal.before
+        terminal.sendline(reply)
+        terminal.expect(pexpect.EOF)
+    assert agent.with_suffix(".ran").exists() == bool(load_config().judge) == (reply == "y")
 
 
 @pytest.mark.parametrize(("folder", "reason"), [("/a\nb", "line break"), ("/" + "a" * 1000, "too long")])

@@ -9,11 +9,11 @@ import pytest
 
 from memsearch.agents.hosts import CLAUDE, HOSTS
 from memsearch.agents.install import READING_TOOLS, add_hooks, server_entry
-from memsearch.agents.launch import shell_line
+from memsearch.agents.launch import shell_line, typed_command
 from memsearch.agents.settings import parse_json
 from memsearch.agents.setup import setup
 from memsearch.errors import MemsearchError
-from tests.helpers import run, run_json, snapshot, write, write_config
+from tests.helpers import CHECKOUT, run, run_json, snapshot, write, write_config
 
 FILES = {
     "claude": ".claude.json",
@@ -40,7 +40,6 @@ env = { TIDES = "zqprivate" }
 [profiles.offline]
 model = "tiny"
 """
-SKILL = ".claude/skills/memsearch/SKILL.md"
 HOOKS = ".claude/settings.json"
 
 
@@ -92,6 +91,7 @@ def test_other_settings_keep_their_bytes(home, host, start, newline):
         '[mcp_servers]\ntides = {command = "tides"}\n',
         '[mcp_servers.tides]\ncommand = "tides"\n[tui]\nbell = true\n[mcp_servers.moon]\ncommand = "moon"\n\n',
         "[mcp_servers]\n",
+        '[mcp_servers.tides]\ncommand = "no final newline"',
     ],
 )
 def test_every_spelling_of_the_codex_table_works(home, original):
@@ -271,6 +271,57 @@ def test_the_plugin_holds_what_set_up_writes():
     assert json.loads((plugin / "hooks/hooks.json").read_text()) == hooks
     servers = {"memsearch": server_entry(CLAUDE, ["memsearch"])}
     assert json.loads((plugin / ".mcp.json").read_text()) == {"mcpServers": servers}
+    [listed] = json.loads((CHECKOUT / ".claude-plugin/marketplace.json").read_text())["plugins"]
+    manifest = json.loads((CHECKOUT / listed["source"] / ".claude-plugin/plugin.json").read_text())
+    assert listed["name"] == manifest["name"]
+
+
+@pytest.mark.parametrize("name", ["dream", "distill"])
+def test_every_host_gets_each_command_from_one_text(home, name):
+    _, header, body = (files("memsearch.agents") / f"plugin/skills/{name}/SKILL.md").read_text("utf-8").split("---\n")
+    for host in HOSTS:
+        assert f"{'$' if host == 'codex' else '/'}{name} " in "".join(connect(host).notes)
+    for folder in (".claude", ".agents", ".cursor"):
+        assert (home / folder / "skills" / name / "SKILL.md").read_text("utf-8").startswith(f"---\n{header}---\n{body}")
+    command = tomllib.loads((home / ".gemini" / "commands" / f"{name}.toml").read_text("utf-8"))
+    assert command["prompt"].strip() == body.strip() and f"description: {command['description']}\n" in header
+    # Gemini CLI would run or expand these.
+    assert not any(mark in body for mark in ("!{", "@{", "{{"))
+
+
+@pytest.mark.parametrize(
+    ("host", "theirs", "content"),
+    [
+        ("claude", ".claude/skills/dream/SKILL.md", "Sleep on it.\n"),
+        ("claude", ".claude/skills/dream/SKILL.md", ""),
+        ("claude", ".claude/commands/dream.md", "Sleep on it.\n"),
+        ("codex", ".agents/skills/dream/SKILL.md", "Sleep on it.\n"),
+        ("codex", ".codex/skills/dream/SKILL.md", "Sleep on it.\n"),
+        ("gemini", ".gemini/commands/dream.toml", 'prompt = "Sleep on it."\n'),
+        ("cursor", ".cursor/commands/dream.md", "Sleep on it.\n"),
+    ],
+)
+def test_a_command_of_the_users_is_neither_replaced_hidden_nor_removed(home, host, theirs, content):
+    write(home / theirs, content)
+    before = snapshot(home)
+    report = connect(host)
+    commands = [change.part[len("command /") :] for change in report.changes if change.part.startswith("command")]
+    assert commands == ["memsearch-dream", "distill"] and not report.warnings
+    assert typed_command(HOSTS[host], "dream")[1:] == "memsearch-dream"
+    assert not any(b"name: dream" in data for data in snapshot(home).values())
+    assert connect(host).changes == ()
+    assert not connect(host, remove=True).warnings
+    assert snapshot(home) == before
+
+
+def test_our_command_gives_way_to_a_later_one_of_the_users_and_comes_back_when_that_goes(home):
+    connect("claude")
+    theirs = write(home / ".claude/commands/dream.md", "Sleep on it.\n")
+    assert [change.action for change in connect("claude").changes] == ["remove", "set"]
+    assert sorted(os.listdir(home / ".claude/skills")) == ["distill", "memsearch", "memsearch-dream"]
+    theirs.unlink()
+    connect("claude")
+    assert sorted(os.listdir(home / ".claude/skills")) == ["distill", "dream", "memsearch"]
 
 
 @pytest.mark.parametrize("step", ["write_change", "rename"])
@@ -322,14 +373,15 @@ def test_the_program_ignores_modules_in_the_agents_folder(home):
     assert subprocess.run([server["command"], *server["args"], "--help"], capture_output=True).returncode == 0
 
 
-def test_an_edited_skill_is_neither_replaced_nor_removed(home):
+@pytest.mark.parametrize("name", ["memsearch", "dream"])
+def test_an_edited_skill_or_command_is_neither_replaced_nor_removed(home, name):
     connect("claude")
-    assert (home / SKILL).read_text("utf-8").startswith("---\nname: memsearch\ndescription: ")
-    edited = (home / SKILL).read_bytes().replace(b"\n# ", b"\n# My ")
-    write(home / SKILL, edited)
+    skill = home / ".claude" / "skills" / name / "SKILL.md"
+    edited = skill.read_bytes().replace(b"memory", b"notes")
+    write(skill, edited)
     for remove in (False, True):
         assert "SKILL.md: left as it is" in connect("claude", remove=remove).warnings[0]
-        assert (home / SKILL).read_bytes() == edited
+        assert skill.read_bytes() == edited
 
 
 def test_a_dry_run_writes_nothing_and_prints_no_other_setting(home):
@@ -339,6 +391,7 @@ def test_a_dry_run_writes_nothing_and_prints_no_other_setting(home):
     assert "Would set up the MCP server: .claude.json" in preview.stdout
     assert "zqprivate" not in preview.stdout + preview.stderr
     report = run_json("setup", "claude", "--dry-run")
-    assert [change["part"] for change in report["changes"]] == ["hooks", "MCP server", "permissions", "skill"]
+    parts = ["hooks", "MCP server", "permissions", "skill", "command /dream", "command /distill"]
+    assert [change["part"] for change in report["changes"]] == parts
     assert snapshot(home) == before
     assert run_json("setup", "claude")["changes"] == report["changes"]
