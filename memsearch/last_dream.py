@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 
 from memsearch.config import Folders
 from memsearch.errors import MemsearchError
-from memsearch.state import Record
+from memsearch.state import SingleRow
 
 
 @dataclass
-class LastDream(Record, name="dream"):
+class LastDream(SingleRow, name="dream"):
     """Times are ISO 8601, in UTC."""
 
     last_attempt: str | None = None
@@ -20,10 +20,13 @@ class LastDream(Record, name="dream"):
     run: str | None = None
     """The journalled run, or None if it changed nothing."""
     merged: int = 0
+    outdated: int = 0
     archived: int = 0
     retained: int = 0
     moved: int = 0
     """Sections that left a MEMORY.md which was too long to load."""
+    problems: tuple[str, ...] = ()
+    """Every failure, such as a judge that is missing or a file that was refused."""
 
 
 @contextmanager

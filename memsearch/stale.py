@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from memsearch.config import Folders
-from memsearch.state import Record
+from memsearch.state import STALE_NOTES, StaleNote, transaction
 
 
 class Note(NamedTuple):
@@ -18,21 +18,17 @@ class Note(NamedTuple):
     """The file's time, for an entry that keeps its id when it is reworded. The note lapses when that changes."""
 
 
-class _Notes(Record, name="stale"):
-    by_id: dict[str, Note] = {}  # noqa: RUF012
-
-
 def notes(folders: Folders) -> dict[str, str]:
     """A line for each such entry, by its id."""
-    recorded = _Notes.read(folders).by_id.items()
-    return {key: note.text for key, note in recorded if note.modified is None or note.modified == modified(note.path)}
+    recorded = STALE_NOTES.rows(folders)
+    return {note.id: note.text for note in recorded if note.modified is None or note.modified == modified(note.path)}
 
 
 def record(folders: Folders, found: Mapping[str, Note], checked: Collection[str]) -> None:
     """Replace the notes on the `checked` files, and drop those on files that are gone."""
-    with _Notes.update(folders) as stored:
-        kept = {key: n for key, n in stored.by_id.items() if n.path not in checked and os.path.exists(n.path)}
-        stored.by_id = {**kept, **found}
+    with transaction(folders):
+        kept = [note for note in STALE_NOTES.rows(folders) if note.path not in checked and os.path.exists(note.path)]
+        STALE_NOTES.replace(folders, [*kept, *(StaleNote(key, *note) for key, note in found.items())])
 
 
 def modified(path: str) -> int:

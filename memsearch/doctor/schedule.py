@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from memsearch.config import Folders
 from memsearch.doctor.findings import Finding, finding
 from memsearch.last_dream import LastDream
-from memsearch.state import Record
+from memsearch.state import SingleRow, database_path
 from memsearch.text.dates import read_time
 
 # Long enough for a laptop that sleeps through a weekend.
@@ -15,7 +15,7 @@ _LONGEST_GAP = timedelta(days=3)
 
 
 @dataclass
-class Schedule(Record, name="schedule"):
+class Schedule(SingleRow, name="schedule"):
     """When `setup cron` scheduled the nightly run."""
 
     installed: str | None = None
@@ -35,4 +35,4 @@ def stalled_dream(folders: Folders) -> Iterator[Finding]:
     if attempt and attempt > since:
         message += f"; the last attempt failed: {record.last_error or 'it did not finish'}"
         fix = "run `memsearch dream`, and mend what it reports"
-    yield finding("stalled-dream", Schedule.path(folders), 1, message, fix)
+    yield finding("stalled-dream", database_path(folders), 1, message, fix)

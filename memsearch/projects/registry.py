@@ -2,45 +2,43 @@
 
 import os
 import stat
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from memsearch.config import Folders
 from memsearch.paths import is_inside, lineage, names_in
 from memsearch.projects.identity import FOLDER_IDENTITY, Project, identify, written_address
-from memsearch.state import Record
+from memsearch.state import REGISTRY, Checkout, Place, transaction
 
 _MOST_SEEN = 200
 _TRACED_FILES = 6
 
 
-class Checkout(NamedTuple):
-    """What is recorded of one folder."""
-
-    key: str = ""
-    trusted: bool = False
-    edits: dict[str, str] = {}  # noqa: RUF012
-    """What the user said of it in `scan`: its name, stack, status or notes."""
-    identity: str = ""
-    inode: int = 0
-    traces: dict[str, str] = {}  # noqa: RUF012
-    """The inode and time of a few old files. A new folder may be given a deleted one's inode, but not these."""
-    git_config: str | None = None
-    """The same of its git settings. While they are unchanged, `key` still holds."""
-    is_worktree: bool = False
-    moved_to: str = ""
-    """Holds only while the folder is missing, since it may be on a disk that is not mounted."""
-
-
-class RegistryRecord(Record, name="registry"):
-    projects: dict[str, Checkout] = {}  # noqa: RUF012
-    seen: dict[str, Checkout] = {}  # noqa: RUF012
+class RegistryRecord(NamedTuple):
+    projects: dict[str, Checkout]
+    seen: dict[str, Checkout]
     """Not registered, but written to, so that their journal, sessions and review decisions can follow a move."""
-    targets: list[str] = []  # noqa: RUF012
-    removed: list[str] = []  # noqa: RUF012
+    targets: list[str]
+    removed: list[str]
     """Roots that the user removed, so that a BMAD+ card does not bring them back."""
+
+    @classmethod
+    def read(cls, folders: Folders) -> Self:
+        lists: dict[str, dict[str, Checkout]] = {"project": {}, "seen": {}, "target": {}, "removed": {}}
+        for place in REGISTRY.rows(folders):
+            lists[place.role][place.path] = place.checkout
+        return cls(lists["project"], lists["seen"], sorted(lists["target"]), sorted(lists["removed"]))
+
+
+@contextmanager
+def _updated(folders: Folders) -> Iterator[RegistryRecord]:
+    """Yield the record, to change its `projects` and `seen` in place."""
+    with transaction(folders):
+        yield (record := RegistryRecord.read(folders))
+        REGISTRY.replace(folders, (Place("project", *item) for item in record.projects.items()), role="project")
+        REGISTRY.replace(folders, [Place("seen", *item) for item in record.seen.items()][-_MOST_SEEN:], role="seen")
 
 
 class Registry:
@@ -215,10 +213,11 @@ def register(
         checkout = registry.checkout(project)
         edited = {**checkout.edits, **(edits or {}).get(project.root, {})}
         checkouts[project.root] = checkout._replace(trusted=trust or is_users_own(project), edits=edited)
-    with RegistryRecord.update(folders) as record:
+    with _updated(folders) as record:
         registry.save_moves(record)
-        record.projects |= checkouts
-        record.seen = {root: checkout for root, checkout in record.seen.items() if root not in checkouts}
+        record.projects.update(checkouts)
+        for root in checkouts:
+            record.seen.pop(root, None)
 
 
 def remember(folders: Folders, roots: Iterable[str]) -> None:
@@ -226,7 +225,7 @@ def remember(folders: Folders, roots: Iterable[str]) -> None:
     registry = Registry(folders)
     projects = [registry.project_at(root) for root in roots if os.path.isdir(root)]
     checkouts = {project: registry.checkout(project) for project in projects}
-    with RegistryRecord.update(folders) as record:
+    with _updated(folders) as record:
         registry.save_moves(record)
         for project, checkout in checkouts.items():
             if (before := record.projects.get(project.root)) is not None:
@@ -237,18 +236,15 @@ def remember(folders: Folders, roots: Iterable[str]) -> None:
                 record.seen[project.root] = checkout
             elif not record.projects.keys().isdisjoint(project.former_roots):
                 record.projects[project.root] = checkout
-        record.seen = dict(list(record.seen.items())[-_MOST_SEEN:])
 
 
 def unregister(folders: Folders, projects: Iterable[Project]) -> None:
-    with RegistryRecord.update(folders) as record:
-        for root in (root for project in projects for root in (project.root, *project.former_roots)):
-            record.projects.pop(root, None)
-            record.seen.pop(root, None)
-            record.removed = sorted({*record.removed, root})
+    roots = [root for project in projects for root in (project.root, *project.former_roots)]
+    with transaction(folders):
+        REGISTRY.delete(folders, [(role, root) for role in ("project", "seen") for root in roots])
+        REGISTRY.put(folders, [Place("removed", root) for root in roots])
 
 
 def remember_target(folders: Folders, path: str) -> None:
     """Make a file part of global memory from now on."""
-    with RegistryRecord.update(folders) as record:
-        record.targets = sorted({*record.targets, path})
+    REGISTRY.put(folders, [Place("target", path)])

@@ -1,18 +1,19 @@
-"""Where the id of a merged entry leads."""
+"""Where the id of a merged entry leads. dream and `supersede` record it, and `show` follows it."""
 
 from collections.abc import Mapping
+from typing import NamedTuple, Self
 
 from memsearch.config import Folders
-from memsearch.state import Record
+from memsearch.state import REDIRECTS, Redirect
 
 
-class Redirects(Record, name="redirects"):
-    """dream and `supersede` write it, and `show` follows it."""
+class Redirects(NamedTuple):
+    ids: dict[str, str]
 
-    ids: dict[str, str] = {}  # noqa: RUF012
+    @classmethod
+    def read(cls, folders: Folders) -> Self:
+        return cls(dict(REDIRECTS.rows(folders)))
 
 
 def remember_redirects(folders: Folders, redirects: Mapping[str, str]) -> None:
-    if redirects:
-        with Redirects.update(folders) as record:
-            record.ids.update(redirects)
+    REDIRECTS.put(folders, map(Redirect._make, redirects.items()))

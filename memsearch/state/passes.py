@@ -1,0 +1,123 @@
+"""The tables that only dream, distill and review need, and how purged text is taken out of the database."""
+
+from collections.abc import Collection, Iterable
+from typing import Literal, NamedTuple
+
+from memsearch.config import Folders
+from memsearch.state.database import Table, transaction, vacuum
+from memsearch.state.tables import STALE_NOTES, WAITING, StoredPassage
+
+How = Literal["undone", "rejected"]
+
+
+class Declined(NamedTuple):
+    """The key of a step that the user refused."""
+
+    key: str
+    how: How
+
+
+class PassRun(NamedTuple):
+    """The latest run of a pass over one set of roots, with the options that decide what it finds."""
+
+    task: str
+    roots: tuple[str, ...]
+    time: str
+    target: str | None = None
+    min_projects: int | None = None
+    digests: dict[str, str] = {}  # noqa: RUF012
+    """Of each file in reach when it ended."""
+
+
+class Members(NamedTuple):
+    """The keys of an operation's entries. An undo knows only its id, and they must stay apart in any later group."""
+
+    operation: str
+    by_path: bool
+    """Keys by path still hold when a project's identity changes, as it does at its first commit."""
+    keys: tuple[str, ...]
+
+
+class WrittenOnce(NamedTuple):
+    """A copy or a note that dream wrote. If it is gone, the user removed it."""
+
+    key: str
+
+
+class Promoted(NamedTuple):
+    """An entry that was at some time promoted to this global file."""
+
+    target: str
+    fingerprint: str
+
+
+class RejectedLesson(NamedTuple):
+    """The entries of a rejected promotion, since a later run may group them in another way."""
+
+    operation: str
+    fingerprints: tuple[str, ...]
+
+
+class Read(NamedTuple):
+    """The entries that a model has read. `project` is a project's key, or empty for global memory."""
+
+    task: str
+    project: str
+    fingerprints: tuple[str, ...]
+
+
+class SheetRow(NamedTuple):
+    """A sheet that was handed out, and the reply to it that no real run has used yet."""
+
+    id: str
+    task: str
+    roots: tuple[str, ...]
+    project: str
+    entries: tuple[StoredPassage, ...]
+    reply: str | None = None
+    time: str = ""
+
+
+class JudgeCheck(NamedTuple):
+    """What a judge got wrong on the built-in sheets."""
+
+    judge: str
+    mistakes: tuple[str, ...]
+
+
+DECLINED = Table("declined", Declined, "key")
+PASSES = Table("passes", PassRun, "task", "roots")
+MEMBERS = Table("members", Members, "operation", "by_path")
+WRITTEN_ONCE = Table("written_once", WrittenOnce, "key")
+PROMOTED = Table("promoted", Promoted, "target", "fingerprint")
+REJECTED_LESSONS = Table("rejected_lessons", RejectedLesson, "operation")
+READ = Table("read", Read, "task", "project")
+SHEETS = Table("sheets", SheetRow, "id")
+JUDGE_CHECKS = Table("judge_checks", JudgeCheck, "judge")
+
+
+def erase(folders: Folders, fingerprints: Collection[str], texts: Iterable[str], ids: Collection[str] = ()) -> None:
+    """Drop each row that is about one of these entries or holds one of these texts, and leave no trace in the file.
+
+    Call it outside any transaction. Refusals stay, since they hold digests only.
+    """
+    purged = [folded for folded in map(_folded, texts) if folded]
+
+    def must_go(passages: Iterable[StoredPassage], *written: str | None) -> bool:
+        quotes = [_folded(passage.quote) for passage in passages if passage.quote.strip()]
+        held = [*quotes, *(_folded(text) for text in written if text)]
+        is_about = any(passage.fingerprint in fingerprints or passage.id in ids for passage in passages)
+        quotes_a_part = any(quote in text for quote in quotes for text in purged)
+        return is_about or quotes_a_part or any(text in holder for text in purged for holder in held)
+
+    with transaction(folders):
+        items = WAITING.rows(folders)
+        WAITING.replace(folders, (i for i in items if not must_go(i.passages, i.reason, i.title, i.text, i.note)))
+        SHEETS.delete(folders, [sheet.id for sheet in SHEETS.rows(folders) if must_go(sheet.entries, sheet.reply)])
+        notes = STALE_NOTES.rows(folders)
+        STALE_NOTES.delete(folders, [note.id for note in notes if note.id in ids or must_go((), note.text)])
+    vacuum(folders)
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
