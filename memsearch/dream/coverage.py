@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from memsearch.dream.links import Links
+from memsearch.consolidate.links import Links
 from memsearch.dream.memos import Memo, memos_of
 from memsearch.edits.permission import Repositories
 from memsearch.errors import Problem

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from memsearch import pending
 from memsearch.compare.judge import open_judge
+from memsearch.consolidate.overflow import draft_moves
 from memsearch.doctor.staleness import record_stale
 from memsearch.dream import records
 from memsearch.dream.coverage import Coverage
 from memsearch.dream.examination import Examination
 from memsearch.dream.findings import Finding, best_first, group_id
-from memsearch.dream.overflow import draft_moves
 from memsearch.dream.retaining import copy_of, holder_of, retention_keys
 from memsearch.dream.steps import draft_merges, merge_of
 from memsearch.dream.verdicts import Referee

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from memsearch.consolidate.links import Links
 from memsearch.dream.findings import Finding
-from memsearch.dream.links import Links
 from memsearch.edits import Address, Draft, StepDraft
 from memsearch.library import File, FileEntry
 from memsearch.parsing.document import parse

@@ -74,13 +74,17 @@ def _stores_in_use(survey: Survey, project: Project, files: Sequence[File], kind
 
 def _serves(store: Store, project: Project) -> bool:
     """Whether the store is for all agents and all of this checkout, and not for a subfolder or another worktree."""
-    if store.project is None or store.project.key != project.key or store.agent or not store.layout.editable:
+    layout = store.layout
+    if layout.format == "claude" and not layout.folder and not (layout.loaded_by and store.project):
+        # Claude's settings have replaced this auto memory, or made it the one folder for all projects.
+        return layout.loaded_by == "claude"
+    if store.project is None or store.project.key != project.key or store.agent or not layout.editable:
         return False
     if store.kept_for:
         return False
-    if store.in_home or (store.layout.suffixes and not store.layout.folder):
+    if store.in_home or (layout.suffixes and not layout.folder):
         return True
-    return store.folder.lower() == os.path.normpath(os.path.join(project.root, store.layout.folder)).lower()
+    return store.folder.lower() == os.path.normpath(os.path.join(project.root, layout.folder)).lower()
 
 
 def _takes_no_entries(file: File) -> bool:

@@ -39,10 +39,14 @@ class Layout(NamedTuple):
     """The host that loads these rules, or this store's index, by itself: claude, codex, gemini or cursor."""
     personal: bool = False
     """Kept by a personal assistant, so it may be about the user's private life."""
+    switched_off: bool = False
+    """The user has told its tool not to load it."""
+    provisional: tuple[str, ...] = ()
+    """The starts of the paths at which its tool keeps drafts, and raw material that it has yet to consolidate."""
     names_projects: bool = False
     """Its sections say which project each one is about."""
     skipped: tuple[str, ...] = ()
-    """Subfolders that hold something other than memory."""
+    """Subfolders and files that hold something other than memory."""
     marks_project: bool = True
     """A folder that holds such a store is a project."""
     per_file: bool = False
@@ -67,7 +71,7 @@ COPILOT_RULES = Layout("copilot-instructions", ".github/instructions", kind="rul
 KIRO = Layout("kiro-steering", ".kiro/steering", kind="rule")
 # No tool is known to own a MEMORY.md below the root, so it is only read.
 NESTED_MEMORY = Layout("nested-memory", "", ("MEMORY.md",), suffixes=(), marks_project=False)
-DAILY_LOG = Layout("daily-log", "memory", sessions="daily-logs")
+DAILY_LOG = Layout("daily-log", "memory", sessions="daily-logs", provisional=("dreaming/", "dreams.md"))
 SERENA = Layout("serena", ".serena/memories", format="serena", editable=True, archive=f"../{ARCHIVE_FOLDER}")
 
 PROJECT_LAYOUTS = (
@@ -103,6 +107,7 @@ PROJECT_LAYOUTS = (
     Layout("memory-bank", "memory-bank", kind="context"),
     Layout("solutions", "docs/solutions", kind="lesson", split="file", summary=""),
     Layout("sisyphus", ".sisyphus/notepads"),
+    Layout("dot-memory", ".memory", marks_project=False, skipped=("SKILL.md",)),
     NESTED_MEMORY,
     DAILY_LOG,
     DAILY_LOG._replace(folder=".memsearch/memory"),
@@ -115,9 +120,14 @@ BRAIN = BMAD._replace(
 )
 CLAUDE_AUTO_MEMORY = Layout("claude-auto-memory", format="claude", loaded_by="claude", editable=True)
 CODEX_MEMORIES = Layout(
-    "codex-memories", summary="memory_summary.md", loaded_by="codex", names_projects=True, skipped=("skills",)
+    "codex-memories",
+    summary="memory_summary.md",
+    loaded_by="codex",
+    names_projects=True,
+    skipped=("skills",),
+    provisional=("rollout_summaries/", "raw_memories.md", "phase2_"),
 )
-GEMINI_MEMORY = Layout("gemini-memory", loaded_by="gemini")
+GEMINI_MEMORY = Layout("gemini-memory", loaded_by="gemini", provisional=("skills/",))
 HERMES = Layout("hermes", names=("MEMORY.md", "USER.md"), suffixes=(), personal=True)
 OPENCLAW = HERMES._replace(name="openclaw")
 QWEN_MEMORY = Layout("qwen-memory")

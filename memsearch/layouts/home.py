@@ -10,14 +10,21 @@ from memsearch.errors import Problem
 from memsearch.layouts import catalog
 from memsearch.layouts.catalog import Layout, configured_layouts, files
 from memsearch.layouts.in_project import as_on_disk
+from memsearch.layouts.serena import serena_folder
 from memsearch.layouts.stores import Owners, Store, may_follow, refusal
-from memsearch.layouts.swust import swust_root, swust_stores
+from memsearch.layouts.swust import mimo_stores, swust_root, swust_stores
 from memsearch.paths import is_inside, lineage, names_a_folder, names_in, read_setting
 from memsearch.projects.git_files import is_repository
 from memsearch.projects.identity import Project, unplaced_project
 
 # A layout, and the folder of one store in it.
 Place = tuple[Layout, str]
+# Each moves a store or switches it off, so whatever starts memsearch later has to pass it on.
+STORE_VARIABLES = (
+    "BMAD_PLUS_BRAIN", "CLAUDE_CODE_DISABLE_AUTO_MEMORY", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME",
+    "GEMINI_CLI_HOME", "HERMES_HOME", "MIMOCODE_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_WORKSPACE_DIR", "SERENA_HOME",
+    "SWUST_CODE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
+)  # fmt: skip
 
 
 def claude_folder() -> str:
@@ -39,6 +46,15 @@ def gemini_folder() -> str:
     return os.path.join(folder_from_environment("GEMINI_CLI_HOME"), ".gemini")
 
 
+def skill_folders() -> list[str]:
+    """Where the user's agents load skills. Claude Code has its own, the others share one, and Cursor reads both."""
+    shared, cursor = (os.path.join(home_folder(), name) for name in (".agents", ".cursor"))
+    folders = [claude_folder()] if os.path.isdir(claude_folder()) else []
+    if any(map(os.path.isdir, (codex_folder(), gemini_folder(), shared))):
+        folders.append(shared)
+    return [os.path.join(folder, "skills") for folder in folders or [cursor if os.path.isdir(cursor) else shared]]
+
+
 def gemini_instructions(folder: str | None = None) -> Layout:
     """Gemini CLI lets the user, or a project in its own `.gemini` folder, rename the instruction files."""
     settings = os.path.join(folder or gemini_folder(), "settings.json")
@@ -58,6 +74,7 @@ def home_stores(config: Config, owners: Owners, brain: str | None, targets: Sequ
     if brain:
         yield Store(catalog.BRAIN, brain, in_home=True)
     yield from swust_stores(swust_root(), owners.projects)
+    yield from mimo_stores(owners.projects)
     yield from stores_at(*_claude_places())
     yield from _claude_stores(owners)
     yield from _gemini_project_stores(owners.projects)
@@ -76,31 +93,60 @@ def _claude_places() -> Iterator[Place]:
         yield files("instructions", "", "CLAUDE.md")._replace(loaded_by="claude"), folder
     yield catalog.CLAUDE_RULES, os.path.join(home, "rules")
     yield catalog.CLAUDE_MEMORY, os.path.join(home, "memory")
-    if shared := _auto_memory_setting(os.path.join(home, "settings.json")):
-        yield catalog.CLAUDE_AUTO_MEMORY, shared
 
 
 def _claude_stores(owners: Owners) -> Iterator[Store]:
     agents = os.path.join(claude_folder(), "agent-memory")
     for agent in names_in(agents):
         yield Store(catalog.CLAUDE_AGENT_MEMORY, os.path.join(agents, agent), agent=agent, in_home=True)
+    yield from _auto_memory_stores(owners)
+
+
+def _auto_memory_stores(owners: Owners) -> Iterator[Store]:
+    """A folder that the settings have replaced or switched off is still searched, but Claude no longer loads it."""
+    users = _AutoMemory().overridden_by(os.path.join(claude_folder(), "settings.json"))
+    by_root: dict[str, _AutoMemory] = {}
     for project in owners.projects:
-        for settings in (os.path.join(project.root, ".claude", f"settings{kind}.json") for kind in (".local", "")):
-            if chosen := _auto_memory_setting(settings):
-                store = Store(catalog.CLAUDE_AUTO_MEMORY, chosen, project)
-                if may_follow(os.path.realpath(chosen), store):
-                    yield store
-                else:
-                    owners.problems.append(Problem("leaves-project", settings, refusal("autoMemoryDirectory", store)))
-                break
+        own = users
+        for name in ("settings.json", "settings.local.json"):
+            own = own.overridden_by(os.path.join(project.root, ".claude", name))
+        by_root[project.root] = own
+
+    def layout_for(project: Project | None, folder: str | None) -> Layout:
+        settings = by_root.get(project.root, users) if project else users
+        is_off = not settings.enabled or os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY") in ("1", "true")
+        if is_off or settings.folder != folder:
+            return catalog.CLAUDE_AUTO_MEMORY._replace(loaded_by="", switched_off=is_off)
+        return catalog.CLAUDE_AUTO_MEMORY
+
+    if users.folder:
+        yield Store(layout_for(owners.current, users.folder), users.folder, in_home=True)
+    for project in owners.projects:
+        if (own := by_root[project.root]).folder and own.chosen_in != users.chosen_in:
+            store = Store(layout_for(project, own.folder), own.folder, project)
+            if may_follow(os.path.realpath(own.folder), store):
+                yield store
+            else:
+                owners.problems.append(Problem("leaves-project", own.chosen_in, refusal("autoMemoryDirectory", store)))
     current_name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME") if os.environ.get("CLAUDE_CONFIG_DIR") else None
-    yield from _named_by_slug(catalog.CLAUDE_AUTO_MEMORY, claude_folder(), owners, current_name)
+    for store in _named_by_slug(catalog.CLAUDE_AUTO_MEMORY, claude_folder(), owners, current_name):
+        yield store._replace(layout=layout_for(store.project, None))
 
 
-def _auto_memory_setting(settings: str) -> str | None:
-    folder = str(read_setting(settings, "autoMemoryDirectory"))
-    folder = "" if "\0" in folder else os.path.expanduser(folder)
-    return os.path.normpath(folder) if os.path.isabs(folder) else None
+class _AutoMemory:
+    """What Claude Code's settings say of its auto memory. Each file overrides those read before it."""
+
+    def __init__(self, enabled: bool = True, folder: str | None = None, chosen_in: str = "") -> None:
+        self.enabled, self.folder, self.chosen_in = enabled, folder, chosen_in
+
+    def overridden_by(self, path: str) -> "_AutoMemory":
+        if not isinstance(settings := read_setting(path), dict):
+            return self
+        enabled = settings.get("autoMemoryEnabled", self.enabled) is not False
+        folder = str(settings.get("autoMemoryDirectory"))
+        if "\0" not in folder and os.path.isabs(folder := os.path.expanduser(folder)):
+            return _AutoMemory(enabled, os.path.normpath(folder), path)
+        return _AutoMemory(enabled, self.folder, self.chosen_in)
 
 
 def _named_by_slug(layout: Layout, tool_folder: str, owners: Owners, current_name: str | None = None) -> list[Store]:
@@ -138,7 +184,7 @@ def _fixed_places(config: Config) -> Iterator[Place]:
     yield files("copilot-instructions", "", "copilot-instructions.md"), copilot
     yield files("windsurf-rules", "", "global_rules.md"), os.path.join(home, ".codeium", "windsurf", "memories")
     yield catalog.KIRO, os.path.join(home, ".kiro", "steering")
-    serena = os.path.join(folder_from_environment("SERENA_HOME", ".serena"), "memories", "global")
+    serena = os.path.join(serena_folder(), "memories", "global")
     yield catalog.SERENA._replace(archive=f"../../{catalog.ARCHIVE_FOLDER}"), serena
 
 

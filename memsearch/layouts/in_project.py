@@ -155,6 +155,9 @@ def is_skill(folder: str, names: Iterable[str]) -> bool:
     parent, name = os.path.split(folder)
     if name.lower() in ("skills", "skill", "plugins") and os.path.basename(parent).startswith("."):
         return True
+    if name.startswith(".") and name.lower().endswith(_MEMORY_FOLDER_ENDINGS):
+        # There a SKILL.md tells the agent how to keep the memory beside it.
+        return False
     return "SKILL.md" in names or (os.path.basename(parent).lower() == "skills" and bool(spellings("SKILL.md", names)))
 
 

@@ -2,15 +2,18 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from memsearch.config import Folders, home_folder
 from memsearch.errors import MemsearchError, Problem, cause
+from memsearch.layouts import serena
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES, Layout
-from memsearch.paths import is_inside, portable_path, spellings
+from memsearch.paths import is_inside, portable_path, small_bytes, spellings
 from memsearch.projects.identity import Project
 
 _KIND_BY_NAME = {
@@ -34,6 +37,7 @@ _MAIN_FILES = frozenset({
     "projectbrief.md", "productcontext.md", "systempatterns.md", "techcontext.md", "progress.md",
 })  # fmt: skip
 _ABOUT_THE_STORE = r"(?:readme|index|projects-index|(?:.*[/_.-])?template)\.\w+"
+_LOCK_SECONDS = 3600
 MAIN, ORDINARY, MARGINAL = range(3)
 
 
@@ -52,6 +56,25 @@ class Store(NamedTuple):
     @property
     def archive_folder(self) -> str:
         return os.path.normpath(os.path.join(self.folder, self.layout.archive))
+
+    @property
+    def busy_with(self) -> str | None:
+        """Why it must be left alone just now.
+
+        Claude Code leaves its lock behind as the date of its last dream. The lock holds for an hour at most, and only
+        while the process that it names lives.
+        """
+        lock = os.path.join(self.folder, ".consolidate-lock")
+        try:
+            if abs(time.time() - os.stat(lock).st_mtime) > _LOCK_SECONDS:
+                return None
+            # Windows has no harmless signal, so there the hour alone decides.
+            if os.name == "posix" and (holder := small_bytes(lock).strip()).isdigit():
+                with suppress(PermissionError):
+                    os.kill(int(holder), 0)
+        except (OSError, OverflowError, ValueError):
+            return None
+        return "its own tool is consolidating it"
 
 
 if TYPE_CHECKING:
@@ -112,7 +135,30 @@ class Source(NamedTuple):
 
     def is_injectable(self, project: Project | None, line: int | None = None) -> bool:
         """Whether an agent that works in the project may be shown it unasked. Give the line of an entry too."""
-        return not self.store.layout.personal and self.is_for(project, line)
+        is_held_back = self.store.layout.personal or self.is_withheld or self.is_provisional
+        return not is_held_back and self.is_for(project, line)
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether the user has told its own tool to keep it from agents."""
+        return self.store.layout.switched_off or self._is_named_by(serena.IGNORED)
+
+    def _is_named_by(self, setting: str) -> bool:
+        return self.store.layout.format == "serena" and serena.is_named_by(setting, self.store.folder, self.relative)
+
+    @property
+    def is_provisional(self) -> bool:
+        """Another tool's staged dream, unapproved draft or summary of one session, which its memory may yet take up."""
+        return self.relative.lower().startswith(self.store.layout.provisional)
+
+    @property
+    def is_from_transcripts(self) -> bool:
+        """Saved from a conversation, so it may hold whatever was typed there."""
+        return self.store.layout.sessions == "checkpoints" or self.is_provisional
+
+    @property
+    def busy_with(self) -> str | None:
+        return self.store.busy_with
 
     @property
     def split(self) -> str:
@@ -163,9 +209,11 @@ class Source(NamedTuple):
 
     @property
     def editable(self) -> bool:
-        """Whether its layout lets dream edit it. The document itself may still forbid that."""
+        """Whether its tool lets dream edit it. The document itself may still forbid that."""
         layout = self.store.layout
         if not layout.editable or self.relative.lower() in layout.read_only:
+            return False
+        if self._is_named_by(serena.READ_ONLY) or self._is_named_by(serena.IGNORED):
             return False
         return not (self.importer or self.shelved or self.is_session_file)
 
@@ -308,14 +356,15 @@ def _walk(folder: str, prefix: str, store: Store, problems: list[Problem], seen:
     except OSError as error:
         problems.append(Problem("unreadable-folder", folder, f"cannot be read ({cause(error)}); kept as last indexed"))
         return
+    skipped = store.layout.skipped
     for child in children:
         name = child.name
-        if name[0] == ".":
+        if name[0] == "." or (skipped and prefix + name in skipped):
             continue
         if not child.is_symlink() and not child.is_dir():
             yield child.path, prefix + name
         elif os.path.isdir(child.path):
-            if name not in DEPENDENCY_FOLDERS and prefix + name not in store.layout.skipped:
+            if name not in DEPENDENCY_FOLDERS:
                 yield from _walk(child.path, f"{prefix}{name}/", store, problems, seen)
         elif target := _resolved(child.path, store, problems):
             yield target, prefix + name

@@ -1,4 +1,4 @@
-"""SWUST Code's stores, and how each is tied to its repository."""
+"""The stores of SWUST Code and of MiMo-Code, whose fork it is, and how each is tied to its repository."""
 
 import os
 import sqlite3
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from memsearch.config import folder_from_environment
-from memsearch.layouts.catalog import ARCHIVE_FOLDER, SWUST, SWUST_SESSION
+from memsearch.layouts.catalog import ARCHIVE_FOLDER, SWUST, SWUST_SESSION, Layout
 from memsearch.layouts.stores import Store
 from memsearch.paths import names_in, read_small_file
 from memsearch.projects.identity import Project, unplaced_project
@@ -14,12 +14,13 @@ from memsearch.projects.identity import Project, unplaced_project
 CATCH_ALL_ID = "global"
 # In a session's folder, this file holds the root of the project that the session worked on.
 SESSION_PROJECT_FILE = ".memsearch-project"
+_SWUST, _MIMO = "swust-code", "mimocode"
 
 
-def swust_root() -> str:
-    if os.path.isabs(home := os.environ.get("SWUST_CODE_HOME", "")):
+def swust_root(tool: str = _SWUST) -> str:
+    if os.path.isabs(home := os.environ.get("SWUST_CODE_HOME" if tool == _SWUST else "MIMOCODE_HOME", "")):
         return os.path.join(home, "data", "memory")
-    return os.path.join(folder_from_environment("XDG_DATA_HOME", ".local", "share"), "swust-code", "memory")
+    return os.path.join(folder_from_environment("XDG_DATA_HOME", ".local", "share"), tool, "memory")
 
 
 def looks_like_swust_root(folder: str) -> bool:
@@ -28,10 +29,10 @@ def looks_like_swust_root(folder: str) -> bool:
     return os.path.basename(folder) == "memory" and os.path.isdir(os.path.join(folder, "projects"))
 
 
-def swust_id(project: Project) -> str | None:
+def swust_id(project: Project, tool: str = _SWUST) -> str | None:
     if project.git_folder is None:
         return None
-    return read_small_file(os.path.join(project.git_folder, "swust-code-project-id")).strip() or None
+    return read_small_file(os.path.join(project.git_folder, f"{tool}-project-id")).strip() or None
 
 
 def is_catch_all(store: Store) -> bool:
@@ -40,27 +41,32 @@ def is_catch_all(store: Store) -> bool:
     return is_of_a_project and os.path.basename(store.folder) == CATCH_ALL_ID
 
 
-def swust_store(root: str, relative: str, project: Project | None) -> Store:
+def swust_store(root: str, relative: str, project: Project | None, layout: Layout = SWUST) -> Store:
     """SWUST indexes every Markdown file under its root, so archives go beside the root."""
     archive = os.path.join(os.path.dirname(root), ARCHIVE_FOLDER, relative)
-    return Store(SWUST._replace(archive=archive), os.path.join(root, relative), project, in_home=True)
+    return Store(layout._replace(archive=archive), os.path.join(root, relative), project, in_home=True)
 
 
-def swust_stores(root: str, projects: Sequence[Project]) -> Iterator[Store]:
+def mimo_stores(projects: Sequence[Project]) -> Iterator[Store]:
+    return swust_stores(swust_root(_MIMO), projects, _MIMO)
+
+
+def swust_stores(root: str, projects: Sequence[Project], tool: str = _SWUST) -> Iterator[Store]:
     if not os.path.isdir(root):
         return
     root = os.path.realpath(root)
-    by_id = {swust_id(project): project for project in reversed(projects)}
+    by_id = {swust_id(project, tool): project for project in reversed(projects)}
     by_root = {root: p for p in projects for root in p.former_roots} | {project.root: project for project in projects}
 
     def owner(project_id: str) -> Project:
         return by_id.get(project_id) or unplaced_project(os.path.join(root, "projects", project_id), project_id)
 
-    yield swust_store(root, "global", None)
+    layout = SWUST if tool == _SWUST else SWUST._replace(name=tool)
+    yield swust_store(root, "global", None, layout)
     for project_id in names_in(os.path.join(root, "projects")):
-        yield swust_store(root, os.path.join("projects", project_id), owner(project_id))
+        yield swust_store(root, os.path.join("projects", project_id), owner(project_id), layout)
     sessions = names_in(os.path.join(root, "sessions"))
-    project_ids = _project_ids(os.path.join(os.path.dirname(root), "swust-code.db")) if sessions else {}
+    project_ids = _project_ids(os.path.join(os.path.dirname(root), f"{tool}.db")) if sessions else {}
     for session in sessions:
         folder = os.path.join(root, "sessions", session)
         if noted := read_small_file(os.path.join(folder, SESSION_PROJECT_FILE)).strip("\r\n"):

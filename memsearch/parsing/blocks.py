@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from memsearch.parsing.fields import leading_label
 from memsearch.text.markup import CODE_SPAN
+from memsearch.text.outdated import NOTE
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -21,6 +22,8 @@ BlockKind = Literal["heading", "bullet", "paragraph", "code", "rule"]
 
 # Hermes puts this line between entries.
 ENTRY_SEPARATOR = "§"
+# Stands for a line that was the rest of a wrapped note. An empty line would end the paragraph.
+VACATED = "\ufdd0"
 
 _KINDS: dict[str, BlockKind] = {
     "heading_open": "heading",
@@ -39,6 +42,7 @@ _UNDERLINE = re.compile(r"\S[ \t]*\n[ \t>]*+(?:-++|=++)[ \t]*\n")
 # What a shell leaves before a line: colour codes, as they are or as typed, and the option of an `echo -e`.
 _COLOUR = r"(?:\x1b|\\e|\\033|\\x1b)\[[\d;]{0,20}m"
 _SHELL_RESIDUE = re.compile(rf"(?:{_COLOUR}|[\ufeff\u200b]|(?:-e |\\n)(?=(?:\\n){{0,3}}#+ ))++")
+_NEW_BLOCK = r"\n[ \t]*(?:\n|[-*+#]+ |\d+[.)] )"
 _MOST_REPAIRS = 20
 
 
@@ -64,7 +68,7 @@ class Passage(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """`visible` is every line less its comments. `code` and `conflicts` are sets of line numbers."""
+    """`visible` is every line less its comments and "Outdated?" notes. `code` and `conflicts` hold line numbers."""
 
     blocks: list[Block]
     visible: list[str]
@@ -73,10 +77,31 @@ class Outline(NamedTuple):
     code_blocks: dict[int, Passage]
     """By their first line."""
     unclosed_fences: Sequence[int] = ()
+    with_notes: list[str] | None = None
+    """`visible` with the notes left in, if there are any."""
 
 
 def outline(lines: list[str], first_line: int = 0) -> Outline:
     source = [""] * first_line + lines[first_line:]
+    if "[Outdated?" not in (text := "\n".join(source)):
+        return _outline(source)
+    page = _outline(_lines_without_notes(text))
+    return page._replace(with_notes=_without_comments(source, page.code))
+
+
+def _lines_without_notes(text: str) -> list[str]:
+    """As many lines as the text has. What follows a wrapped note joins the line on which the note began."""
+
+    def removed(note: re.Match[str]) -> str:
+        return note[0] if re.search(_NEW_BLOCK, note[0]) else VACATED * note[0].count("\n")
+
+    lines = []
+    for line in NOTE.sub(removed, text.replace(VACATED, "\ufffd")).split("\n"):
+        lines += [line.replace(VACATED, ""), *VACATED * line.count(VACATED)]
+    return lines
+
+
+def _outline(source: list[str]) -> Outline:
     # Most fact files are only paragraphs, and finding those needs no parser.
     if all(_PROSE.match(line) and "<!--" not in line for line in source):
         return Outline(list(_paragraphs(source)), source, set(), set(), {})

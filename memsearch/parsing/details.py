@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from urllib.parse import unquote
 
-from memsearch.parsing.blocks import Outline, without_code
+from memsearch.parsing.blocks import VACATED, Outline, without_code
 from memsearch.parsing.entry import ParsedEntry, digest, entry_id, fingerprint
 from memsearch.parsing.fields import RECORD_LABELS, Field, read_fields
 from memsearch.parsing.front_matter import FrontMatter
@@ -18,6 +18,7 @@ from memsearch.parsing.stock import is_stock
 from memsearch.text.credentials import mask, private_spans, without_private
 from memsearch.text.dates import find_date, locate_date
 from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, plain, read_marks
+from memsearch.text.outdated import without_notes
 
 _DATE_NAMES = ("date", "logged", "created", "written-at", "modified", "updated", "last_updated", "last_verified")
 _KIND_BY_FIELD = {
@@ -51,7 +52,7 @@ class EntryReader:
     def read(self, segment: Segment) -> ParsedEntry | None:
         """None for template text and placeholders."""
         whole_file = segment.shape in ("fact", "header")
-        body_lines = self._body_lines(segment)
+        body_lines = self._body_lines(segment, self._page.visible)
         body = prose = self._joined((line for line, _ in body_lines), segment)
         starts = self._page.code_blocks.keys() & range(segment.body_start, segment.end) if self._page.code else ()
         if code_blocks := tuple(self._page.code_blocks[start] for start in sorted(starts)):
@@ -80,6 +81,8 @@ class EntryReader:
         dates = (heading.date for heading in reversed(path))
         own_date = segment.heading.date if segment.heading else _stamp(segment, fields)
         key = "" if whole_file else digest(*(heading.text for heading in path), said)
+        if self._page.with_notes:
+            body = self._joined((line for line, _ in self._body_lines(segment, self._page.with_notes)), segment)
         return ParsedEntry(
             id=self._id(key),
             key=key,
@@ -108,16 +111,17 @@ class EntryReader:
             date=own_date or _date_among(values, _DATE_NAMES) or next(filter(None, dates), None) or self._file_date,
             kind="fact" if self._of_facts else next(filter(None, map(_KIND_BY_FIELD.get, values)), None),
             marks=self._marks(segment.start, end),
-            link=self._index_link(body) if segment.shape == "bullet" else None,
+            link=self._index_link(without_notes(body)) if segment.shape == "bullet" else None,
             pinned=self._may_pin and self._is_pinned(segment, values),
             private=self._is_private(segment),
             conflicted=not self._page.conflicts.isdisjoint(range(segment.start - 1, end + 1)),
         )
 
-    def _body_lines(self, segment: Segment) -> list[tuple[str, bool]]:
+    def _body_lines(self, segment: Segment, visible: list[str]) -> list[tuple[str, bool]]:
         lines = [(line, False) for line in segment.heading.overflow] if segment.heading else []
         for number in range(segment.body_start, segment.end):
-            line = self._page.visible[number]
+            if (line := visible[number]) == VACATED:
+                continue
             if number in self._page.code:
                 lines.append((line, True))
             elif line or not self._lines[number]:
@@ -195,7 +199,9 @@ class EntryReader:
         if end < len(self._lines) and not self._page.visible[end].strip():
             end += 1
         prose = "\n".join(self._lines[number] for number in range(start, end) if number not in self._page.code)
-        return values.get("status", "").lower().startswith("pinned") or bool(_PIN.search(CODE_SPAN.sub("", prose)))
+        return values.get("status", "").lower().startswith("pinned") or bool(
+            _PIN.search(CODE_SPAN.sub("", without_notes(prose)))
+        )
 
 
 def _private_lines(text: str) -> Iterator[int]:

@@ -15,6 +15,7 @@ from memsearch.parsing.headings import read_heading
 from memsearch.parsing.imports import Import, find_imports
 from memsearch.parsing.segments import Segment, holds_several_topics, segments
 from memsearch.text.decoding import DecodedText, decode
+from memsearch.text.outdated import without_notes
 
 _GENERATED = re.compile(
     r"@generated|\bdo not (?:edit|modify)\W*(?:this file|by hand|manually|directly|-->|$)"
@@ -53,7 +54,7 @@ class Document:
         records = (entry for entry in self.entries if entry.shape in ("section", "bullet"))
         first_record = next((entry.line - 1 for entry in records), last)
         return any(
-            _GENERATED.search(line)
+            _GENERATED.search(without_notes(line))
             for number, line in enumerate(self.text.lines[:last])
             if number not in self.code_lines and (number < first_record or line.startswith(("<!--", ">")))
             if not _is_about_its_subject(line)

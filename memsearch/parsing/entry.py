@@ -13,6 +13,7 @@ from memsearch.kinds import is_retired
 from memsearch.parsing.blocks import Passage
 from memsearch.parsing.fields import Field, role
 from memsearch.parsing.segments import Shape, is_only_a_label
+from memsearch.text.credentials import has_credential, mask
 
 # Case is kept where it carries meaning: in flags (-D), acronyms and identifiers.
 _CAPITALISED = re.compile(r"(?<![\w./-])(?:[^\W\d_a-z][a-zß-ÿа-я]+\b|^[A-Z]\b)")
@@ -40,7 +41,7 @@ class ParsedEntry:
     body: str
     """What it says: `text` less its heading, front matter, list marker and comments."""
     prose: str
-    """`body` with an empty line in place of each code block."""
+    """`body` with an empty line in place of each code block. Like `title` and `fields`, it has no "Outdated?" note."""
     code_blocks: tuple[Passage, ...] = ()
     """Their `start` and `end` are lines of the file, counted from 0."""
     fields: tuple[Field, ...] = ()
@@ -80,6 +81,14 @@ class ParsedEntry:
     def retired(self) -> bool:
         """This depends on today's date, so store `status` and `valid_until` instead."""
         return is_retired(self.status, self.valid_until)
+
+    @property
+    def has_credential(self) -> bool:
+        return has_credential("\n".join([*self.headings, self.text]))
+
+    def masked(self, text: str) -> str:
+        """Any piece of it, with the credentials masked."""
+        return mask(text)
 
     def field(self, *names: str) -> str | None:
         """The value of the first field that has one of these names."""

@@ -41,6 +41,7 @@ IN_PROJECT = [
     Place(".learnings/ERRORS.md", "learnings", "project", "lesson", True),
     Place("tasks/lessons.md", "tasks-lessons", "project", "lesson", True),
     Place(".serena/memories/clay/drying.md", "serena", "project", "note", True),
+    Place(".memory/glaze.md", "dot-memory", "project", "note", False),
     Place("AGENTS.md", "instructions", "project", "rule", False),
     Place("AGENTS.override.md", "instructions", "project", "rule", False),
     Place("CLAUDE.md", "instructions", "project", "rule", False),

@@ -1,20 +1,22 @@
 """Stores in the home folder: where each tool's settings move them, and which project each belongs to."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from memsearch.layouts.catalog import CLAUDE_AUTO_MEMORY
 from memsearch.layouts.claude import slug, slug_stores
-from memsearch.layouts.home import managed_claude_folder
+from memsearch.layouts.home import STORE_VARIABLES, managed_claude_folder
 from memsearch.layouts.stores import Owners
 from memsearch.layouts.swust import is_catch_all
 from memsearch.projects.identity import Project, identify
 from memsearch.projects.registry import register
 from memsearch.workspace import Workspace
-from tests.helpers import git, make_repository, write, write_config
+from tests.helpers import CHECKOUT, git, make_repository, run, write, write_config
 
 NOTE = "- Wedge the clay twice\n"
 
@@ -283,3 +285,36 @@ def test_codexs_notes_belong_to_the_projects_that_they_name(home):
 )
 def test_each_system_has_its_place_for_the_managed_instructions(platform, folder):
     assert managed_claude_folder(platform) == folder
+
+
+def test_mimo_code_keeps_its_memory_as_swust_does(home, project):
+    write(project / ".git/mimocode-project-id", "abc")
+    root = home / ".local/share/mimocode/memory"
+    own, shared = write(root / "projects/abc/MEMORY.md", NOTE), write(root / "global/MEMORY.md", NOTE)
+    assert owners(Workspace()) == {str(own): str(project), str(shared): None}
+
+
+@pytest.mark.parametrize("settings", ["{home}/.claude/settings.json", "{project}/.claude/settings.local.json"])
+def test_add_writes_where_claude_now_reads(home, project, settings):
+    old = auto_memory(home, slug(str(project)))
+    new = write(project / "chosen/glaze.md", "- Sieve the glaze\n").parent
+    write(Path(settings.format(home=home, project=project)), json.dumps({"autoMemoryDirectory": str(new)}))
+    assert run("add", "Dry the mugs upside down").returncode == 0
+    assert any("upside down" in path.read_text() for path in new.glob("*.md"))
+    assert Path(old).read_text() == NOTE and old in owners(Workspace())
+
+
+@pytest.mark.parametrize(("users", "own", "shown"), [(False, None, False), (False, True, True), (True, False, False)])
+def test_auto_memory_that_is_switched_off_is_searched_but_not_injected(home, project, users, own, shown):
+    auto_memory(home, slug(str(project)))
+    write(home / ".claude/settings.json", json.dumps({"autoMemoryEnabled": users}))
+    write(project / ".claude/settings.json", json.dumps({} if own is None else {"autoMemoryEnabled": own}))
+    workspace = Workspace()
+    assert [source.is_injectable(workspace.current) for source in workspace.survey().sources] == [shown]
+
+
+def test_every_variable_that_steers_a_store_is_listed():
+    code = "".join(path.read_text(encoding="utf-8") for path in (CHECKOUT / "memsearch/layouts").glob("*.py"))
+    read = set(re.findall(r'(?:environ\.get|from_environment)\("(\w+)"', code))
+    # One is Windows' own, and the other holds for one session only.
+    assert read - set(STORE_VARIABLES) == {"PROGRAMFILES", "CLAUDE_CODE_PROJECT_DIR_NAME"}

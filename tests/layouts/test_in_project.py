@@ -138,3 +138,10 @@ def test_rules_about_sessions_are_rules_of_the_project(project, folder):
     write(project / folder / "cookies.md", NOTE)
     [source] = Workspace().survey().sources
     assert (source.scope, source.kind_of(None), source.is_session_file) == ("project", "rule", False)
+
+
+@pytest.mark.parametrize("folder", [".memory", "web/.memory"])
+def test_a_memory_folder_is_no_skill_for_holding_one(project, folder):
+    write(project / folder / "SKILL.md", "Keep one fact in each file.\n")
+    fact = write(project / folder / "kiln.md", "The kiln fires to cone six.\n")
+    assert [source.path for source in Workspace().survey(afresh=True).sources] == [str(fact)]

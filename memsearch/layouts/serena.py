@@ -1,0 +1,50 @@
+"""Serena's settings name the memories that agents may not change, and those that they may not see."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from memsearch.config import folder_from_environment
+from memsearch.paths import small_bytes
+
+READ_ONLY, IGNORED = "read_only_memory_patterns", "ignored_memory_patterns"
+# A repeated group, or many repeats, can take for ever to match, and a stranger's clone may hold such a pattern.
+_TOO_SLOW = r"\)[*+{]|(?:[^*+{]*+[*+{]){4}|(?:[^?|]*+[?|]){16}"
+
+
+def serena_folder() -> str:
+    return folder_from_environment("SERENA_HOME", ".serena")
+
+
+def is_named_by(setting: str, store_folder: str, relative: str) -> bool:
+    """Whether the user's patterns or the project's match this memory. One that cannot be tried matches them all."""
+    name, files = relative.removesuffix(".md"), [os.path.join(serena_folder(), "serena_config.yml")]
+    if os.path.basename(store_folder) == "global":
+        name = f"global/{name}"
+    else:
+        files += (os.path.join(os.path.dirname(store_folder), each) for each in ("project.yml", "project.local.yml"))
+    try:
+        return any(re.search(_TOO_SLOW, each) or re.fullmatch(each, name) for each in _patterns(setting, files))
+    except (re.error, RecursionError):
+        return True
+
+
+def _patterns(setting: str, files: list[str]) -> Iterator[str]:
+    for path in filter(os.path.isfile, files):
+        yield from _listed(setting, path, os.stat(path).st_mtime_ns)
+
+
+@lru_cache(maxsize=64)
+def _listed(setting: str, path: str, _modified: int) -> list[str]:
+    # Nearly every file has the empty list that Serena wrote, and then a hook need not load a YAML parser.
+    found = re.search(rf"(?m)^{setting}:(?! *\[\]).*(?:\n(?:[-\s#\]].*)?)*+".encode(), small_bytes(path))
+    if not found:
+        return []
+    import yaml
+
+    try:
+        listed = yaml.load(found[0], yaml.BaseLoader)[setting]
+    except (yaml.YAMLError, TypeError):
+        return [".*"]
+    return list(map(str, listed if isinstance(listed, list) else [listed]))
