@@ -14,10 +14,11 @@ class Problem(NamedTuple):
     path: str
     message: str
     line: int | None = None
+    remedy: str = ""
 
     def __str__(self) -> str:
         place = self.path if self.line is None else f"{self.path}:{self.line}"
-        return f"{place}: {self.message}"
+        return f"{place}: {self.message}" + (f"; {self.remedy}" if self.remedy else "")
 
 
 def cause(error: OSError) -> str:
