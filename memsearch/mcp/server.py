@@ -6,15 +6,17 @@ a server of tools needs only five methods. The tests hold this one to the SDK's 
 
 import json
 import os
+import threading
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from memsearch import __version__
 from memsearch.agents.frame import visible
 from memsearch.errors import MemsearchError, cause
 from memsearch.mcp.schemas import Tool
-from memsearch.mcp.tools import TOOLS
+from memsearch.mcp.tools import READERS, TOOLS
 
 _INSTRUCTIONS = (
     "Memory that the user's coding agents share, kept in Markdown files. Search it before work that may have been tried"
@@ -51,13 +53,51 @@ class _ProtocolError(Exception):
         self.body = {"code": code, "message": message} | ({} if data is None else {"data": data})
 
 
+class _Inbox:
+    """Reads ahead in a thread of its own, so that a cancellation is seen while its request waits or runs."""
+
+    def __init__(self, requests: BinaryIO) -> None:
+        self._lines = SimpleQueue[object]()
+        self._wanted = set[str]()
+        threading.Thread(target=self._read, args=(requests,), daemon=True).start()
+
+    def __iter__(self) -> Iterator[object]:
+        """Each line's value, or its `_ProtocolError`."""
+        return iter(self._lines.get, self)
+
+    def is_wanted(self, request: Json) -> bool:
+        return repr(request["id"]) in self._wanted
+
+    def _read(self, requests: BinaryIO) -> None:
+        try:
+            for line in filter(bytes.strip, requests):
+                try:
+                    value = json.loads(line)
+                except (ValueError, RecursionError):
+                    value = _ProtocolError(_PARSE_ERROR, "the line is not JSON")
+                for message in value if isinstance(value, list) else [value]:
+                    match message:
+                        case {"method": "notifications/cancelled", "params": {"requestId": cancelled}}:
+                            self._wanted.discard(repr(cancelled))
+                        case {"id": request_id}:
+                            self._wanted.add(repr(request_id))
+                self._lines.put(value)
+        finally:
+            self._lines.put(self)
+
+
 def serve(*, read_only: bool = False) -> None:
     """Answer requests until the input ends."""
-    tools = {tool.name: tool for tool in TOOLS if tool.effect == "reads" or not read_only}
+    tools = {tool.name: tool for tool in (READERS if read_only else TOOLS)}
     requests, replies = _take_stdio()
-    with requests, replies:
-        for line in filter(bytes.strip, requests):
-            if reply := _reply_to_line(line, tools):
+    inbox = _Inbox(requests)
+    with replies:
+        for value in inbox:
+            if isinstance(value, list) and value:
+                reply: object = [one for message in value if (one := _reply(message, tools, inbox))]
+            else:
+                reply = _reply(value, tools, inbox)
+            if reply:
                 replies.write(json.dumps(reply, separators=(",", ":")).encode() + b"\n")
                 replies.flush()
 
@@ -71,29 +111,23 @@ def _take_stdio() -> tuple[BinaryIO, BinaryIO]:
     return requests, replies
 
 
-def _reply_to_line(line: bytes, tools: Mapping[str, Tool]) -> Json | list[Json] | None:
-    try:
-        message = json.loads(line)
-    except (ValueError, RecursionError):
-        return _failure(None, _ProtocolError(_PARSE_ERROR, "the line is not JSON"))
-    if isinstance(message, list) and message:
-        return [reply for one in message if (reply := _reply(one, tools))]
-    return _reply(message, tools)
-
-
-def _reply(message: object, tools: Mapping[str, Tool]) -> Json | None:
-    """None for a notification, and for a response: this server asks nothing."""
+def _reply(message: object, tools: Mapping[str, Tool], inbox: _Inbox) -> Json | None:
+    """None for a notification, a cancelled request and a response: this server asks nothing."""
+    if isinstance(message, _ProtocolError):
+        return _failure(None, message)
     if not isinstance(message, dict):
         return _failure(None, _ProtocolError(_INVALID_REQUEST, "a request is an object"))
-    if "id" not in message or "result" in message or "error" in message:
+    if "id" not in message or "result" in message or "error" in message or not inbox.is_wanted(message):
         return None
     method, params = message.get("method"), message.get("params") or {}
     try:
         if not isinstance(method, str) or not isinstance(params, dict):
             raise _ProtocolError(_INVALID_REQUEST, "a request has a method, and its params are an object")
-        return {"jsonrpc": "2.0", "id": message["id"], "result": _versioned_result(method, params, tools)}
+        reply = {"jsonrpc": "2.0", "id": message["id"], "result": _versioned_result(method, params, tools)}
     except _ProtocolError as error:
-        return _failure(message["id"], error)
+        reply = _failure(message["id"], error)
+    # A call that has begun is finished, so that no edit is left half done.
+    return reply if inbox.is_wanted(message) else None
 
 
 def _failure(request_id: object, error: _ProtocolError) -> Json:
@@ -128,19 +162,19 @@ def _result(method: str, params: Json, tools: Mapping[str, Tool]) -> Json:
             name, arguments = params.get("name"), params.get("arguments") or {}
             if not isinstance(name, str) or not isinstance(arguments, dict):
                 raise _ProtocolError(_INVALID_PARAMS, "a call has a tool's name, and its arguments are an object")
-            return _call(name, arguments, tools)
+            if name not in tools:
+                raise _ProtocolError(_INVALID_PARAMS, f"no tool is named {name[:80]!r}; choose from {', '.join(tools)}")
+            return _call(tools[name], arguments)
     if method in _EMPTY_LISTS:
         return {_EMPTY_LISTS[method]: []}
     raise _ProtocolError(_METHOD_NOT_FOUND, "method not found", method)
 
 
-def _call(name: str, arguments: Json, tools: Mapping[str, Tool]) -> Json:
+def _call(tool: Tool, arguments: Json) -> Json:
     """Whatever goes wrong becomes text that the model can act on, and the server goes on."""
     try:
-        if name not in tools:
-            raise MemsearchError(f"no tool is named {name[:80]!r}; choose from {', '.join(tools)}")
         # Plain text only: a structured copy would double the cost of every result.
-        return {"content": [{"type": "text", "text": visible(tools[name].call(arguments))}], "isError": False}
+        return {"content": [{"type": "text", "text": visible(tool.call(arguments))}], "isError": False}
     except MemsearchError as error:
         text = str(error)
     except OSError as error:

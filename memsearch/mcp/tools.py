@@ -176,8 +176,9 @@ def resolve(
     return rendering.done(f"{action.capitalize()}ed {answer.id}", answer.run, answer.warnings)
 
 
+READERS = tuple(Tool(function, "reads") for function in (query, show, context, review))
 TOOLS = (
-    *(Tool(function, "reads") for function in (query, show, context, review)),
+    *READERS,
     *(Tool(function, "adds") for function in (add, handoff)),
     *(Tool(function, "replaces") for function in (checkpoint, supersede, forget, resolve)),
 )

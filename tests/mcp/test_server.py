@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from memsearch import stale
 from memsearch.agents.install import READING_TOOLS
@@ -96,7 +96,9 @@ def test_a_read_only_server_has_no_writer_and_finds_the_project_that_it_is_told(
     before = snapshot(project)
     with process("--read-only", cwd=home) as agent:
         assert {tool.name for tool in agent.tools()} == READERS
-        assert "no tool is named 'add'" in agent.error("add", text="Oil the hinge")
+        with pytest.raises(MCPError, match="no tool is named 'add'") as raised:
+            agent.call("add", text="Oil the hinge")
+        assert raised.value.code == -32602
         assert "heron" in agent.call("context")
         assert agent.call("review") == "Nothing to review."
     assert snapshot(project) == before
@@ -311,6 +313,16 @@ def test_each_bad_message_gets_its_error_and_the_server_goes_on():
     codes = [(reply["id"], reply["error"]["code"]) for reply in errors]
     assert codes == [(None, -32700), (None, -32600), (1, -32601), (2, -32602), (3, -32022)]
     assert batch == [{"jsonrpc": "2.0", "id": 4, "result": {}}]
+
+
+def test_a_cancelled_call_gets_no_reply_and_one_that_had_not_begun_is_not_made(lessons):
+    def cancel(request):
+        return {"method": "notifications/cancelled", "params": {"requestId": request}}
+
+    running, waiting = call("query", text="heron"), call("add", text="Oil the hinge")
+    replies = replies_to(cancel(7), running, waiting, cancel("add"), cancel("query"), {"id": 7, "method": "ping"})
+    assert [reply["id"] for reply in replies] == [7]
+    assert lessons.read_text() == LESSONS
 
 
 def test_a_bug_is_called_one_and_neither_its_text_nor_a_stray_print_reaches_the_client(project):
