@@ -25,10 +25,11 @@ if TYPE_CHECKING:
 _WAIT_SECONDS = 120
 
 
-def apply(folders: Folders, plan: Plan) -> Outcome:
+def run(folders: Folders, plan: Plan, *, dry_run: bool = False) -> Outcome:
     """Trouble with a file skips the steps tied to it. Trouble with the journal raises, and loses nothing."""
-    if not plan.changes and not plan.undoes:
-        return Outcome(None, plan.refused)
+    keys = frozenset(step.key for step in plan.steps)
+    if dry_run or not (plan.changes or plan.undoes):
+        return Outcome(None, plan.refused, written=keys)
     with writer_lock(folders) as recovered:
         warnings = [*recovered, *recover(folders)]
         troubles: dict[str, Problem] = {}
@@ -36,16 +37,21 @@ def apply(folders: Folders, plan: Plan) -> Outcome:
         checkouts = {root: checkout_at(root) for root in by_repository(change.path for change in plan.changes)}
         held = held_open([change.path for change in plan.changes if not change.rebase])
         groups = [ready for group in plan.tied_changes() if (ready := _checked(plan, group, held, troubles))]
-        run_id = _run(folders, plan, groups, checkouts, troubles, warnings) if groups or not plan.changes else None
+        run_id = (
+            _journalled(folders, plan, groups, checkouts, troubles, warnings) if groups or not plan.changes else None
+        )
         if run_id and checkouts:
             # So that the run can follow its project through a move. Without that, undo only refuses.
             with suppress(MemsearchError):
                 remember(folders, checkouts)
-    skipped = (Skip(step.key, troubles[step.paths[0]]) for step in plan.steps if troubles.keys() & step.paths)
-    return Outcome(run_id, (*plan.refused, *skipped), tuple(warnings))
+    skipped = [Skip(step.key, troubles[step.paths[0]]) for step in plan.steps if troubles.keys() & step.paths]
+    return Outcome(run_id, (*plan.refused, *skipped), tuple(warnings), keys - {skip.key for skip in skipped})
 
 
-def _run(
+apply = run
+
+
+def _journalled(
     folders: Folders,
     plan: Plan,
     groups: list[list[Change]],
@@ -58,14 +64,14 @@ def _run(
     needed = {folder for change in changes if change.creates for folder in lineage(os.path.dirname(change.path))}
     made = (folder for folder in needed if not os.path.lexists(folder))
     try:
-        run = journal.begin(replace(plan, changes=changes), sorted({*made, *plan.spare_folders}), checkouts)
+        begun = journal.begin(replace(plan, changes=changes), sorted({*made, *plan.spare_folders}), checkouts)
     except OSError as error:
         raise MemsearchError(f"{journal.folder}: cannot write the journal ({cause(error)}); nothing changed") from error
     try:
         replaced: list[Replaced] = []
         written = [change for group in groups for change in _write_group(group, replaced, troubles, warnings)]
         warnings += release_all(replaced)
-        ended = conclude(folders, run, written)
+        ended = conclude(folders, begun, written)
     except (OSError, ChangedError) as error:
         advice = "no text is lost, and the next command that writes will set the files in order"
         raise MemsearchError(f"{explained(error, journal.folder)}; {advice}") from error
@@ -141,11 +147,14 @@ def _lock_at(path: str, _process: int) -> tuple["BaseFileLock", list[Problem]]:
 
 
 @contextmanager
-def writer_lock(folders: Folders, *, wait: float = _WAIT_SECONDS) -> Iterator[list[Problem]]:
+def writer_lock(folders: Folders, *, dry_run: bool = False, wait: float = _WAIT_SECONDS) -> Iterator[list[Problem]]:
     """Re-entrant within a thread. Taking it first ends any interrupted run, and yields warnings that say so.
 
-    `apply` reports those warnings too, so a caller needs them only if it may not get that far.
+    `run` reports those warnings too, so a caller needs them only if it may not get that far. A dry run takes no lock.
     """
+    if dry_run:
+        yield []
+        return
     make_private_folder(folders.state)
     path = os.path.join(folders.state, "writer.lock")
     lock, warnings = _lock_at(path, os.getpid())

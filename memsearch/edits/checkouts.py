@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from memsearch.edits.journal import Checkout, Run
-from memsearch.paths import is_inside
 from memsearch.projects.git_files import repository_root
-from memsearch.projects.repository import git, is_ignored
+from memsearch.projects.repository import git
 
 _MOST_PATHSPECS = 100
 
@@ -22,14 +21,6 @@ def by_repository(paths: Iterable[str]) -> dict[str, list[str]]:
         if root := roots[folder]:
             found[root].append(path)
     return found
-
-
-def would_expose(origin: str, destination: str) -> bool:
-    """Whether text that git leaves out of commits would get into one, if it moved from the one file to the other."""
-    root = repository_root(os.path.dirname(origin))
-    if root is None or not is_inside(destination, root):
-        return False
-    return is_ignored(root, origin) and not is_ignored(root, destination)
 
 
 def checkout_at(root: str) -> Checkout:

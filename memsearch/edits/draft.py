@@ -1,11 +1,12 @@
 """Collect a planner's steps, and turn those that are safe into a plan."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-from memsearch.edits.checkouts import would_expose
+from memsearch.edits.audience import Gate, Phrase, open_words, phrases_in, words_in
 from memsearch.edits.disk import mode_of
 from memsearch.edits.lines import text_lines
 from memsearch.edits.plan import Change, Piece, Plan, Skip, Step
@@ -13,6 +14,7 @@ from memsearch.edits.splicing import Splice, UnsafeError, guarded_pieces
 from memsearch.errors import MemsearchError, Problem
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
 from memsearch.layouts.stores import Source, Store, may_follow, refusal
+from memsearch.library import File, FileEntry
 from memsearch.parsing.archive import ARCHIVE_HEADER, Address, archive_lines, archive_spans
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry
@@ -36,8 +38,7 @@ class _Target:
     mode: int | None = None
     goes_if_emptied: bool = False
     splices: list[Splice] = field(default_factory=list)
-    exposes: dict[str, bool] = field(default_factory=dict)
-    """git's answer for each file whose text moves here, so that it is asked once."""
+    store: Store | None = None
 
     def load(self) -> Document | Problem:
         if self.document is None:
@@ -69,6 +70,24 @@ class _Target:
             rebase=partial(self._rebased, splices) if appends else None,
         )
 
+    def receive(self, origin: FileEntry) -> str | None:
+        """Make ready for the entry's text, so that it keeps its readers and its bytes. Or say why that cannot be."""
+        path, encoding, text = origin.source.path, origin.document.text.encoding, origin.entry.text
+        if path == self.path or isinstance(document := self.load(), Problem):
+            return None
+        if (mode := mode_of(path)) is not None:
+            self.mode = mode if self.mode is None else mode & self.mode
+        if "\ufffd" in text and "\ufffd".encode() not in origin.document.data:
+            return f"some bytes of {path} cannot be read as text; save it as UTF-8"
+        theirs = document.text.encoding
+        if text.isascii() or encoding == theirs or (encoding.startswith("utf") and theirs.startswith("utf")):
+            return None
+        # Any encoding but Unicode's is a guess. Written back in the same one, even misread text has its bytes again.
+        if encoding.startswith("utf") or theirs != "utf-8" or not document.data.isascii():
+            return f"its encoding is not that of {path}, so text could be garbled; save both as UTF-8"
+        self.document = replace(document, text=document.text._replace(encoding=encoding))
+        return None
+
     def _is_new_stub(self, pieces: Sequence[Piece]) -> bool:
         """A new file with only front matter and headings is all header: later entries need it."""
         if self.exists:
@@ -84,16 +103,31 @@ class _Target:
 
 
 class Draft:
-    """Nothing here writes. `command` is the name under which `log` lists the run."""
+    """Nothing here writes. `log` lists the run under `command`. `files` are all that the planner has read."""
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, files: Iterable[File] = ()) -> None:
+        self.gate = Gate(files)
         self._command = command
         self._steps: dict[str, StepDraft] = {}
         self._targets: dict[str, _Target] = {}
 
-    def step(self, key: str, reason: str) -> "StepDraft":
-        """The step with this key, new or already begun."""
-        return self._steps.setdefault(key, StepDraft(key, reason, self._targets))
+    def step(
+        self,
+        key: str,
+        reason: str,
+        *,
+        quoting: Iterable[FileEntry] = (),
+        attended: bool = False,
+        promotes: bool = False,
+    ) -> "StepDraft":
+        """The step with this key, new or already begun. `quoting` are the entries whose words it writes anywhere.
+
+        It is `attended` if someone chose this very step, and was told where the words go. It `promotes` if it is
+        meant to take them out of their project.
+        """
+        step = self._steps.setdefault(key, StepDraft(key, reason, self._targets, attended, promotes))
+        step.quoting += quoting
+        return step
 
     def read(self, path: str, split: str = "auto") -> Document | None:
         """The file as this draft will edit it, or None if it is missing. A later change to it skips the edit."""
@@ -111,6 +145,7 @@ class Draft:
 
     def plan(self) -> Plan:
         refused = {key: step.problem for key, step in self._steps.items() if step.problem}
+        refused |= self._stopped_at_gate([step for step in self._steps.values() if not step.problem])
         changes: dict[str, Change | None] = {}
         waiting = dict.fromkeys(self._targets)
         # By rounds, so that an index which a thousand refused steps share is planned again only once.
@@ -133,6 +168,75 @@ class Draft:
         )
         skips = (Skip(key, refused[key]) for key in self._steps if key in refused)
         return Plan(self._command, tuple(steps), tuple(real.values()), tuple(skips))
+
+    def _stopped_at_gate(self, steps: Sequence["StepDraft"]) -> dict[str, Problem]:
+        quoting = [step for step in steps if step.quoting or step.archived]
+        self.gate.ask_git(path for step in quoting for path in (*step.paths, *(e.source.path for e in step.quoting)))
+        writings = [(step, writing) for step in steps for writing in step.writings()]
+        holders = self.gate.holders({phrase for _, writing in writings for phrase in writing.undeclared})
+        problems: dict[str, Problem] = {}
+        for step, writing in writings:
+            for code, reason in self._objections(step, writing, holders):
+                problems.setdefault(step.key, Problem(code, writing.target.path, f"not edited: {reason}"))
+                break
+        return problems
+
+    def _objections(
+        self, step: "StepDraft", writing: "_Writing", holders: dict[Phrase, list[FileEntry]]
+    ) -> Iterator[tuple[str, str]]:
+        target, store = writing.target, writing.target.store
+        place = Source(target.path, store, os.path.basename(target.path)) if store else target.path
+
+        def obstacle(origin: FileEntry) -> str | None:
+            if target.split == "archive":
+                return _archiving_obstacle(self.gate, step, origin, place)
+            moves = step.removes(origin)
+            reason = self.gate.obstacle(origin, place, attended=step.attended, promotes=step.promotes, moves=moves)
+            return reason or ("private text would lose its tags" if writing.reveals(origin) else None)
+
+        for origin in writing.origins:
+            if reason := obstacle(origin):
+                yield "audience", reason
+            elif reason := target.receive(origin):
+                yield "refused", reason
+        for phrase in sorted(writing.undeclared & holders.keys()):
+            # Words that may also be had from a wider place are no secret.
+            if all(reasons := [obstacle(holder) for holder in holders[phrase]]):
+                yield "audience", str(reasons[0])
+
+
+def _archiving_obstacle(gate: Gate, step: "StepDraft", origin: FileEntry, archive: Source | str) -> str | None:
+    """Nobody is told where an archive is, so being attended does not let text into a commit."""
+    into = next((into for entry, into in step.archived if entry is origin), None)
+    successor = os.path.realpath(into.path if into else origin.source.archive_path)
+    if reason := gate.obstacle(origin, archive):
+        return f"{reason}; have git ignore that file too"
+    return None if step.attended else gate.lost_from_git(origin.source, successor)
+
+
+class _Writing:
+    """The words that one step adds to one file, and the declared entries that they may come from."""
+
+    def __init__(self, target: _Target, splices: Sequence[Splice], sources: Sequence[FileEntry]) -> None:
+        self.target, self._splices = target, splices
+        lines = target.document.text.lines if target.document else []
+        old = "\n".join(line for splice in splices for line in lines[splice.start : splice.end])
+        new = ["\n".join(splice.lines) for splice in splices]
+        self.gained = Counter(words_in("\n".join(new))) - Counter(words_in(old))
+        self.origins = [each for each in sources if not self.gained.keys().isdisjoint(words_in(each.entry.text))]
+        declared = (phrases_in(text) for text in (old, *(each.entry.text for each in sources)))
+        self.undeclared = {phrase for text in new for phrase in phrases_in(text)}.difference(*declared)
+
+    def reveals(self, origin: FileEntry) -> bool:
+        """Whether the file would hold more of the entry's private words in the open than it does now."""
+        if not origin.entry.private or isinstance(before := self.target.load(), Problem):
+            return False
+        try:
+            after = parse(before.path, self.target.change(self._splices).after, before.split)
+        except UnsafeError:
+            return False  # The step is refused for that instead.
+        private = set(words_in(origin.entry.text)) - open_words([origin.entry]).keys()
+        return not private.isdisjoint(open_words(after.entries) - open_words(before.entries))
 
 
 def _safe_change(target: _Target, splices: list[Splice]) -> tuple[Change | None, dict[str, str]]:
@@ -163,9 +267,11 @@ class StepDraft:
     no link leads out of an untrusted project; it is None for a path that the user chose or that is in their home.
     """
 
-    def __init__(self, key: str, reason: str, targets: dict[str, _Target]) -> None:
-        self.key, self.reason = key, reason
-        self.paths: dict[str, None] = {}
+    def __init__(self, key: str, reason: str, targets: dict[str, _Target], attended: bool, promotes: bool) -> None:
+        self.key, self.reason, self.attended, self.promotes = key, reason, attended, promotes
+        self.quoting: list[FileEntry] = []
+        self.archived: list[tuple[FileEntry, Address | None]] = []
+        self.paths: dict[str, list[Splice]] = {}
         self.problem: Problem | None = None
         self._targets = targets
 
@@ -191,6 +297,7 @@ class StepDraft:
         """Move the entry to the store's archive. `into` is the entry that stands for it, as the run will leave it."""
         if entry.shape == "fact" and _is_linked(source):
             self._refuse(source.path, "a link in the store points to it, and would be left dangling")
+        self.archived.append((FileEntry(File(source, document), entry), into))
         was = Address(source.path, entry)
         kind, private = source.kind_of(entry.kind), "yes" if entry.private else None
         self._archive(source, entry.text, was=was, into=into, kind=kind, date=entry.date, private=private)
@@ -198,13 +305,15 @@ class StepDraft:
 
     def archive_wording(self, source: Source, text: str, *, into: Address) -> None:
         """Keep in the source's archive the earlier text of an entry that this step rewords."""
-        self._archive(source, text, into=into)
+        if not isinstance(document := self._target(source.path, source.split).load(), Problem):
+            self.archived.append((FileEntry(File(source, document), replace(into.entry, text=text)), into))
+            self._archive(source, text, into=into, private="yes" if into.entry.private else None)
 
     def append(self, path: str, text: str, *, store: Store | None, split: str = "auto", header: str = "") -> None:
         """Add entries at the end, whatever else is appended meanwhile. A missing file is created, under `header`."""
         target = self._place(path, store, split)
         target.header = target.header or header
-        target.splices.append(Splice(self.key, "appended", lines=text_lines(text)))
+        self._add(target, Splice(self.key, "appended", lines=text_lines(text)))
 
     def replace_lines(self, document: Document, line: int, end_line: int, text: str) -> None:
         """Lines `line` to `end_line`, from 1 and inclusive. Empty text removes them."""
@@ -219,15 +328,15 @@ class StepDraft:
         if os.path.lexists(path):
             self._refuse(path, "it already exists")
         target = self._place(path, store)
-        target.splices.append(Splice(self.key, "file", lines=text_lines(text)))
+        self._add(target, Splice(self.key, "file", lines=text_lines(text)))
         if origin:
-            self._guard_like(origin, target)
+            target.mode = mode_of(origin)
         if not self.problem:
             target.document, target.exists = parse(target.path, b""), False
 
     def rewrite(self, path: str, text: str, *, store: Store | None) -> None:
         """A whole file, which is created if it is missing."""
-        self._place(path, store).splices.append(Splice(self.key, "file", lines=text_lines(text)))
+        self._add(self._place(path, store), Splice(self.key, "file", lines=text_lines(text)))
 
     def delete(self, document: Document) -> None:
         self._edit(document, Splice(self.key, "deletion"))
@@ -236,19 +345,26 @@ class StepDraft:
         store = source.store
         target = self._place(source.archive_path, store, "archive")
         target.header = ARCHIVE_HEADER
-        self._guard_like(source.path, target)
         in_project = store.project and not store.in_home and is_inside(source.path, store.project.root)
         top = store.project.root if store.project and in_project else os.path.dirname(os.path.realpath(store.folder))
         spelt = {name: it.spelt(target.path, top) if isinstance(it, Address) else it for name, it in noted.items()}
-        target.splices.append(Splice(self.key, "appended", lines=archive_lines(text, **spelt)))
+        self._add(target, Splice(self.key, "appended", lines=archive_lines(text, **spelt)))
 
-    def _guard_like(self, origin: str, target: _Target) -> None:
-        """Text that moves reaches no more readers than it had: on this machine, or through a commit."""
-        target.mode = mode_of(origin)
-        if origin not in target.exposes:
-            target.exposes[origin] = would_expose(origin, target.path)
-        if target.exposes[origin]:
-            self._refuse(origin, f"git ignores it, but would commit {target.path}; have git ignore that file too")
+    def writings(self) -> Iterator[_Writing]:
+        for path, splices in self.paths.items():
+            target = self._targets[path]
+            archived = [each for each, _ in self.archived if os.path.realpath(each.source.archive_path) == path]
+            if any(splice.lines for splice in splices):
+                yield _Writing(target, splices, archived or self.quoting)
+
+    def removes(self, origin: FileEntry) -> bool:
+        first, last = origin.entry.line, origin.entry.end_line
+        splices = self.paths.get(origin.source.path, ())
+        return any(s.kind == "deletion" or (s.kind != "entry" and s.start < last and s.end >= first) for s in splices)
+
+    def _add(self, target: _Target, splice: Splice) -> None:
+        target.splices.append(splice)
+        self.paths[target.path].append(splice)
 
     def _edit(self, document: Document, splice: Splice) -> None:
         target = self._target(document.path, document.split)
@@ -257,10 +373,11 @@ class StepDraft:
             self.problem = Problem("changed", target.path, "not edited: it changed while it was being read")
         if not 0 <= splice.start <= splice.end <= len(document.text.lines):
             self._refuse(target.path, f"it has no lines {splice.start + 1} to {splice.end}")
-        target.splices.append(splice)
+        self._add(target, splice)
 
     def _place(self, path: str, store: Store | None, split: str = "auto") -> _Target:
         target = self._target(path, split)
+        target.store = target.store or store
         if store and not may_follow(target.path, store):
             self._refuse(path, refusal("a link on the way to it", store))
         elif store and not target.path.lower().endswith((*DOCUMENT_SUFFIXES, os.path.basename(path).lower())):
@@ -269,7 +386,7 @@ class StepDraft:
 
     def _target(self, path: str, split: str) -> _Target:
         real = path if path in self._targets else os.path.realpath(path)
-        self.paths[real] = None
+        self.paths.setdefault(real, [])
         return self._targets.setdefault(real, _Target(real, split))
 
     def _refuse(self, path: str, reason: str) -> None:

@@ -19,7 +19,10 @@ class Step(NamedTuple):
 
 
 class Skip(NamedTuple):
-    """A step left undone. The problem's code is "refused" (not safe), "changed" (by someone else) or "failed"."""
+    """A step left undone.
+
+    The problem's code is "audience" (see that module), "refused" (not safe), "changed" (by someone else) or "failed".
+    """
 
     key: str
     problem: Problem
@@ -78,6 +81,9 @@ class Plan:
     spare_folders: tuple[str, ...] = ()
     """Folders that go if it leaves them empty."""
 
+    def raise_if_refused(self) -> None:
+        Outcome(None, self.refused).raise_if_skipped()
+
     def tied_changes(self) -> list[list[Change]]:
         """The groups of changes that steps tie together, in the order of writing: text arrives before it leaves."""
         groups = {change.path: [change] for change in self.changes}
@@ -101,6 +107,8 @@ class Outcome(NamedTuple):
     run: str | None
     skipped: tuple[Skip, ...] = ()
     warnings: tuple[Problem, ...] = ()
+    written: frozenset[str] = frozenset()
+    """The keys of the steps that were done, or in a dry run would be."""
 
     def raise_if_skipped(self) -> None:
         if self.skipped:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -145,7 +145,12 @@ def _first_commit(root: str, _changed: int) -> str:
 
 def is_ignored(root: str, path: str) -> bool:
     """Whether git would leave a file of this checkout out of every commit. The file need not exist."""
-    return git(root, "check-ignore", "-q", "--", path).ok
+    return bool(ignored_among(root, [path]))
+
+
+def ignored_among(root: str, paths: Iterable[str]) -> set[str]:
+    listed = git(root, "check-ignore", "-z", "--stdin", stdin=b"\0".join(map(os.fsencode, paths))).stdout
+    return set(map(os.fsdecode, listed.split(b"\0")[:-1]))
 
 
 def unfinished_operation(project: "Project") -> str | None:
