@@ -4,13 +4,13 @@ The lists here only decide whether to call a pair a conflict. A pair that they m
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import product
+from itertools import chain, product
 from typing import Literal, NamedTuple
 
-from memsearch.compare.wording import Word, Words, is_repeat, is_same_word, read, with_clause_last
-from memsearch.text.english import FUNCTION_WORDS, word_set
+from memsearch.compare.wording import Word, Words, is_same_word, read, unmatched
+from memsearch.text.english import BASE_FORMS, FUNCTION_WORDS, word_set
 from memsearch.text.sentences import blank_code
 from memsearch.text.terms import terms
 from memsearch.text.words import is_unspaced, stem
@@ -61,9 +61,16 @@ _MOST_TERMS_APART = 6
 _NUMBER_WORDS = word_set(
     "one two three four five six seven eight nine ten twelve once twice 一 二 两 三 四 五 六 七 八 九 十"
 )
-_VALUE = re.compile(r"[-+v~<>=]*\d[\w.,:%]*|-\w|[<>=!]+|\w+[+#]+")
+_VALUE = re.compile(r"[-+v~<>=$€£]*\d[\w.,:%/-]*|-\w|[<>=!]+|\w+[+#]+")
 _UNIT = re.compile(r"(?i)m?s|[kmgt]i?b|(?:(?:milli)?second|sec|min|minute|hour|day|week|month|year|byte)s?")
-_DATE_TIME_OR_TICK = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?:\d\d(?::\d\d)?|#\d+|\[.\]")
+_DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?:\d\d(?::\d\d)?")
+_TICKET_OR_TICK = re.compile(r"#\d+|\[.\]")
+_FRONTED = re.compile(r"(?i)(?:because|since|when|whenever|if|unless|before|after|while|in|on|for|during) [^,;:]+, ")
+# Settings of which each may have its own truth.
+_CASES = word_set("""
+    production prod staging development dev local ci test preview sandbox debug release server client frontend backend
+    linux macos mac windows wsl ios android web desktop mobile before after old new legacy current pros cons good bad
+""")
 _COPULAS = word_set("is are est ist es é 是")
 _REASON = re.compile(r"(?i); | [—–] |,? (?:because|since|so that)\b|, (?:as|so)\b")
 
@@ -80,24 +87,26 @@ def contradiction(first: str, second: str) -> Contradiction | None:
     for one, other in dict.fromkeys([(first, second), (claim(first), claim(second))]):
         if is_negated(one) != is_negated(other):
             affirmed = _affirmed(one)
-            if affirmed and is_repeat(affirmed, _affirmed(other)):
+            if affirmed and _stems(affirmed) == _stems(_affirmed(other)):
                 return Contradiction("negation", "one negates the other")
         elif found := _exclusion(read(one), read(other)):
             return found
     return None
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def claim(sentence: str) -> str:
     """What it says, without the reason or the alternative that follows."""
-    sentence = with_clause_last(sentence)
+    # "If it sticks, oil it" is read as "oil it, if it sticks". With more commas, the clause's reach is unclear.
+    if (fronted := _FRONTED.match(sentence)) and not re.search("[,;:] ", rest := sentence[fronted.end() :]):
+        sentence = f"{rest.rstrip('.!')}, {fronted[0][0].lower()}{fronted[0][1:-2]}."
     reason = _REASON.search(blank_code(sentence))
     return sentence[: reason.start()] if reason else sentence
 
 
 def claim_key(sentence: str) -> tuple[bool, tuple[str, ...]]:
     """Whether the sentence denies its claim, and the claim itself, which a denial shares with what it denies."""
-    return is_negated(claim(sentence)), tuple(word.text for word in _affirmed(claim(sentence)))
+    return is_negated(claim(sentence)), _stems(_affirmed(claim(sentence)))
 
 
 def agree_by_two_turns(first: str, second: str) -> bool:
@@ -140,8 +149,11 @@ def is_value(statement: Words, place: int) -> bool:
 def is_serial(statement: Words, place: int) -> bool:
     """Whether the word there tells one item of a series from the next: a date, a tick, or the 2 of "customer 2"."""
     text = statement[place].text
-    if _DATE_TIME_OR_TICK.fullmatch(text):
+    if _TICKET_OR_TICK.fullmatch(text):
         return True
+    # "Deployed at 02:00" is a line of a log, and "It starts at 02:00" is a setting.
+    if _DATE_OR_TIME.fullmatch(text):
+        return all(word.literal for word in statement[:place]) or tells_of_the_past(statement)
     if not place or not text[0].isdigit():
         return False
     before, after = statement[place - 1], statement[place + 1 : place + 2]
@@ -151,7 +163,34 @@ def is_serial(statement: Words, place: int) -> bool:
     return before.text in _NUMBERED or (is_noun and is_ordinal and not any(map(_is_content, after)))
 
 
-@lru_cache(maxsize=1 << 14)
+def tells_of_the_past(statement: Words) -> bool:
+    words = {word.text for word in statement if not word.literal}
+    is_past = any(word in ("was", "were") or word in BASE_FORMS or re.search("[^e]ed$", word) for word in words)
+    return is_past and words.isdisjoint({"is", "are", "be"})
+
+
+def name_different_cases(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether two paths of headings set their entries apart, as "Staging" and "Production" do, and "Notes" does not.
+
+    Each has to name what the other does not: a platform or an environment, a name from code, or the one word in which
+    two headings otherwise differ, as in "Billing service" and "Search service".
+    """
+    ours, theirs = (
+        [tuple(word for word in read(heading) if not _DATE_OR_TIME.fullmatch(word.text)) for heading in headings]
+        for headings in (first, second)
+    )
+    own, others = unmatched(chain(*ours), chain(*theirs))
+    if all(any(word.literal or word.text in _CASES for word in side) for side in (own, others)):
+        return True
+    pairs = product(set(ours) - set(theirs), set(theirs) - set(ours))
+    return any(len(one) > 1 and len(changed_places(one, other)) == 1 for one, other in pairs)
+
+
+def _stems(words: Words) -> tuple[str, ...]:
+    return tuple(word.text if word.literal else stem(word.text) for word in words)
+
+
+@lru_cache(maxsize=1 << 12)
 def _subject(sentence: str) -> frozenset[str]:
     """Much quicker than reading it word for word. An unspaced negation changes too many terms to go by them."""
     return frozenset(term for term in terms(claim(sentence)) if not is_unspaced(term))
@@ -161,13 +200,13 @@ def _is_content(word: Word) -> bool:
     return not word.literal and word.text not in FUNCTION_WORDS
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def is_negated(sentence: str) -> bool:
     is_unspaced_denial = not sentence.isascii() and bool(_UNSPACED_NEGATION.search(sentence))
     return any(word.text in NEGATIONS for word in read(sentence)) or is_unspaced_denial
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def _affirmed(sentence: str) -> Words:
     if not sentence.isascii():
         sentence = _UNSPACED_ENDING.sub(" ", _UNSPACED_NEGATION.sub(" ", sentence))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from memsearch.compare.contradiction import claim, is_negated
 from memsearch.compare.profiles import EVERYDAY_TERMS
-from memsearch.compare.wording import is_repeat, read, unmatched
+from memsearch.compare.wording import read, unmatched, wording
 from memsearch.text.markup import CODE_SPAN
 from memsearch.text.terms import identifiers, numbers, terms
 
@@ -44,9 +44,8 @@ def new_details(known: str, sentence: str) -> set[str]:
 
 def adds_advice(advice: Sequence[str], known: str, sentence: str) -> bool:
     """Advice is never dropped for being mostly said: one telling word is enough, and so is a ban that is new."""
-    words = read(sentence)
-    if any(is_repeat(words, read(old)) for old in advice):
+    if wording(sentence) in map(wording, advice):
         return False
-    unsaid = {term for word in unmatched(words, read(known))[0] for term in terms(word.text)}
+    unsaid = {term for word in unmatched(read(sentence), read(known))[0] for term in terms(word.text)}
     is_new_ban = is_negated(claim(sentence)) and not any(map(is_negated, advice))
     return is_new_ban or adds_something(known, sentence) or bool(unsaid - set(terms(known)) - EVERYDAY_TERMS)

@@ -12,6 +12,7 @@ from memsearch.parsing.entry import ParsedEntry
 from memsearch.parsing.fields import KNOWN_LABELS, Field, read_fields, role
 from memsearch.text.credentials import mask
 from memsearch.text.english import LESSON_WORDS
+from memsearch.text.outdated import without_notes
 from memsearch.text.sentences import sentences
 from memsearch.text.terms import spellings, terms
 from memsearch.text.words import stem
@@ -68,7 +69,7 @@ class Profile:
 
 
 def profile(entry: ParsedEntry) -> Profile:
-    body, title = entry.body, entry.title if entry.has_title else ""
+    body, title = without_notes(entry.body), entry.title if entry.has_title else ""
     if entry.shape == "fact":
         # Its title is usually a file name. What sums it up is its description, with which its body opens.
         description = entry.field("description") or ""
@@ -121,7 +122,7 @@ def overlap(first: Iterable[str], second: Iterable[str]) -> float:
     return 2 * len(one & other) / max(1, len(one) + len(other))
 
 
-@lru_cache(maxsize=1 << 13)
+@lru_cache(maxsize=1 << 12)
 def statements(text: str) -> tuple[str, ...]:
     """Its sentences, and each of its code blocks whole."""
     return tuple(said for part in split_code(text) for said in ([part.text] if part.is_code else sentences(part.text)))

@@ -32,7 +32,7 @@ _RETRACTING = re.compile(
     r"|outdated|deprecated|(?:was|is) (?:wrong|a mistake|mistaken)"
     r"|(?:previous|earlier|old) (?:advice|entry|fix|lesson|note|rule)|(?:update|edit)(?=[:)]))\b"
 )
-_REFUSING = NEGATIONS | word_set("without instead replace remove stop skip drop quit")
+_REFUSING = NEGATIONS | word_set("without instead rather replace remove stop skip drop quit")
 _AFTER_A_REFUSAL = word_set("with by to because when in for")
 _CLAUSE = re.compile(r"(?:`[^`]{1,500}`|[^,;:]|[,;:](?! ))+")
 _DIRECTED = word_set("before after from into than over instead first then")
@@ -202,14 +202,18 @@ def _added_condition(advice: str, added: list[Word]) -> str | None:
     for sentence in statements(advice) if new else ():
         words = [word.text for word in read(sentence)]
         if _is_mostly(new, words):
-            if "instead" in words or not (directs(sentence) or re.match(r"(?:For|If|When) [^,]+, ", sentence)):
+            if {"instead", "rather"} & set(words) or not (
+                directs(sentence) or re.match(r"(?:For|If|When) [^,]+, ", sentence)
+            ):
                 return "one adds a remark to the other's advice"
             continue
         for place, (before, word, after) in enumerate(zip(["", *words], words, [*words[1:], ""], strict=False)):
             if word not in new or (word == "or" and after in new) or "or" in words[max(0, place - 2) : place]:
                 continue
             if place > _LONGEST_RETOUCH and (
-                before in _CONTINUING or (f", {word}" in sentence and word.endswith("ing"))
+                before in _CONTINUING
+                or words[place - 2 : place] == ["so", "that"]
+                or (f", {word}" in sentence and word.endswith("ing"))
             ):
                 break
             return f'only one says "{word}"'

@@ -1,19 +1,25 @@
 """One verdict on two entries. A policy says how much each use may take on trust."""
 
+import re
 from typing import Literal, NamedTuple
+
+from rapidfuzz.distance import OSA
 
 from memsearch.compare.contradiction import (
     Contradiction,
     agree_by_two_turns,
     are_complements,
     changed_places,
+    claim,
     contradiction,
     is_serial,
     is_value,
+    name_different_cases,
+    tells_of_the_past,
 )
 from memsearch.compare.profiles import Profile, Weights, cosine, overlap, statements
-from memsearch.compare.rewording import Difference, are_independent, doubt, said_instead, title_doubt
-from memsearch.compare.wording import Words, is_repeat, read, with_clause_last
+from memsearch.compare.rewording import are_independent, doubt, said_instead, title_doubt
+from memsearch.compare.wording import Words, read, wording
 from memsearch.text.credentials import mask
 from memsearch.text.markup import plain
 from memsearch.text.terms import identifiers
@@ -23,6 +29,9 @@ _MOST_SENTENCES = 40
 _MOST_SENTENCES_OF_A_RULE = 4
 # Below this likeness, one sentence in two long entries is not about the same thing.
 _ONE_TOPIC = 0.3
+_MOST_CHARACTERS_RETOUCHED = 3
+_LIKENESS_OF_A_NEAR_COPY = 0.9
+_NEAR_COPY = "they differ only in a letter or a symbol, which may matter"
 
 
 class Verdict(NamedTuple):
@@ -66,8 +75,8 @@ def compare(first: Profile, second: Profile, policy: Policy, weights: Weights) -
     """`weights` are those of the collection that the two come from. They never decide that two are the same."""
     likeness = cosine(weights.whole_vector(first), weights.whole_vector(second))
     verdict = _verdict(first, second, policy, likeness)
-    quotes = any(mark in verdict.reason for mark in '":')
-    if quotes and any(side.private or mask(side.text) != side.text for side in (first, second)):
+    may_quote = verdict.reason and verdict.outcome != "same"
+    if may_quote and any(side.private or mask(side.text) != side.text for side in (first, second)):
         return verdict._replace(reason="they differ in a few words")
     return verdict
 
@@ -79,7 +88,7 @@ def _verdict(first: Profile, second: Profile, policy: Policy, likeness: float) -
     is_short = first.short and second.short
     may_be_a_copy = is_one_length and (is_short or likeness >= _ONE_TOPIC)
     one, other = (read(side.body) if may_be_a_copy else () for side in (first, second))
-    if first.body == second.body or _is_plain_repeat(first, second, one, other):
+    if first.body == second.body or (may_be_a_copy and () != wording(first.body) == wording(second.body)):
         return _by_titles(first, second, likeness)
     places = changed_places(one, other)
     if _are_separate_items(first, second, one, other, places) or (
@@ -88,30 +97,45 @@ def _verdict(first: Profile, second: Profile, policy: Policy, likeness: float) -
         return Verdict("unrelated", "", 0)
     is_one_place = bool(places) and len(one) > len(places) and places[-1] - places[0] < 2
     frame = tuple("" if place in places else word.text for place, word in enumerate(one)) if is_one_place else ()
-    if found := _conflict(first, second, likeness):
+    if found := _conflict(first, second, likeness) or _rival_decisions(first, second):
         return Verdict("conflict", found.reason, likeness, frame=frame)
+    is_near_copy = may_be_a_copy and _is_retouched(first.body, second.body)
+    likeness = max(likeness, _LIKENESS_OF_A_NEAR_COPY) if is_near_copy else likeness
     if _are_rewordings(first, second, policy):
         reason = doubt(first, second) or _too_much_at_stake(first, second)
+        reason = reason or (_NEAR_COPY if is_near_copy else _retouched_sentence(first, second))
         return Verdict("unsure" if reason else "same", reason or "", likeness, frame=frame)
     if frame and len(places) == 1:
         return Verdict("unsure", said_instead([one[places[0]]], [other[places[0]]]), likeness, frame=frame)
+    if is_near_copy:
+        return Verdict("unsure", _NEAR_COPY, likeness, frame=frame)
     least = max(policy.worth_a_look, _WORTH_A_LOOK_IF_SHORT if first.short or second.short else 0)
     return Verdict("unsure" if likeness >= least else "unrelated", "", likeness, frame=frame)
 
 
-def _is_plain_repeat(first: Profile, second: Profile, one: Words, other: Words) -> bool:
-    if not one or abs(len(one) - len(other)) > 1:
-        return False
-    turned = (read(with_clause_last(side.body)) for side in (first, second))
-    return is_repeat(one, other) or (len(statements(first.body)) == 1 and is_repeat(*turned))
+def _is_retouched(first: str, second: str) -> bool:
+    """Whether they are not the same words, but differ only in a few characters, or in symbols and case."""
+    one, other = (" ".join(wording(text)) for text in (first, second))
+    most = min(_MOST_CHARACTERS_RETOUCHED, len(one) // 4, len(other) // 4)
+    # One letter makes "then" of "the", which the keys leave out.
+    is_close = any(OSA.distance(*pair, score_cutoff=most) <= most for pair in ((one, other), (first, second)))
+    return one != other and (is_close or re.sub(r"[\W_]", "", one).lower() == re.sub(r"[\W_]", "", other).lower())
+
+
+def _retouched_sentence(first: Profile, second: Profile) -> str | None:
+    """The doubts read past punctuation and case, and a single letter is easily lost in a story that is told anew."""
+    ours, theirs = ({side.title, *statements(side.body)} for side in (first, second))
+    pairs = ((one, other) for one in ours - theirs for other in theirs - ours if abs(len(one) - len(other)) < 20)
+    return _NEAR_COPY if any(_is_retouched(*pair) for pair in pairs) else None
 
 
 def _by_titles(first: Profile, second: Profile, likeness: float) -> Verdict:
     titles = _own_title(first), _own_title(second)
-    if not all(titles) or is_repeat(*map(read, titles)):
+    if not all(titles) or wording(titles[0]) == wording(titles[1]):
         return Verdict("same", "the same words", likeness, plain=True)
     # Under a title of its own, a few words may be said of anything.
-    reason = title_doubt(first, second) or ("the same words, under different titles" if first.short else None)
+    reason = title_doubt(first, second) or _retouched_sentence(first, second)
+    reason = reason or ("the same words, under different titles" if first.short else None)
     return Verdict("unsure" if reason else "same", reason or "the same words, under different titles", likeness)
 
 
@@ -127,7 +151,8 @@ def _are_separate_items(first: Profile, second: Profile, one: Words, other: Word
         return False
     if first.short and len(places) == 1 and are_complements(one[places[0]], other[places[0]]):
         return True
-    is_record = any(side[0].text.startswith("[") for side in (one, other)) or bool(first.date and second.date)
+    is_dated_report = bool(first.date and second.date) and (": " in first.cause or tells_of_the_past(one))
+    is_record = is_dated_report or any(side[0].text.startswith("[") for side in (one, other))
     is_serial_at = [is_serial(one, place) and is_serial(other, place) for place in places]
     is_value_at = (is_value(one, place) and is_value(other, place) for place in places)
     return all(
@@ -146,10 +171,29 @@ def _conflict(first: Profile, second: Profile, likeness: float) -> Contradiction
         return None
     # Where the rest differs too, the two sentences may each be about their own case.
     is_only_difference = len(found) >= min(len(own), len(others))
-    if found[0].kind == "negation" and (is_only_difference or first.action):
+    if found[0].kind == "negation" and first.action:
         return found[0]
-    titles = Difference.of(_own_title(first), _own_title(second))
-    return found[0] if is_only_difference and not (titles.own and titles.others) else None
+    return found[0] if is_only_difference and not _are_titled_apart(first, second) else None
+
+
+def _rival_decisions(first: Profile, second: Profile) -> Contradiction | None:
+    """Two decisions that fill one place differently, whatever reasons they give."""
+    if not (first.is_decision and second.is_decision):
+        return None
+    chosen = (statements(side.action or side.title or side.cause) for side in (first, second))
+    one, other = (read(claim(said[0])) if said else () for said in chosen)
+    places = changed_places(one, other)
+    if len(places) != 1 or places == [0] or is_serial(one, places[0]):
+        return None
+    ours, theirs = one[places[0]], other[places[0]]
+    # Titles such as "Use npm" and "Use pnpm" only repeat the choice.
+    if _are_titled_apart(first, second) and ours.text not in (word.text for word in read(first.title)):
+        return None
+    return Contradiction("value", f"they decide differently: {ours.text} / {theirs.text}")
+
+
+def _are_titled_apart(first: Profile, second: Profile) -> bool:
+    return name_different_cases([_own_title(first)], [_own_title(second)])
 
 
 def _are_rewordings(first: Profile, second: Profile, policy: Policy) -> bool:

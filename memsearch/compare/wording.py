@@ -1,21 +1,16 @@
-"""Read a statement word for word, leaving out only what changes no meaning.
-
-That is case, punctuation, markup, articles, a few turns of phrase, inflection, British or American spelling and a
-plain typo. Code is compared as it stands.
-"""
+"""When two texts are the same words, and the words of a text for the rules that look at how two differ."""
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from string import ascii_lowercase
 from typing import NamedTuple
 
-from rapidfuzz.distance import OSA, Prefix
-
 from memsearch.parsing.blocks import split_code
-from memsearch.text.english import BASE_FORMS, word_set
-from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER
+from memsearch.text.english import FUNCTION_WORDS, word_set
+from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, MARK
+from memsearch.text.outdated import without_notes
 from memsearch.text.sentences import blank_code
 from memsearch.text.words import UNSPACED, WORD_CHARACTER
 
@@ -35,25 +30,100 @@ _AMERICAN = [
         r"^whilst$": "while",
     }.items()
 ]
-_AGREEING = {"are": "is", "were": "was", "has": "have", "does": "do", "goes": "go"}
-# They end like an inflection of another word, and are none.
-_UNINFLECTED = word_set("""
-    news https its his goods means cors ios string thing during evening morning nothing ceiling need feed seed speed
+_ARTICLES = word_set("a an the")
+_EMPHASIS = re.compile(r"(?a)(?<![\w*/])(\*{1,3}|_)(?=[^\s/*._])([^*\n]{1,300}?)(?<=[^\s/*_])\1(?![\w*/])")
+_TOKEN = re.compile(rf"{CODE_SPAN.pattern}|(?:[^\s`{UNSPACED}。！]|`(?=[^`]*$))+|\S")
+# A stop after a space, a slash or another stop is part of a path, as in `git add .` or `./...`.
+_STOP = re.compile(r"(?<![\s./\\])\.$|(?<![\w.])[^\W\d_]*(?<!\s)(!+)$|[。！।]$")
+_ORDINARY_WORD = re.compile(r"""([("“]*)([^\W\d_]+(?:['-][^\W\d_]+)*)([)"”,;:?]*)""")
+_END = "\n"
+_LONGEST_UNIT = 4
+_LETTERS = frozenset(ascii_lowercase)
+
+_CHUNK = re.compile(rf"\[[ xX]\](?!\()|[{UNSPACED}]|[^\s{UNSPACED}—–、。।؟،「」『』«»“”„]+")
+_PLAIN_WORDS = re.compile(rf"(?:(?={WORD_CHARACTER})[^\d_]|[-',;](?=[^\W\d_]))+")
+_MIXED_CASE = re.compile(r"[a-z][A-Z]")
+_ESCAPE = re.compile(r"\\(?=[`*_#<>\[\]|@])")
+_ENGLISH_ONLY = word_set("""
+    the and of to with is are for that this it not never always before after when from should must be by or use
 """)
-# Real words that are one slip of the finger from another real word.
-_NO_TYPOS = word_set("""
-    assert asset cache catch case cast cause casual causal compete complete compute compile comply complaint compliant
-    complement compliment confirm conform contact contract conserve converse crate create decide decode desert dessert
-    diary dairy except excerpt exist exit expert export field file fill free freeze hand handle hoist host later latter
-    lean learn like link locale local lose loose loss make mark mask memoize memorize miss misuse openai openapi pace
-    pack parens parent persona person phase phrase pick pickle plan plane preclude prelude present preset quiet quite
-    reaction redaction reduction refuse reuse relay rely reply replay remainder reminder retire retry scrap scrape see
-    seed seek sever server sign singe silver sliver stand strand start state store story string strip stripe take talk
-    thorough though through tilde tile tilt title trace track tracer tracker trail trial tune turn unblock unlock unite
-    untie wake walk weigh weight realpath relpath
-""")
-_SHORTEST_WITH_A_TYPO = 5
-_SHORTEST_WITH_A_WRONG_LETTER = 7
+_LEAST_ENGLISH = 0.1
+_IRREGULAR_NEGATIONS = {"can't": "can", "cannot": "can", "won't": "will", "dont": "do"}
+_CONTRACTIONS = {"'re": "are", "'ve": "have", "'ll": "will", "it's": "is", "that's": "is", "there's": "is"}
+
+
+def wording(text: str) -> tuple[str, ...]:
+    """A key that is equal for two texts exactly when they are the same words.
+
+    They may differ in whitespace, emphasis, code ticks, list markers, closing punctuation, articles, the case of
+    ordinary words, British or American spelling, and memsearch's own notes and marks. Every other symbol and letter
+    counts, and so does which item of a list stands under which.
+    """
+    text = unicodedata.normalize("NFC", without_notes(text))
+    key: list[str] = []
+    for passage in split_code(text):
+        if passage.is_code:
+            key += (passage.language, *filter(None, map(str.rstrip, passage.code.split("\n"))), _END)
+            continue
+        for depth, block in _blocks(MARK.sub("", passage.text)):
+            if tokens := _tokens(_without_emphasis(block)):
+                key += ("\t" * depth, *tokens) if depth else tokens
+    return tuple(key)
+
+
+def _blocks(prose: str) -> Iterator[tuple[int, str]]:
+    """Each paragraph or list item on one line, with how many items it stands under."""
+    indents: list[int] = []
+    for block in re.split(r"\n\s*\n|\n(?=[ \t]*(?:[-*+•]|\d{1,9}[.)])[ \t])", prose.strip()):
+        # An entry's text may come with or without the marker of its first line, so that line sets no depth.
+        if LIST_MARKER.match(block) and not prose.strip().startswith(block):
+            indent = len(block) - len(block.lstrip())
+            indents = [*(outer for outer in indents if outer < indent), indent]
+        yield max(0, len(indents) - 1), " ".join(LIST_MARKER.sub("", block, count=1).split())
+
+
+def _tokens(block: str) -> list[str]:
+    """Each sentence ends in `_END`, however it was closed."""
+    block = re.sub(r"(?<=\w)’(?=\w)", "'", re.sub(r"(?<=[\w`)])[,;:]$", "", block))
+    is_shouted = blank_code(block).isupper() and block.count(" ") > 1
+    found = list(_TOKEN.finditer(block))
+    tokens: list[str] = []
+    for place, match in enumerate(found):
+        if match[1]:
+            tokens += match[2].split() or [match[2]]
+            continue
+        word, before = match[0], tokens[-1] if tokens else _END
+        stop = _STOP.search(block[max(0, match.start() - 1) : match.end()])
+        word = word[: -len(stop[1] or ".")] if stop else word
+        following = found[place + 1][0] if place + 1 < len(found) and not stop else ""
+        if word and not _is_article(word, following, opens=before == _END or is_shouted):
+            tokens.append(_ordinary(word, before, is_shouted=is_shouted))
+        tokens += [_END] if stop else []
+    return tokens if tokens[-1:] in ([], [_END]) else [*tokens, _END]
+
+
+def _is_article(word: str, following: str, *, opens: bool) -> bool:
+    """Not the letter of "plan A" or "a or b", and not the "a" that sets "a few" apart from "few"."""
+    if word.lower() not in _ARTICLES or not following:
+        return False
+    is_letter = (word == "A" and not opens) or following in ("or", "and", "to", "is", "few", "little")
+    return word.lower() != "a" or not is_letter
+
+
+def _ordinary(token: str, before: str, *, is_shouted: bool) -> str:
+    """In lower case and American spelling, unless it may be a unit, a flag or an identifier."""
+    if not (match := _ORDINARY_WORD.fullmatch(token)):
+        return token
+    opening, word, closing = match.groups()
+    lower = word.lower()
+    if len(word) > 1 and word.isupper():
+        is_ordinary = is_shouted or (len(word) > 2 and lower in FUNCTION_WORDS)
+    else:
+        is_ordinary = word[1:] == lower[1:] and (len(word) > 2 or before == _END or lower in FUNCTION_WORDS - _LETTERS)
+    is_unit = before[-1].isdigit() and len(word) <= _LONGEST_UNIT and lower not in FUNCTION_WORDS - _LETTERS
+    if is_unit or not is_ordinary or opening[-1:] in ('"', "“"):
+        return token
+    return opening + (american(lower) if lower.isalpha() else lower) + closing
 
 
 class Word(NamedTuple):
@@ -67,59 +137,17 @@ class Word(NamedTuple):
 
 Words = tuple[Word, ...]
 
-_CHUNK = re.compile(rf"\[[ xX]\](?!\()|[{UNSPACED}]|[^\s{UNSPACED}—–、。।؟،「」『』«»“”„]+")
-_PLAIN_WORDS = re.compile(rf"(?:(?={WORD_CHARACTER})[^\d_]|[-',;](?=[^\W\d_]))+")
-_MIXED_CASE = re.compile(r"[a-z][A-Z]")
-_EMPHASIS = re.compile(r"(?a)(?<![\w*/])(\*{1,3}|_)(?=[^\s/*._])([^*\n]{1,300}?)(?<=[^\s/*_])\1(?![\w*/])")
-_ESCAPE = re.compile(r"\\(?=[`*_#<>\[\]|@])")
-_ENGLISH_ONLY = word_set("""
-    the and of to with is are for that this it not never always before after when from should must be by or use
-""")
-_LEAST_ENGLISH = 0.1
-_ARTICLES = word_set("a an the please")
-_FOREIGN_ARTICLES = word_set("le la les l el los las il lo gli der die das")
-_IRREGULAR_NEGATIONS = {"can't": "can", "cannot": "can", "won't": "will", "dont": "do"}
-_CONTRACTIONS = {"'re": "are", "'ve": "have", "'ll": "will", "it's": "is", "that's": "is", "there's": "is"}
-_PHRASES = {
-    ("since",): "because",
-    ("each",): "every",
-    ("rather", "than"): "instead of",
-    ("so", "that"): "so",
-    ("in", "order", "to"): "to",
-    ("must", "always"): "must",
-    ("must", "never"): "must not",
-    ("should", "always"): "should",
-    ("should", "never"): "should not",
-}
-# Only at the start of a clause: "do not always retry" is not "never retry".
-_OPENINGS = {
-    ("never",): "not",
-    ("do", "not"): "not",
-    ("not", "ever"): "not",
-    ("always",): "",
-    ("make", "sure", "to"): "",
-    ("be", "sure", "to"): "",
-    ("remember", "to"): "",
-}
-_FIRST_WORDS = {phrase[0] for phrase in (*_PHRASES, *_OPENINGS)}
-_FRONTED = re.compile(r"(?i)(?:because|since|when|whenever|if|unless|before|after|while|in|on|for|during) [^,;:]+, ")
 
-
-def wording(text: str) -> tuple[str, ...]:
-    """A key, equal for plain copies. `is_repeat` also allows for inflection and typos, which no key can."""
-    return tuple(word.text for word in read(text))
-
-
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def read(text: str) -> Words:
+    """Without punctuation, and with contractions spelt out. That is too loose to show that two texts are the same."""
     found: list[Word] = []
     for passage in split_code(unicodedata.normalize("NFKC", text).replace("’", "'")):
         if passage.is_code:
             found += (Word(line.rstrip(), literal=True) for line in passage.code.split("\n") if line.strip())
         else:
             found += _of_prose(passage.text)
-    articles = _ARTICLES if is_english(text) else _ARTICLES | _FOREIGN_ARTICLES
-    return tuple(word for place, word in enumerate(found) if not _is_article(found, place, articles))
+    return tuple(word for word in found if word.literal or word.capital or word.text not in _ARTICLES)
 
 
 def is_english(text: str) -> bool:
@@ -128,28 +156,13 @@ def is_english(text: str) -> bool:
 
 
 def is_repeat(first: Words, second: Words) -> bool:
-    if len(first) != len(second):
-        return False
-    changed = [(one, other) for one, other in zip(first, second, strict=True) if one.text != other.text]
-    return all(is_same_word(one, other) for one, other in changed)
+    return len(first) == len(second) and all(map(is_same_word, first, second))
 
 
 def is_same_word(one: Word, other: Word) -> bool:
-    if one.literal and other.literal:
+    if one.literal == other.literal:
         return one.text == other.text
-    if one.literal or other.literal:
-        return american(one.text.lower()) == american(other.text.lower())
-    # Windows is no window, and Rails no rail.
-    may_inflect = one.capital == other.capital
-    return one.text == other.text or (may_inflect and are_one_word(one.text, other.text))
-
-
-def with_clause_last(sentence: str) -> str:
-    """From "If it sticks, oil it", "oil it, if it sticks". With more commas, the clause's reach is unclear."""
-    fronted = _FRONTED.match(sentence)
-    if not fronted or re.search("[,;:] ", rest := sentence[fronted.end() :]):
-        return sentence
-    return f"{rest.rstrip('.!')}, {fronted[0][0].lower()}{fronted[0][1:-2]}."
+    return american(one.text.lower()) == american(other.text.lower())
 
 
 def _of_prose(text: str) -> Iterator[Word]:
@@ -169,9 +182,9 @@ def _of_prose(text: str) -> Iterator[Word]:
         for chunk in _CHUNK.findall(piece) if place % 3 == 0 else ():
             clause += _of_chunk(chunk, previous=clause[-1] if clause else None)
             if chunk.rstrip("*_)\"'")[-1:] in ".,;:!?" or chunk == "-":
-                yield from _in_plainest_phrases(clause)
+                yield from clause
                 clause = []
-    yield from _in_plainest_phrases(clause)
+    yield from clause
 
 
 def _without_emphasis(text: str) -> str:
@@ -196,10 +209,12 @@ def _of_chunk(chunk: str, previous: Word | None) -> Sequence[Word]:
     return _words_in(chunk, is_first=previous is None)
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def _words_in(chunk: str, *, is_first: bool) -> Words:
     bare = _bare(chunk)
     asks = (Word("?", literal=True),) if "?" in chunk[-3:] else ()
+    if quoted := re.fullmatch(r"""(["'])[^\w\s]+\1""", chunk.rstrip(".,;:")):
+        return (Word(quoted[0], literal=True),)
     if not bare.strip("-"):
         return asks
     if bare[0] == "-" or _MIXED_CASE.search(bare) or not _PLAIN_WORDS.fullmatch(bare):
@@ -236,94 +251,21 @@ def _expanded(word: str) -> list[str]:
     return ["ne" if before == "n" else before, after]
 
 
-def _in_plainest_phrases(clause: list[Word]) -> list[Word]:
-    place = 0
-    while place < len(clause):
-        if clause[place].text in _FIRST_WORDS:
-            ahead = tuple("" if word.literal else word.text for word in clause[place : place + 3])
-            known = _PHRASES | _OPENINGS if place == 0 else _PHRASES
-            if phrase := next((ahead[:size] for size in (3, 2, 1) if ahead[:size] in known), None):
-                clause[place : place + len(phrase)] = map(Word, known[phrase].split())
-                continue
-        place += 1
-    return clause
-
-
-def _is_article(words: Sequence[Word], place: int, articles: frozenset[str]) -> bool:
-    """Not the letter of "plan A", and not the "a" that sets "a few" apart from "few"."""
-    word = words[place]
-    if word.text not in articles or word.literal or place + 1 == len(words):
-        return False
-    return word.text != "a" or not (word.capital or words[place + 1].text in ("few", "little"))
-
-
 def unmatched(first: Iterable[Word], second: Iterable[Word]) -> tuple[list[Word], list[Word]]:
     """The words that only the first has, and those that only the second has, wherever they stand."""
     ours, theirs = ({word.text: word for word in side} for side in (first, second))
-    own, others = (
-        [ours[text] for text in ours if text not in theirs],
-        [theirs[text] for text in theirs if text not in ours],
-    )
 
-    def lacking(words: list[Word], known: Iterable[Word]) -> list[Word]:
-        by_initial = defaultdict[str, list[Word]](list)
-        for word in known:
-            by_initial[word.text[0].lower()].append(word)
-        return [word for word in words if not any(is_same_word(word, k) for k in by_initial[word.text[0].lower()])]
+    def lacking(words: dict[str, Word], known: dict[str, Word]) -> list[Word]:
+        respelt = {american(text.lower()): word for text, word in known.items() if text not in words}
+        own = ((word, respelt.get(american(text.lower()))) for text, word in words.items() if text not in known)
+        return [word for word, other in own if not (other and is_same_word(word, other))]
 
-    return lacking(own, theirs.values()), lacking(others, ours.values())
+    return lacking(ours, theirs), lacking(theirs, ours)
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)
 def american(word: str) -> str:
     """It only has to give both spellings the same result, so "otherwise" may become "otherwize"."""
     for british, replacement in _AMERICAN:
         word = british.sub(replacement, word)
     return word
-
-
-def are_one_word(one: str, other: str) -> bool:
-    """For two different words in lower case."""
-    return _are_inflections(one, other) or _is_typo(one, other)
-
-
-def _are_inflections(one: str, other: str) -> bool:
-    # The calling function is not the called one.
-    if {one[-2:], other[-2:]} == {"ng", "ed"}:
-        return False
-    return not _plain_forms(one).isdisjoint(_plain_forms(other))
-
-
-def _plain_forms(word: str) -> set[str]:
-    """The word, and what it may be an inflection of."""
-    forms = {word, _AGREEING.get(word) or BASE_FORMS.get(word, word)}
-    ending = next((ending for ending in ("ing", "ed", "s") if word.endswith(ending)), None)
-    if ending is None or word in _UNINFLECTED or word.endswith("ss"):
-        return forms
-    root = word.removesuffix(ending)
-    if ending == "s":
-        guesses = [root, re.sub(r"ie$", "y", root), re.sub(r"(?<=[sxzho])e$", "", root)]
-    elif re.fullmatch(r"[^aeiou]*[aeiou][^aeiouwxy]", root):
-        # One short syllable would have doubled its last letter: "noted" is from "note", and not from "not".
-        guesses = [f"{root}e"]
-    else:
-        guesses = [root, f"{root}e", re.sub(r"i$", "y", root), re.sub(r"(\w)\1$", r"\1", root)]
-    return forms | {guess for guess in guesses if len(guess) > 2 and re.search("[aeiouy]", guess)}
-
-
-def _is_typo(one: str, other: str) -> bool:
-    """Two letters swapped, a letter doubled, or in a long word a letter dropped or a vowel mistaken.
-
-    Never at the start or the end of a word, which is where languages put their negations. Turkish puts an m inside.
-    """
-    shorter, longer = sorted((one, other), key=len)
-    place = Prefix.similarity(one, other)
-    if len(longer) < _SHORTEST_WITH_A_TYPO or not 0 < place < len(shorter) or OSA.distance(one, other) != 1:
-        return False
-    if not (one + other).isascii() or (_plain_forms(one) & _NO_TYPOS and _plain_forms(other) & _NO_TYPOS):
-        return False
-    is_long = len(longer) >= _SHORTEST_WITH_A_WRONG_LETTER and place > 1
-    if len(shorter) < len(longer):
-        return (is_long and place < len(shorter) - 1 and longer[place] != "m") or longer[place] == longer[place - 1]
-    is_vowel = {one[place], other[place]} <= set("aeiou") and 2 < place < len(one) - 2
-    return sorted(one) == sorted(other) or (is_long and is_vowel)

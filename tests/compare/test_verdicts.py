@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsearch.compare import ADD, MERGE, PROMOTE, RETAIN, compare
+from memsearch.compare import ADD, MERGE, PROMOTE, RETAIN, compare, name_different_cases
 from memsearch.compare.profiles import Weights, profile, text_profile
+from memsearch.compare.wording import wording
 from memsearch.parsing.document import parse
 from tests.compare import pairs
 from tests.compare.pairs import lesson
@@ -26,6 +27,52 @@ def outcomes(pair, policies=POLICIES):
 @pytest.mark.parametrize("pair", pairs.PLAIN_REPEATS)
 def test_a_plain_repeat_is_the_same_and_needs_no_judge(pair):
     assert {(verdict.outcome, verdict.plain) for verdict in verdicts(pair)} == {("same", True)}
+
+
+@pytest.mark.parametrize("pair", pairs.NEAR_COPIES)
+def test_one_other_letter_or_symbol_is_listed_among_the_first(pair):
+    assert wording(pair[0]) != wording(pair[1])
+    assert all(verdict.outcome == "unsure" and verdict.likeness >= 0.9 for verdict in verdicts(pair))
+
+
+@settings(max_examples=150)
+@given(
+    pair=st.sampled_from([(pairs.REWORDINGS[0][0],) * 2, pairs.REWORDINGS[0]]),
+    back=st.integers(2, 85),
+    put=st.sampled_from(["", *"sdX,;()[]/-'=²"]),
+    cut=st.integers(0, 1),
+)
+def test_a_long_entry_with_one_character_changed_is_the_same_only_in_the_same_words(pair, back, put, cut):
+    one, other = pair
+    changed = other[:-back] + put + other[cut - back :]
+    assert "same" not in outcomes((one, changed), [MERGE]) or wording(changed) == wording(other)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("## 2026-01-04 Firing\nThe peak is 1240 degrees.\n", "## 2026-03-09 Glazes\nThe peak is 1260 degrees.\n"),
+        [f"### Use {tool}\n- **Decision**: Use {tool}\n- **Rationale**: {why}\n- **Status**: accepted\n"
+         for tool, why in (("meson", "It configures quickly."), ("cmake", "Every vendor ships files for it."))],
+    ],
+)  # fmt: skip
+def test_dates_titles_and_reasons_do_not_hide_a_conflict(pair):
+    assert outcomes(pair) == {"conflict"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("Hosts > Staging", "Hosts > Production", True),
+        ("Gas kiln > Limits", "Electric kiln > Limits", True),
+        ("`glaze.py`", "`clay.py`", True),
+        ("Firing", "Things to remember", False),
+        ("Notes 2026-01-04", "Notes 2026-03-09", False),
+        ("Hosts > Staging", "Hosts", False),
+    ],
+)
+def test_which_headings_name_different_cases(first, second, expected):
+    assert name_different_cases(first.split(" > "), second.split(" > ")) is expected
 
 
 @pytest.mark.parametrize("pair", pairs.SHORT_CORRECTIONS + pairs.LONG_CORRECTIONS)
