@@ -85,8 +85,9 @@ class JudgeConfig(NamedTuple):
     arguments: tuple[str, ...] = ()
     key_variable: str | None = None
     key_file: str | None = None
-    max_pairs: int = 200
-    timeout: int = 120
+    budget: int = 200_000
+    sheet: int | None = None
+    timeout: int = 600
     check: bool = True
 
 
@@ -106,6 +107,8 @@ class Config(NamedTuple):
 
 
 _ANY = 1 << 63
+# Earlier releases counted a judge's budget in pairs of entries.
+_CHARACTERS_IN_A_PAIR = 1_000
 # Each setting's type, or the tuple or range of values that it may take. A `list` holds strings.
 _TABLES: dict[str, dict[str, Any]] = {
     "search": {"semantic": bool, "model": str},
@@ -121,6 +124,8 @@ _JUDGE = {
     "arguments": list,
     "key_variable": str,
     "key_file": str,
+    "budget": range(_ANY),
+    "sheet": range(1, _ANY),
     "max_pairs": range(_ANY),
     "timeout": range(1, 86_401),
     "check": bool,
@@ -187,6 +192,8 @@ def judge_config(table: object, folders: Folders) -> JudgeConfig:
         raise ValueError(f"judge.use must be {', '.join(AGENT_JUDGES)}, a URL, or a command as a list of words")
     if not settings.get("key_variable", "KEY").isidentifier():
         raise ValueError("judge.key_variable must be the name of an environment variable, not the key itself")
+    if "max_pairs" in settings:
+        settings.setdefault("budget", settings.pop("max_pairs") * _CHARACTERS_IN_A_PAIR)
     if "key_file" in settings:
         settings["key_file"] = _path(settings["key_file"], folders)
     return JudgeConfig(**settings)

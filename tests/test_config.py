@@ -55,7 +55,7 @@ def test_every_setting_however_the_file_was_saved(home, encoding, newline):
         target=str(home / "shared.md"),
         min_projects=3,
         opt_out=("loom",),
-        judge=JudgeConfig(("rule-on", "--café"), max_pairs=0),
+        judge=JudgeConfig(("rule-on", "--café"), budget=0),
     )
 
 

@@ -29,7 +29,7 @@ def open_judge(
     """None unless the user has set one up. With `cached_only` it asks nothing, and gives what it has said before."""
     if config.judge is None:
         return None
-    budget = 0 if cached_only else config.judge.max_pairs
+    budget = 0 if cached_only else config.judge.budget // 1000
     return Judge(config, backend_for(config.judge, config.folders), purpose, budget, preview or cached_only, progress)
 
 

@@ -5,24 +5,24 @@ import shutil
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from memsearch.compare.judge.backends import backend_for
-from memsearch.compare.judge.exam import QUESTIONS, take_exam
-from memsearch.compare.judge.protocol import JudgeError
 from memsearch.config import AGENT_JUDGES, Config, Folders, is_url, judge_config
+from memsearch.consolidate.judge.backends import JudgeError, judge_for
 from memsearch.errors import MemsearchError
 
 Table = dict[str, Any]
-_OF_ONE_JUDGE = ("use", "model", "arguments", "key_variable", "key_file")
+_OF_ONE_JUDGE = ("use", "model", "arguments", "key_variable", "key_file", "sheet")
 
 
-class ExamResult(NamedTuple):
+class CheckResult(NamedTuple):
     name: str
     mistakes: tuple[str, ...]
 
     def __str__(self) -> str:
         if self.mistakes:
-            return f"{self.name} failed the check, so it only orders the review list: {'; '.join(self.mistakes)}"
-        return f"{self.name} passed the check on {len(QUESTIONS)} built-in pairs"
+            return (
+                f"{self.name} failed the check, so all that it finds will wait for review: {'; '.join(self.mistakes)}"
+            )
+        return f"{self.name} passed the check on built-in sheets"
 
 
 class CronNeeds(NamedTuple):
@@ -46,23 +46,23 @@ def judge_table(present: Table, words: Sequence[str] = (), **options: str | None
     return {"use": use} | kept | {key: value for key, value in options.items() if value}
 
 
-def try_out(folders: Folders, table: Table) -> ExamResult:
-    """Set the exam, even if this judge has taken it before. One that cannot be reached is an error."""
+def try_out(folders: Folders, table: Table) -> CheckResult:
+    """Set the check, even if this judge has taken it before. One that cannot be reached is an error."""
     try:
-        backend = backend_for(judge_config(table, folders), folders)
+        judge = judge_for(judge_config(table, folders), folders)
     except ValueError as error:
         raise MemsearchError(str(error)) from error
     try:
-        return ExamResult(backend.name, tuple(take_exam(backend)))
+        return CheckResult(judge.name, tuple(judge.mistakes(afresh=True)))
     except JudgeError as error:
-        raise MemsearchError(f"the judge {backend.name} {error}") from error
+        raise MemsearchError(f"the judge {judge.name} {error}") from error
 
 
 def cron_needs(config: Config) -> CronNeeds:
     """A key is never among them, since other users can read a command line."""
     if config.judge is None:
         return CronNeeds()
-    program = backend_for(config.judge, config.folders).program
+    program = judge_for(config.judge, config.folders).program
     found = shutil.which(program) if program else None
     warnings = [f"the judge {program} is not on PATH"] if program and not found else []
     if config.judge.key_variable and not config.judge.key_file:
