@@ -33,6 +33,7 @@ def answer_query(
         limit,
         filters,
         everything=everything,
+        hints=True,
         semantic=semantic,
         timeout=timeout,
         progress=with_progress,
@@ -49,7 +50,11 @@ def answer_query(
         print_hits(answer.hits, explain=explain)
     if not answer.hits:
         note(_where_it_looked(answer, workspace, filters))
-    if not everything and search.has_more_elsewhere(workspace, asked, limit, filters, answer):
+    if not answer.hits and answer.entries:
+        note('Add the keywords, identifiers or jargon that the note would use: --or "WORDS".')
+    if hit := answer.archived:
+        note(f"An archived entry matches: `memsearch show {hit.row.id}`, or add --archived.")
+    if answer.has_more_elsewhere:
         note("Other projects have more on this: add --all.")
     if not answer.hits:
         raise SystemExit(EXIT_NOTHING)

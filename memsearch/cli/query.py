@@ -7,7 +7,7 @@ import click
 
 from memsearch.cli.answer import USUAL_LIMIT, answer_query, warn_briefly
 from memsearch.cli.arguments import FreeTextCommand, all_option, json_option, root_option
-from memsearch.cli.output import EXIT_NOTHING, note, print_json, with_progress
+from memsearch.cli.output import EXIT_NOTHING, note, print_json, say, with_progress
 from memsearch.kinds import KINDS, SCOPES
 from memsearch.search import query as search
 from memsearch.search.filters import Filters
@@ -120,7 +120,8 @@ def show_command(entry_id: str, roots: tuple[str, ...], as_json: bool) -> None:
     """Print one entry whole, with its source."""
     from memsearch.cli.results import print_entry
 
-    entry = search.show(Workspace(roots), entry_id)
+    workspace = Workspace(roots)
+    entry = search.show(workspace, entry_id)
     if entry is None:
         note(f"No entry has the id {entry_id}. An id ends when its entry is reworded or moved to another file.")
     elif entry.id != entry_id:
@@ -129,5 +130,8 @@ def show_command(entry_id: str, roots: tuple[str, ...], as_json: bool) -> None:
         print_json({"entry": entry})
     elif entry:
         print_entry(entry)
+        for other in filter(None, (search.show(workspace, other_id) for other_id in entry.see_also)):
+            say("\nSee also:")
+            print_entry(other)
     if entry is None:
         raise SystemExit(EXIT_NOTHING)

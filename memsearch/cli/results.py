@@ -1,6 +1,6 @@
 """Print entries for a person."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from memsearch.cli.output import say, short_path, styled
@@ -8,6 +8,7 @@ from memsearch.index.rows import Row
 from memsearch.search.engine import Hit
 from memsearch.search.scoring import Evidence
 from memsearch.search.snippets import excerpt, highlighted, lead_of
+from memsearch.search.ties import Tie
 
 if TYPE_CHECKING:
     from memsearch.model import Entry
@@ -17,10 +18,12 @@ _SNIPPET_WIDTH = 200
 _MOST_COPIES = 3
 
 
-def print_hits(hits: Iterable[Hit], *, explain: bool) -> None:
+def print_hits(hits: Sequence[Hit], *, explain: bool) -> None:
+    listed = {row.number for hit in hits for _, row in [(hit.source, hit.row), *hit.copies]}
     _print_blocks(
         [
-            *_summary(hit.as_json(), hit.row, hit.found_words),
+            *_summary(hit.as_json(), hit.tie.row, hit.found_words),
+            *_counterparts(hit.tie, listed),
             *_copies(hit),
             *(_explanation(hit.evidence) if explain else ()),
         ]
@@ -29,7 +32,7 @@ def print_hits(hits: Iterable[Hit], *, explain: bool) -> None:
 
 
 def print_listed(entries: Iterable["Listed"]) -> None:
-    _print_blocks(_summary(entry.as_json(), entry.row, ()) for entry in entries)
+    _print_blocks([*_summary(each.as_json(), each.tie.row, ()), *_counterparts(each.tie, ())] for each in entries)
 
 
 def print_entry(entry: "Entry") -> None:
@@ -37,6 +40,8 @@ def print_entry(entry: "Entry") -> None:
         say(line)
     if entry.headings:
         say(styled(" > ".join(entry.headings), dim=True))
+    if entry.outdated:
+        say(styled(entry.outdated, fg="red"))
     say(f"\n{styled(entry.text)}")
 
 
@@ -73,6 +78,15 @@ def _summary(entry: Mapping[str, Any], row: Row, found: Collection[str]) -> Iter
         yield _highlighted(lead, found, bold=True)
     if body:
         yield _highlighted(body, found)
+
+
+def _counterparts(tie: Tie, listed: Collection[int]) -> Iterator[str]:
+    """One that is not `listed` as a result of its own is quoted."""
+    for relation, others in (("replaced by", tie.replacements), ("disagrees with", tie.conflicts)):
+        for source, row in others:
+            yield styled(f"{relation} {_place(source.path, row.line)}  {row.id}", fg="red")
+            if row.number not in listed:
+                yield styled(f"  {excerpt(row, (), _SNIPPET_WIDTH)}")
 
 
 def _copies(hit: Hit) -> Iterator[str]:

@@ -17,9 +17,9 @@ _LAST_CHARACTER = "\U0010ffff"
 class Postings:
     """Row numbers come in ascending order. The vocabulary is that of the whole index, and may be out of date."""
 
-    def __init__(self, connection: sqlite3.Connection, file_ids: Collection[int]) -> None:
+    def __init__(self, connection: sqlite3.Connection, file_ids: Collection[int], hidden: Collection[int]) -> None:
         self._connection = connection
-        self._file_ids = file_ids
+        self._file_ids, self._hidden = file_ids, hidden
         self._ranges = _ranges(sorted(file_ids))
 
     def with_any(self, words: Iterable[str], *, in_title: bool = False) -> list[int]:
@@ -78,7 +78,7 @@ class Postings:
             ).fetchone()
             numbers = json.loads(array)
             found += [n for n in numbers if n >> FILE_SHIFT in self._file_ids] if has_strangers else numbers
-        return found
+        return [number for number in found if number not in self._hidden] if self._hidden else found
 
 
 def _quoted(word: str) -> str:

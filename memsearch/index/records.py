@@ -13,6 +13,7 @@ from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry, fingerprint
 from memsearch.text.credentials import mask
 from memsearch.text.dates import MONTHS
+from memsearch.text.outdated import without_notes
 from memsearch.text.words import date_words, words
 
 Fields = tuple[tuple[str, str], ...]
@@ -53,8 +54,8 @@ def _entry_records(document: Document, entry: ParsedEntry, file_name: list[str])
     # The nearest heading is all the title that a bullet has, so its words count twice.
     context += [] if title else words("".join(row.headings[-1:]))
     whole = entry.end_line - entry.line < LONGEST_ENTRY
-    for part, body in [(row, mask(entry.body))] if whole else _parts(row):
-        found = words(body)
+    for part, body in [(row, entry.masked(entry.body))] if whole else _parts(row):
+        found = words(without_notes(body))
         yield EntryRecord(part, (" ".join(title), " ".join(context), " ".join(found)), len(title) + len(found))
 
 
@@ -78,9 +79,9 @@ def _row(document: Document, entry: ParsedEntry, fields: Fields) -> Row:
         seen=entry.seen,
         link=path_key(link) if link else None,
         # A YAML escape can spell half a character, which SQLite refuses.
-        title=_SURROGATE.sub("\ufffd", mask(entry.title)),
-        text=mask(entry.text),
-        advice=_SURROGATE.sub("\ufffd", mask(entry.advice)),
+        title=_SURROGATE.sub("\ufffd", entry.masked(entry.title)),
+        text=entry.masked(entry.text),
+        advice=_SURROGATE.sub("\ufffd", entry.masked(entry.advice)),
         shape=entry.shape,
         pinned=entry.pinned,
         private=entry.private,
@@ -117,7 +118,7 @@ def _parts(row: Row) -> Iterator[tuple[Row, str]]:
     details = _compact_json({name: value for name, value in json.loads(row.details).items() if name != "fields"})
     for count, (start, end) in enumerate(pairwise([*cuts, len(lines)]), 1):
         text = "\n".join(lines[start:end])
-        part = row._replace(id=f"{row.id}.{count}", fingerprint=fingerprint(text), text=text, details=details)
+        part = row._replace(id=f"{row.id}.{count}", fingerprint=fingerprint(without_notes(text)), text=text, details=details)
         part = part if count == 1 else part._replace(advice="")
         yield part._replace(line=row.line + start, end_line=row.line + end - 1), "\n".join(visible[start:end])
 

@@ -173,6 +173,7 @@ class Row(NamedTuple):
 
 
 _SELECT = f"SELECT {', '.join(Row._fields)} FROM entries"
+_MATCHING = "WHERE number IN (SELECT rowid FROM postings WHERE postings MATCH ?) ORDER BY number"
 
 
 def row_number(file_id: int, place: int, length: int) -> int:
@@ -221,6 +222,16 @@ def rows_linking_to(connection: sqlite3.Connection, key: bytes) -> list[Row]:
 def rows_standing_for(connection: sqlite3.Connection, fingerprint: str) -> list[Row]:
     """The entries that a pass wrote from entries with this fingerprint."""
     return _with_key(connection, _STANDS_FOR, fingerprint)
+
+
+def rows_with_words(connection: sqlite3.Connection, words: Iterable[str]) -> list[Row]:
+    """Those that hold all of them."""
+    expression = " ".join(f'"{word}"' for word in words)
+    return _select(connection, _MATCHING, expression) if expression else []
+
+
+def private_rows(connection: sqlite3.Connection) -> list[Row]:
+    return list(map(Row._make, connection.execute(f"{_SELECT} WHERE private")))
 
 
 def numbers_standing_out(connection: sqlite3.Connection) -> list[int]:
@@ -272,5 +283,4 @@ def _select(connection: sqlite3.Connection, clauses: str, value: object) -> list
 
 
 def _with_key(connection: sqlite3.Connection, prefix: str, value: str) -> list[Row]:
-    clauses = "WHERE number IN (SELECT rowid FROM postings WHERE postings MATCH ?) ORDER BY number"
-    return _select(connection, clauses, f'"{prefix}{value}"') if value.isalnum() else []
+    return rows_with_words(connection, [prefix + value]) if value.isalnum() else []

@@ -18,6 +18,7 @@ CREATE INDEX files_by_folder ON files (folder);
 
 CREATE TABLE entries (number INTEGER PRIMARY KEY, {", ".join(Row._fields[1:])});
 CREATE INDEX entries_by_link ON entries (link) WHERE link IS NOT NULL;
+CREATE INDEX private_entries ON entries (private) WHERE private;
 CREATE INDEX standing_out ON entries (seen) WHERE {STANDING_OUT};
 
 -- The columns hold `text.words` and `Row.lookup_words`, which the ascii tokenizer only splits at spaces.

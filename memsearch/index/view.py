@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from memsearch.errors import MemsearchError, Problem
 from memsearch.index.database import erase, index_path, is_damage, open_in_memory, open_index
 from memsearch.index.reconcile import Pace, Reconciler
-from memsearch.index.rows import Row, rows_of_files, rows_with_id, whole_entries
+from memsearch.index.rows import FILE_SHIFT, Row, private_rows, rows_of_files, rows_with_id, whole_entries
 from memsearch.kinds import RETIRED_STATUSES
 from memsearch.layouts.imports import with_imports
 from memsearch.layouts.stores import Source
@@ -36,14 +36,18 @@ _TOLD_ONCE = ("front-matter", "conflict-markers", "missing-import")
 
 
 class View:
-    """`sources` are the files in reach. A file that two projects reach comes once for each."""
+    """`sources` are the files in reach. A file that two projects reach comes once for each.
 
-    def __init__(self, workspace: Workspace, survey: Survey, pace: Pace, *, everything: bool) -> None:
+    A view `for_agent` lacks the files that `visible_to` hides, and has the other hidden entries in `hidden`.
+    """
+
+    def __init__(self, workspace: Workspace, survey: Survey, pace: Pace, *, everything: bool, for_agent: bool) -> None:
+        self.for_agent = for_agent
         self.narrowed_to = workspace.narrowed_to(everything=everything)
         self.workspace, self.survey, self._pace = workspace, survey, pace
         self.failure: str | None = None
         """Why the index on disk could not be used."""
-        self._rebuilt = self.in_memory = False
+        self._rebuilt = self._is_reading = self.in_memory = False
         try:
             self._load(open_index(workspace.folders))
         except (sqlite3.Error, OSError, MemsearchError) as error:
@@ -60,7 +64,8 @@ class View:
             if (problems := self.files[source.path].problems)
             for code, message, line in json.loads(problems)
         ]
-        return list(dict.fromkeys([*self.reconciler.problems, *stored]))
+        problems = dict.fromkeys([*self.reconciler.problems, *stored])
+        return [problem for problem in problems if problem.path not in self._partly_hidden]
 
     @property
     def warnings(self) -> list[str]:
@@ -80,8 +85,11 @@ class View:
 
     def attempt(self, read: Callable[[], T]) -> T:
         """Run a read on one snapshot of the index. If the index proves damaged, rebuild it and read again."""
+        if self._is_reading:
+            return read()
         while True:
             try:
+                self._is_reading = True
                 self.connection.execute("SAVEPOINT reading")
                 result = read()
                 self.connection.execute("RELEASE reading")
@@ -91,6 +99,8 @@ class View:
                 self._recover(error if isinstance(error, sqlite3.Error) else sqlite3.DatabaseError(error))
             else:
                 return result
+            finally:
+                self._is_reading = False
 
     def by_file_id(self, sources: Iterable[Source]) -> dict[int, Source]:
         """Each file once, in order, as the first of the sources that holds it."""
@@ -105,20 +115,26 @@ class View:
 
         def read() -> list[tuple[Source, Row]]:
             by_id = self.by_file_id(wanted)
-            return [(by_id[row.file_id], row) for row in rows_of_files(self.connection, by_id)]
+            return [
+                (by_id[row.file_id], row)
+                for row in rows_of_files(self.connection, by_id)
+                if row.number not in self.hidden
+            ]
 
         return self.attempt(read)
+
+    def located(self, select: Callable[[sqlite3.Connection], list[Row]]) -> list[tuple[Source, Row]]:
+        """Those of the selected rows that are in reach, each with its file."""
+        rows = self.attempt(lambda: select(self.connection))
+        by_id = self._by_id = self._by_id or self.by_file_id(self.sources)
+        return [(by_id[row.file_id], row) for row in rows if row.file_id in by_id and row.number not in self.hidden]
 
     def find(self, entry_id: str) -> tuple[Source, Row] | None:
         """An entry in its store, or else in an archive. The id of a long entry gives all its parts as one."""
-
-        def read() -> tuple[Source, Row] | None:
-            by_id = self.by_file_id(self.sources)
-            rows = [row for row in rows_with_id(self.connection, entry_id) if row.file_id in by_id]
-            found = rows if "." in entry_id else whole_entries(rows)
-            return min(((by_id[row.file_id], row) for row in found), key=lambda pair: pair[0].archived, default=None)
-
-        return self.attempt(read)
+        parts = self.located(lambda connection: rows_with_id(connection, entry_id))
+        rows = [row for _, row in parts]
+        found = [(self._by_id[row.file_id], row) for row in (rows if "." in entry_id else whole_entries(rows))]
+        return min(found, key=lambda pair: pair[0].archived, default=None)
 
     def imported_paths(self, sources: Iterable[Source]) -> set[str]:
         """These files, and all that they import at any depth."""
@@ -143,6 +159,28 @@ class View:
         except (UnicodeDecodeError, json.JSONDecodeError) as error:
             raise sqlite3.DatabaseError(error) from error
         self.sources, self.files = self.reconciler.sources, self.reconciler.files
+        self._by_id: dict[int, Source] = {}
+        self._partly_hidden: set[str] = set()
+        self.hidden: set[int] = set()
+        if self.for_agent:
+            self._hide()
+
+    def _hide(self) -> None:
+        from memsearch.layouts.visibility import visible_to
+
+        is_visible = visible_to(self.workspace.config, self.workspace.current)
+        everything = self.sources
+        self.sources = [s for s in everything if s.store.layout.names_projects or is_visible(s, False, None)]
+        by_id = self._by_id = self.by_file_id(self.sources)
+        mixed = [file_id for file_id, source in by_id.items() if source.store.layout.names_projects]
+        self.hidden = {
+            row.number
+            for row in (*private_rows(self.connection), *rows_of_files(self.connection, mixed))
+            if row.file_id in by_id and not is_visible(by_id[row.file_id], row.private, row.line)
+        }
+        # A warning may quote its file.
+        whole = {s.path for s in self.sources} - {by_id[number >> FILE_SHIFT].path for number in self.hidden}
+        self._partly_hidden = {source.path for source in everything} - whole
 
     def _load_in_memory(self) -> None:
         self.in_memory = True
@@ -170,35 +208,42 @@ def open_view(
     *,
     everything: bool = False,
     afresh: bool = False,
+    for_agent: bool = False,
+    beyond: View | None = None,
     timeout: float | None = None,
     lock_wait: float = _LOCK_WAIT_SECONDS,
     progress: Progress = silently,
 ) -> Iterator[View]:
-    """`timeout` bounds, in seconds, the processor time spent on indexing. The next call indexes what is left."""
+    """`timeout` bounds, in seconds, the processor time spent on indexing. The next call indexes what is left.
+
+    With `beyond`, the view holds only the stores that this other view lacks.
+    """
     pace = Pace(lock_wait, progress=progress, thorough=afresh)
     if timeout is not None:
         pace = Pace(min(lock_wait, timeout / 10), time.process_time() + timeout, progress)
     # Half of the time may go to a project's first walk.
     walk_deadline = math.inf if timeout is None else time.monotonic() + timeout / 2
-    view = View(
-        workspace,
-        workspace.survey(everything=everything, afresh=afresh, deadline=walk_deadline),
-        pace,
-        everything=everything,
-    )
+    survey = workspace.survey(everything=everything, afresh=afresh, deadline=walk_deadline)
+    if beyond:
+        seen = set(beyond.survey.stores)
+        survey = survey._replace(
+            stores=[store for store in survey.stores if store not in seen],
+            sources=[source for source in survey.sources if source.store not in seen],
+        )
+    view = View(workspace, survey, pace, everything=everything, for_agent=for_agent)
     try:
         yield view
     finally:
         view.close()
 
 
-def indexed_entry(source: Source, row: Row, stale: str | None = None) -> "Entry":
+def indexed_entry(source: Source, row: Row, **ties: Any) -> "Entry":
     from memsearch.model import Entry
 
-    return Entry(**entry_fields(source, row, stale))
+    return Entry(**entry_fields(source, row) | ties)
 
 
-def entry_fields(source: Source, row: Row, stale: str | None = None) -> dict[str, Any]:
+def entry_fields(source: Source, row: Row) -> dict[str, Any]:
     """Those of `Entry`, for a command that prints them and need not wait for the class to be built."""
     source = source.at(row.line)
     return {
@@ -219,5 +264,7 @@ def entry_fields(source: Source, row: Row, stale: str | None = None) -> dict[str
         "agent": source.agent,
         "seen": row.seen,
         "archived": source.archived,
-        "stale": stale,
+        "stale": None,
+        "outdated": None,
+        "see_also": (),
     }

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memsearch.index.postings import Columns, Postings
+from memsearch.index.postings import Columns
 from memsearch.index.rows import (
     Row,
     path_key,
@@ -19,6 +19,7 @@ from memsearch.search.filters import SearchedFiles
 from memsearch.search.matching import CORRECTED, Matcher, Term
 from memsearch.search.question import Question, phrase_pattern
 from memsearch.search.scoring import Evidence, Scorer
+from memsearch.search.ties import Located, Tie, Ties
 from memsearch.text.words import fold, words
 
 if TYPE_CHECKING:
@@ -41,10 +42,13 @@ class Hit(NamedTuple):
 
     source: Source
     row: Row
-    copies: list[tuple[Source, Row]]
+    copies: list[Located]
     evidence: Evidence
-    stale: str | None = None
-    """What the last dream found out of date in it."""
+    tie: Tie
+
+    @property
+    def stale(self) -> str | None:
+        return self.tie.stale
 
     @property
     def found_words(self) -> set[str]:
@@ -60,7 +64,7 @@ class Hit(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         score, copies = round(self.evidence.score, 6), [entry_fields(*copy) for copy in self.copies]
-        return entry_fields(self.source, self.row, self.stale) | {"score": score, "copies": copies}
+        return entry_fields(self.source, self.row) | self.tie.fields() | {"score": score, "copies": copies}
 
 
 class Search:
@@ -76,7 +80,7 @@ class Search:
     ) -> None:
         """`similarities` says, by row number, how near each row is in meaning."""
         self._searched, self._question, self._similarities = searched, question, similarities or {}
-        self._postings = Postings(searched.connection, searched.sources)
+        self._postings = searched.postings
         self._matcher = Matcher(question, self._postings, searched.total_rows)
         self.corrections: dict[str, str] = {}
         terms = self._matcher.terms()
@@ -89,10 +93,12 @@ class Search:
         sources = self._candidates()
         while rows := {row.number: row for source in sources for row in _until_distinct(source, SHORTLIST)}:
             columns = self._postings.columns(rows)
-            yield [(row, self._evidence(row, columns[number])) for number, row in rows.items()]
+            files = self._searched.sources
+            yield [(row, self._evidence(files[row.file_id], row, columns[number])) for number, row in rows.items()]
 
-    def is_held_elsewhere(self) -> bool:
-        return bool(self._question.words) and self._postings.are_all_elsewhere(self._question.words)
+    def evidence(self, source: Source, row: Row) -> Evidence:
+        """For any row in the view, whether or not it matches."""
+        return self._evidence(source, row, self._postings.columns([row.number])[row.number])
 
     def _corrected(self, term: Term) -> Term:
         if term.rows or term.loose_rows or len(self.corrections) == _MOST_CORRECTIONS:
@@ -143,23 +149,43 @@ class Search:
             numbers = [number for number, score in scores.items() if (score >= bar) == is_above]
             yield from sorted(numbers, key=lambda number: (-scores[number], self._searched.position(number)))
 
-    def _evidence(self, row: Row, columns: Columns) -> Evidence:
+    def _evidence(self, source: Source, row: Row, columns: Columns) -> Evidence:
         return self._scorer.evidence(
             row,
             columns,
-            file_size=self._searched.sizes[row.file_id],
-            is_current=self._searched.is_current(row),
+            file_size=self._searched.sizes.get(row.file_id, 1),
+            is_current=self._searched.is_current(source),
             similarity=self._similarities.get(row.number, 0.0),
         )
 
 
-def hits(searched: SearchedFiles, searches: Sequence[Search]) -> Iterator[Hit]:
-    """The results of all the phrasings as one list, best first, with copies folded together."""
+def hits(searched: SearchedFiles, searches: Sequence[Search], *, with_counterparts: bool) -> Iterator[Hit]:
+    """The results of all the phrasings as one list, best first, with copies folded together.
+
+    `with_counterparts` puts a replacement just before its outdated entry, and the sides of a conflict together. They
+    need not match, or pass the filters.
+    """
     shown: set[int] = set()
+    ties = Ties(searched.view)
+
+    def together(hit: Hit) -> Iterator[Hit]:
+        yield from brought(hit.tie.replacements, hit, "replaces the next result")
+        yield hit
+        yield from brought(hit.tie.conflicts, hit, "disagrees with the result before")
+
+    def brought(counterparts: Iterable[Located], beside: Hit, reason: str) -> Iterator[Hit]:
+        for source, row in counterparts if with_counterparts else ():
+            if row.number not in shown:
+                twins = searched.admitted(rows_with_fingerprint(searched.connection, row.fingerprint))
+                copies = [searched.located(twin) for twin in twins if twin.number not in {row.number, *shown}]
+                shown.update([row.number, *(twin.number for twin in twins)])
+                evidence = searches[0].evidence(source, row).raised_to(beside.evidence.score, reason)
+                yield from together(Hit(source, row, copies, evidence, ties.of(source, row)))
+
     for row, evidence in _ranked(searched, searches):
-        if row.number not in shown and (found := _folded(searched, row, shown)):
-            lead, *copies = ((searched.sources[each.file_id], each) for each in found)
-            yield Hit(*lead, copies, evidence)
+        if row.number not in shown and (found := _folded(searched, ties, row, shown)):
+            lead, *copies = map(searched.located, found)
+            yield from together(Hit(*lead, copies, evidence, ties.of(*lead)))
 
 
 def _until_distinct(rows: Iterator[Row], count: int) -> Iterator[Row]:
@@ -199,14 +225,18 @@ def _fused(shortlists: Sequence[list[Scored]], tops: Sequence[float]) -> list[Sc
     return fused
 
 
-def _folded(searched: SearchedFiles, row: Row, shown: set[int]) -> list[Row]:
+def _folded(searched: SearchedFiles, ties: Ties, row: Row, shown: set[int]) -> list[Row]:
     """The row to show for this one, then the rows that fold under it. They join `shown`. Empty if it is there."""
     lead = searched.listed_fact(row) or row
     lead = next(iter(searched.admitted(rows_standing_for(searched.connection, lead.fingerprint))), lead)
     if lead.number in shown:
         return []
     twins = searched.admitted(rows_with_fingerprint(searched.connection, lead.fingerprint))
-    lead = min([lead, *twins], key=lambda twin: (searched.sources[twin.file_id].archived, twin.retired))
+    # Of several copies, only one may have been marked as outdated.
+    lead = min(
+        [lead, *twins],
+        key=lambda twin: (searched.sources[twin.file_id].archived, twin.retired, not ties.may_be_tied(twin)),
+    )
     same = [
         *twins,
         *searched.admitted(each for key in lead.stands_for for each in rows_with_fingerprint(searched.connection, key)),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
 from memsearch.index.arrivals import Arrivals
+from memsearch.index.postings import Postings
 from memsearch.index.rows import FILE_SHIFT, Row, key_path, numbers_at_ends, place_of, rows_numbered
 from memsearch.index.view import View
 from memsearch.kinds import KINDS, SCOPES
@@ -79,19 +80,25 @@ class SearchedFiles:
             projects = {*view.survey.projects, *(source.project for source in view.sources if source.project)}
             self._project = find_project(filters.project, projects)
         self.sources: dict[int, Source] = view.by_file_id(filters.sources(among or view.sources, self._project))
-        self._view, self._filters = view, filters
+        self.view, self._filters = view, filters
         current = view.workspace.current
         has_others = current and any(project.key != current.key for project in view.survey.projects)
         self._favoured = current.key if current and has_others else None
         self._order = dict(zip(self.sources, count(), strict=False))
         files = [view.files[source.path] for source in self.sources.values()]
         self.sizes = {file.id: file.entries for file in files}
+        self.postings = Postings(self.connection, self.sources, view.hidden)
+        words = sum(file.words for file in files)
+        for number, (title, _, body) in self.postings.columns(view.hidden).items():
+            if number >> FILE_SHIFT in self.sizes:
+                self.sizes[number >> FILE_SHIFT] -= 1
+                words -= len(f"{title} {body}".split())
         self.total_rows = sum(self.sizes.values())
-        self.mean_length = sum(file.words for file in files) / max(1, self.total_rows)
+        self.mean_length = words / max(1, self.total_rows)
 
     @cached_property
     def _arrivals(self) -> Arrivals:
-        return Arrivals(self._view.workspace.folders)
+        return Arrivals(self.view.workspace.folders)
 
     def time_of(self, row: Row) -> str | None:
         """A file's own time says only when it was last checked out, so it never stands in for an entry's."""
@@ -102,7 +109,7 @@ class SearchedFiles:
         if line.link is None:
             return None
         path = key_path(line.link)
-        file = self._view.files.get(path) or self._view.files.get(os.path.realpath(path))
+        file = self.view.files.get(path) or self.view.files.get(os.path.realpath(path))
         first = (
             self.admitted(rows_numbered(self.connection, numbers_at_ends(self.connection, file.id, 1))) if file else []
         )
@@ -111,10 +118,12 @@ class SearchedFiles:
             None,
         )
 
-    def is_current(self, row: Row) -> bool:
-        """Whether the row is of the project that the user is in, and other projects are searched too."""
-        project = self.sources[row.file_id].project
-        return project is not None and project.key == self._favoured
+    def located(self, row: Row) -> tuple[Source, Row]:
+        return self.sources[row.file_id], row
+
+    def is_current(self, source: Source) -> bool:
+        """Whether the file is of the project that the user is in, and other projects are searched too."""
+        return source.project is not None and source.project.key == self._favoured
 
     def admitted(self, rows: Iterable[Row]) -> list[Row]:
         """Those in reach, in the order of `position`."""
@@ -123,6 +132,7 @@ class SearchedFiles:
             row
             for row in rows
             if (source := self.sources.get(row.file_id))
+            and row.number not in self.view.hidden
             and (not source.store.layout.names_projects or self._is_wanted(source, row))
             and (not kind or source.kind_of(row.kind) == kind)
             and (not since or (self.time_of(row) or "") >= since)
@@ -136,7 +146,7 @@ class SearchedFiles:
         if self._project:
             owner = source.at(row.line).project
             return owner is not None and owner.key == self._project.key
-        return self._view.narrowed_to is None or source.is_for(self._view.narrowed_to, row.line)
+        return self.view.narrowed_to is None or source.is_for(self.view.narrowed_to, row.line)
 
     def position(self, number: int) -> tuple[int, int]:
         """Breaks ties by the order of the files, current project first. Row numbers would change with a rebuild."""

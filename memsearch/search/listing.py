@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from memsearch import stale
 from memsearch.index.rows import Row, rows_of_files
 from memsearch.index.view import View, entry_fields, open_view
 from memsearch.layouts.stores import Source
 from memsearch.progress import Progress, silently
 from memsearch.search.filters import Filters, SearchedFiles
+from memsearch.search.ties import Tie, Ties
 from memsearch.workspace import Workspace
 
 
@@ -16,10 +16,10 @@ class Listed(NamedTuple):
     row: Row
     arrived: str | None
     """For an undated entry, when memsearch added it or saw it appear."""
-    stale: str | None
+    tie: Tie
 
     def as_json(self) -> dict[str, Any]:
-        return entry_fields(self.source, self.row, self.stale) | {"arrived": self.arrived}
+        return entry_fields(self.source, self.row) | self.tie.fields() | {"arrived": self.arrived}
 
 
 class Listing(NamedTuple):
@@ -28,24 +28,29 @@ class Listing(NamedTuple):
 
 
 def list_entries(
-    workspace: Workspace, filters: Filters, *, everything: bool = False, progress: Progress = silently
+    workspace: Workspace,
+    filters: Filters,
+    *,
+    everything: bool = False,
+    for_agent: bool = False,
+    progress: Progress = silently,
 ) -> Listing:
     """Entries of unknown age come last. Among equals, the later in a file comes first, since agents append."""
-    filters, notes = filters.checked(), stale.notes(workspace.folders)
+    filters = filters.checked()
 
     def read(view: View) -> Listing:
-        searched = SearchedFiles(view, filters)
+        searched, ties = SearchedFiles(view, filters), Ties(view)
         rows = searched.admitted(rows_of_files(view.connection, searched.sources))
         # A long entry is listed by its first part, and a fact by itself, not by its line in an index.
         rows = [row for row in rows if row.id in (row.entry_id, f"{row.entry_id}.1") and not searched.listed_fact(row)]
         rows.sort(key=lambda row: (searched.position(row.number)[0], -row.line))
         rows.sort(key=lambda row: searched.time_of(row) or "", reverse=True)
-        listed = [
-            Listed(searched.sources[row.file_id], row, _arrival(searched, row), notes.get(row.entry_id)) for row in rows
-        ]
+        located = map(searched.located, rows)
+        listed = [Listed(source, row, _arrival(searched, row), ties.of(source, row)) for source, row in located]
         return Listing(listed, view.warnings)
 
-    with open_view(workspace, everything=everything or filters.project is not None, progress=progress) as view:
+    everything = everything or filters.project is not None
+    with open_view(workspace, everything=everything, for_agent=for_agent, progress=progress) as view:
         return view.attempt(lambda: read(view))
 
 

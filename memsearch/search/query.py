@@ -1,10 +1,10 @@
 """`query` and `show`."""
 
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from memsearch import stale
 from memsearch.errors import MemsearchError
 from memsearch.index.view import View, indexed_entry, open_view
 from memsearch.layouts.stores import Source
@@ -12,6 +12,7 @@ from memsearch.progress import Progress, silently
 from memsearch.search.engine import Hit, Search, hits
 from memsearch.search.filters import Filters, SearchedFiles
 from memsearch.search.question import LONGEST_QUERY, Question, read_question
+from memsearch.search.ties import Ties
 from memsearch.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ _NO_FILTERS = Filters()
 _FEW_RESULTS = 3
 _FEW_PROJECTS = 12
 _HINT_SECONDS = 0.5
+_WEAK_COVERAGE = 0.5
 
 
 class Answer(NamedTuple):
@@ -34,8 +36,15 @@ class Answer(NamedTuple):
     """Where it looked."""
     files: int
     entries: int
-    is_held_elsewhere: bool
-    """Whether few results came, and an entry that was not searched held every word when it was last indexed."""
+    archived: Hit | None = None
+    """A hint: nothing matched, but this archived entry does."""
+    has_more_elsewhere: bool = False
+    """A hint: the current project gave few results, and other projects have more."""
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether no result holds much of the question, so that another phrasing is worth trying."""
+        return all(hit.evidence.coverage < _WEAK_COVERAGE for hit in self.hits)
 
     @property
     def results(self) -> list["Result"]:
@@ -49,14 +58,16 @@ def query(
     filters: Filters = _NO_FILTERS,
     *,
     everything: bool = False,
+    for_agent: bool = False,
+    hints: bool = False,
     semantic: bool | None = None,
-    correct_spelling: bool = True,
     timeout: float | None = None,
     progress: Progress = silently,
 ) -> Answer:
     """`text` may be several phrasings of one question. `semantic` defaults to the config's setting.
 
     `timeout` bounds, in seconds each, indexing and embedding. The answer then comes from what is done, with a warning.
+    `for_agent` hides what an agent in the current project may not see. `hints` looks further when little is found.
     """
     if limit < 1:
         raise MemsearchError("the limit must be 1 or more")
@@ -73,10 +84,9 @@ def query(
             nearness, late = similarities(searched, texts, workspace.config, progress, timeout)
             warnings[:0] = late
         searches = [
-            Search(searched, question, correct_spelling=correct_spelling, similarities=near)
-            for question, near in zip(questions, nearness, strict=True)
+            Search(searched, question, similarities=near) for question, near in zip(questions, nearness, strict=True)
         ]
-        found = _first_hits(workspace, searched, searches, limit)
+        found = _first(hits(searched, searches, with_counterparts=True), limit)
         return Answer(
             found,
             corrections={word: meant for search in searches for word, meant in search.corrections.items()},
@@ -84,11 +94,14 @@ def query(
             folders=list(dict.fromkeys(source.store.folder for source in searched.sources.values())),
             files=len(searched.sources),
             entries=searched.total_rows,
-            is_held_elsewhere=len(found) < _FEW_RESULTS and any(search.is_held_elsewhere() for search in searches),
+            archived=_archived_hit(view, questions, filters) if hints and not found else None,
+            has_more_elsewhere=hints
+            and len(found) < min(limit, _FEW_RESULTS)
+            and _has_more_elsewhere(searched, questions, filters, found),
         )
 
     everything = everything or filters.project is not None
-    with open_view(workspace, everything=everything, timeout=timeout, progress=progress) as view:
+    with open_view(workspace, everything=everything, for_agent=for_agent, timeout=timeout, progress=progress) as view:
         return view.attempt(lambda: answer(view))
 
 
@@ -99,10 +112,14 @@ def _questions(text: str | Sequence[str]) -> list[Question]:
     return list(map(read_question, phrasings))
 
 
-def _first_hits(workspace: Workspace, searched: SearchedFiles, searches: list[Search], limit: int) -> list[Hit]:
-    found = list(islice(hits(searched, searches), min(limit, searched.total_rows)))
-    notes = stale.notes(workspace.folders) if found else {}
-    return [hit._replace(stale=notes.get(hit.row.entry_id)) for hit in found]
+def _first(found: Iterable[Hit], limit: int) -> list[Hit]:
+    return list(islice(found, min(limit, sys.maxsize)))
+
+
+def _as_written(searched: SearchedFiles, questions: Iterable[Question]) -> Iterator[Hit]:
+    """By words alone, with no spelling corrected and no counterpart brought in."""
+    searches = [Search(searched, question, correct_spelling=False) for question in questions]
+    return hits(searched, searches, with_counterparts=False)
 
 
 def _use_of_model(workspace: Workspace, semantic: bool | None) -> tuple[bool, list[str]]:
@@ -120,27 +137,51 @@ def _use_of_model(workspace: Workspace, semantic: bool | None) -> tuple[bool, li
     return True, []
 
 
-def has_more_elsewhere(
-    workspace: Workspace, text: str | Sequence[str], limit: int, filters: Filters, answer: Answer
-) -> bool:
-    """Whether a search of the current project found little, and a search of everything would find more."""
-    if len(answer.hits) >= min(limit, _FEW_RESULTS) or not workspace.is_inside_project or filters.project:
+def _archived_hit(view: View, questions: list[Question], filters: Filters) -> Hit | None:
+    archives = [source for source in view.sources if source.archived]
+    if filters.archived or not archives:
+        return None
+    return next(_as_written(SearchedFiles(view, filters._replace(archived=True), archives), questions), None)
+
+
+def _has_more_elsewhere(searched: SearchedFiles, questions: list[Question], filters: Filters, found: list[Hit]) -> bool:
+    view = searched.view
+    if view.narrowed_to is None:
         return False
-    if len(workspace.registry.roots) > _FEW_PROJECTS:
-        # Checking so many projects' files is the very cost that a narrow search avoids, so the index has to do.
-        return filters == _NO_FILTERS and answer.is_held_elsewhere
-    wider = query(
-        workspace, text, limit, filters, everything=True, semantic=False, correct_spelling=False, timeout=_HINT_SECONDS
-    )
-    return len(wider.hits) > len(answer.hits)
+    # Checking so many projects' files is the very cost that a narrow search avoids, so the index must promise a match.
+    if len(view.workspace.registry.roots) > _FEW_PROJECTS and not any(
+        question.words and searched.postings.are_all_elsewhere(question.words) for question in questions
+    ):
+        return False
+    known = {hit.row.fingerprint for hit in found}
+
+    def has_news(rest: View) -> bool:
+        return any(hit.row.fingerprint not in known for hit in _as_written(SearchedFiles(rest, filters), questions))
+
+    with open_view(
+        view.workspace, everything=True, for_agent=view.for_agent, beyond=view, timeout=_HINT_SECONDS
+    ) as rest:
+        return bool(rest.sources) and rest.attempt(lambda: has_news(rest))
 
 
-def show(workspace: Workspace, entry_id: str) -> "Entry | None":
+def has_more_elsewhere(
+    workspace: Workspace,
+    text: str | Sequence[str],
+    limit: int,
+    filters: Filters,
+    answer: Answer,
+    *,
+    for_agent: bool = False,
+) -> bool:
+    return query(workspace, text, limit, filters, for_agent=for_agent, hints=True, semantic=False).has_more_elsewhere
+
+
+def show(workspace: Workspace, entry_id: str, *, for_agent: bool = False) -> "Entry | None":
     """The entry, wherever it is. The id of one that was merged away leads to the survivor."""
-    with open_view(workspace) as view:
+    with open_view(workspace, for_agent=for_agent) as view:
         found = _follow(view, entry_id)
     if found is None and workspace.is_inside_project:
-        with open_view(workspace, everything=True) as view:
+        with open_view(workspace, everything=True, for_agent=for_agent) as view:
             found = _follow(view, entry_id)
     return found
 
@@ -154,7 +195,7 @@ def _follow(view: View, entry_id: str) -> "Entry | None":
         asked.add(next_id)
         found = view.find(next_id)
         if found:
-            entry = indexed_entry(*found, stale.notes(view.workspace.folders).get(found[1].entry_id))
+            entry = indexed_entry(*found, **Ties(view).of(*found).fields())
             if not entry.archived:
                 break
         survivor = found[1].marks.get("into") if found else None
@@ -173,9 +214,6 @@ def hits_among(view: View, sources: Iterable[Source], text: str, limit: int) -> 
     """Search some of a view's files. `text` is prose of any length: it has no phrases, and is not corrected."""
     wanted = list(sources)
     question = read_question(text[:LONGEST_QUERY].translate(dict.fromkeys(map(ord, '"“”'), " ")))
-
-    def read() -> list[Hit]:
-        searched = SearchedFiles(view, _NO_FILTERS, wanted)
-        return _first_hits(view.workspace, searched, [Search(searched, question, correct_spelling=False)], limit)
-
-    return view.attempt(read) if wanted else []
+    if not wanted:
+        return []
+    return view.attempt(lambda: _first(_as_written(SearchedFiles(view, _NO_FILTERS, wanted), [question]), limit))

@@ -73,6 +73,10 @@ class Evidence(NamedTuple):
         factors = self.factors | {reason: factor}
         return self._replace(score=self.score * factor, factors=factors, meaning=self.meaning * factor)
 
+    def raised_to(self, score: float, reason: str) -> "Evidence":
+        bonus = (score - self.score) / prod(self.factors.values())
+        return self._replace(score=score, bonuses=self.bonuses | {reason: bonus})
+
     def as_json(self) -> dict[str, object]:
         return {
             "matches": [match._asdict() for match in self.matches],

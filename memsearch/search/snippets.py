@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 from memsearch.index.rows import Row
+from memsearch.search.ties import NOTE_OPENING
 from memsearch.text.words import UNSPACED, WORD_CHARACTER, is_unspaced, words
 
 if TYPE_CHECKING:
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 _LONGEST_TEXT_SEARCHED = 20_000
 _LONGEST_LEAD = 110
 _SHORTEST_STORY = 50
+_LONGEST_EVIDENCE = 240
+# So many characters tell which sentence a note is about.
+_ENDING = 48
 _MARKUP = r"(?ms)<!--(?:(?!<!--).)*?-->|^ *(?:#+ |[-*+] |(?:```|~~~)[^\n]*)|\*\*"
 
 
@@ -26,7 +30,7 @@ def prose(text: str) -> str:
 
 def passage(hit: "Hit", length: int) -> str:
     """One line for an agent: an `excerpt` of about `length` characters, led by the title or heading that places it."""
-    text = excerpt(hit.row, hit.found_words, length)
+    text = excerpt(hit.tie.row, hit.found_words, length)
     lead = lead_of(hit.row, text).rstrip(":")
     return f"{lead}: {text}" if lead and text else lead or text
 
@@ -45,6 +49,34 @@ def lead_of(row: Row, shown: str) -> str:
 
 def excerpt(row: Row, found: Collection[str], width: int) -> str:
     """What the entry says, in one line. If that is too long: its advice first, then what matched best of the rest."""
+    if NOTE_OPENING in row.text:
+        from memsearch.text.outdated import without_notes
+
+        bare = row._replace(text=without_notes(row.text), advice=without_notes(row.advice))
+        return with_notes(_excerpt(bare, found, width), row)
+    return _excerpt(row, found, width)
+
+
+def with_notes(shown: str, row: Row) -> str:
+    """A piece of the row, with each of the row's notes after its sentence, whose end is added if it was cut."""
+    if NOTE_OPENING not in row.text:
+        return shown
+    from memsearch.text.outdated import NOTE, OutdatedNote, notes_in, without_notes
+
+    present = notes_in(shown)
+    for found in NOTE.finditer(row.text):
+        (whole,) = notes_in(found[0])
+        if whole in present:
+            continue
+        note = OutdatedNote(shortened(prose(whole.evidence), _LONGEST_EVIDENCE), whole.where)
+        before = prose(without_notes(row.text[: found.start()])[-_LONGEST_TEXT_SEARCHED:])
+        ending = before if len(before) <= _ENDING else before[-_ENDING:].split(" ", 1)[-1]
+        start, is_shown, rest = shown.partition(ending or "\0")
+        shown = f"{start}{ending}{note}{rest}" if is_shown else f"{shown} …{ending}{note}".lstrip()
+    return shown
+
+
+def _excerpt(row: Row, found: Collection[str], width: int) -> str:
     body = prose(row.text.partition("\n")[2] if row.text.startswith("#") else row.text)
     advice = prose(row.advice)
     if len(body) <= width or not advice:
