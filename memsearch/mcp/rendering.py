@@ -41,16 +41,21 @@ def source(entry: Entry, workspace: Workspace) -> str:
     is_ours = workspace.current is not None and entry.project == workspace.current.name
     place = None if is_ours else entry.project or entry.scope
     labels = (place, entry.kind, entry.date, entry.status, "archived" if entry.archived else None)
-    stale = f"\nstale: {' '.join(entry.stale.split())}" if entry.stale else ""
-    return f"[{entry.id}] {path}:{entry.line} ({', '.join(dict.fromkeys(filter(None, labels)))}){stale}"
+    return f"[{entry.id}] {path}:{entry.line} ({', '.join(dict.fromkeys(filter(None, labels)))})"
+
+
+def _doubts(entry: Entry) -> list[str]:
+    """They go above its text, which may be cut."""
+    doubts = {"stale": entry.stale, "outdated": entry.outdated, "see also": " ".join(entry.see_also)}
+    return [f"{name}: {' '.join(text.split())}" for name, text in doubts.items() if text]
 
 
 def hit(found: Hit, workspace: Workspace) -> str:
-    return f"{source(found.result, workspace)}\n{passage(found, _PASSAGE_LENGTH)}"
+    return "\n".join([source(found.result, workspace), *_doubts(found.result), passage(found, _PASSAGE_LENGTH)])
 
 
 def whole(entry: Entry, workspace: Workspace) -> str:
-    return "\n".join(filter(None, (source(entry, workspace), " > ".join(entry.headings), entry.text)))
+    return "\n".join(filter(None, (source(entry, workspace), *_doubts(entry), " > ".join(entry.headings), entry.text)))
 
 
 def item(group: "ReviewItem", workspace: Workspace) -> str:

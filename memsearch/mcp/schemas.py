@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from types import UnionType
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
@@ -16,6 +16,8 @@ _JSON_TYPES: dict[object, dict[str, Any]] = {
     bool: {"type": "boolean"},
     list[str]: {"type": "array", "items": {"type": "string"}},
     dict[str, str]: {"type": "object", "additionalProperties": {"type": "string"}},
+    # Its items are checked one by one later, so that a bad one does not spoil the rest.
+    list[object]: {"type": "array"},
 }
 
 
@@ -51,6 +53,8 @@ class _Argument(NamedTuple):
             value = [value]
         elif isinstance(value, float) and value.is_integer():
             value = int(value)
+        if self.kind == list[object]:
+            return value if isinstance(value, list) else [value]
         try:
             typed = from_json(self.kind, value)
         except ShapeError as error:
@@ -62,31 +66,46 @@ class _Argument(NamedTuple):
         return typed
 
 
+class Signature:
+    """A function's parameters, as a JSON object."""
+
+    def __init__(self, function: Callable[..., object], name: str) -> None:
+        self._name = name
+        self._arguments = {key: _Argument.of(one) for key, one in inspect.signature(function).parameters.items()}
+        self._required = [key for key, argument in self._arguments.items() if argument.is_required]
+        self.schema = {"type": "object", "properties": {key: one.schema for key, one in self._arguments.items()}} | (
+            {"required": self._required} if self._required else {}
+        )
+
+    def checked(self, arguments: object) -> dict[str, Any]:
+        known = ", ".join(self._arguments) or "none"
+        if not isinstance(arguments, dict):
+            raise MemsearchError(f"{self._name} should be an object; it takes {known}")
+        # To ignore an unknown argument would let a misspelt `scope` write to the wrong store.
+        if unknown := [key for key in arguments if key not in self._arguments]:
+            raise MemsearchError(f"{self._name} has no argument {unknown[0][:80]!r}; it takes {known}")
+        # Some models fill in every argument, with null or "" for those that they do not mean.
+        given = {key: value for key, value in arguments.items() if value not in (None, "")}
+        if missing := [key for key in self._required if key not in given]:
+            raise MemsearchError(f"{self._name} needs {' and '.join(f'`{key}`' for key in missing)}")
+        return {key: self._arguments[key].checked(value) for key, value in given.items()}
+
+
 class Tool:
     """`effect` tells the host whether to ask the user before a call."""
 
     def __init__(self, function: Callable[..., str], effect: Literal["reads", "adds", "replaces"]) -> None:
-        self.name, self.effect, self._function = function.__name__, effect, function
-        self._arguments = {name: _Argument.of(one) for name, one in inspect.signature(function).parameters.items()}
-        self._required = [name for name, argument in self._arguments.items() if argument.is_required]
+        self.name, self._effect, self._function = function.__name__, effect, function
+        self._signature = Signature(function, self.name)
 
     def listing(self) -> dict[str, Any]:
-        schema = {"type": "object", "properties": {name: one.schema for name, one in self._arguments.items()}}
-        hints = {"readOnlyHint": self.effect == "reads", "openWorldHint": False}
+        hints = {"readOnlyHint": self._effect == "reads", "openWorldHint": False}
         return {
             "name": self.name,
             "description": " ".join((self._function.__doc__ or "").split()),
-            "inputSchema": schema | {"required": self._required} if self._required else schema,
-            "annotations": hints if self.effect == "reads" else hints | {"destructiveHint": self.effect == "replaces"},
+            "inputSchema": self._signature.schema,
+            "annotations": hints if self._effect == "reads" else hints | {"destructiveHint": self._effect != "adds"},
         }
 
-    def call(self, arguments: Mapping[str, object]) -> str:
-        # To ignore an unknown argument would let a misspelt `scope` write to the wrong store.
-        if unknown := [name for name in arguments if name not in self._arguments]:
-            known = ", ".join(self._arguments)
-            raise MemsearchError(f"{self.name} has no argument {unknown[0][:80]!r}; it takes {known}")
-        # Some models fill in every argument, with null or "" for those that they do not mean.
-        given = {name: value for name, value in arguments.items() if value not in (None, "")}
-        if missing := [name for name in self._required if name not in given]:
-            raise MemsearchError(f"{self.name} needs {' and '.join(f'`{name}`' for name in missing)}")
-        return self._function(**{name: self._arguments[name].checked(value) for name, value in given.items()})
+    def call(self, arguments: object) -> str:
+        return self._function(**self._signature.checked(arguments))

@@ -1,11 +1,12 @@
 """The tools. Their signatures and docstrings become schemas that every session pays for, so each word counts.
 
-No tool takes a path to read or write: what they reach is what the command line reaches from the project's folder.
-What only a writer or `review` needs is imported at the call, since a host does not wait long for the list of tools.
+No tool takes a path, and none reaches an entry that a reader in this project may not see. Hosts approve a tool by its
+name, so one tool fetches a sheet and another applies the answer. What only a writer or a pass needs is imported at the
+call, since a host does not wait long for the list of tools.
 """
 
 import os
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from memsearch.context import run as briefing
 from memsearch.errors import MemsearchError
@@ -17,15 +18,20 @@ from memsearch.search import query as search
 from memsearch.search.filters import Filters
 from memsearch.workspace import Workspace
 
+if TYPE_CHECKING:
+    from memsearch.model import Entry
+
 # Claude Code refuses a result of over 25,000 tokens.
 Budget = Annotated[int, about("Most tokens", minimum=100, maximum=20_000)]
 # For indexing and for embedding, each. Hosts give up on a call after about a minute.
 _QUERY_SECONDS = 20
+_KEYWORDS = "the keywords, identifiers and jargon that the note would use"
 
 
 def query(
-    text: Annotated[str, about('Words, identifiers or an error message. "Quotes" mark a phrase')],
-    also: Annotated[list[str] | None, about("Other phrasings of it, searched in the same call")] = None,
+    text: Annotated[str, about('A question, or an error message. "Quotes" mark a phrase')],
+    keywords: Annotated[str | None, about(_KEYWORDS.capitalize())] = None,
+    also: Annotated[list[str] | None, about("More phrasings")] = None,
     limit: Annotated[int, about(minimum=1, maximum=50)] = 8,
     all: Annotated[bool, about("Other projects too")] = False,
     project: Annotated[str | None, about("Only this one, by name")] = None,
@@ -37,18 +43,20 @@ def query(
     semantic: Annotated[bool | None, about("Also match by meaning")] = None,
     budget: Budget = 1500,
 ) -> str:
-    """Search the decisions, lessons, facts and rules that agents noted for this project or globally. Gives the best
-    first, each with its id, source and a passage.
+    """Search the decisions, lessons, facts and rules that agents noted for this project or globally. It matches words,
+    so always give `keywords` as well as `text`: guess them.
     """
     workspace, filters = _workspace(), Filters(project, scope, kind, agent, since, archived)
-    phrasings = [text, *filter(str.strip, also or ())]
+    phrasings = list(dict.fromkeys([text, *filter(str.strip, [keywords or "", *(also or ())])]))
     answer = search.query(
-        workspace, phrasings, limit, filters, everything=all, semantic=semantic, timeout=_QUERY_SECONDS
+        workspace, phrasings, limit, filters, everything=all, semantic=semantic, timeout=_QUERY_SECONDS, for_agent=True
     )
     remarks = [f'Searched for "{meant}" in place of "{written}".' for written, meant in answer.corrections.items()]
     if not answer.hits:
         remarks.append(f"No match. Entries searched: {answer.entries:,}.")
-    if not all and search.has_more_elsewhere(workspace, text, limit, filters, answer):
+    if answer.is_weak and len(phrasings) == 1:
+        remarks.append(f"The note may be in other words. Query again with `keywords`: {_KEYWORDS}.")
+    if not all and search.has_more_elsewhere(workspace, phrasings, limit, filters, answer, for_agent=True):
         remarks.append("Other projects have more on this: set `all`.")
     blocks = [rendering.hit(hit, workspace) for hit in answer.hits]
     closing = [*remarks, *rendering.warned(answer.warnings)]
@@ -58,9 +66,7 @@ def query(
 def show(id: str, budget: Budget = 4000) -> str:
     """Give one entry whole, with its source."""
     workspace = _workspace()
-    entry = search.show(workspace, _bare(id))
-    if entry is None:
-        raise _no_entry(id)
+    entry = _entry(workspace, id)
     merged = [] if entry.id in id else [f"{id} was merged or moved, and is now this entry."]
     return rendering.fitted([rendering.whole(entry, workspace)], budget, merged)
 
@@ -102,7 +108,7 @@ def forget(id: str) -> str:
     from memsearch import forget as forgetting
 
     workspace = _workspace()
-    gone = forgetting.forget(workspace, _bare(id))
+    gone = forgetting.forget(workspace, _checked_id(workspace, id))
     if gone is None:
         raise _no_entry(id)
     source = rendering.source(gone.entry, workspace)
@@ -114,7 +120,7 @@ def supersede(id: str, by: Annotated[str | None, about("Id of the entry that rep
     from memsearch import supersede as superseding
 
     workspace = _workspace()
-    marked = superseding.supersede(workspace, _bare(id), by=by and _bare(by))
+    marked = superseding.supersede(workspace, _checked_id(workspace, id), by=by and _checked_id(workspace, by))
     if marked is None:
         raise _no_entry(id)
     source = rendering.source(marked.entry, workspace)
@@ -187,6 +193,19 @@ TOOLS = (
 def _bare(entry_id: str) -> str:
     """Results give an id in brackets, and models copy those too."""
     return entry_id.strip("[] ")
+
+
+def _entry(workspace: Workspace, entry_id: str) -> "Entry":
+    """One that is hidden from this project is like one that does not exist."""
+    entry = search.show(workspace, _bare(entry_id), for_agent=True)
+    if entry is None:
+        raise _no_entry(entry_id)
+    return entry
+
+
+def _checked_id(workspace: Workspace, entry_id: str) -> str:
+    _entry(workspace, entry_id)
+    return _bare(entry_id)
 
 
 def _no_entry(entry_id: str) -> MemsearchError:
