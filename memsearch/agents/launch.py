@@ -8,23 +8,17 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from memsearch.agents.hosts import Host
+from memsearch.layouts.home import STORE_VARIABLES
 
-# Each moves memsearch's own files, a memory store, the user's git identity or the semantic model.
+# Each moves a memory store, memsearch's own files, the user's git identity or the semantic model.
 _STEERING_VARIABLES = (
+    *STORE_VARIABLES,
     "MEMSEARCH_HOME",
-    "XDG_CONFIG_HOME",
     "XDG_CACHE_HOME",
     "XDG_STATE_HOME",
-    "XDG_DATA_HOME",
-    "BMAD_PLUS_BRAIN",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
-    "OPENCLAW_STATE_DIR",
-    "SERENA_HOME",
-    "SWUST_CODE_HOME",
     "GIT_CONFIG_GLOBAL",
     "HF_HOME",
+    "HF_HUB_CACHE",
 )
 
 

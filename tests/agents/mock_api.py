@@ -17,7 +17,10 @@ class Call(NamedTuple):
 
 
 class MockApi(ThreadingHTTPServer):
-    """Each request that offers tools gets the next of `script`. Any other, such as one for a summary, gets text."""
+    """Each request that offers tools gets the next of `script`. Any other, such as one for a summary, gets text.
+
+    A function in the script makes its reply from the request.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -30,7 +33,8 @@ class MockApi(ThreadingHTTPServer):
     def reply_to(self, request):
         self.requests.append(request)
         offers_tools = any(tool != {"functionDeclarations": []} for tool in request.get("tools") or ())
-        return self.script.pop(0) if self.script and (offers_tools or "input" in request) else "All done."
+        reply = self.script.pop(0) if self.script and (offers_tools or "input" in request) else "All done."
+        return reply(request) if callable(reply) else reply
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -9,20 +9,22 @@ The check shows what reaches a model, and not what a model does with it.
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from importlib.resources import files
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import pexpect
 import pyte
 
 from tests.agents.mock_api import Call, MockApi
-from tests.helpers import CHECKOUT, command_line, make_repository, write
+from tests.helpers import CHECKOUT, command_line, make_repository, snapshot, write
 
 # Each `zq` word can reach the model in only one way.
 LESSONS = """# Lessons
@@ -40,10 +42,44 @@ FILLER = "".join(
 )
 RAMP = 'echo "KilnDoorError: latch sensor unplugged" >&2; exit 3\n'
 SECONDS = 180
+# More than one sheet holds, so that the first is as large as a sheet gets.
+REVERSALS = "".join(
+    f"- Kiln {number} is fired to cone five. Since its rewiring, kiln {number} goes to cone six instead.\n"
+    for number in range(400)
+)
+SHARED = {
+    "kiln": "Give every HTTP request a timeout, or a dead server hangs the worker (zqshared).",
+    "loom": "The worker hung on an HTTP request to a dead server, so always set a timeout (zqshared).",
+}
+
+
+def sheets_in(value):
+    """Each whole sheet in a request, however deeply the host has wrapped it."""
+    if isinstance(value, dict) and {"sheet", "entries"} <= value.keys():
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from sheets_in(item)
+    elif isinstance(value, str) and "entries" in value and "{" in value:
+        with suppress(ValueError):
+            yield from sheets_in(json.JSONDecoder().raw_decode(value, value.index("{"))[0])
+
+
+def mark_outdated(entries):
+    entry = next(entry for entry in entries if "rewiring" in entry["text"])
+    old, _, new = entry["text"].removeprefix("- ").partition(". ")
+    return {"op": "outdated", "passages": [{"id": entry["id"], "quote": quote} for quote in (f"{old}.", new)]}
+
+
+def promote(entries):
+    passages = [{"id": e["id"], "quote": SHARED[e["project"]]} for e in entries if "zqshared" in e["text"]]
+    return {"op": "promote", "passages": passages}
 
 
 class Agent:
     """One real program, in a home of its own."""
+
+    sign, options = "/", ()
 
     def __init__(self, home, api):
         self.home, self.api = home, api
@@ -74,8 +110,45 @@ class Agent:
         requests, self.api.requests = self.api.requests, []
         return sorted(map(json.dumps, requests), key=len)[-1]
 
-    def checks(self):
-        self.set_up()
+    def command_checks(self):
+        write(self.project / "tasks/lessons.md", REVERSALS)
+        yield from self.check_command("dream", "Look at the code before", mark_outdated, "[Outdated?")
+        for name, lesson in SHARED.items():
+            make_repository(self.home / name, {"tasks/lessons.md": f"# Lessons\n\n- {lesson}\n"})
+        self.run(*command_line("scan", self.home, "--yes"))
+        yield from self.check_command("distill", "read in every project", promote, "zqshared")
+
+    def check_command(self, name, own_words, operation, written):
+        def memory():
+            folders = (self.project, self.home / ".local/share/memsearch")
+            return {path: data for folder in folders for path, data in snapshot(folder).items()}
+
+        def answer(request):
+            sheets.extend(sheets_in(request))
+            if not sheets:
+                return "No sheet came."
+            operations = [operation(sheets[-1]["entries"]) | {"sure": True, "reason": "So the notes say"}]
+            return Call(f"{self.prefix}apply", {"sheet": sheets[-1]["sheet"], "operations": operations})
+
+        def play():
+            self.api.script, self.api.requests = [Call(f"{self.prefix}{name}", {}), answer], []
+            self.ask(self.sign + name)
+            return self.sent()
+
+        before, sheets = memory(), []
+        yield f"{self.sign}{name} expands", own_words in play()
+        yield f"{name}: a whole sheet arrives, with no approval", bool(sheets)
+        yield f"{name}: nothing is applied without approval", memory() == before
+        usual, self.options = self.options, (*self.options, *self.approval)
+        undo = re.search(r"memsearch undo ([\w-]*\d[\w-]*)", play())
+        self.options = usual
+        changed = [data for path, data in memory().items() if data != before.get(path)]
+        yield f"{name}: approved, the operation is applied", len(changed) == 1 and written.encode() in changed[0]
+        if undo:
+            self.run(*command_line("undo", undo[1]))
+        yield f"{name}: the reply's undo restores the bytes", bool(undo) and memory() == before
+
+    def hook_checks(self):
         self.api.script = self.calls()
         self.ask(PROMPT)
         text = self.sent()
@@ -99,8 +172,8 @@ class Agent:
 
 
 class Claude(Agent):
-    program, instructions, options = "claude", "CLAUDE.md", ()
-    query = "mcp__memsearch__query"
+    program, instructions, prefix = "claude", "CLAUDE.md", "mcp__memsearch__"
+    approval = (f"{prefix}apply",)
 
     def __init__(self, home, api):
         super().__init__(home, api)
@@ -111,7 +184,7 @@ class Claude(Agent):
         return [
             Call("Write", {"file_path": str(self.project / "src/damper.py"), "content": "angle = 1\n"}),
             *[Call("Bash", {"command": "sh ramp.sh"})] * 2,
-            Call(self.query, {"text": "cobalt"}),
+            Call(f"{self.prefix}query", {"text": "cobalt"}),
         ]
 
     def ask(self, prompt, resume=False):
@@ -131,8 +204,8 @@ class Claude(Agent):
     def compact(self):
         self.ask("/compact", resume=True)
 
-    def checks(self):
-        yield from super().checks()
+    def hook_checks(self):
+        yield from super().hook_checks()
         task = {"description": "Look", "prompt": "Look around.", "subagent_type": "general-purpose"}
         self.api.script, self.api.requests = [Call("Agent", task)], []
         self.ask("Delegate.")
@@ -140,15 +213,19 @@ class Claude(Agent):
 
 
 class ClaudePlugin(Claude):
-    query = "mcp__plugin_memsearch_memsearch__query"
-    options = (query, "--plugin-dir", str(files("memsearch.agents") / "plugin"))
+    prefix = "mcp__plugin_memsearch_memsearch__"
+    # A plugin cannot allow its own tools.
+    options = (f"{prefix}query", f"{prefix}dream", f"{prefix}distill")
+    approval = (f"{prefix}apply",)
 
     def set_up(self):
-        """A plugin cannot allow its own tools, so `options` do."""
+        self.run("claude", "plugin", "marketplace", "add", str(CHECKOUT))
+        self.run("claude", "plugin", "install", "memsearch@memsearch")
 
 
 class Codex(Agent):
-    program, instructions = "codex", "AGENTS.md"
+    program, instructions, prefix, sign = "codex", "AGENTS.md", "mcp__memsearch__", "$"
+    approval = ("-c", 'mcp_servers.memsearch.default_tools_approval_mode="approve"')
 
     def __init__(self, home, api):
         super().__init__(home, api)
@@ -188,7 +265,8 @@ class Codex(Agent):
         ]
 
     def ask(self, prompt, resume=False):
-        self.run("codex", "exec", "-s", "workspace-write", *(["resume", "--last"] if resume else []), prompt)
+        resumed = ["resume", "--last"] if resume else []
+        self.run("codex", "exec", "-s", "workspace-write", *self.options, *resumed, prompt)
 
     def compact(self):
         self.api.tokens, self.api.script = 90_000, [Call("exec_command", {"cmd": "true"})]
@@ -196,7 +274,8 @@ class Codex(Agent):
 
 
 class Gemini(Agent):
-    program, instructions = "gemini", "GEMINI.md"
+    program, instructions, prefix = "gemini", "GEMINI.md", "mcp_memsearch_"
+    approval = ("--approval-mode", "yolo")
 
     def __init__(self, home, api):
         super().__init__(home, api)
@@ -219,7 +298,8 @@ class Gemini(Agent):
         ]
 
     def ask(self, prompt, resume=False):
-        self.run("gemini", "-m", "gemini-2.5-flash", *(["--resume", "latest"] if resume else []), "-p", prompt)
+        resumed = ["--resume", "latest"] if resume else []
+        self.run("gemini", "-m", "gemini-2.5-flash", *self.options, *resumed, "-p", prompt)
 
     def compact(self):
         self.api.tokens, self.api.script = 900_000, [Call("run_shell_command", {"command": "true"})]
@@ -233,8 +313,9 @@ def check(name):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, MockApi() as api:
         agent = AGENTS[name](Path(folder).resolve(), api)
         print(f"{name}: {agent.run(agent.program, '--version')}", flush=True)
+        agent.set_up()
         results = []
-        for what, holds in agent.checks():
+        for what, holds in chain(agent.hook_checks(), agent.command_checks()):
             print(f"  {'ok    ' if holds else 'FAILED'} {what}", flush=True)
             results.append(holds)
         api.shutdown()
