@@ -91,7 +91,12 @@ def _edits(host: Host) -> Iterator[_Edit]:
 
     if host.allows_tools_in == "permissions":
         names = [f"mcp__{SERVER_NAME}__{tool}" for tool in READING_TOOLS]
-        yield _Edit("permissions", hooks_file, partial(_allow, names), partial(_disallow, names), ", ".join(names))
+        yield _list_edit("permissions", hooks_file, "permissions", "allow", names)
+
+    if host.commands_folder:
+        # It also reads Codex's skills, and would rename a command that shares its name with one.
+        names = [_free_name(host, name) for name in COMMANDS]
+        yield _list_edit("names kept for the commands", hooks_file, "skills", "disabled", names)
 
 
 def add_hooks(host: Host, words: Sequence[str], settings: Settings) -> None:
@@ -192,18 +197,21 @@ def _server_options(server: Any) -> list[str] | None:
     return arguments_of([str(word) for word in (server.get("command"), *server["args"])], "mcp")
 
 
-def _allow(names: list[str], settings: Settings) -> None:
-    allowed = child(child(settings, "permissions", {}), "allow", [])
-    allowed += [name for name in names if name not in allowed]
+def _list_edit(part: str, path: str, table: str, key: str, names: list[str]) -> _Edit:
+    """The names join a list that may hold the user's own."""
 
+    def add(settings: Settings) -> None:
+        listed = child(child(settings, table, {}), key, [])
+        listed += [name for name in names if name not in listed]
 
-def _disallow(names: list[str], settings: Settings) -> None:
-    permissions = settings.get("permissions")
-    allowed = permissions.get("allow") if isinstance(permissions, dict) else None
-    if allowed and isinstance(allowed, list):
-        allowed[:] = [name for name in allowed if name not in names]
-        if not allowed:
-            _remove(settings, "permissions", "allow")
+    def remove(settings: Settings) -> None:
+        listed = settings[table].get(key) if isinstance(settings.get(table), dict) else None
+        if listed and isinstance(listed, list):
+            listed[:] = [name for name in listed if name not in names]
+            if not listed:
+                _remove(settings, table, key)
+
+    return _Edit(part, path, add, remove, ", ".join(names))
 
 
 def _remove(settings: Settings, table: str, key: str) -> None:
@@ -235,8 +243,8 @@ def _is_skill_shared(host: Host) -> bool:
 
 
 def _plan_command(host: Host, name: str, problems: list[Problem], *, remove: bool) -> Iterator[Part]:
-    """Where the user has a command of this name, ours takes its spare name, and goes from under the other."""
-    chosen = spare_name(name) if _is_taken(host, name) else name
+    """Ours is written under the name that is free, and removed from under the other."""
+    chosen = _free_name(host, name)
     for one in (name, spare_name(name)):
         path, is_wanted = command_file(host, one), one == chosen and not remove
         if is_wanted or _was_ours(path):
@@ -245,11 +253,11 @@ def _plan_command(host: Host, name: str, problems: list[Problem], *, remove: boo
             yield Part(f"command {host.command_sign}{one}", rewrite)
 
 
-def _is_taken(host: Host, name: str) -> bool:
+def _free_name(host: Host, name: str) -> str:
     """A file of ours would hide the user's command, even if that is in another of the places that hosts read."""
     elsewhere = (os.path.join("commands", f"{name}.md"), os.path.join("skills", name, "SKILL.md"))
     paths = (command_file(host, name), skill_file(host, name), *(os.path.join(host.folder(), p) for p in elsewhere))
-    return any(os.path.lexists(path) and not _was_ours(path) for path in paths)
+    return spare_name(name) if any(os.path.lexists(path) and not _was_ours(path) for path in paths) else name
 
 
 def _was_ours(path: str) -> bool:

@@ -290,6 +290,11 @@ class Gemini(Agent):
         rule = '[[rule]]\ntoolName = ["run_shell_command", "write_file"]\ndecision = "allow"\npriority = 100\n'
         write(home / ".gemini/policies/check.toml", rule)
 
+    def set_up(self):
+        """Gemini CLI reads Codex's skills too, which have the names of its commands."""
+        super().set_up()
+        self.run(*command_line("setup", "codex"))
+
     def calls(self):
         return [
             Call("write_file", {"file_path": "src/damper.py", "content": "angle = 1\n"}),

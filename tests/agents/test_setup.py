@@ -285,6 +285,7 @@ def test_every_host_gets_each_command_from_one_text(home, name):
         assert (home / folder / "skills" / name / "SKILL.md").read_text("utf-8").startswith(f"---\n{header}---\n{body}")
     command = tomllib.loads((home / ".gemini" / "commands" / f"{name}.toml").read_text("utf-8"))
     assert command["prompt"].strip() == body.strip() and f"description: {command['description']}\n" in header
+    assert name in json.loads((home / FILES["gemini"]).read_text())["skills"]["disabled"]
     # Gemini CLI would run or expand these.
     assert not any(mark in body for mark in ("!{", "@{", "{{"))
 
