@@ -13,6 +13,7 @@ import tomlkit
 
 from memsearch.agents.hosts import HOSTS, Host
 from memsearch.agents.launch import (
+    COMMANDS,
     arguments_of,
     command_file,
     program,
@@ -37,7 +38,6 @@ from memsearch.text.decoding import decode
 from memsearch.text.markup import read_marks, write_marks
 
 READING_TOOLS = ("query", "show", "context", "review", "dream", "distill")
-COMMANDS = ("dream", "distill")
 _HOOK_TIMEOUT_SECONDS = 20
 
 

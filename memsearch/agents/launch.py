@@ -9,6 +9,9 @@ from itertools import pairwise
 
 from memsearch.agents.hosts import Host
 from memsearch.layouts.home import STORE_VARIABLES
+from memsearch.paths import read_small_file
+
+COMMANDS = ("dream", "distill")
 
 # Each moves a memory store, memsearch's own files, the user's git identity or the semantic model.
 _STEERING_VARIABLES = (
@@ -75,6 +78,22 @@ def spare_name(name: str) -> str:
 def typed_command(host: Host, name: str) -> str:
     """What the user types in this host, such as `/dream`."""
     return host.command_sign + (spare_name(name) if os.path.exists(command_file(host, spare_name(name))) else name)
+
+
+def unexpanded_command(host: Host, prompt: str) -> str:
+    """The text of our command, if the prompt is still its name. Otherwise "".
+
+    Without a terminal, Gemini CLI puts the briefing in front of the prompt, and then sees no command in it.
+    """
+    typed = "".join(prompt.split()[:1])
+    if not host.commands_folder or typed not in (typed_command(host, name) for name in COMMANDS):
+        return ""
+    import tomllib
+
+    try:
+        return str(tomllib.loads(read_small_file(command_file(host, typed[1:]))).get("prompt", ""))
+    except ValueError:
+        return ""
 
 
 def _is_script(path: str) -> bool:

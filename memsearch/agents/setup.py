@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from memsearch.agents import cron
 from memsearch.agents.hosts import HOSTS, Host
-from memsearch.agents.install import COMMANDS, Part, files_of, plan_host
-from memsearch.agents.launch import program, typed_command
+from memsearch.agents.install import Part, files_of, plan_host
+from memsearch.agents.launch import COMMANDS, program, typed_command
 from memsearch.agents.settings import Settings, child, read_bytes, rewrite_settings, save, tidy
 from memsearch.config import AGENT_JUDGES, Config, Folders, JudgeConfig, load_config, make_private_folder
 from memsearch.doctor.schedule import Schedule

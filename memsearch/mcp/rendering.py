@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from memsearch.context.run import CHARACTERS_PER_TOKEN
+from memsearch.index.view import indexed_entry
 from memsearch.model import Entry
 from memsearch.search.engine import Hit
-from memsearch.search.snippets import passage
+from memsearch.search.snippets import excerpt, passage
 from memsearch.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -44,18 +45,29 @@ def source(entry: Entry, workspace: Workspace) -> str:
     return f"[{entry.id}] {path}:{entry.line} ({', '.join(dict.fromkeys(filter(None, labels)))})"
 
 
-def _doubts(entry: Entry) -> list[str]:
-    """They go above its text, which may be cut."""
-    doubts = {"stale": entry.stale, "outdated": entry.outdated, "see also": " ".join(entry.see_also)}
-    return [f"{name}: {' '.join(text.split())}" for name, text in doubts.items() if text]
-
-
-def hit(found: Hit, workspace: Workspace) -> str:
-    return "\n".join([source(found.result, workspace), *_doubts(found.result), passage(found, _PASSAGE_LENGTH)])
+def hits(found: Sequence[Hit], workspace: Workspace) -> list[str]:
+    """A block for each. It holds the entries that replace or dispute it, where those are not among the hits."""
+    listed, blocks = {hit.row.id for hit in found}, []
+    for hit in found:
+        lines = [*_heading(hit.result, workspace), passage(hit, _PASSAGE_LENGTH)]
+        for place, row in hit.tie.counterparts:
+            if row.id not in listed:
+                lines += [source(indexed_entry(place, row), workspace), excerpt(row, (), _PASSAGE_LENGTH)]
+        blocks.append("\n".join(lines))
+    return blocks
 
 
 def whole(entry: Entry, workspace: Workspace) -> str:
-    return "\n".join(filter(None, (source(entry, workspace), *_doubts(entry), " > ".join(entry.headings), entry.text)))
+    return "\n".join(filter(None, (*_heading(entry, workspace), " > ".join(entry.headings), entry.text)))
+
+
+def _heading(entry: Entry, workspace: Workspace) -> list[str]:
+    """Doubts go above the text, which may be cut."""
+    doubts = {
+        "stale": entry.stale,
+        "outdated in part, see" if entry.outdated else "disputed, see": " ".join(entry.see_also),
+    }
+    return [source(entry, workspace), *(f"{name}: {' '.join(text.split())}" for name, text in doubts.items() if text)]
 
 
 def item(group: "ReviewItem", workspace: Workspace) -> str:

@@ -49,16 +49,26 @@ def query(
     workspace, filters = _workspace(), Filters(project, scope, kind, agent, since, archived)
     phrasings = list(dict.fromkeys([text, *filter(str.strip, [keywords or "", *(also or ())])]))
     answer = search.query(
-        workspace, phrasings, limit, filters, everything=all, semantic=semantic, timeout=_QUERY_SECONDS, for_agent=True
+        workspace,
+        phrasings,
+        limit,
+        filters,
+        everything=all,
+        semantic=semantic,
+        timeout=_QUERY_SECONDS,
+        for_agent=True,
+        hints=True,
     )
     remarks = [f'Searched for "{meant}" in place of "{written}".' for written, meant in answer.corrections.items()]
     if not answer.hits:
         remarks.append(f"No match. Entries searched: {answer.entries:,}.")
     if answer.is_weak and len(phrasings) == 1:
         remarks.append(f"The note may be in other words. Query again with `keywords`: {_KEYWORDS}.")
-    if not all and search.has_more_elsewhere(workspace, phrasings, limit, filters, answer, for_agent=True):
+    if answer.archived:
+        remarks.append("An archived entry matches: set `archived`.")
+    if answer.has_more_elsewhere:
         remarks.append("Other projects have more on this: set `all`.")
-    blocks = [rendering.hit(hit, workspace) for hit in answer.hits]
+    blocks = rendering.hits(answer.hits, workspace)
     closing = [*remarks, *rendering.warned(answer.warnings)]
     return rendering.fitted(blocks, budget, closing, lambda shown: f"{len(blocks) - shown} more: raise `budget`.")
 

@@ -347,10 +347,7 @@ def test_a_judge_is_tested_and_then_saved_beside_the_other_settings(home):
     original = "# mine\n[search]\nsemantic = false  # for now\n"
     config = write_config(home, original)
     assert run("setup", "judge", "--", str(home / "missing")).returncode == 2 and config.read_text() == original
-    unsure = "{'id': pair['id'], 'verdict': 'related', 'sure': False, 'reason': ''}"
-    script = (
-        f"import json, sys\nprint(json.dumps({{'verdicts': [{unsure} for pair in json.load(sys.stdin)['pairs']]}}))"
-    )
+    script = "import json, sys\nprint(json.dumps({'sheet': json.load(sys.stdin)['sheet'], 'operations': []}))"
     judge = [sys.executable, str(write(home / "judge.py", script))]
     done = run("setup", "judge", "--", *judge)
     assert "failed the check" in done.stderr and "masked" in done.stdout

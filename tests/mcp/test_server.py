@@ -16,7 +16,7 @@ from memsearch import stale
 from memsearch.agents.install import READING_TOOLS
 from memsearch.projects.registry import register
 from memsearch.workspace import Workspace
-from tests.helpers import command_line, git, make_repository, run, snapshot, write, write_config
+from tests.helpers import command_line, git, make_repository, run, run_json, snapshot, write, write_config
 
 LESSONS = "# Lessons\n\n- The heron test needs a cold kiln.\n- Vendor the fonts.\n"
 CONFLICT = "# Lessons\n\n- The firing worker is idempotent\n- The firing worker is not idempotent\n"
@@ -166,7 +166,7 @@ def test_bad_arguments_get_useful_text_and_the_server_goes_on(lessons, agent, pr
         ("forget", {"id": "abc"}, "no entry has the id"),
         ("query", {"text": "heron", "kind": "recipe"}, "choose from decision"),
         ("query", {"text": "heron", "since": "a while"}, "7d"),
-        ("query", {"text": "heron", "root": "/"}, "no argument 'root'; it takes text, also, limit"),
+        ("query", {"text": "heron", "root": "/"}, "no argument 'root'; it takes text, keywords, also"),
         ("query", {"text": "x" * 5000}, "the limit is 4,096"),
         ("show", {"id": "x" * 5000}, "no entry has the id"),
         ("add", {"text": "Oil the hinge", "scop": "global"}, "no argument 'scop'"),
@@ -276,6 +276,58 @@ def test_a_superseded_entry_ranks_below_its_successor_and_is_not_in_the_context(
 def test_several_phrasings_give_one_list(lessons, agent):
     assert len(entry_ids(agent.call("query", text="egret", also=["heron", "cold kiln", "fonts", ""]))) == 2
     assert "Vendor" in agent.call("query", text="egret", also="fonts")
+
+
+def test_keywords_are_asked_for_and_a_weak_result_without_them_says_so(lessons, agent):
+    [schema] = (tool.input_schema for tool in agent.tools() if tool.name == "query")
+    assert "jargon" in schema["properties"]["keywords"]["description"] and schema["required"] == ["text"]
+    question = "Why is the typography missing on the build machine?"
+    assert "`keywords`" in agent.call("query", text=question)
+    found = agent.call("query", text=question, keywords="fonts woff vendor")
+    assert "Vendor the fonts" in found and "`keywords`" not in found
+    assert "`keywords`" not in agent.call("query", text="heron test")
+
+
+def test_an_outdated_entry_comes_with_its_note_and_its_replacement(lessons, agent):
+    note = '[Outdated? "Bisque goes to cone six now." (Lessons)]'
+    write(lessons, f"# Lessons\n\n- The heron glaze needs cone five. {note}\n- Bisque goes to cone six now.\n")
+    found = agent.call("query", text="heron glaze")
+    new, old = entry_ids(found)
+    assert note in found and f"outdated in part, see: {new}" in found
+    shown = agent.call("show", id=old)
+    assert note in shown and new in shown
+    assert new in entry_ids(agent.call("query", text="heron glaze", limit=1))
+
+
+def test_no_tool_or_argument_reaches_what_another_project_keeps_to_itself(lessons, agent, home):
+    def pair(marker):
+        return f"- The {marker} heron worker is idempotent\n- The {marker} heron worker is not idempotent\n"
+
+    memory = {
+        "loom": f"- Herons need wool.\n\n<private>\n\n{pair('zqhidden')}\n</private>\n",
+        "vault": pair("zqhidden"),
+    }
+    for name, text in memory.items():
+        make_repository(home / "src" / name, {"tasks/lessons.md": text})
+    write_config(home, "[distill]\nopt_out = ['vault']\n")
+    run("scan", home / "src", "--yes")
+    run("dream")
+    hidden = {result["id"] for result in run_json("query", "zqhidden", "--all")["results"]}
+    items = [item["id"] for item in run_json("review", cwd=home)["items"]]
+    assert len(hidden) == 4 and items
+    before = snapshot(home / "src")
+
+    said = [agent.call("query", text="heron worker", **where) for where in ({"all": True}, {"project": "loom"})]
+    assert all("wool" in text for text in said)
+    said += [agent.call("query", text="zqhiddem", all=True), agent.call("query", text="idempotent")]
+    assert "set `all`" not in said[-1]
+    said += [agent.call(tool) for tool in ("review", "dream", "distill", "context")]
+    [own] = entry_ids(agent.call("query", text="fonts"))
+    for one in hidden:
+        said += [agent.error(tool, id=one) for tool in ("show", "forget", "supersede")]
+        said.append(agent.error("supersede", id=own, by=one))
+    said += [agent.error("resolve", id=item, action=action) for item in items for action in ("accept", "reject")]
+    assert "zqhidden" not in "".join(said) and snapshot(home / "src") == before
 
 
 def test_a_stale_entry_is_marked(lessons, agent):
