@@ -3,15 +3,18 @@ import re
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pexpect
 import pytest
 
+from memsearch.agents.cron import catch_up, nightly_lock
 from memsearch.agents.setup import setup, setup_judge
 from memsearch.config import load_config
 from memsearch.doctor.schedule import Schedule
 from memsearch.errors import MemsearchError
+from memsearch.last_dream import LastDream
 from memsearch.workspace import Workspace
 from tests.helpers import command_line, run, write, write_config
 
@@ -162,3 +165,48 @@ def test_the_line_finds_the_judge_and_holds_no_key(crontab, home, monkeypatch):
     monkeypatch.setenv("KILN_KEY", "zqsecret")
     write_config(home, '[judge]\nuse = "http://127.0.0.1:1/v1"\nmodel = "m"\nkey_variable = "KILN_KEY"\n')
     assert "key_file" in schedule().warnings[0] and "zqsecret" not in crontab.table.read_text()
+
+
+def days_ago(days):
+    return (datetime.now(UTC) - timedelta(days=days)).isoformat()
+
+
+def end_a_session(home, monkeypatch):
+    """What the hook starts is a stand-in, which notes its call and then waits until it is let go."""
+    os.mkfifo(gate := home / "gate")
+    script = write(home / "bin" / "memsearch", f'#!/bin/sh\nread _ < {gate}; echo "$PWD $* $CLAUDECODE" > {gate}\n')
+    script.chmod(0o755)
+    monkeypatch.setenv("CLAUDECODE", "1")
+    hook = f"import sys; sys.argv = [{str(script)!r}, 'hook', 'SessionEnd']; import memsearch.__main__ as m; m.main()"
+    done = subprocess.run([sys.executable, "-c", hook], input=b"{}", capture_output=True, timeout=60)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+    return gate
+
+
+def test_a_missed_night_starts_at_home_when_a_session_ends_and_the_host_does_not_wait(project, home, monkeypatch):
+    with Schedule.update(Workspace().folders) as asked:
+        asked.installed = days_ago(2)
+    gate = end_a_session(home, monkeypatch)
+    said = subprocess.check_output(["/bin/sh", "-c", f'echo > {gate}; read said < {gate}; echo "$said"'], timeout=60)
+    assert said.decode().split() == [str(home), "dream", "--nightly"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "tried", "is_due"), [(None, 9, False), (0.5, 9, False), (9, 0.9, False), (9, 2, True)]
+)
+def test_a_night_is_missed_only_a_day_after_the_request_and_the_last_run(monkeypatch, asked, tried, is_due):
+    folders, started = Workspace().folders, []
+    with Schedule.update(folders) as request:
+        request.installed = asked and days_ago(asked)
+    with LastDream.update(folders) as last:
+        last.last_attempt = days_ago(tried)
+    monkeypatch.setattr(subprocess, "Popen", lambda words, **_: started.append(words))
+    catch_up(folders)
+    assert len(started) == is_due
+
+
+def test_two_nightly_runs_never_overlap(project):
+    notes = write(project / "tasks" / "lessons.md", "# Lessons\n\n- Vendor the fonts\n- Vendor the fonts\n")
+    with nightly_lock(Workspace().folders):
+        assert run("dream", "--nightly").returncode == 0 and notes.read_text().count("Vendor") == 2
+    assert run("dream", "--nightly").returncode == 0 and notes.read_text().count("Vendor") == 1
