@@ -2,24 +2,28 @@
 
 import codecs
 import re
-from typing import NamedTuple
+import warnings
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from bs4 import UnicodeDammit
 
 # Only these end a line in Markdown. `str.splitlines` knows eight more, and would shift line numbers.
 LINE_ENDING = re.compile(r"\r\n|\r|\n")
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-# KZ-1048 stands in for Windows-1251, with the same Russian letters: given that one, chardet reads `Café` as Cyrillic.
-_ENCODINGS = ("ascii", "utf-8", "utf-16-le", "utf-16-be", "cp1252", "kz1048", "cp932", "gb18030", "big5", "cp949")
+# No editor saves notes in the code pages of DOS, the classic Mac OS or mainframes, yet a short text often fits one.
+_OBSOLETE = (
+    *(f"cp{number}" for number in (273, 424, 437, 500, 737, 775, *range(850, 866), 869, 875, 1026, 1140)),
+    *(f"mac{script}" for script in ("roman", "latin2", "iceland", "turkish", "greek", "cyrillic")),
+)
 
 
 class DecodedText(NamedTuple):
-    """`lines` have no endings. `encoding` and `newline` are the ones in which to write new text into the file."""
+    """`lines` have no endings. `encoding` and `newline` are the ones in which to write new text into the file.
+
+    An encoding whose name does not start with "utf" is a guess.
+    """
 
     lines: list[str]
     encoding: str
@@ -29,9 +33,12 @@ class DecodedText(NamedTuple):
 
 def decode(data: bytes) -> DecodedText:
     """Never fails. The result is for reading: edits splice the original bytes instead."""
-    bom = next(filter(data.startswith, _BYTE_ORDER_MARKS), b"")
-    encoding = _BYTE_ORDER_MARKS.get(bom) or _encoding_of(data)
-    text = data[len(bom) :].decode(encoding, "replace")
+    if data in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        # PowerShell's empty file. The library knows this mark only when text follows it.
+        return DecodedText([], "utf-16-le" if data == codecs.BOM_UTF16_LE else "utf-16-be", data, "\n")
+    read = _decoder()(data, user_encodings=["utf-8"], exclude_encodings=_OBSOLETE)
+    text, encoding = read.unicode_markup or "", codecs.lookup(read.original_encoding or "utf-8").name
+    bom = data[: len(data) - len(read.markup)]
     lines = LINE_ENDING.split(text)
     if not lines[-1]:
         lines.pop()
@@ -39,9 +46,13 @@ def decode(data: bytes) -> DecodedText:
     return DecodedText(lines, encoding, bom, first_ending[0] if first_ending else "\n")
 
 
-def _encoding_of(data: bytes) -> str:
-    import chardet  # Slow to load, so a query over unchanged files must not get here.
+@cache
+def _decoder() -> "type[UnicodeDammit]":
+    """Slow to load, so a query over unchanged files must not get here."""
+    import logging
 
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False)["encoding"]
-    # New text in a file that is ASCII so far is written as UTF-8.
-    return "utf-8" if found in ("ascii", None) else str(found)
+    # It would complain on stderr of an empty file, and of the CSS library that the command line does without.
+    logging.getLogger("bs4.dammit").disabled = True
+    with warnings.catch_warnings(action="ignore"):
+        from bs4 import UnicodeDammit
+    return UnicodeDammit

@@ -37,6 +37,8 @@ def test_every_encoding_and_line_ending_reads_alike(encoding, bom, newline):
         ("gbk", "- 使用 pnpm 安装依赖"),
         ("cp949", "- 배포 전에 마이그레이션 실행"),
         ("cp1251", "- Не трогать кэш"),
+        ("cp1251", "- Перед випуском завжди запускайте міграції бази даних і перевіряйте їхній журнал."),
+        ("cp1250", "- Před vydáním vždy spusťte migrace databáze a zkontrolujte příslušný záznam."),
         ("cp1252", "- Café one"),
         ("cp1252", "- Don’t retry – it fails"),
         ("cp1252", "- Le café est “déjà”… prêt : «\xa0été\xa0» à Zürich, ¿não é?"),
@@ -44,6 +46,17 @@ def test_every_encoding_and_line_ending_reads_alike(encoding, bom, newline):
 )
 def test_legacy_code_pages(encoding, text):
     assert decode(text.encode(encoding)).lines == [text]
+
+
+@given(st.text() | st.sampled_from(["\x1b[31mred", "a\x0cb", '<meta charset="gbk">', "~{ab~} +AGE-"]))
+def test_utf8_is_never_taken_for_anything_else(text):
+    assert decode(text.encode()).encoding == "utf-8"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_a_mark_alone_names_its_encoding_in_silence(encoding, caplog):
+    mark = "\ufeff".encode(encoding)
+    assert decode(mark) == ([], encoding, mark, "\n") and not caplog.records
 
 
 @given(st.lists(st.sampled_from([b"\r", b"\n", b"a0", b"\x81", b"\xe9", "迁移".encode("gbk")])).map(b"".join))
