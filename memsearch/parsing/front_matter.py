@@ -1,26 +1,22 @@
-"""Read a file's YAML header, valid or not.
-
-Values come from the lines as written, because a YAML loader cuts `PR #12` at the hash and turns `3.10` into 3.1.
-The loader is asked only about what lines cannot settle: whether an odd header is valid, and what escapes mean.
-"""
+"""Read a file's YAML header, valid or not. Every value stays text, so `3.10` does not become 3.1."""
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 _KEY = re.compile(r"""([ \t]*)["']?([\w][\w .-]{0,60}?)["']?[ \t]*+:(?:[ \t]++(.*))?$""")
-_PLAIN_PAIR = re.compile(r"""[\w-]+:(?: ++(?:\w(?:[^:\x00-\x1f]|:\S)*+|"[^"\\\x00-\x1f]*"))? *""")
-_BLOCK_SCALAR = re.compile(r"[|>][+-]?\d?")
 _KNOWN_KEYS = frozenset(
     {"name", "title", "description", "type", "date", "created", "globs", "alwaysapply", "paths", "tags", "status"}
 )
 _PROSE_KEYS = frozenset({"name", "title", "description"})
 _COMMENTED = re.compile(r"([^\s\[]+|\[[^\]]*\])\s+# .*")
-_INLINE_PAIR = re.compile(r"""[{,] *"?([\w-]+)"?: +("[^"]*"|\[[^\[\]]*\]|[^,{}]*)""")
+# YAML would take these for a comment, a tag, an anchor or a collection, and `fixed in PR #12` would lose its end.
+_LITERAL = re.compile(r"""(?:- )?+(?:[!&\[{]|[^"'].*\s#)""")
 _LONGEST_HEADER = 300
 # The loader takes quadratic time over deeply nested brackets.
-_LONGEST_CHECKED = 10_000
+_LONGEST_LOADED = 10_000
 
 
 class FrontMatter(NamedTuple):
@@ -39,11 +35,11 @@ def read_front_matter(lines: list[str]) -> FrontMatter:
     length, values, error = 0, dict[str, str](), None
     while span := _next_header(lines, length):
         header = lines[slice(*span)]
-        found = _values(header)
+        found, problem = _values(header)
         if length and _KNOWN_KEYS.isdisjoint(found):
             break
         values.update({key: value for key, value in found.items() if key not in values})
-        error = error or _yaml_error(header)
+        error = error or problem
         length = span[1] + 1
     return FrontMatter(length, values, error)
 
@@ -70,62 +66,82 @@ def _is_mapping(header: list[str]) -> bool:
     return first[2][0].islower() and all(_KEY.match(line) or line[0] in " \t-" for line in content)
 
 
-def _values(header: list[str]) -> dict[str, str]:
-    pieces: dict[str, list[str]] = {}
-    current: list[str] = []
-    scalar_indent: int | None = None
+def _values(header: list[str]) -> tuple[dict[str, str], str | None]:
+    """With what is wrong, if the header is no YAML. Then each line is split at its colon."""
+    loaded, error = _load(source := "\n".join(header))
+    if isinstance(loaded, dict):
+        values = dict(_flattened(loaded, set()))
+        for key, lines in _written(header).items() if re.search(r"[#!&\[{]", source) else ():
+            if key in values and not lines[0].startswith(('"', "'", "|", ">")) and any(map(_LITERAL.match, lines)):
+                values[key] = _read_lines(lines)
+    else:
+        values = {key: _read_lines(lines) for key, lines in _written(header).items()}
+    return {key: value for key, value in values.items() if value}, error
+
+
+def _flattened(mapping: dict[str, object], seen: set[int]) -> Iterator[tuple[str, str]]:
+    """An outer key hides an inner one. `seen` stops aliases from multiplying the work."""
+    seen.add(id(mapping))
+    for key, value in mapping.items():
+        for inner in value if isinstance(value, list) else [value]:
+            if isinstance(inner, dict) and id(inner) not in seen:
+                yield from (pair for pair in _flattened(inner, seen) if pair[0] not in mapping)
+        if not isinstance(value, dict):
+            yield key.lower(), _as_text(value)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(_as_text(item) for item in value if isinstance(item, str))
+    return " ".join(filter(None, map(str.strip, str(value).split("\n"))))
+
+
+def _written(header: list[str]) -> dict[str, list[str]]:
+    """The lines of each key from its colon on, less a comment after a single word or a list."""
+    found: dict[str, list[str]] = {}
+    lines, key_indent = [""], 0
     for line in header:
-        match = _KEY.match(line)
-        indent = len(line) - len(line.lstrip())
-        if match and (scalar_indent is None or indent <= scalar_indent):
+        match, indent = _KEY.match(line), len(line) - len(line.lstrip())
+        if match and not (lines[0] and indent > key_indent):
             key, value = match[2].lower(), (match[3] or "").strip()
-            if key == "metadata" and value.startswith("{"):
-                pieces = {name.lower(): [inner] for name, inner in _INLINE_PAIR.findall(value)} | pieces
-                continue
-            if key not in _PROSE_KEYS and (commented := _COMMENTED.fullmatch(value)):
-                value = commented[1]
-            current = [] if _BLOCK_SCALAR.fullmatch(value) else [value]
-            scalar_indent = indent if value else None
-            if not indent or key not in pieces:
-                pieces[key] = current
+            commented = None if key in _PROSE_KEYS else _COMMENTED.fullmatch(value)
+            lines, key_indent = [commented[1] if commented else value], indent
+            if not indent or key not in found:
+                found[key] = lines
         elif line.strip() and not line.startswith("#"):
-            is_item = scalar_indent is None and line.lstrip().startswith("- ")
-            current.append(_unquoted(line.strip()[2:]) + "," if is_item else line.strip())
-    values = {key: _unquoted(" ".join(parts).strip().removesuffix(",")) for key, parts in pieces.items()}
-    return {key: value for key, value in values.items() if value}
+            lines.append(line.strip())
+    return found
+
+
+def _read_lines(lines: list[str]) -> str:
+    first, *rest = lines
+    if re.fullmatch(r"[|>][+-]?\d?", first):
+        return " ".join(rest)
+    text = " ".join(lines).strip()
+    is_list = not first and text.startswith("- ")
+    items = "\n".join(lines).split("\n- ")[1:] if is_list else [text]
+    return ", ".join(_unquoted(item.replace("\n", " ")) for item in items)
 
 
 def _unquoted(value: str) -> str:
-    if quoted := re.fullmatch(r"""("[^"]*"|'[^']*')\s+#.*""", value):
-        value = quoted[1]
+    if value.startswith(("'", '"')) and isinstance(loaded := _load(value)[0], str):
+        return loaded
     if len(value) < 2 or value[0] != value[-1] or value[0] not in "'\"":
         return value
-    if value[0] == "'":
-        return value[1:-1].replace("''", "'")
-    if "\\" not in value:
-        return value[1:-1]
     # JSON writers escape an emoji as two halves, which YAML refuses. A lone half cannot be stored.
     with suppress(ValueError):
         return str(json.loads(value)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    loaded = _load(value)
-    return loaded if isinstance(loaded, str) else value[1:-1]
+    return value[1:-1]
 
 
-def _yaml_error(header: list[str]) -> str | None:
-    if all(_PLAIN_PAIR.fullmatch(line) for line in header):
-        return None
-    loaded = _load("\n".join(header))
-    return str(getattr(loaded, "problem", None) or type(loaded).__name__) if isinstance(loaded, Exception) else None
-
-
-def _load(source: str) -> object:
-    """What the YAML holds, or the exception that loading raised. None if it is too long to try."""
-    if len(source) > _LONGEST_CHECKED:
-        return None
-
+def _load(source: str) -> tuple[object, str | None]:
+    """What the YAML holds, or what is wrong with it. Neither, if it is too long to try."""
+    if len(source) > _LONGEST_LOADED:
+        return None, None
+    import yaml
     from frontmatter.default_handlers import YAMLHandler
 
     try:
-        return YAMLHandler().load(source)
-    except Exception as error:  # A bad tag such as `!!bool maybe` raises whatever its constructor trips over.
-        return error
+        return YAMLHandler().load(source, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)), None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        return None, str(getattr(error, "problem", None) or type(error).__name__)

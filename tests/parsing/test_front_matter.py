@@ -25,7 +25,7 @@ def test_flat_and_nested_headers_read_alike(header):
 
 @pytest.mark.parametrize(
     "value",
-    ["Rule: slow", "@x", "`a` b", "**Never** rush", "*.py", "[WIP] a", '"Fast" mode', "{{name}}", "!a b", "a\x1bb"],
+    ["Rule: slow", "@x", "`a` b", "**Never** rush", "*.py", "[WIP] a", '"Fast" mode', "{{name}}", "a\x1bb"],
 )  # fmt: skip
 def test_invalid_yaml_is_read_as_written_with_one_warning(value):
     parsed = document(fact(f"description: {value}"))
@@ -36,7 +36,10 @@ def test_invalid_yaml_is_read_as_written_with_one_warning(value):
 @pytest.mark.parametrize(
     ("written", "value"),
     [
-        *((text, text) for text in ("after PR #12 landed", "no", "3.10", "0755", "12:30", "2026-02-30")),
+        *(
+            (text, text)
+            for text in ("after PR #12 landed", "!a b", "&c too", "[WIP]", "no", "3.10", "0755", "12:30", "2026-02-30")
+        ),
         ('"a \\"b\\" \\ud83d\\ude00"', 'a "b" 😀'),
         ('"C:\\Users\\x"', "C:\\Users\\x"),
         ('"say "hi" twice"', 'say "hi" twice'),
