@@ -15,7 +15,6 @@ from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry, entry_id
 from memsearch.paths import LARGEST_FILE, is_inside, read_source
 from memsearch.projects.identity import Project
-from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
 
 # The codes of problems that `doctor` reports, and that a nightly pass need not repeat.
@@ -139,6 +138,7 @@ def present_id(sources: Iterable[Source], former_id: str) -> str | None:
 
 def masked_fields(entry: ParsedEntry) -> tuple[tuple[str, str], ...]:
     # The name is masked along with the value, because `password: ...` is recognised by its name.
+    mask = entry.masked
     return tuple((mask(name), mask(f"{name}: {value}").removeprefix(f"{mask(name)}: ")) for name, value in entry.fields)
 
 
@@ -148,15 +148,15 @@ def public_entry(source: Source, entry: ParsedEntry) -> Entry:
         path=source.path,
         line=entry.line,
         end_line=entry.end_line,
-        title=mask(entry.title),
-        text=mask(entry.text),
+        title=entry.masked(entry.title),
+        text=entry.masked(entry.text),
         kind=source.kind_of(entry.kind),
         scope=source.scope,
         project=source.project.name if source.project else None,
         date=entry.date,
-        headings=tuple(map(mask, entry.headings)),
+        headings=tuple(map(entry.masked, entry.headings)),
         fields=masked_fields(entry),
-        tags=tuple(map(mask, entry.tags)),
+        tags=tuple(map(entry.masked, entry.tags)),
         status=entry.status,
         agent=source.agent,
         seen=entry.seen,

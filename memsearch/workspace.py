@@ -146,8 +146,18 @@ class Workspace:
         others = (p.root for p in filter(self._covers, self.known) if p.registered or self.has_roots)
         remember(self.folders, {*here, *others})
 
-    def survey(self, *, everything: bool = False, afresh: bool = False, deadline: float = math.inf) -> Survey:
-        """`afresh` walks each project for stores in new subfolders, which is too slow for a query."""
+    def survey(
+        self,
+        *,
+        everything: bool = False,
+        afresh: bool = False,
+        deadline: float = math.inf,
+        beyond: Survey | None = None,
+    ) -> Survey:
+        """`afresh` walks each project for stores in new subfolders, which is too slow for a query.
+
+        The stores that the survey `beyond` has are left out.
+        """
         narrowed_to = self.narrowed_to(everything=everything)
         owners = self._nearby if narrowed_to else self.known
         projects = list(filter(self._covers, owners))
@@ -160,6 +170,9 @@ class Workspace:
             if self._covers(store.project)
             and (narrowed_to is None or store.project is None or store.project.key in keys)
         ]
+        if beyond:
+            seen = {(store.layout.name, store.folder) for store in beyond.stores}
+            stores = [store for store in stores if (store.layout.name, store.folder) not in seen]
         sources = [source for store in stores for source in list_store(store, problems)]
         if self.has_roots:
             sources = [s for s in sources if any(is_inside(s.store.folder, root) for root in self.roots)]

@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from memsearch.parsing.fields import leading_label
-from memsearch.text.markup import CODE_SPAN
+from memsearch.text.markup import CODE_SPAN, WIDE_SPACES
 from memsearch.text.outdated import NOTE
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ _KINDS: dict[str, BlockKind] = {
     "hr": "rule",
 }
 _TOO_DEEP = re.compile(r"(?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t]){16}")
+# Word processors put a no-break space after a marker.
+_WIDE_GAP = re.compile(rf"^([ \t]*(?:[-*+•]|\d{{1,9}}[.)]|#{{1,6}}))[{WIDE_SPACES}]")
 _CONFLICT_EDGE = re.compile(r"(<{7}|>{7})(?: |$)")
 _CONFLICT_DIVIDER = re.compile(r"={7}$|\|{7}(?: |$)")
 _LONE_TAG = re.compile(r"</?(?:details|div|p|br|section|rules?|instructions)(?:\s*/)?>\s*$")
@@ -192,12 +194,12 @@ def _stand_in(line: str) -> str:
         return ""
     if line.rstrip() == ENTRY_SEPARATOR:
         return "***"
+    if not line.isascii():
+        line = _WIDE_GAP.sub(r"\1 ", line)
     if line.startswith("• "):
         return "-" + line[1:]
     if line.startswith("<") and _LONE_TAG.match(line):
         return "***"
-    if line.startswith("#") and "\xa0" in line[:7]:
-        return line.replace("\xa0", " ")
     deep = _TOO_DEEP.match(line)
     return deep[0] + "text" if deep else line
 

@@ -15,7 +15,7 @@ from memsearch.parsing.headings import restore_breaks
 from memsearch.parsing.retirement import status_of, valid_until
 from memsearch.parsing.segments import Segment
 from memsearch.parsing.stock import is_stock
-from memsearch.text.credentials import mask, private_spans, without_private
+from memsearch.text.credentials import announced_secrets, mask, private_spans, without_private
 from memsearch.text.dates import find_date, locate_date
 from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, plain, read_marks
 from memsearch.text.outdated import without_notes
@@ -114,6 +114,7 @@ class EntryReader:
             link=self._index_link(without_notes(body)) if segment.shape == "bullet" else None,
             pinned=self._may_pin and self._is_pinned(segment, values),
             private=self._is_private(segment),
+            secrets=announced_secrets([*(each.text for each in path), *[own_title] * whole_file], body),
             conflicted=not self._page.conflicts.isdisjoint(range(segment.start - 1, end + 1)),
         )
 

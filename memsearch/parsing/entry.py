@@ -61,6 +61,8 @@ class ParsedEntry:
     """Whether any of it is marked private. It stays searchable, but is never promoted, judged or copied."""
     conflicted: bool = False
     """Whether it touches leftover merge-conflict markers."""
+    secrets: tuple[str, ...] = ()
+    """The credentials that only their place gives away: under a heading such as "Staging password", or in a column."""
 
     @property
     def seen(self) -> int:
@@ -84,11 +86,11 @@ class ParsedEntry:
 
     @property
     def has_credential(self) -> bool:
-        return has_credential("\n".join([*self.headings, self.text]))
+        return bool(self.secrets) or has_credential("\n".join([*self.headings, self.text]))
 
     def masked(self, text: str) -> str:
         """Any piece of it, with the credentials masked."""
-        return mask(text)
+        return mask(text, self.secrets)
 
     def field(self, *names: str) -> str | None:
         """The value of the first field that has one of these names."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from memsearch.text.markup import field_name
+from memsearch.text.markup import WIDE_SPACES, field_name
 
 Role = Literal["advice", "cause", "bookkeeping"]
 
@@ -30,7 +30,7 @@ KNOWN_LABELS = RECORD_LABELS | _ADVICE_LABELS | _BOOKKEEPING_LABELS
 _PLAIN_LABELS = RECORD_LABELS | {"tags", "pinned"}
 
 _COLON_AND_CLOSE = r"[ \xa0]?(?:[:：] ?(?:\*\*|__)|(?:\*\*|__)[ \xa0]?[:：])"
-_BULLET = r"[ \t]*(?:[-*+•][ \t]+)?"
+_BULLET = rf"[ \t]*(?:[-*+•][ \t{WIDE_SPACES}]+)?"
 _LEADING_LABEL = re.compile(
     rf"{_BULLET}(?:(?:\*\*|__)(?P<bold>[^*\n]{{1,50}}?){_COLON_AND_CLOSE}|(?P<plain>[A-Z][A-Za-z -]{{1,16}}) ?:\s)"
 )

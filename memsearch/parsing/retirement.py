@@ -7,10 +7,11 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from memsearch.parsing.fields import leading_label, role
 from memsearch.parsing.headings import Heading
 from memsearch.parsing.segments import Segment
 from memsearch.text.dates import find_date
-from memsearch.text.markup import CODE_SPAN
+from memsearch.text.markup import CODE_SPAN, plain
 
 _WORD = "archived|superseded|superceded|deprecated|obsolete|outdated|retracted"
 _SAME_AS = {"superceded": "superseded", "outdated": "obsolete", "retracted": "obsolete", "replaced": "superseded"}
@@ -21,6 +22,7 @@ _NOTICE = re.compile(
     re.IGNORECASE,
 )
 _STATUS_LINE = re.compile(r"[*_]*status\b", re.IGNORECASE)
+_BAN = r"(?i)(?:^[-#* ]{0,9}|[.:;!—] )(?:do not|don['’]t|never|avoid|stop|no new)\b|\b(?:must|should) not\b"
 _STRUCK = re.compile(r"~~(?:[^~]|~(?!~))++~~")
 _SUCCESSOR_KEYS = ("superseded_by", "superseded-by", "supersededby", "replaced_by", "replaced-by")
 _RETIRING_KEYS = frozenset({*_SUCCESSOR_KEYS, *_WORD.split("|")})
@@ -100,4 +102,14 @@ def _stated(segment: Segment, body: str, fields: Mapping[str, str], header: Mapp
     is_status_line = segment.shape in ("bullet", "paragraph") and _STATUS_LINE.match(body)
     written = (not is_status_line and fields.get("status")) or header.get("status", "")
     word = written and re.search(r"rolled[ -]back|[^\W\d]+(?:-\w+)?", _STRUCK.sub("", written).lower())
-    return word[0].replace(" ", "-") if word else None
+    if not word or (word[0] == "deprecated" and _is_a_ban(segment, body, header)):
+        return None
+    return word[0].replace(" ", "-")
+
+
+def _is_a_ban(segment: Segment, body: str, header: Mapping[str, str]) -> bool:
+    """Then it is the banned thing that is deprecated."""
+    labelled = ((plain(line), leading_label(line)) for line in body[:2000].split("\n"))
+    lines = (line for line, label in labelled if line and not (label and role(label[0]) == "bookkeeping"))
+    statements = (segment.heading.title if segment.heading else header.get("title", ""), next(lines, ""))
+    return any(re.search(_BAN, statement) for statement in statements)

@@ -6,7 +6,7 @@ Patterns stay uncompiled until a text holds their hint, because every hook loads
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,6 +15,9 @@ from memsearch.text.markup import CODE_SPAN
 MASK = "[masked]"
 
 _PRIVATE_TAG = re.compile(r"<(/?)private(?:[ \t][^<>\n]{0,100})?>", re.IGNORECASE)
+_EMPTY_PRIVATE_PAIR = r"(?i)<private> ?(?:\.\.\.|…|and|/)? ?</private>"
+_PRIVATE_MENTION = r"""(?ix)<private>[ -]tag(?:s|ged)?\b | (?<=["'“‘])<private>["'”’]
+    | (?<=\w[ ])<private>(?:[,;)]|\.(?!\S)|[ ](?:block|element|marker|markup|section|span|wrapper)s?\b)"""
 
 # Tokens that their issuer's prefix gives away. All of them hold a long run of word characters.
 _ISSUED_HINT = re.compile(r"(?a)[\w-]{16}")
@@ -57,6 +60,11 @@ _IN_PLACE = (
     (("mysql", "mariadb"), rf"\b(?:mysql|mariadb)[\w-]{{0,6}}{_OPTIONS}-p{_WORD}"),
     (("sshpass",), rf"\bsshpass[ ]-p[ ]?{_WORD}"),
     (("login", "mongo"), rf"\b(?:(?:docker|podman|az|oc)[ ]login|mongo(?:sh|dump|restore)?){_OPTIONS}-p[ ]{_WORD}"),
+    (("vault ", "bao "), r"""\b(?:vault|bao)[ ](?:login|(?:operator[ ])?unseal)(?:[ ]-[\w-]{1,30}(?:=\S{1,100})?){0,5}[ ]
+        ["']?(?P<secret>(?=[^\s"'`=]{0,200}?(?:\d|[.!@\#%+_]\w|[a-z][A-Z]|["'`]))
+        [^\s"'`=-][^\s"'`=]{3,200}+)(?!=)"""),
+    (("login ", "signin ", "auth "), r"""\b(?:[a-z][\w-]{1,30}[ ](?:login|signin|auth)|AUTH)[ ]["']?
+        (?P<secret>(?=[\w!\#%+-]{0,60}[A-Za-z]\d{1,9}[A-Za-z])[\w!\#%+-]{10,200}+)(?![^\s"'`,.]|\.\w)"""),
     (("redis-cli",), rf"\bredis-cli{_OPTIONS}-a[ ]{_WORD}"),
     (("ldap",), rf"\bldap(?:search|add|modify){_OPTIONS}-w[ ]{_WORD}"),
     (("sqlcmd", "zip ", "mosquitto_"), rf"\b(?:sqlcmd|zip|unzip|mosquitto_[ps]ub){_OPTIONS}-P[ ]{_WORD}"),
@@ -139,7 +147,13 @@ _CODE = (
 )
 # Base64 may open with a slash too.
 _PATH = r"^[~.]?/(?![\w/]*+[+=])"
-_REFERENCE = rf"^[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+|\.[A-Z_\d]+)+\W*$|^[A-Z]+(?:_[A-Z0-9]+)+$|^-|{_PATH}"
+_DOTTED = r"[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+|\.[A-Z_\d]+)+\W*"
+# What tells `settings.db_password` from a passphrase with dots in it.
+_IN_A_VARIABLE = (
+    r"(?i:pass|pwd|secret|token|key|cred|^(?:self|this|process|os|env|config|cfg|settings|args|opts|options|params|req"
+    r"|request|var|local|data|props)\.)|\.[A-Z_]{2}|::|->|\?\.|\)"
+)
+_REFERENCE = rf"^[A-Z]+(?:_[A-Z0-9]+)+$|^-|{_PATH}"
 _NAME_OR_PATH = rf"^[A-Z]+(?:_[A-Z]+)+$|{_PATH}"
 _PART = r"(?:[A-Z]?[a-z]{1,15}\d{0,3}|[A-Z]{1,5}|\d{1,3})"
 _JOINED_WORDS = rf"{_PART}(?:[_-]{_PART}){{2,20}}"
@@ -152,6 +166,31 @@ _DESCRIPTION = (
     r"|incorrect|broken|unset|keychain|keyring|bitwarden|1password|lastpass|keepass\w*|secretstr|example|placeholder"
     r"|\w+-[a-z]+ed|oauth2\S*|aes-?\d\S*|\d+\+?-?(?:char|digit|bit|byte|hour|min|day)\w*|v?\d+(?:\.\d+)+|inherit"
     r"|\d{4}-\d\d-\d\d\S*"
+)
+# The words that go with `password` in a sentence, where any other word is the password itself.
+_SAID_OF_PASSWORDS = (
+    r"\w+(?:ive|ory|al|ment|ity|ness|less|ent|ant|ous|ic|ate|ary|ful|self)|auth\w*|\w*(?:where|thing|one|safe|box)"
+    r"|(?:manager|reset|field|prompt|hash|polic[yi]|file|form|flow|grant|input|login|page|rule|store|check|change|entr[yi]"
+    r"|column|value|method|option|parameter|param|flag|variable|helper|provider|handler|callback|cache|database|vault"
+    r"|dialog|screen|length|strength|hint|mode|type|link|email|command|module|generator|validator|scheme|header"
+    r"|endpoint|attribute|propert[yi]|keyword|pair|list|format|step|agent)(?:e?s)?"
+    r"|wrong|right|correct|empty|blank|short|long|weak|valid|fine|same|stale|known|given|shown|kept|sent|lost|gone"
+    r"|good|null|none|plain|text|clear|unique|ready|here|there|below|above|again|twice|once|first|last|next|instead"
+    r"|only|alone|later|then|also|never|always|still|just|either|both|else|back|from|with|when|that|this|which|until"
+    r"|before|after|into|over|easy|hard|simple|read|used|written|chosen|taken|forgotten|stolen|held|left|true|false"
+)
+_BEFORE_A_PASSWORD = r"(?i)\b(?:us(?:e|es|ing)|with|enter|type|and)(?: (?:the|our|my)(?: \w{1,20})?)? $"
+_END_OF_CLAUSE = r"""[`*"'”’]{0,3}(?:[.,;)!]?[ \t]*(?:\r?\n|\Z)|[.,;)!] | (?:to|for|and|when|on|in|at|if) | [(<–—])"""
+# A heading, or the head of a column, that ends in one of these says that secrets stand below it.
+_ANNOUNCES = rf"""(?ix)(?:(?P<password>{_PASSWORD_NAME}|\bpass|\bpw)|{_KEY_NAME}|token|credential|\bcred|\blogin)s?
+    (?:[ ](?:for|of|on|to)[ ].{{1,60}}|[ ]\([^()]{{1,40}}\))?[:：*`]{{0,4}}$"""
+_LONE_VALUE = r"""(?x)[ \t>]*+(?:(?:[-*+]|\d{1,3}[.)])[ ])?(?P<label>[^:`|\n]{1,40}:\**[ ]|\S{1,60}[ ]/[ ])?
+    \**(?P<quote>[`"'])?(?P<secret>(?(quote)(?:(?!(?P=quote)).){4,200}|[^\s`"'*|\#<][^\s`*|]{3,200}))
+    (?(quote)(?P=quote))\**(?:[ ](?:\(|<!--|\[Outdated|[–—-][ ]).*)?\s*"""
+# The end of a sentence, an assignment, an address, a file, a link or a fence.
+_NOT_A_VALUE = (
+    r"[.:,;。]$|^[A-Za-z_]{1,64}=[^=]|^[\w.+-]{1,64}@[\w-]{1,64}\.[a-z]|\.(?:md|txt|json|ya?ml|env|toml|py|[jt]sx?|sh)$"
+    r"|\]\(|^~~~"
 )
 _MADE_UP = (
     r"(?i)change.?(?:me|it|this)|example|sample|dummy|fake|placeholder|replace|your|[-_]test[-_]|x{5}|0{8}|\*\*|\.\.\."
@@ -170,10 +209,16 @@ class Secret(NamedTuple):
 
 
 def _private_tags(text: str) -> Iterator[re.Match[str]]:
-    """A tag that is a whole code span is being talked about."""
-    if _PRIVATE_TAG.search(text):
-        searched = CODE_SPAN.sub(lambda span: " " * len(span[0]) if _PRIVATE_TAG.fullmatch(span[2]) else span[0], text)
-        yield from _PRIVATE_TAG.finditer(searched)
+    """Less those that are only talked about: a whole code span, a pair around nothing, or "the <private> tag"."""
+    if not _PRIVATE_TAG.search(text):
+        return
+    searched = CODE_SPAN.sub(lambda span: " " * len(span[0]) if _PRIVATE_TAG.fullmatch(span[2]) else span[0], text)
+    searched = re.sub(_EMPTY_PRIVATE_PAIR, lambda pair: " " * len(pair[0]), searched)
+    tags = list(_PRIVATE_TAG.finditer(searched))
+    for tag, following in zip(tags, [*tags[1:], None], strict=False):
+        is_left_open = not tag[1] and not (following and following[1])
+        if not (is_left_open and re.compile(_PRIVATE_MENTION).match(searched, tag.start())):
+            yield tag
 
 
 def private_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -208,8 +253,10 @@ def has_credential(text: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def mask(text: str) -> str:
-    """The text with each credential replaced. Line breaks stay, so line numbers still hold."""
+def mask(text: str, known: tuple[str, ...] = ()) -> str:
+    """The text with each credential replaced, and each of the `known` ones. Line breaks stay, so lines still count."""
+    for value in known:
+        text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", MASK, text)
     pieces, position = [], 0
     for start, end, _ in sorted(secrets(text), key=lambda secret: (secret.start, -secret.end)):
         if end > position:
@@ -229,11 +276,82 @@ def secrets(text: str) -> Iterator[Secret]:
     if "private key" in lowered:
         yield from (Secret(*match.span("secret"), looks_live=True) for match in re.finditer(_PRIVATE_KEY, text))
     spans = list(_named_values(text, lowered))
+    if _may_announce(lowered):
+        spans += _announced_values(text)
     for hints, pattern in _IN_PLACE if any(map(lowered.__contains__, _IN_PLACE_HINTS)) else ():
         if any(map(lowered.__contains__, hints)):
             matches = re.finditer(pattern, text, re.VERBOSE | re.ASCII)
             spans += (match.span("secret") for match in matches if not re.search(_PLACEHOLDER, match["secret"]))
     yield from (Secret(start, end, _looks_live(text, start, end)) for start, end in spans)
+
+
+def announced_secrets(headings: Sequence[str], text: str) -> tuple[str, ...]:
+    """The secrets that only a heading above the text, or the head of a column in it, gives away. Longest first."""
+    text = "".join(f"{'#' * depth} {heading}\n" for depth, heading in enumerate(headings[-6:], 1)) + text
+    if not _may_announce(text.lower()):
+        return ()
+    return tuple(sorted({text[start:end] for start, end in _announced_values(text)}, key=lambda v: (-len(v), v)))
+
+
+def _may_announce(lowered: str) -> bool:
+    return "\n" in lowered and bool("cred" in lowered or "login" in lowered or _NAMED_HINT.search(lowered))
+
+
+def _announced_values(text: str) -> Iterator[tuple[int, int]]:
+    """Values that stand alone under a heading such as "Staging password", or in a column of that name."""
+    headings: dict[int, re.Match[str] | None] = {}
+    columns: list[re.Match[str] | None] | None = None
+    for line in re.finditer(r"[^\r\n]+", text):
+        if line[0].count("|") > (columns is None and "|" not in text[line.end() : line.end() + 12]):
+            cells = list(re.compile(r"(?:^|(?<=\|))[^|]*+(?=\||$)", re.MULTILINE).finditer(line[0]))
+            if re.compile(r"\r?\n[ \t>|]*+:?-+:? ?(?:\||\r?\n|$)").match(text, line.end()):
+                columns = [_announcement(cell[0]) for cell in cells]
+                continue
+            for name, cell in zip(columns or (), cells, strict=False):
+                if name and (span := _lone_value(text, line.start() + cell.start(), line.start() + cell.end(), name)):
+                    yield span
+            continue
+        columns = None
+        if heading := re.match(r"(#{1,6}) (.*)", line[0]):
+            level = len(heading[1])
+            headings = {depth: name for depth, name in headings.items() if depth < level}
+            headings[level] = _announcement(heading[2])
+        elif line[0].rstrip("* ").endswith(":"):
+            headings[7] = _announcement(line[0])
+        elif name := next(filter(None, reversed(headings.values())), None):
+            # Under "Passwords > Rules" a lone word is prose, and only what looks like a password counts.
+            is_near = name is headings[max(headings)]
+            yield from filter(None, [_lone_value(text, *line.span(), name, is_near=is_near)])
+
+
+def _announcement(label: str) -> re.Match[str] | None:
+    label = label.strip()
+    return re.search(_ANNOUNCES, label) if len(label) <= 80 and _may_announce(f"{label.lower()}\n") else None
+
+
+def _lone_value(
+    text: str, start: int, end: int, name: re.Match[str], *, is_near: bool = True
+) -> tuple[int, int] | None:
+    if not (found := re.compile(_LONE_VALUE).fullmatch(text, start, end)):
+        return None
+    value = found["secret"]
+    if re.search(f"{_PLACEHOLDER}|{_CODE}|{_REFERENCE}|{_NOT_A_VALUE}", value) or re.fullmatch(_DESCRIPTION, value):
+        return None
+    if _is_variable(value):
+        return None
+    is_password = name["password"] and is_near
+    if " " in value:
+        is_secret = is_password and not found["label"] and re.fullmatch(r"[a-z]+(?: [a-z]+){3,}", value)
+    elif is_password and not found["label"]:
+        is_secret = not re.fullmatch(_SAID_OF_PASSWORDS, value.lower())
+    else:
+        is_worded = not is_password and re.fullmatch(rf"{_PART}(?:[_./-]{_PART}){{1,20}}", value)
+        is_secret = len(value) >= (6 if is_password else 8) and _is_mixed(value) and not is_worded
+    return found.span("secret") if is_secret else None
+
+
+def _is_variable(value: str) -> bool:
+    return bool(re.fullmatch(_DOTTED, value) and re.search(_IN_A_VARIABLE, value))
 
 
 def _looks_live(text: str, start: int, end: int) -> bool:
@@ -270,6 +388,10 @@ def _is_secret(named: re.Match[str]) -> bool:
         return False
     if re.search(_ABOUT, named["suffix"] or "") or re.fullmatch(_DESCRIPTION, value) or "://" in value:
         return False
+    if not named["quote"] and re.fullmatch(_DOTTED, value):
+        # Assigned to a name in capitals, or in three parts or more, it is a value unless its words are a program's.
+        is_value = named["sign"] in ("=", ":") and (named[0].split(named["sign"])[0].isupper() or value.count(".") > 1)
+        return bool(is_value and (named["password"] or named["key"] or named["token"])) and not _is_variable(value)
     if named["call"]:
         # An argument is as often the name under which a secret is looked up.
         return len(value) >= 6 and _is_mixed(value) and not re.fullmatch(r"[a-z\d_./ -]+|[A-Z\d_]+", value)
@@ -305,6 +427,8 @@ def _is_password(named: re.Match[str], value: str) -> bool:
         return is_assigned and (named["password"].isupper() or not value[0].isupper())
     if _is_setting(named):
         return len(value) >= (4 if named["quote"] or _is_mixed(value) or named[0].isupper() else 5)
+    if _is_word_given_as_password(named, value):
+        return True
     if not (named["sign"] or named["markup"] or named["verb"] or _is_option(named)):
         # Nothing but a space: `with password Zq81madeUp`, or SQL's `WITH PASSWORD 'kiln'`.
         is_sql = named["quote"] == "'" and (named["password"].isupper() or _follows(named, "with ", "encrypted "))
@@ -318,6 +442,20 @@ def _is_password(named: re.Match[str], value: str) -> bool:
     is_word = value.isascii() and re.fullmatch(r"[A-Za-z][a-z]+|[a-z]+(?:-[a-z]+){2,}", value)
     ends_line = re.match(r"[`*]{0,3}[ \t]*(?:\n|\Z|<!--)", named.string[named.end() : named.end() + 40])
     return named["sign"] in (":", "：") and bool(is_word and ends_line)
+
+
+def _is_word_given_as_password(named: re.Match[str], value: str) -> bool:
+    """As in "unlock it with the passphrase tangerine" or "the password is tangerine", where the clause then ends."""
+    if named["sign"] or named["markup"] or named["suffix"] or not re.fullmatch(r"[A-Za-z][a-z_-]{3,}", value):
+        return False
+    start = named.start("quoted" if named["quote"] else "bare")
+    before, after = named.string[max(0, named.start() - 40) : named.start()], named.string[start + len(value) :][:20]
+    is_stated = re.search(r" (?:is|was)(?: now| still)?:? $|(?:set|changed) to $", named["verb"] or "")
+    is_used = not named["verb"] and re.search(_BEFORE_A_PASSWORD, before)
+    if not (is_stated or is_used) or not re.match(_END_OF_CLAUSE, after):
+        return False
+    is_hyphenated_prose = value.count("-") == 1 and any(re.fullmatch(_SAID_OF_PASSWORDS, w) for w in value.split("-"))
+    return not is_hyphenated_prose and not re.fullmatch(_SAID_OF_PASSWORDS, value.lower())
 
 
 def _is_setting(named: re.Match[str]) -> bool:

@@ -204,3 +204,9 @@ def test_archived_entries_keep_their_ids():
 )
 def test_a_notice_that_a_program_writes_the_file(opening, generated):
     assert document(f"{opening}\n\n- a\n").generated is generated
+
+
+@pytest.mark.parametrize("marker", ["-\xa0", "*\u202f", "•\xa0", "1.\xa0", "-\xa0 "])
+def test_a_wide_space_after_a_marker_still_makes_a_bullet(marker):
+    found = entries(f"{marker}Wedge\n{marker}Centre\n")
+    assert [(entry.shape, entry.body) for entry in found] == [("bullet", "Wedge"), ("bullet", "Centre")]

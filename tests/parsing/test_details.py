@@ -108,6 +108,11 @@ def test_values_wrap_and_code_holds_no_labels():
         ("- [Archived orders](orders.md) go here", None),
         (f"## Replace utcnow (deprecated in 3.12){BODY}", None),
         ("## Gas kiln\n- **Status**: deprecated", None),
+        ("- Do not buy more lead frit\n  - Status: deprecated", None),
+        ("## 2026-02-03 - Lead frit\n**Status:** deprecated\n**Rule:** It is toxic. Never order it.", None),
+        ("---\nname: frit\nstatus: deprecated\n---\nAvoid lead frit.", None),
+        ("- Buy lead frit\n  - Status: deprecated", "deprecated"),
+        ("- Do not buy more lead frit\n  - Status: superseded", "superseded"),
     ],
 )
 def test_status_is_the_entrys_own_and_not_its_subjects(text, status):
@@ -187,6 +192,9 @@ def test_expiry(text, until, retired):
         ("## For <private>Ines</private>\n- Wedge\n## Others\n- Trim", [True, False]),
         ("---\nname: a\nprivate: true\n---\nWedge", [True]),
         ("- Wrap names in `<private>`\n- Trim", [False, False]),
+        ("- Names go in a <private> block\n- <private>Ines</private>\n- Trim", [False, True, False]),
+        ("- <private> tags hide a name\n- Wrap it in <private>.\n- Write `<private>…</private>`", [False] * 3),
+        ("- Ask <private> block Ines\n- Omar</private>\n- Trim", [True, True, False]),
     ],
 )
 def test_private_entries(text, private):

@@ -1,5 +1,7 @@
 """Awkward files, from the disk to a query's results."""
 
+import pytest
+
 from tests.helpers import run, run_json, snapshot, write
 
 
@@ -25,3 +27,19 @@ def test_awkward_files_are_all_found_and_none_is_changed(project):
     assert texts[str(store / "secret.md")] == "- heron postgres://demo:[masked]@db.invalid/x"
     assert warnings.count("bad-yaml.md") == 1
     assert snapshot(project) == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Staging password\n\ntangerine\n",
+        "## Staging password\n- tangerine\n- Ask before you use it\n",
+        "Staging password:\n- `tangerine`\n",
+        "---\nname: staging_password\n---\ntangerine\n",
+        "| staging | password |\n|---|---|\n| kiln | tangerine |\n",
+    ],
+)
+def test_a_secret_that_only_its_place_gives_away_is_masked_everywhere(project, text):
+    write(project / ".claude/memory/access.md", text)
+    shown = run("query", "staging password", "--json").stdout
+    assert "[masked]" in shown and "tangerine" not in shown
