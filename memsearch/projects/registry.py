@@ -120,7 +120,7 @@ class Registry:
             edits=self.edits(project.root),
             identity=project.identity,
             inode=_inode(project.root),
-            traces=_traces(project.root),
+            traces=_traces(project.root, self._recorded.get(project.root, Checkout()).traces),
             git_config=_git_config(project.root),
             is_worktree=project.root != project.main_root,
         )
@@ -185,8 +185,13 @@ def _git_config(root: str) -> str:
     return _trace(f"{root}/.git/config")
 
 
-def _traces(root: str) -> dict[str, str]:
-    """The oldest files are the least likely to change. Git writes `description` once, and never again."""
+def _traces(root: str, recorded: dict[str, str]) -> dict[str, str]:
+    """The oldest files are the least likely to change. Git writes `description` once, and never again.
+
+    The recorded ones stay while most of them hold, so that an edit seldom costs a write to the registry.
+    """
+    if 2 * sum(_trace(os.path.join(root, name)) == trace for name, trace in recorded.items()) > len(recorded):
+        return recorded
     names = [*names_in(root), ".git/description"]
     traces = sorted((trace, name) for name in names if (trace := _trace(os.path.join(root, name))))
     return {name: trace for trace, name in traces[:_TRACED_FILES]}

@@ -22,7 +22,7 @@ from memsearch.state.shapes import field_types, from_json, to_json
 STATE_VERSION = 2
 JSON_FILES = ("registry.json", "decisions.json", "redirects.json", "schedule.json", "dream.json", "stale.json")
 """What format 1 kept instead."""
-_LOCK_WAIT_SECONDS = 30
+LOCK_WAIT_SECONDS = 30
 _DISK_TROUBLE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_FULL", "SQLITE_IOERR")
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
@@ -229,7 +229,7 @@ def _lock_file(folders: Folders, *, prove_writable: bool) -> sqlite3.Connection:
 
 
 def _connect(path: str) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
 
 
 def _open_transaction(path: str) -> sqlite3.Connection | None:

@@ -1,23 +1,24 @@
 """Create the state database, and move into it what format 1 kept in JSON files.
 
 The move has two commits. The first stores the rows. The second takes the files away and only then sets the version, so
-whoever finds the version unset, after a crash or beside another process, simply does both again.
+whoever finds the version unset, after a crash, simply does both again.
 """
 
 import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
+from filelock import FileLock
 from sqlite_utils import Database, Migrations
 
 from memsearch.config import Folders, private_opener
 from memsearch.errors import MemsearchError
 from memsearch.paths import rename
 from memsearch.state import passes, tables
-from memsearch.state.database import JSON_FILES, STATE_VERSION, Table, is_copy
+from memsearch.state.database import JSON_FILES, LOCK_WAIT_SECONDS, STATE_VERSION, Table, is_copy
 from memsearch.state.shapes import ShapeError, from_json
 
 # An older release would take missing files to mean that nothing was ever refused. It reads one of these two before it
@@ -44,13 +45,19 @@ def create_tables(database: Database) -> None:
 def from_json_files(connection: sqlite3.Connection, folders: Folders) -> None:
     """The connection is in a transaction, before and after."""
     database = Database(connection, execute_plugins=False)
-    create_tables(database)
-    for name in JSON_FILES:
-        for table, rows in _rows_in(os.path.join(folders.state, name)):
-            database.table(table.name).insert_all(map(table.encoded, rows), replace=True)
-    _commit_and_go_on(connection)
-    finish(connection, folders)
-    _commit_and_go_on(connection)
+    # Other processes wait until this one closes the database, and not just until the first commit.
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    with ExitStack() as held:
+        # An older release that is still running must not add a refusal to a file that was read already.
+        for name in () if is_copy(connection) else _STOP_FILES:
+            held.enter_context(FileLock(os.path.join(folders.state, f"{name}.lock"), LOCK_WAIT_SECONDS, mode=0o600))
+        create_tables(database)
+        for name in JSON_FILES:
+            for table, rows in _rows_in(os.path.join(folders.state, name)):
+                database.table(table.name).insert_all(map(table.encoded, rows), replace=True)
+        _commit_and_go_on(connection)
+        finish(connection, folders)
+        _commit_and_go_on(connection)
 
 
 def finish(connection: sqlite3.Connection, folders: Folders) -> None:
@@ -62,9 +69,10 @@ def finish(connection: sqlite3.Connection, folders: Folders) -> None:
                 file.flush()
                 os.fsync(file.fileno())
             rename(f"{path}.new", path)
-        for name in {name + ending for name in JSON_FILES for ending in ("", ".lock", ".new")} - set(_STOP_FILES):
-            with suppress(FileNotFoundError):
-                os.remove(os.path.join(folders.state, name))
+        for name in (name for name in JSON_FILES if name not in _STOP_FILES):
+            for ending in (".lock", ".new", ""):
+                with suppress(FileNotFoundError):
+                    os.remove(os.path.join(folders.state, name + ending))
     connection.execute(f"PRAGMA user_version = {STATE_VERSION}")
 
 

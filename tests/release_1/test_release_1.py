@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from memsearch.cli.commands import cli
 from memsearch.config import Folders
+from memsearch.edits.decisions import allow, declined
 from memsearch.edits.journal import Journal
 from memsearch.parsing.document import parse
 from tests.helpers import snapshot
@@ -68,7 +69,7 @@ def test_what_was_undone_or_rejected_is_not_offered_again(printed, home):
     dreamt = memsearch("dream", "--dry-run")
     assert dreamt["merged"] == dreamt["review"] == dreamt["conflicts"] == []
 
-    (home / ".local/state/memsearch/decisions.json").unlink()
+    allow(Folders.from_environment(), declined(Folders.from_environment()))
     dreamt = memsearch("dream", "--dry-run")
     assert files(dreamt["merged"]) == files(printed["undone"])
     assert files(dreamt["conflicts"] + dreamt["review"]) == files([printed["rejected"]])
