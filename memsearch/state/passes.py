@@ -76,6 +76,9 @@ class SheetRow(NamedTuple):
     entries: tuple[StoredPassage, ...]
     reply: str | None = None
     time: str = ""
+    unread: tuple[str, ...] = ()
+    """The fingerprints that its answer marks as read."""
+    is_partial: bool = False
 
 
 class JudgeCheck(NamedTuple):

@@ -80,6 +80,9 @@ class Waiting(NamedTuple):
     since: str = ""
     run: str | None = None
     """The run that settled it, or "none". An open item has None."""
+    obstacle: str = ""
+    """Why it waits, if it is sure."""
+    unconfirmed: bool = False
 
 
 class NamedValue(NamedTuple):
@@ -104,7 +107,7 @@ class SingleRow:
 
     @classmethod
     def read(cls, folders: Folders) -> Self:
-        stored = next((row.value for row in SINGLE_ROWS.rows(folders, name=cls._name)), {})
+        stored: object = next((row.value for row in SINGLE_ROWS.rows(folders, name=cls._name)), {})
         try:
             return from_json(cls, stored)
         except ShapeError as error:
