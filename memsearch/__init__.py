@@ -3,9 +3,8 @@
 `__all__` is the whole public API. Its names load on first use, so the command line pays only for what it runs.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+# Nothing is imported here: under `python -m`, it would be looked for in the current folder first.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memsearch.errors import MemsearchError
     from memsearch.memory import Memory
@@ -21,4 +20,6 @@ _MODULES = {"Memory": "memory", "MemsearchError": "errors", "Entry": "model", "R
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'memsearch' has no attribute {name!r}")
+    from importlib import import_module
+
     return getattr(import_module(f"memsearch.{_MODULES.get(name, 'reports')}"), name)

@@ -24,4 +24,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # `python -m` puts the current folder first among the places to import from, and that may be a stranger's clone.
+    if not sys.flags.safe_path:
+        del sys.path[0]
     main()

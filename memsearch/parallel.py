@@ -1,5 +1,12 @@
-"""Spread work over every core."""
+"""Spread work over every core.
 
+Workers are forked. A new interpreter would take a third of a second to start, and would look for its modules in the
+current folder, which may be a stranger's clone. Forking is not safe beside other threads, and Windows lacks it: there
+one core does the work.
+"""
+
+import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -11,10 +18,9 @@ R = TypeVar("R")
 A = TypeVar("A")
 B = TypeVar("B")
 
-# Each worker starts Python and imports its code, which takes about a third of a second.
-_SECONDS_WORTH_WORKERS = 1.5
-_SECONDS_PER_WORKER = 0.5
-_IDLE_SECONDS = 3
+_SECONDS_PER_WORKER = 0.25
+# The parent takes in every result, and cannot keep up with more.
+_MOST_WORKERS = 8
 _TASKS_AHEAD_PER_WORKER = 2
 _SECONDS_PER_BATCH = 0.15
 
@@ -24,27 +30,25 @@ def spread(function: Callable[[T], R], tasks: Iterable[T], *, seconds: float) ->
 
     `seconds` is a rough guess at the time that one core would take. Tasks and results are pickled, so make each task
     a batch of about a tenth of a second or more, and keep `function` free of side effects.
-
-    loky starts its workers afresh on every system, and never imports `__main__` in them. So, unlike `multiprocessing`,
-    it is safe in a program that has threads or no main guard.
     """
-    if seconds < _SECONDS_WORTH_WORKERS:
+    workers = min(os.cpu_count() or 1, _MOST_WORKERS, int(seconds / _SECONDS_PER_WORKER))
+    if workers < 2 or sys.platform == "win32":
         return map(function, tasks)
-    from loky import cpu_count  # type: ignore[import-untyped]
+    import multiprocessing
+    import threading
 
-    workers = min(cpu_count(), int(seconds / _SECONDS_PER_WORKER))
-    return _in_workers(function, iter(tasks), workers) if workers > 1 else map(function, tasks)
+    # A worker of someone else's pool may have no children.
+    may_fork = threading.active_count() == 1 and not multiprocessing.current_process().daemon
+    return _in_workers(function, iter(tasks), workers) if may_fork else map(function, tasks)
 
 
 def _in_workers(function: Callable[[T], R], tasks: Iterator[T], workers: int) -> Iterator[R]:
-    from concurrent.futures import Future
-
-    from loky import BrokenProcessPool, ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+    from multiprocessing import get_context
 
     waiting: deque[T] = deque()
     try:
-        # The timeout ends the workers if this process is killed.
-        with ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, initializer=_prepare_worker) as pool:
+        with ProcessPoolExecutor(workers, get_context("fork"), _prepare_worker) as pool:
             futures: deque[Future[R]] = deque()
             while True:
                 for task in islice(tasks, workers * _TASKS_AHEAD_PER_WORKER - len(waiting)):
@@ -56,7 +60,7 @@ def _in_workers(function: Callable[[T], R], tasks: Iterator[T], workers: int) ->
                 waiting.popleft()
                 yield result
     # A sandbox may forbid semaphores or processes, and a worker may be killed for its memory.
-    except (OSError, NotImplementedError, BrokenProcessPool):
+    except (OSError, NotImplementedError, BrokenExecutor):
         yield from map(function, waiting)
         yield from map(function, tasks)
 
@@ -64,10 +68,21 @@ def _in_workers(function: Callable[[T], R], tasks: Iterator[T], workers: int) ->
 def _prepare_worker() -> None:
     import gc
     import signal
+    import threading
 
     # Ctrl-C reaches every process of the terminal, and the parent alone should answer it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(100_000)
+    # Looking for garbage among the parent's objects would copy all of its memory.
+    gc.freeze()
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def on_every_core(function: Callable[[A, B], R], calls: Sequence[tuple[A, B]], seconds_each: float) -> Iterator[R]:

@@ -127,4 +127,6 @@ def with_progress(items: Sequence[T], label: str = "Indexing") -> Iterable[T]:
 
     from tqdm import tqdm
 
+    # Its monitor is a thread, and beside one no work is spread over cores.
+    tqdm.monitor_interval = 0
     return tqdm(items, desc=label, unit="", delay=0.5, leave=False)

@@ -118,7 +118,9 @@ def _parts(row: Row) -> Iterator[tuple[Row, str]]:
     details = _compact_json({name: value for name, value in json.loads(row.details).items() if name != "fields"})
     for count, (start, end) in enumerate(pairwise([*cuts, len(lines)]), 1):
         text = "\n".join(lines[start:end])
-        part = row._replace(id=f"{row.id}.{count}", fingerprint=fingerprint(without_notes(text)), text=text, details=details)
+        part = row._replace(
+            id=f"{row.id}.{count}", fingerprint=fingerprint(without_notes(text)), text=text, details=details
+        )
         part = part if count == 1 else part._replace(advice="")
         yield part._replace(line=row.line + start, end_line=row.line + end - 1), "\n".join(visible[start:end])
 

@@ -18,7 +18,7 @@ HEAVY = {
     "sqlite_utils",
     "numpy",
     "filelock",
-    "loky",
+    "multiprocessing",
     "spellchecker",
     "chardet",
     "memsearch.parsing",
