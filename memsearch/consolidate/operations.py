@@ -38,6 +38,8 @@ class Operation:
     title: str = ""
     text: str = ""
     """The author's own wording. It is written only if someone is there to see it."""
+    unconfirmed: bool = False
+    """A judge was sure of it on a part of the memory, and has yet to be asked about it once more."""
 
     @property
     def is_attended(self) -> bool:

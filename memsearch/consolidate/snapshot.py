@@ -7,7 +7,7 @@ from functools import cached_property
 from memsearch.edits.permission import Repositories
 from memsearch.errors import Problem
 from memsearch.layouts.stores import Source, matches_globs
-from memsearch.library import File, Library, load_pass_library
+from memsearch.library import File, FileEntry, Library, load_pass_library
 from memsearch.workspace import Workspace
 
 
@@ -19,6 +19,7 @@ class Snapshot:
         self.library = library or load_pass_library(workspace)
         self.problems = list(self.library.problems)
         self._repositories = Repositories(workspace.current)
+        self._locks: dict[str, str | None] = {}
         operations = ((project.root, self._repositories.operation_in(project)) for project in self.library.projects)
         self._busy = {root: operation for root, operation in operations if operation}
 
@@ -46,13 +47,21 @@ class Snapshot:
                 by_key[project.key if project else ""].append(file)
         return dict(by_key)
 
+    def lock_on_entry(self, place: FileEntry) -> str | None:
+        if place.entry.pinned or place.entry.conflicted:
+            return "it is pinned" if place.entry.pinned else "it touches merge-conflict markers"
+        return self.lock_on(place.file)
+
     def lock_on(self, file: File) -> str | None:
         """Why a pass may not edit the file."""
-        return "a program generates its file" if file.document.generated else self.lock_on_place(file.source)
+        if (path := file.source.path) not in self._locks:
+            generated = file.document.generated
+            self._locks[path] = "a program generates its file" if generated else self.lock_on_place(file.source)
+        return self._locks[path]
 
     def lock_on_place(self, source: Source) -> str | None:
         if not source.editable:
             return "dream only reports on this kind of file"
         if matches_globs(source.path, self.workspace.config.report_only, source.store):
             return "the config makes its store report-only"
-        return self._repositories.obstacle(source)
+        return source.busy_with or self._repositories.obstacle(source)

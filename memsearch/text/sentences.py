@@ -16,7 +16,7 @@ def sentences(prose: str) -> list[str]:
         if not line.strip() or LIST_MARKER.match(line) or line.lstrip().startswith("|"):
             runs.append([])
         runs[-1] += LIST_MARKER.sub("", line, count=1).split()
-    return [sentence for run in runs for sentence in _split(" ".join(run))]
+    return [line[start:end] for line in map(" ".join, runs) for start, end in sentence_spans(line)]
 
 
 def blank_code(text: str) -> str:
@@ -28,7 +28,9 @@ def _blank(match: re.Match[str]) -> str:
     return "X" * len(match[0])
 
 
-def _split(line: str) -> list[str]:
-    searched = _ABBREVIATION.sub(_blank, blank_code(line))
-    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(searched)), len(line)]
-    return [sentence for start, end in pairwise(cuts) if (sentence := line[start:end].strip())]
+def sentence_spans(paragraph: str) -> list[tuple[int, int]]:
+    """Where each sentence of one paragraph starts and ends. The paragraph may be wrapped."""
+    searched = _ABBREVIATION.sub(_blank, blank_code(paragraph.replace("\n", " ")))
+    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(searched)), len(paragraph)]
+    pieces = ((start, paragraph[start:end]) for start, end in pairwise(cuts))
+    return [(at + len(said) - len(said.lstrip()), at + len(said.rstrip())) for at, said in pieces if said.strip()]
