@@ -32,6 +32,18 @@ def folder_from_environment(variable: str, *default: str) -> str:
     return os.path.normpath(value) if os.path.isabs(value) else os.path.join(home_folder(), *default)
 
 
+def find_program(name: str) -> str | None:
+    """Like `shutil.which`, but never in the current folder, which may be a stranger's clone.
+
+    A relative entry of PATH would lead there, and so would any search by name on Windows.
+    """
+    import shutil
+
+    places = filter(os.path.isabs, os.get_exec_path())
+    paths = [name] if os.path.isabs(name) else [os.path.join(place, name) for place in places]
+    return next(filter(None, map(shutil.which, paths)), None)
+
+
 def private_opener(path: str, flags: int) -> int:
     """For `open`: a file that it creates is the user's alone to read."""
     return os.open(path, flags, 0o600)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 from memsearch.config import Folders
-from memsearch.state import REDIRECTS, Redirect
+from memsearch.state.passes import REDIRECTS, Redirect
 
 
 class Redirects(NamedTuple):

@@ -8,16 +8,13 @@ The tables that queries and hooks read are here. Those that only the passes need
 """
 
 from memsearch.state.database import Table, database_path, transaction
-from memsearch.state.json_record import Record
 from memsearch.state.shapes import ShapeError, from_json, to_json
 from memsearch.state.tables import (
-    REDIRECTS,
     REGISTRY,
     STALE_NOTES,
     WAITING,
     Checkout,
     Place,
-    Redirect,
     SingleRow,
     StaleNote,
     StoredPassage,
@@ -25,14 +22,11 @@ from memsearch.state.tables import (
 )
 
 __all__ = [
-    "REDIRECTS",
     "REGISTRY",
     "STALE_NOTES",
     "WAITING",
     "Checkout",
     "Place",
-    "Record",
-    "Redirect",
     "ShapeError",
     "SingleRow",
     "StaleNote",
@@ -44,3 +38,12 @@ __all__ = [
     "to_json",
     "transaction",
 ]
+
+
+def __getattr__(name: str) -> type:
+    """Only the pair passes need it, so a query does not load it."""
+    if name != "Record":
+        raise AttributeError(name)
+    from memsearch.state.json_record import Record
+
+    return Record

@@ -8,9 +8,9 @@ folder. A damaged or newer database is an error, so that it is never written ove
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from _thread import get_ident
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import closing, contextmanager, suppress
-from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar, get_origin
 
@@ -28,7 +28,8 @@ _DISK_TROUBLE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_FU
 Row = TypeVar("Row", bound=tuple[Any, ...])
 _Cells = dict[str, str | bytes | None]
 
-_in_transaction: ContextVar[tuple[str, sqlite3.Connection] | None] = ContextVar("transaction", default=None)
+# By a database's path and a thread.
+_transactions: dict[tuple[str, int], sqlite3.Connection] = {}
 # For each database that could not be written: the file's time then, and a copy in memory that took the changes.
 _copies: dict[str, tuple[int | None, sqlite3.Connection]] = {}
 
@@ -42,6 +43,11 @@ class Table(Generic[Row]):
     def rows(self, folders: Folders, **equal: object) -> list[Row]:
         """Those whose fields have these values, the last stored last."""
         return [self._decoded(folders, cells) for cells in self._select(folders, [self._cells(equal)])]
+
+    def rows_naming(self, folders: Folders, column: str, ids: Set[str], **equal: object) -> list[Row]:
+        """Those of `rows` with one of the ids in this JSON column. Only they are decoded, which is most of the cost."""
+        found = self._select(folders, [self._cells(equal)])
+        return [self._decoded(folders, cells) for cells in found if not ids.isdisjoint(str(cells[column]).split('"'))]
 
     def put(self, folders: Folders, rows: Iterable[Row]) -> None:
         """Store the rows, in place of any with the same keys."""
@@ -87,12 +93,14 @@ class Table(Generic[Row]):
             for name, value in values.items()
         }
 
-    def _typed(self, cells: _Cells) -> Row:
-        values: dict[str, Any] = {
-            name: cell.decode("utf-8", "surrogatepass") if isinstance(cell, bytes) else cell
-            for name, cell in cells.items()
+    def _typed(self, cells: Mapping[str, Any]) -> Row:
+        values = {
+            name: cell.decode("utf-8", "surrogatepass") if type(cell) is bytes else cell for name, cell in cells.items()
         }
-        return from_json(self.row, values | {name: json.loads(values[name] or "") for name in self._json_columns})
+        # One call for all of them takes a third of the time of one for each.
+        parsed = json.loads(f"[{','.join([values[name] or '' for name in self._json_columns])}]")
+        values.update(zip(self._json_columns, parsed, strict=True))
+        return from_json(self.row, values)
 
     def _decoded(self, folders: Folders, cells: _Cells) -> Row:
         try:
@@ -145,7 +153,7 @@ def transaction(folders: Folders, *, optional: bool = False) -> Iterator[sqlite3
     `optional` transaction stores is remembered by this process alone.
     """
     path = database_path(folders)
-    if connection := _open_transaction(path):
+    if connection := _transactions.get((path, get_ident())):
         yield connection
         return
     with _explained(path), _locked(folders, optional) as connection:
@@ -153,12 +161,12 @@ def transaction(folders: Folders, *, optional: bool = False) -> Iterator[sqlite3
             from memsearch.state import migration
 
             migration.from_json_files(connection, folders)
-        token = _in_transaction.set((path, connection))
+        _transactions[path, get_ident()] = connection
         try:
             with connection:
                 yield connection
         finally:
-            _in_transaction.reset(token)
+            del _transactions[path, get_ident()]
 
 
 def vacuum(folders: Folders) -> None:
@@ -176,7 +184,7 @@ def is_copy(connection: sqlite3.Connection) -> bool:
 def _reading(folders: Folders) -> Iterator[sqlite3.Connection | None]:
     """None if nothing was ever stored."""
     path = database_path(folders)
-    if connection := _open_transaction(path) or _copy(path):
+    if connection := _transactions.get((path, get_ident())) or _copy(path):
         yield connection if _is_current(connection, folders) else None
         return
     if _modified(path) is not None:
@@ -230,11 +238,6 @@ def _lock_file(folders: Folders, *, prove_writable: bool) -> sqlite3.Connection:
 
 def _connect(path: str) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
-
-
-def _open_transaction(path: str) -> sqlite3.Connection | None:
-    held = _in_transaction.get()
-    return held[1] if held and held[0] == path else None
 
 
 def _copy(path: str) -> sqlite3.Connection | None:

@@ -119,7 +119,7 @@ def _converted(name: str, stored: dict[str, Any]) -> Iterator[tuple[Table[Any], 
         case "decisions":
             yield passes.DECLINED, list(field("declined", dict[str, passes.How]).items())
         case "redirects":
-            yield tables.REDIRECTS, list(field("ids", dict[str, str]).items())
+            yield passes.REDIRECTS, list(field("ids", dict[str, str]).items())
         case "stale":
             notes = field("by_id", dict[str, dict[str, Any]]).items()
             yield tables.STALE_NOTES, [from_json(tables.StaleNote, {**note, "id": key}) for key, note in notes]

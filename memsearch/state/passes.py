@@ -1,4 +1,4 @@
-"""The tables that only dream, distill and review need, and how purged text is taken out of the database."""
+"""The tables that no query or hook reads, and how purged text is taken out of the database."""
 
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
@@ -15,6 +15,11 @@ class Declined(NamedTuple):
 
     key: str
     how: How
+
+
+class Redirect(NamedTuple):
+    id: str
+    survivor: str
 
 
 class PassRun(NamedTuple):
@@ -89,6 +94,7 @@ class JudgeCheck(NamedTuple):
 
 
 DECLINED = Table("declined", Declined, "key")
+REDIRECTS = Table("redirects", Redirect, "id")
 PASSES = Table("passes", PassRun, "task", "roots")
 MEMBERS = Table("members", Members, "operation", "by_path")
 WRITTEN_ONCE = Table("written_once", WrittenOnce, "key")

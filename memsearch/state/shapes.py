@@ -6,7 +6,7 @@ A type is `str`, `int`, `float`, `bool`, `None`, a `Literal`, `Any`, a union, a 
 
 import json
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -21,6 +21,7 @@ _JSON_NAMES = {
 }
 
 T = TypeVar("T")
+Reader = Callable[[Any], Any]
 
 
 class ShapeError(ValueError):
@@ -57,33 +58,32 @@ def to_json(value: Any, before: Any = None) -> Any:
 
 
 @cache
-def _reader(kind: Any) -> Callable[[Any], Any]:
+def _reader(kind: Any) -> Reader:
+    """`from_json` for one type, which is taken apart once: a query may read hundreds of rows."""
     origin, arguments = get_origin(kind), get_args(kind)
     if kind in (Any, object):
         return lambda value: value
     if origin is Literal:
-        return lambda value: _one_of(arguments, value)
+        return partial(_one_of, arguments)
+    parts = [_reader(argument) for argument in arguments if argument is not ...]
     if origin in (Union, UnionType):
-        return lambda value: _first_that_fits(arguments, value)
+        return lambda value: None if value is None and NoneType in arguments else _first_that_fits(parts, value)
     if origin is dict:
-        return lambda value: {key: _part(arguments[1], item, key) for key, item in _of_type(dict, value).items()}
+        return lambda value: {key: _part(parts[1], item, key) for key, item in _of_type(dict, value).items()}
     if origin is tuple and arguments[-1] is not ...:
-        return lambda value: _fixed_tuple(arguments, value)
+        return partial(_fixed_tuple, parts)
     if origin in (list, tuple, set, frozenset):
-        return lambda value: origin(_part(arguments[0], item, at) for at, item in enumerate(_of_type(list, value)))
+        return lambda value: origin([_part(parts[0], item, at) for at, item in enumerate(_of_type(list, value))])
     if _has_fields(kind):
-        return lambda value: _instance(kind, _of_type(dict, value))
+        return partial(_instance, kind)
     if kind in _JSON_NAMES:
-        return lambda value: _of_type(kind, value)
-    raise TypeError(f"a record cannot hold {kind}")
+        return partial(_of_type, kind)
+    raise TypeError(f"JSON cannot hold {kind}")
 
 
-def _part(kind: Any, value: Any, key: str | int) -> Any:
-    # Most values are plain text, and the review queue has tens of thousands.
-    if type(value) is kind:
-        return value
+def _part(read: Reader, value: Any, key: str | int) -> Any:
     try:
-        return _reader(kind)(value)
+        return read(value)
     except ShapeError as error:
         error.keys.insert(0, key)
         raise
@@ -101,27 +101,40 @@ def _one_of(choices: tuple[Any, ...], value: Any) -> Any:
     return value
 
 
-def _first_that_fits(kinds: tuple[Any, ...], value: Any) -> Any:
+def _first_that_fits(readers: list[Reader], value: Any) -> Any:
     errors = []
-    for kind in kinds:
+    for read in readers:
         try:
-            return _reader(kind)(value)
+            return read(value)
         except ShapeError as error:
             errors.append(error)
     raise errors[0]
 
 
-def _fixed_tuple(kinds: tuple[Any, ...], value: Any) -> tuple[Any, ...]:
-    if len(_of_type(list, value)) != len(kinds):
-        raise ShapeError(f"should have {len(kinds)} items, not {len(value)}")
-    return tuple(_part(kind, value[at], at) for at, kind in enumerate(kinds))
+def _fixed_tuple(readers: list[Reader], value: Any) -> tuple[Any, ...]:
+    if len(_of_type(list, value)) != len(readers):
+        raise ShapeError(f"should have {len(readers)} items, not {len(value)}")
+    return tuple(_part(read, value[at], at) for at, read in enumerate(readers))
 
 
-def _instance(kind: Any, stored: dict[str, Any]) -> Any:
-    types = field_types(kind)
-    if missing := types.keys() - stored.keys() - _defaults(kind).keys():
-        raise ShapeError(f"has no {json.dumps(min(missing))}")
-    return kind(**{name: _part(types[name], stored[name], name) for name in types if name in stored})
+def _instance(kind: Any, stored: Any) -> Any:
+    readers, plain, required = _fields(kind)
+    if not required <= _of_type(dict, stored).keys():
+        raise ShapeError(f"has no {json.dumps(min(required - stored.keys()))}")
+    values = {
+        name: value if type(value) in plain[name] else _part(readers[name], value, name)
+        for name, value in stored.items()
+        if name in readers
+    }
+    return kind(**values)
+
+
+@cache
+def _fields(kind: Any) -> tuple[dict[str, Reader], dict[str, tuple[Any, ...]], set[str]]:
+    """Each field's reader, the types of its values that need none, and the fields that have no default."""
+    hints = field_types(kind)
+    plain = {name: get_args(hint) if isinstance(hint, UnionType) else (hint,) for name, hint in hints.items()}
+    return {name: _reader(hint) for name, hint in hints.items()}, plain, hints.keys() - _defaults(kind).keys()
 
 
 def _has_fields(kind: type) -> bool:

@@ -42,11 +42,6 @@ class StaleNote(NamedTuple):
     modified: int | None = None
 
 
-class Redirect(NamedTuple):
-    id: str
-    survivor: str
-
-
 class StoredPassage(NamedTuple):
     """Where to find a passage again. `project` is a root, and `under` a digest of the entry's headings."""
 
@@ -92,7 +87,6 @@ class NamedValue(NamedTuple):
 
 REGISTRY = Table("registry", Place, "role", "path")
 STALE_NOTES = Table("stale_notes", StaleNote, "id")
-REDIRECTS = Table("redirects", Redirect, "id")
 WAITING = Table("waiting", Waiting, "id", "task", "roots")
 SINGLE_ROWS = Table("single_rows", NamedValue, "name")
 

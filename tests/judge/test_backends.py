@@ -253,6 +253,13 @@ def test_a_relative_command_is_never_one_of_the_repository(home, project):
 
 
 @posix_only
+def test_a_relative_entry_of_path_leads_to_no_program_of_the_repository(home, project, monkeypatch):
+    write(project / "codex", f"#!/bin/sh\necho '{REPLY}'\n").chmod(0o755)
+    monkeypatch.setenv("PATH", os.pathsep.join(["", "."]))
+    assert "not found" in failure(home, 'use = "codex"', JudgeUnavailable)
+
+
+@posix_only
 def test_a_slow_commands_children_do_not_keep_the_run_waiting(home):
     assert "no answer in 1 seconds" in failure(
         home, 'use = ["sh", "-c", "sleep 900 & sleep 900"]\ntimeout = 1', JudgeUnavailable

@@ -39,7 +39,7 @@ ROWS = {
         ("removed", "/src/old", Checkout()),
     ],
     passes.DECLINED: [("m1", "undone"), ("p1", "rejected")],
-    tables.REDIRECTS: [("old", "new")],
+    passes.REDIRECTS: [("old", "new")],
     tables.SINGLE_ROWS: [("schedule", FILES["schedule"]), ("dream", FILES["dream"])],
     tables.STALE_NOTES: [("e1", "/notes.md", "fire.sh is gone", None)],
 }
@@ -108,7 +108,7 @@ def killed_at(moment, folders):
     status = 1
     try:
         sys.setprofile(watch)
-        tables.REDIRECTS.rows(folders)
+        passes.REDIRECTS.rows(folders)
         status = 0
     finally:
         os._exit(status)

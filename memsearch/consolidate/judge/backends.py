@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from memsearch.config import Folders, JudgeConfig, folder_from_environment, make_private_folder
+from memsearch.config import Folders, JudgeConfig, find_program, folder_from_environment, make_private_folder
 from memsearch.consolidate.judge.check import take_check
 from memsearch.consolidate.protocol import reply_schema
 from memsearch.errors import MemsearchError, cause
@@ -148,7 +148,7 @@ class _Program(Judge):
         return str(self.settings.use)
 
     def _run(self, arguments: Sequence[str], stdin: str, folder: str, variables: Mapping[str, str] = {}) -> _Finished:
-        path = shutil.which(self.program)
+        path = find_program(self.program)
         if not path:
             raise JudgeUnavailable(f"was not found: {self.program} is not a program on PATH")
         with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as complaints:

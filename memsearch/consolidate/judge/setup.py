@@ -1,11 +1,10 @@
 """What `memsearch setup judge` and the cron line need to know. The caller writes the files."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from memsearch.config import AGENT_JUDGES, Config, Folders, is_url, judge_config
+from memsearch.config import AGENT_JUDGES, Config, Folders, find_program, is_url, judge_config
 from memsearch.consolidate.judge.backends import JudgeError, judge_for
 from memsearch.errors import MemsearchError
 
@@ -38,7 +37,7 @@ def judge_table(present: Table, words: Sequence[str] = (), **options: str | None
     is taken.
     """
     if not words and "use" not in present:
-        words = [name for name in AGENT_JUDGES if shutil.which(name)][:1]
+        words = [name for name in AGENT_JUDGES if find_program(name)][:1]
         if not words:
             raise MemsearchError(f"none of {', '.join(AGENT_JUDGES)} is on PATH; name a URL or a command as the judge")
     use = _use(words) if words else present["use"]
@@ -63,7 +62,7 @@ def cron_needs(config: Config) -> CronNeeds:
     if config.judge is None:
         return CronNeeds()
     program = judge_for(config.judge, config.folders).program
-    found = shutil.which(program) if program else None
+    found = find_program(program) if program else None
     warnings = [f"the judge {program} is not on PATH"] if program and not found else []
     if config.judge.key_variable and not config.judge.key_file:
         warnings.append(
@@ -92,4 +91,4 @@ def _interpreter(script: str) -> str | None:
     except OSError:
         return None
     names = (word for word in rest if not word.startswith("-"))
-    return shutil.which(next(names, "")) if first.startswith("#!") and first.endswith("/env") else None
+    return find_program(next(names, "")) if first.startswith("#!") and first.endswith("/env") else None
