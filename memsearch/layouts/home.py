@@ -10,7 +10,6 @@ from memsearch.errors import Problem
 from memsearch.layouts import catalog
 from memsearch.layouts.catalog import Layout, configured_layouts, files
 from memsearch.layouts.in_project import as_on_disk
-from memsearch.layouts.serena import serena_folder
 from memsearch.layouts.stores import Owners, Store, may_follow, refusal
 from memsearch.layouts.swust import mimo_stores, swust_root, swust_stores
 from memsearch.paths import is_inside, lineage, names_a_folder, names_in, read_setting
@@ -184,7 +183,7 @@ def _fixed_places(config: Config) -> Iterator[Place]:
     yield files("copilot-instructions", "", "copilot-instructions.md"), copilot
     yield files("windsurf-rules", "", "global_rules.md"), os.path.join(home, ".codeium", "windsurf", "memories")
     yield catalog.KIRO, os.path.join(home, ".kiro", "steering")
-    serena = os.path.join(serena_folder(), "memories", "global")
+    serena = os.path.join(folder_from_environment("SERENA_HOME", ".serena"), "memories", "global")
     yield catalog.SERENA._replace(archive=f"../../{catalog.ARCHIVE_FOLDER}"), serena
 
 

@@ -13,13 +13,10 @@ READ_ONLY, IGNORED = "read_only_memory_patterns", "ignored_memory_patterns"
 _TOO_SLOW = r"\)[*+{]|(?:[^*+{]*+[*+{]){4}|(?:[^?|]*+[?|]){16}"
 
 
-def serena_folder() -> str:
-    return folder_from_environment("SERENA_HOME", ".serena")
-
-
 def is_named_by(setting: str, store_folder: str, relative: str) -> bool:
     """Whether the user's patterns or the project's match this memory. One that cannot be tried matches them all."""
-    name, files = relative.removesuffix(".md"), [os.path.join(serena_folder(), "serena_config.yml")]
+    name = relative.removesuffix(".md")
+    files = [os.path.join(folder_from_environment("SERENA_HOME", ".serena"), "serena_config.yml")]
     if os.path.basename(store_folder) == "global":
         name = f"global/{name}"
     else:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from memsearch.config import Folders, home_folder
 from memsearch.errors import MemsearchError, Problem, cause
-from memsearch.layouts import serena
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES, Layout
 from memsearch.paths import is_inside, portable_path, small_bytes, spellings
 from memsearch.projects.identity import Project
@@ -141,10 +140,19 @@ class Source(NamedTuple):
     @property
     def is_withheld(self) -> bool:
         """Whether the user has told its own tool to keep it from agents."""
-        return self.store.layout.switched_off or self._is_named_by(serena.IGNORED)
+        return self.store.layout.switched_off or self._is_named_by("ignored_memory_patterns")
+
+    @property
+    def is_read_only(self) -> bool:
+        """Whether the user has told its own tool that agents may not change it."""
+        return self._is_named_by("read_only_memory_patterns") or self._is_named_by("ignored_memory_patterns")
 
     def _is_named_by(self, setting: str) -> bool:
-        return self.store.layout.format == "serena" and serena.is_named_by(setting, self.store.folder, self.relative)
+        if self.store.layout.format != "serena":
+            return False
+        from memsearch.layouts.serena import is_named_by
+
+        return is_named_by(setting, self.store.folder, self.relative)
 
     @property
     def is_provisional(self) -> bool:
@@ -213,9 +221,7 @@ class Source(NamedTuple):
         layout = self.store.layout
         if not layout.editable or self.relative.lower() in layout.read_only:
             return False
-        if self._is_named_by(serena.READ_ONLY) or self._is_named_by(serena.IGNORED):
-            return False
-        return not (self.importer or self.shelved or self.is_session_file)
+        return not (self.importer or self.shelved or self.is_session_file or self.is_read_only)
 
     @property
     def archive_path(self) -> str:

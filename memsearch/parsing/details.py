@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from urllib.parse import unquote
@@ -44,10 +43,10 @@ class EntryReader:
         self._path, self._lines, self._header, self._page = path, lines, header.values, page
         self._name = os.path.basename(path)
         self._file_date = find_date(self._name) or _date_among(header.values, ("date", "written-at"))
-        self._occurrences = Counter[str]()
+        self._occurrences: dict[str, int] = {}
         everything = "\n".join(lines)
         self._may_pin = "📌" in everything or "pin" in everything.lower()
-        self._private_lines = set(_private_lines(everything))
+        self._private_lines = set(_private_lines(everything) if "<" in everything else ())
 
     def read(self, segment: Segment) -> ParsedEntry | None:
         """None for template text and placeholders."""
@@ -157,7 +156,7 @@ class EntryReader:
         return segment.heading.title or ("" if segment.end > segment.body_start else segment.heading.text)
 
     def _id(self, key: str) -> str:
-        self._occurrences[key] += 1
+        self._occurrences[key] = self._occurrences.get(key, 0) + 1
         return entry_id(self._path, key, self._occurrences[key])
 
     def _end_with_marks(self, end: int) -> int:

@@ -40,7 +40,7 @@ def status_of(
     `openings` are the entry's body, and any other text at whose start a mark may stand.
     """
     status = (
-        next(filter(None, (_marked(segment.heading, text) for text in openings)), None)
+        next(filter(None, (_marked(segment.heading, text) for text in dict.fromkeys(openings))), None)
         or _with_successor(fields, header)
         or _stated(segment, openings[0], fields, header)
         or next(filter(None, (_closed_section(parent.text) for parent in segment.parents)), None)

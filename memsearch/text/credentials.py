@@ -20,7 +20,7 @@ _PRIVATE_MENTION = r"""(?ix)<private>[ -]tag(?:s|ged)?\b | (?<=["'“‘])<priva
     | (?<=\w[ ])<private>(?:[,;)]|\.(?!\S)|[ ](?:block|element|marker|markup|section|span|wrapper)s?\b)"""
 
 # Tokens that their issuer's prefix gives away. All of them hold a long run of word characters.
-_ISSUED_HINT = re.compile(r"(?a)[\w-]{16}")
+_ISSUED_LENGTH = 16
 _ISSUED = r"""(?xa)(?<![A-Za-z0-9])(?:
         (?:AKIA|ASIA)[A-Z0-9]{16}\b
       | (?: gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|xox[abceprs]-|xapp-|whsec_|gsk_|do[opr]_v1_|shp(?:at|ss|ca)_
@@ -60,7 +60,8 @@ _IN_PLACE = (
     (("mysql", "mariadb"), rf"\b(?:mysql|mariadb)[\w-]{{0,6}}{_OPTIONS}-p{_WORD}"),
     (("sshpass",), rf"\bsshpass[ ]-p[ ]?{_WORD}"),
     (("login", "mongo"), rf"\b(?:(?:docker|podman|az|oc)[ ]login|mongo(?:sh|dump|restore)?){_OPTIONS}-p[ ]{_WORD}"),
-    (("vault ", "bao "), r"""\b(?:vault|bao)[ ](?:login|(?:operator[ ])?unseal)(?:[ ]-[\w-]{1,30}(?:=\S{1,100})?){0,5}[ ]
+    (("vault ", "bao "), r"""\b(?:vault|bao)[ ](?:login|(?:operator[ ])?unseal)
+        (?:[ ]-[\w-]{1,30}(?:=\S{1,100})?){0,5}[ ]
         ["']?(?P<secret>(?=[^\s"'`=]{0,200}?(?:\d|[.!@\#%+_]\w|[a-z][A-Z]|["'`]))
         [^\s"'`=-][^\s"'`=]{3,200}+)(?!=)"""),
     (("login ", "signin ", "auth "), r"""\b(?:[a-z][\w-]{1,30}[ ](?:login|signin|auth)|AUTH)[ ]["']?
@@ -110,10 +111,14 @@ _KEY_NAME = (
 )
 _BARE_CHARACTER = r"""(?:[^\s"'`,;&|*<\u2e80-\uffff]|<(?![/!])|[,;&*](?![\s*]|[\w.-]{1,40}[=:]|$))"""
 # `_NAMED` is slow to search for, so it is tried only where one of these stands, in lower case.
-_NAMED_HINT = re.compile(
-    r"pass|pw|psk|salt|secret|token|key|sig(?:nature)?=|auth[\"=]|session(?:_?id)?=|credentials?=|contrase|senha|kennwort|wachtwoord|hasło"
-    r"|lösenord|şifre|пароль|khẩu|[密秘口令パ비]|salasana|heslo|parola|adgangskode|jelszó|sandi|clave|_pat\b|_pin\b"
-)
+_NAMED_HINTS = (
+    "pass", "pw", "psk", "salt", "secret", "token", "key", "sig=", "signature=", "auth\"", "auth=", "session=",
+    "sessionid=", "session_id=", "credential=", "credentials=", "contrase", "senha", "kennwort", "wachtwoord",
+    "salasana", "heslo", "parola", "adgangskode", "sandi", "clave", "_pat", "_pin",
+    "hasło", "lösenord", "şifre", "пароль", "khẩu", "jelszó", *"密秘口令パ비",
+)  # fmt: skip
+_ANNOUNCING_HINTS = (*_NAMED_HINTS, "cred", "login")
+_ALL_HINTS = tuple(dict.fromkeys((*_ANNOUNCING_HINTS, *_IN_PLACE_HINTS)))
 _LONGEST_NAME_PREFIX = len("encryption_")
 _NAMED = rf"""(?ix)
     (?: (?P<password>{_PASSWORD_NAME}) | (?P<key>{_KEY_NAME}) | (?P<token>token|credentials?(?==))
@@ -257,6 +262,8 @@ def mask(text: str, known: tuple[str, ...] = ()) -> str:
     """The text with each credential replaced, and each of the `known` ones. Line breaks stay, so lines still count."""
     for value in known:
         text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", MASK, text)
+    if not (_has_long_word(text) or _holds(_lowered(text), _ALL_HINTS)):
+        return text
     pieces, position = [], 0
     for start, end, _ in sorted(secrets(text), key=lambda secret: (secret.start, -secret.end)):
         if end > position:
@@ -267,34 +274,45 @@ def mask(text: str, known: tuple[str, ...] = ()) -> str:
 
 def secrets(text: str) -> Iterator[Secret]:
     """In no order, and some may overlap."""
-    lowered = text.replace("İ", "i").lower()  # That one letter would grow, and shift every position after it.
-    if _ISSUED_HINT.search(text):
+    lowered = _lowered(text)
+    if _has_long_word(text) and re.search(rf"(?a)[\w-]{{{_ISSUED_LENGTH}}}", text):
         for match in re.finditer(_ISSUED, text):
             if not (match["common"] and re.fullmatch(_JOINED_WORDS, match[0])):
                 yield Secret(*match.span(), looks_live=not re.search(_MADE_UP, match[0]))
         yield from (Secret(*match.span(), looks_live=False) for match in re.finditer(_KEY_SHAPED, text))
     if "private key" in lowered:
         yield from (Secret(*match.span("secret"), looks_live=True) for match in re.finditer(_PRIVATE_KEY, text))
-    spans = list(_named_values(text, lowered))
-    if _may_announce(lowered):
+    spans = list(_named_values(text, lowered)) if _holds(lowered, _NAMED_HINTS) else []
+    if "\n" in text and _holds(lowered, _ANNOUNCING_HINTS):
         spans += _announced_values(text)
-    for hints, pattern in _IN_PLACE if any(map(lowered.__contains__, _IN_PLACE_HINTS)) else ():
-        if any(map(lowered.__contains__, hints)):
+    for hints, pattern in _IN_PLACE if _holds(lowered, _IN_PLACE_HINTS) else ():
+        if _holds(lowered, hints):
             matches = re.finditer(pattern, text, re.VERBOSE | re.ASCII)
             spans += (match.span("secret") for match in matches if not re.search(_PLACEHOLDER, match["secret"]))
     yield from (Secret(start, end, _looks_live(text, start, end)) for start, end in spans)
 
 
+def _lowered(text: str) -> str:
+    return text.replace("İ", "i").lower()  # That one letter would grow, and shift every position after it.
+
+
+def _holds(lowered: str, hints: Sequence[str]) -> bool:
+    for hint in hints:  # noqa: SIM110 - every piece of every entry comes here, and `any` takes twice as long
+        if hint in lowered:
+            return True
+    return False
+
+
+def _has_long_word(text: str) -> bool:
+    return len(text) >= _ISSUED_LENGTH and max(map(len, text.split()), default=0) >= _ISSUED_LENGTH
+
+
 def announced_secrets(headings: Sequence[str], text: str) -> tuple[str, ...]:
     """The secrets that only a heading above the text, or the head of a column in it, gives away. Longest first."""
-    text = "".join(f"{'#' * depth} {heading}\n" for depth, heading in enumerate(headings[-6:], 1)) + text
-    if not _may_announce(text.lower()):
+    if not _holds(_lowered(" ".join([*headings, text if "\n" in text else ""])), _ANNOUNCING_HINTS):
         return ()
+    text = "".join(f"{'#' * depth} {heading}\n" for depth, heading in enumerate(headings[-6:], 1)) + text
     return tuple(sorted({text[start:end] for start, end in _announced_values(text)}, key=lambda v: (-len(v), v)))
-
-
-def _may_announce(lowered: str) -> bool:
-    return "\n" in lowered and bool("cred" in lowered or "login" in lowered or _NAMED_HINT.search(lowered))
 
 
 def _announced_values(text: str) -> Iterator[tuple[int, int]]:
@@ -326,7 +344,7 @@ def _announced_values(text: str) -> Iterator[tuple[int, int]]:
 
 def _announcement(label: str) -> re.Match[str] | None:
     label = label.strip()
-    return re.search(_ANNOUNCES, label) if len(label) <= 80 and _may_announce(f"{label.lower()}\n") else None
+    return re.search(_ANNOUNCES, label) if len(label) <= 80 and _holds(_lowered(label), _ANNOUNCING_HINTS) else None
 
 
 def _lone_value(
@@ -367,7 +385,7 @@ def _looks_live(text: str, start: int, end: int) -> bool:
 def _named_values(text: str, lowered: str) -> Iterator[tuple[int, int]]:
     """A value is judged by its start. One that is no secret may hold another, as in `token=login(password="...")`."""
     position = 0
-    for hint in _NAMED_HINT.finditer(lowered):
+    for hint in re.finditer("|".join(_NAMED_HINTS), lowered):
         named = re.compile(_NAMED)
         starts = range(max(position, hint.start() - _LONGEST_NAME_PREFIX), hint.start() + 1)
         position = max(position, starts.stop)

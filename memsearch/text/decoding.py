@@ -12,10 +12,13 @@ if TYPE_CHECKING:
 # Only these end a line in Markdown. `str.splitlines` knows eight more, and would shift line numbers.
 LINE_ENDING = re.compile(r"\r\n|\r|\n")
 
-# No editor saves notes in the code pages of DOS, the classic Mac OS or mainframes, yet a short text often fits one.
-_OBSOLETE = (
-    *(f"cp{number}" for number in (273, 424, 437, 500, 737, 775, *range(850, 866), 869, 875, 1026, 1140)),
+# A short text in Windows-1252 often fits one of these too, and hardly anyone saves notes in them: the code pages of
+# DOS, mainframes and the classic Mac OS, and the Latin ones that Windows-1252 displaced.
+_UNLIKELY = (
+    *(f"cp{number}" for number in (273, 424, 437, 500, 720, 737, 775, *range(850, 866), 869, 875, 1006, 1026, 1140)),
     *(f"mac{script}" for script in ("roman", "latin2", "iceland", "turkish", "greek", "cyrillic")),
+    *(f"iso8859-{number}" for number in (3, 4, 10, 14, 15, 16)),
+    *("iso-8859-1", "iso-8859-13", "hp-roman8"),
 )
 
 
@@ -36,7 +39,7 @@ def decode(data: bytes) -> DecodedText:
     if data in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         # PowerShell's empty file. The library knows this mark only when text follows it.
         return DecodedText([], "utf-16-le" if data == codecs.BOM_UTF16_LE else "utf-16-be", data, "\n")
-    read = _decoder()(data, user_encodings=["utf-8"], exclude_encodings=_OBSOLETE)
+    read = _decoder()(data, user_encodings=["utf-8"], exclude_encodings=_UNLIKELY)
     text, encoding = read.unicode_markup or "", codecs.lookup(read.original_encoding or "utf-8").name
     bom = data[: len(data) - len(read.markup)]
     lines = LINE_ENDING.split(text)

@@ -40,6 +40,8 @@ def test_every_encoding_and_line_ending_reads_alike(encoding, bom, newline):
         ("cp1251", "- Перед випуском завжди запускайте міграції бази даних і перевіряйте їхній журнал."),
         ("cp1250", "- Před vydáním vždy spusťte migrace databáze a zkontrolujte příslušný záznam."),
         ("cp1252", "- Café one"),
+        ("cp1252", "- naïve"),
+        ("cp1252", "- Zoë set it to 30°"),
         ("cp1252", "- Don’t retry – it fails"),
         ("cp1252", "- Le café est “déjà”… prêt : «\xa0été\xa0» à Zürich, ¿não é?"),
     ],
