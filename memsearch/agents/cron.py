@@ -3,14 +3,13 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 
 from memsearch.agents.launch import program, steering_environment
-from memsearch.config import Folders, home_folder, make_private_folder
+from memsearch.config import Folders, find_program, home_folder, make_private_folder
 from memsearch.doctor.schedule import Schedule
 from memsearch.errors import MemsearchError, cause
 from memsearch.last_dream import LastDream
@@ -66,7 +65,7 @@ def nightly_lock(folders: Folders) -> Iterator[bool]:
 
 
 def has_cron() -> bool:
-    return shutil.which("crontab") is not None
+    return find_program("crontab") is not None
 
 
 def own_line(table: str) -> str:
@@ -103,8 +102,8 @@ def write_crontab(table: str) -> None:
 
 
 def _command(judge_folders: Sequence[str]) -> str:
-    git = shutil.which("git")
-    folders = [os.path.dirname(os.path.abspath(git))] if git else []
+    git = find_program("git")
+    folders = [os.path.dirname(git)] if git else []
     path = ":".join(dict.fromkeys([*judge_folders, *folders, "/usr/bin", "/bin"]))
     variables = {"HOME": home_folder(), "PATH": path, **steering_environment()}
     if judge_folders and (user := os.environ.get("USER")):
@@ -129,9 +128,9 @@ def _quoted(word: str) -> str:
 
 
 def _run_crontab(option: str, table: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    english = os.environ | {"LC_ALL": "C"}
+    words, english = [find_program("crontab") or "", option], os.environ | {"LC_ALL": "C"}
     try:
-        return subprocess.run(["crontab", option], input=table, capture_output=True, env=english, timeout=_WAIT_SECONDS)
+        return subprocess.run(words, input=table, capture_output=True, env=english, timeout=_WAIT_SECONDS)
     except OSError as error:
         raise MemsearchError(f"cannot run crontab: {cause(error)}") from error
     except subprocess.TimeoutExpired as error:

@@ -3,7 +3,6 @@
 import datetime
 import json
 import os
-import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from memsearch.agents.hosts import HOSTS, Host
 from memsearch.agents.install import Part, files_of, plan_host
 from memsearch.agents.launch import COMMANDS, program, typed_command
 from memsearch.agents.settings import Settings, child, read_bytes, rewrite_settings, save, tidy
-from memsearch.config import AGENT_JUDGES, Config, Folders, JudgeConfig, load_config, make_private_folder
+from memsearch.config import AGENT_JUDGES, Config, Folders, JudgeConfig, find_program, load_config, make_private_folder
 from memsearch.doctor.schedule import Schedule
 from memsearch.errors import Problem
 from memsearch.workspace import Workspace
@@ -135,7 +134,7 @@ def _schedule(config: Config, *, remove: bool, dry_run: bool) -> SetupReport:
 
 def judge_offer() -> tuple[str, str] | None:
     """An agent on PATH that could judge at night, and what the user should know first. None if there is a judge."""
-    name = next(filter(shutil.which, AGENT_JUDGES), None)
+    name = next(filter(find_program, AGENT_JUDGES), None)
     if name is None or load_config().judge:
         return None
     return name, (

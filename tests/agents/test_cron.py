@@ -10,7 +10,7 @@ import pexpect
 import pytest
 
 from memsearch.agents.cron import catch_up, nightly_lock
-from memsearch.agents.setup import setup, setup_judge
+from memsearch.agents.setup import judge_offer, setup, setup_judge
 from memsearch.config import load_config
 from memsearch.doctor.schedule import Schedule
 from memsearch.errors import MemsearchError
@@ -210,3 +210,11 @@ def test_two_nightly_runs_never_overlap(project):
     with nightly_lock(Workspace().folders):
         assert run("dream", "--nightly").returncode == 0 and notes.read_text().count("Vendor") == 2
     assert run("dream", "--nightly").returncode == 0 and notes.read_text().count("Vendor") == 1
+
+
+def test_a_program_in_the_current_folder_is_neither_run_nor_scheduled(crontab, project, monkeypatch):
+    for name in ("crontab", "git", "claude"):
+        write(project / name, "#!/bin/sh\n: > ran\n").chmod(0o755)
+    monkeypatch.setenv("PATH", f".:{os.environ['PATH']}")
+    assert str(project) not in schedule().changes[0].detail
+    assert judge_offer() is None and not (project / "ran").exists()
