@@ -7,14 +7,14 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import filterfalse, islice, takewhile
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.agents.events import Event
 from memsearch.agents.recall import ERROR_BAR, Cue, is_lesson, is_topic, text_cue
 from memsearch.paths import is_inside
-from memsearch.text.english import SOFTWARE_WORDS, word_set
-from memsearch.text.words import runs, stem, words, words_of_run
+from memsearch.text.english import STOP_WORDS, word_set
+from memsearch.text.words import runs, words, words_of_run
 
 if TYPE_CHECKING:
     from memsearch.search.engine import Hit
@@ -28,7 +28,7 @@ _ERROR_LINES, _ERROR_LINE_LENGTH, _OUTPUT_READ = 3, 200, 20_000
 _BY_PATH, _BY_NAME, _BY_MODULE, _BY_SUBJECT = 2.0, 1.8, 1.4, 1.0
 # Any folder may hold a file of such a name, so the name alone does not say which is meant.
 _USUAL_FILES = word_set("common helpers index init layout lib main mod models readme route types util utils")
-# These only look around, so there is nothing to get wrong.
+# These only look around, so a lesson matters only if it forbids them.
 _LOOKING = word_set("""
     awk cat cd cut date df diff dir du echo file find grep head less ls mkdir nl printf pwd rg sleep sort stat tail test
     touch tr tree true type uniq wc which
@@ -42,9 +42,28 @@ _RUNNERS = (
     r"|python[\d.]*(?: -m)?|node|(?:ba)?sh)"
 )
 _PACKAGE_VERBS = word_set("add get i install remove require uninstall")
+# Every project runs these all day, and many a lesson mentions them in passing.
+_ROUTINE = word_set("build check dev format install lint run start test")
+# These do so many things that a heading which names one says nothing about the command.
+_TOOLCHAINS = word_set("bun cargo deno dotnet gh git go gradlew mvn npm pip pnpm uv yarn")
 _REDIRECTION = r"\d?>>?&? ?[^\s;|&]*"
 _QUOTED = r""""[^"]*"|'[^']*'"""
-_WARNING = r"(?i)\b(?:never|do not|don't|avoid|always|must|instead|before|fails?|breaks?)\b"
+_CAUTION = r"(?i)\b(?:never|not|don't|avoid|instead|fails?|breaks?)\b"
+_WARNING = rf"{_CAUTION}|\b(?:always|must|before)\b"
+# What stands just before a name, or just after it, when a sentence forbids it or puts another in its place.
+_BAN_BEFORE = (
+    r"(?i)(?:\b(?:never|not|avoid|instead of|rather than|replaces)|n['’]t|❌)[\s*_:]*"
+    r"(?:(?:ever|use|using|run|running|call|do|pass|with|an?|the|bare|plain|raw)[\s*_:]+)*"
+    r"(?:(?:`[^`]+`|[\w-]+)(?:,? or |, |/| / ))*[`\"']?(?:\./)?$"
+    r"|\b(?:never|do not|don't|avoid) (?:(?!forget|without|before|until|unless|instead|use )\w+ ){1,6}`$"
+)
+_BAN_AFTER = r"(?i)[`\"'*_]* (?:is|are) (?:\w+ )?(?:forbidden|banned|prohibited|blocked|broken|deprecated|not allowed)"
+_PREFERRED = r"(?i)[`\"'*_]*[\s,;(—–*-]+(?:not|never|instead of|rather than)[\s*]+`"
+_ON_PACKAGES = r"\b(?:add\w*|new|no|zero|pin\w*)\W+(?:\w+\W+){0,2}dep(?:endenc\w+|s)\b|\bdependenc\w+\W+(?:\w+\W+){0,3}pin"
+_SENTENCE_END = r"[.!?]\s|\n\s*(?:[-*|\n]\s)"
+_NEAR = 120
+_BANNED = 3.0
+_SHORT_ENTRY = 800
 _ERROR = r"(?i)error|exception|fail|fatal|panic|denied|refused|not found|no such|cannot|can't|unable|timed out|invalid"
 
 
@@ -101,14 +120,56 @@ class _Command(NamedTuple):
     """Files by their names alone, and packages less their versions."""
 
     @property
+    def verb(self) -> str:
+        return self.action.rpartition(" ")[2]
+
+    @property
+    def installs(self) -> bool:
+        """Whether it adds or removes packages."""
+        return self.verb in _PACKAGE_VERBS and bool(self.operands) and self.program != "git"
+
+    @property
     def topic(self) -> str:
-        """The word for what it does, as the title of a lesson would have it."""
-        verb = self.subcommands[0] if self.subcommands else self.program
-        return "dependencies" if verb in _PACKAGE_VERBS and self.operands and self.program != "git" else verb
+        """The word for what it does, as the heading of a lesson would have it."""
+        names = (name for name in (self.verb, self.program) if _is_name(name) and name not in _TOOLCHAINS)
+        return "dependencies" if self.installs else next(names, "")
+
+    @property
+    def action(self) -> str:
+        """The program and what it is told to do. `npm run` alone says nothing."""
+        return " ".join([self.program, *self.subcommands[: 2 if self.subcommands[:1] == ["run"] else 1]])
+
+    def has_option(self, option: str) -> bool:
+        """`-f` is taken for `--force`."""
+        return any(own in (option, option[1:3]) or own[1:3] == option for own in self.options)
+
+
+class _Mention(NamedTuple):
+    """A place where an entry names a command, or a part of one."""
+
+    before: str
+    arguments: list[str]
+    """The rest of the command as the entry gives it."""
+    after: str
+    is_code: bool
+
+    @property
+    def options(self) -> list[str]:
+        return [argument.partition("=")[0] for argument in self.arguments if re.match(r"--?\w", argument)]
+
+    @property
+    def is_ban(self) -> bool:
+        return bool(re.search(_BAN_BEFORE, self.before) or re.match(_BAN_AFTER, self.after))
+
+    @property
+    def stands_alone(self) -> bool:
+        """Not so `npm` in "`npm audit`", nor "source" in "source order"."""
+        following = re.match(r" ([a-z]+)", self.after)
+        return not self.arguments and (not following or following[1] in STOP_WORDS)
 
 
 def command_cues(line: str) -> Iterator[Cue]:
-    for command in islice(filterfalse(_only_looks, _commands(line[:_LONGEST_COMMAND])), _MOST_CUES):
+    for command in sorted(_commands(line[:_LONGEST_COMMAND]), key=_only_looks)[:_MOST_CUES]:
         names = [command.program, *command.subcommands, command.topic, *command.options, *command.operands]
         yield Cue(" ".join(names), partial(_command_strength, command))
 
@@ -144,31 +205,81 @@ def _only_looks(command: _Command) -> bool:
 
 
 def _command_strength(command: _Command, hit: "Hit", entries: int) -> float:
-    """A list of commands names them all and teaches nothing. So an entry needs two signs, or one and advice."""
-    text, title = " ".join(hit.row.text.split()), set(map(stem, words(hit.row.title)))
-    # `npm run` alone says nothing.
-    action = [command.program, *command.subcommands[: 2 if command.subcommands[:1] == ["run"] else 1]]
-    is_named = _holds(text, " ".join(action)) and command.program not in ("cp", "mv")
-    operands = sum(_holds(text.lower(), operand.lower()) for operand in command.operands if _is_name(operand))
-    signs = (
-        is_named,
-        (is_named or command.topic != command.program)
-        and _is_name(command.topic)
-        and title.issuperset(map(stem, words(command.topic))),
-        min(operands, 2),
-        # A script of the project's own is named for a reason.
-        is_named and "." in command.program.strip("."),
-        is_named and any(_holds(text, option) for option in command.options),
-    )
-    teaches = is_lesson(hit) or bool(re.search(_WARNING, text))
-    return (sum(signs) + teaches) / 2 + 0.1 * is_lesson(hit) + _rank(hit)
+    """A ban comes first. Naming the command is not enough, since a list of commands names all and teaches nothing."""
+    text = re.sub(r"[ \t]+", " ", hit.row.text)
+    mentions = [
+        mention
+        for mention in _mentions(command.action, text)
+        if (mention.is_code or command.subcommands or mention.stands_alone) and not re.match(_PREFERRED, mention.after)
+    ]
+    if any(m.is_ban and all(map(command.has_option, m.options)) for m in mentions) or _bans_a_part(command, text):
+        return _BANNED + _rank(hit)
+    # Any other ban is about options that were not given.
+    mentions = [mention for mention in mentions if not mention.is_ban]
+    signs = _signs_in_mentions(command, mentions, hit)
+    if _only_looks(command):
+        return 1 + _rank(hit) if signs > 2 else 0.0
+    signs += _signs_in_subject(command, hit)
+    return 1 + signs / 10 + 0.1 * is_lesson(hit) + _rank(hit) if signs else 0.0
+
+
+def _signs_in_mentions(command: _Command, mentions: list[_Mention], hit: "Hit") -> int:
+    """How many reasons the best mention gives to think that the entry has something to say about this very command."""
+    is_routine, is_central = command.verb in _ROUTINE, command.action in _gist(hit)
+    # A script of the project's own is named for a reason.
+    is_script = "." in command.program.strip(".")
+
+    def signs(mention: _Mention) -> int:
+        given = set(map(_operand, mention.arguments)).intersection(command.operands)
+        is_exact = any(map(command.has_option, mention.options)) or any(map(_is_name, given))
+        adds_an_option = not all(map(command.has_option, mention.options))
+        warns = bool(re.search(_CAUTION if is_routine else _WARNING, mention.before + mention.after))
+        teaches = is_lesson(hit) and (is_central or is_exact or adds_an_option or not is_routine)
+        reasons = warns + teaches + is_script
+        return reasons and reasons + is_exact + adds_an_option
+
+    return max(map(signs, mentions), default=0) if command.program not in ("cp", "mv") else 0
+
+
+def _signs_in_subject(command: _Command, hit: "Hit") -> int:
+    """Whether it is about what the command does, and how many of the command's files or packages it is about."""
+    row, gist = hit.row, _gist(hit).lower()
+    is_on_packages = command.installs and bool(re.search(_ON_PACKAGES, gist))
+    if not (is_lesson(hit) or re.search(_WARNING, row.text)):
+        return is_on_packages
+    heading = row.title if row.text.startswith(("#", "---")) else " ".join([row.title, *row.headings[-1:]])
+    is_on_topic = bool(command.topic and re.search(rf"(?i)(?<![a-z]){re.escape(command.topic)}s?(?![a-z])", heading))
+    names = [name.lower() for name in command.operands if _is_name(name)]
+    if command.installs:
+        return is_on_packages + min(2, sum(_holds(row.text.lower(), name) for name in names))
+    # A plain word may be anything, unless it is marked as code.
+    return is_on_topic + min(2, sum(_holds(gist, f"`{name}`" if name.isalpha() else name) for name in names))
+
+
+def _gist(hit: "Hit") -> str:
+    """A long entry mentions much in passing, so only its title and its advice say what it is about."""
+    row = hit.row
+    return row.text if len(row.text) <= _SHORT_ENTRY else f"{row.title}\n{row.advice}"
+
+
+def _mentions(name: str, text: str) -> Iterator[_Mention]:
+    for found in re.finditer(rf"(?<![\w.-]){re.escape(name)}(?![\w/-]|\.\w)", text):
+        is_code = text.count("`", 0, found.start()) % 2 == 1
+        rest = text[found.end() : found.end() + 2 * _NEAR]
+        arguments = re.split(r"[`\n|;&#]" if is_code else r"[^ \w-]| (?!-)", rest, maxsplit=1)[0]
+        before = re.split(_SENTENCE_END, text[max(0, found.start() - _NEAR) : found.start()])[-1]
+        after = re.split(_SENTENCE_END, rest[len(arguments) :][:_NEAR])[0]
+        yield _Mention(" ".join(f"{before}.".split())[:-1], arguments.split(), after, is_code)
+
+
+def _bans_a_part(command: _Command, text: str) -> bool:
+    """Its program, whatever that is told to do, or one of its long options."""
+    parts = [command.program, *(option for option in command.options if option.startswith("--"))]
+    return any(mention.stands_alone and mention.is_ban for part in parts for mention in _mentions(part, text))
 
 
 def _is_name(text: str) -> bool:
-    """Whether it is more than a word that any note on software may hold."""
-    found = [word for word in words(text) if len(word) > 1]
-    is_general = (not is_topic(word) or stem(word) in SOFTWARE_WORDS or word in SOFTWARE_WORDS for word in found)
-    return not all(is_general)
+    return any(len(word) > 1 and is_topic(word) and word not in _ROUTINE for word in words(text))
 
 
 def _holds(text: str, name: str) -> bool:

@@ -204,13 +204,13 @@ class _Hook:
     def _recalled(self, cues: Sequence["Cue"]) -> str:
         if not cues:
             return ""
-        from memsearch.agents.recall import ids_of, notes, recall
+        from memsearch.agents.recall import notes, recall
         from memsearch.index.view import open_view
 
         with open_view(self._workspace, timeout=_RECALL_SECONDS) as view:
             hits = recall(view, cues, Loaded(self._host, self._event, view).holds)
         # What was shown before still takes up its place, so that asking again does not bring ever weaker notes.
-        are_new = self._ledger.claim(map(ids_of, hits))
+        are_new = self._ledger.claim(h.ids for h in hits)
         new = [hit for hit, is_new in zip(hits, are_new, strict=True) if is_new]
         return framed(notes(new), unit=self._host.cap_unit) if new else ""
 

@@ -44,35 +44,11 @@ FILLER_WORDS = word_set("""
     using usually various via want wanted wants way ways well went whatever whenever whole within without wrong yet
 """)
 
-# The next four lists hold base forms: compare them by `words.stem`.
+# The next two lists hold base forms: compare them by `words.stem`.
 SMALL_TALK = word_set("""
     afternoon ah alright aus awesome bitte bonjour bye cheers cool danke evening excellent fine goodbye gracias great
     gut ha hallo hello hey hi hmm hola ich il ja je lol merci morning ne nein nice nicht night non nope obrigado oh ok
     okay oops oui pas perfect please si sorry sure thank thx vous welcome wow yeah yep yes
-""")
-
-EVERYDAY_WORDS = word_set("""
-    able actually add agree ahead almost already always another answer anything anyway around ask away back bad begin
-    believe best better between big bit bring call carry case change check come continue correct create day detail
-    difference different done down early easy end enough even every everything exactly example explain far feel few find
-    finish first fix follow forget full get give go good guess happen hard hear help high hold hope hour idea instead
-    issue keep kind know large last late later learn least leave less let like little long look lot love low make many
-    maybe mean mind minute mistake moment month move name need never new next nothing now off old one option out over
-    own part people perhaps person pick place plan point possible pretty probably problem proceed put question quick
-    quite rather read ready real really reason remember rest result right run safe same say second see seem send sense
-    set short show side simple since small soon sort sound start stay step still stop stuff suggest take talk tell thing
-    think though three through time tip today tomorrow tonight try turn two under understand undo until up use wait want
-    way week well whole wish without wonder word work world write wrong year yesterday yet
-""")
-
-# Words that any talk of software may use.
-SOFTWARE_WORDS = word_set("""
-    algorithm api app application argument array block bug build class code column command compile condition config
-    configure convert data debug default delete design directory error exception fail failure feature field file folder
-    format function generate handle implement implementation input install item language library line list load loop
-    memory message method model module number object output package page parameter print process program project
-    refactor remove rename replace request response return revert review row rule save script search server setup size
-    software string system table task test text tool type unit update user value variable version
 """)
 
 # Words that any lesson may use. A small collection cannot show that they are common.
