@@ -11,7 +11,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.agents.events import Event
-from memsearch.agents.recall import ERROR_BAR, Cue, is_lesson, is_topic, text_cue
+from memsearch.agents.recall import ERROR_BAR, Cue, is_common_word, is_lesson, is_topic, text_cue
 from memsearch.paths import is_inside
 from memsearch.text.english import STOP_WORDS, word_set
 from memsearch.text.words import runs, words, words_of_run
@@ -59,7 +59,9 @@ _BAN_BEFORE = (
 )
 _BAN_AFTER = r"(?i)[`\"'*_]* (?:is|are) (?:\w+ )?(?:forbidden|banned|prohibited|blocked|broken|deprecated|not allowed)"
 _PREFERRED = r"(?i)[`\"'*_]*[\s,;(—–*-]+(?:not|never|instead of|rather than)[\s*]+`"
-_ON_PACKAGES = r"\b(?:add\w*|new|no|zero|pin\w*)\W+(?:\w+\W+){0,2}dep(?:endenc\w+|s)\b|\bdependenc\w+\W+(?:\w+\W+){0,3}pin"
+_ON_PACKAGES = (
+    r"\b(?:add\w*|new|no|zero|pin\w*)\W+(?:\w+\W+){0,2}dep(?:endenc\w+|s)\b|\bdependenc\w+\W+(?:\w+\W+){0,3}pin"
+)
 _SENTENCE_END = r"[.!?]\s|\n\s*(?:[-*|\n]\s)"
 _NEAR = 120
 _BANNED = 3.0
@@ -247,8 +249,10 @@ def _signs_in_subject(command: _Command, hit: "Hit") -> int:
     is_on_packages = command.installs and bool(re.search(_ON_PACKAGES, gist))
     if not (is_lesson(hit) or re.search(_WARNING, row.text)):
         return is_on_packages
-    heading = row.title if row.text.startswith(("#", "---")) else " ".join([row.title, *row.headings[-1:]])
+    heading = row.title if row.text.startswith(("#", "---")) else "".join(row.headings[-1:])
     is_on_topic = bool(command.topic and re.search(rf"(?i)(?<![a-z]){re.escape(command.topic)}s?(?![a-z])", heading))
+    if is_on_topic and command.topic == command.program and is_common_word(command.program):
+        is_on_topic = any(mention.is_code for mention in _mentions(command.program, row.text))
     names = [name.lower() for name in command.operands if _is_name(name)]
     if command.installs:
         return is_on_packages + min(2, sum(_holds(row.text.lower(), name) for name in names))

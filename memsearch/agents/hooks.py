@@ -7,6 +7,7 @@ import json
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -32,6 +33,9 @@ _START_SECONDS = 2.0
 _RECALL_SECONDS = 0.5
 # Where every request may be the last before a compaction, progress is saved each time the transcript grows by this.
 _GROWTH_BETWEEN_CHECKPOINTS = 1.25
+# A dream is worth running once a project has so many entries that no model has read.
+_ENTRIES_WORTH_A_DREAM = 20
+_SECONDS_BETWEEN_REMINDERS = 24 * 3600
 
 
 def run(arguments: Sequence[str]) -> None:
@@ -51,10 +55,9 @@ def run(arguments: Sequence[str]) -> None:
 
 def answer(host: Host, name: str, payload: dict[str, Any]) -> str:
     """What the hook prints, which may be nothing. It only ever adds context."""
-    if os.environ.get("MEMSEARCH_HOOKS", "").lower() in ("off", "0", "false", "no"):
-        return ""
-    if host.name != "cursor" and "cursor_version" in payload:
-        # Cursor also runs the hooks that it finds in Claude Code's settings.
+    is_switched_off = os.environ.get("MEMSEARCH_HOOKS", "").lower() in ("off", "0", "false", "no")
+    # Cursor also runs the hooks that it finds in Claude Code's settings.
+    if is_switched_off or name in host.deaf_events or (host.name != "cursor" and "cursor_version" in payload):
         return ""
     if name not in host.events and (moment := CLAUDE.events.get(name)):
         # Claude Code's names serve for every host.
@@ -81,7 +84,8 @@ def _parsed(arguments: Sequence[str]) -> tuple[Host, str]:
 class _Hook:
     def __init__(self, host: Host, event: Event) -> None:
         self._host, self._event = host, event
-        self._workspace = Workspace(folder=event.folder or None)
+        self._workspaces = [Workspace(folder=folder or None) for folder in dict.fromkeys(event.folders)]
+        self._workspace = self._workspaces[0]
         self._ledger = Ledger(self._workspace.folders, event.session, event.agent_id)
 
     def start(self) -> str:
@@ -95,7 +99,9 @@ class _Hook:
         self._ledger.mark("briefed", 1)
         if self._host.hides_compaction:
             self._was_compacted()
-        return self._briefing(lead=self._own_lines(), is_continued=source not in ("startup", "clear", "new"))
+        is_new = source in ("startup", "clear", "new")
+        lead = [self._own_lines(), self._reminder() if is_new or not source else ""]
+        return self._briefing(lead="\n".join(filter(None, lead)), is_continued=not is_new)
 
     def subagent(self) -> str:
         from memsearch.context.parts import AGENT
@@ -105,6 +111,11 @@ class _Hook:
     def prompt(self) -> str:
         from memsearch.agents.recall import prompt_cues
 
+        if self._event.prompt.startswith("/"):
+            from memsearch.agents.launch import unexpanded_command
+
+            if command := unexpanded_command(self._host, self._event.prompt):
+                return command
         cues = prompt_cues(self._event.prompt)
         if not (self._host.hides_compaction and self._was_compacted()):
             return self._recalled(cues)
@@ -157,39 +168,62 @@ class _Hook:
         if re.fullmatch(r"[\w.-]{1,200}", session):
             # The agent has no other way to learn the id under which its checkpoint will be looked for.
             lines.append(f"This session's id, for memsearch's checkpoint: {session}")
-        if count := _open_conflicts(self._workspace):
+        if count := sum(map(_open_conflicts, self._workspaces)):
             conflicts = "1 open conflict" if count == 1 else f"{count} open conflicts"
             lines.append(f"This project's memory has {conflicts} between entries: see `memsearch review`.")
         return "\n".join(lines)
 
+    def _reminder(self) -> str:
+        """At most once a day, over all sessions and projects."""
+        from memsearch.agents.launch import typed_command
+
+        ledger, now = Ledger(self._workspace.folders, "memsearch", "reminders"), int(time.time())
+        if abs(now - ledger.marks.get("dream", 0)) < _SECONDS_BETWEEN_REMINDERS:
+            return ""
+        if (count := max(map(_unread_entries, self._workspaces))) < _ENTRIES_WORTH_A_DREAM:
+            return ""
+        ledger.mark("dream", now)
+        return (
+            f"{count:,} entries of this project's memory have not been checked for repeats and outdated statements."
+            f" Tell the user that {typed_command(self._host, 'dream')} does that."
+        )
+
     def _briefing(self, *, lead: str = "", parts: Sequence["Part"] = (), is_continued: bool = True) -> str:
+        """Several projects share the room equally."""
         from memsearch.context.parts import PARTS
         from memsearch.context.run import CHARACTERS_PER_TOKEN, Context, context
 
-        host, event = self._host, self._event
+        host, event, count = self._host, self._event, len(self._workspaces)
+        budget = max(1, _START_BUDGET // count)
 
         def known(view: "View") -> Callable[["Source", "Row"], bool]:
             loaded, shown = Loaded(host, event, view), self._ledger.shown
             return lambda source, row: row.id in shown or loaded.holds(source, row)
 
-        def measure(found: Context) -> int:
-            """Past the budget whenever the text is past the host's cap, which may count bytes."""
-            share = share_of_cap(found.text, lead, host.cap_unit)
-            return max(len(found.text), int(share * _START_BUDGET * CHARACTERS_PER_TOKEN) + 1)
+        def text_of(found: Context) -> str:
+            return re.sub(r"(?<!\\)@", r"\\@", found.text) if host.expands_paths else found.text
 
-        found = context(
-            self._workspace,
-            budget=_START_BUDGET,
-            session=event.session if event.session and is_continued else None,
-            agent=event.agent or None,
-            timeout=_START_SECONDS,
-            measure=measure,
-            known=known,
-            parts=parts or PARTS,
-            with_ids=True,
-        )
-        self._ledger.claim([each.item.row.id] for each in found.shown if each.is_whole)
-        return framed(found.text if found.shown or not parts else "", lead, host.cap_unit)
+        def measure(found: Context) -> int:
+            """Past the budget whenever the text is past its share of the host's cap, which may count bytes."""
+            share = count * share_of_cap(text_of(found), lead, host.cap_unit)
+            return max(len(found.text), int(share * budget * CHARACTERS_PER_TOKEN) + 1)
+
+        texts = []
+        for workspace in self._workspaces:
+            found = context(
+                workspace,
+                budget=budget,
+                session=event.session if event.session and is_continued else None,
+                agent=event.agent or None,
+                timeout=_START_SECONDS / count,
+                measure=measure,
+                known=known,
+                parts=parts or PARTS,
+                with_ids=True,
+            )
+            self._ledger.claim([each.item.row.id] for each in found.shown if each.is_whole)
+            texts.append(text_of(found) if found.shown or not parts else "")
+        return framed("".join(texts), lead, host.cap_unit)
 
     def _tool_cues(self) -> list["Cue"]:
         from memsearch.agents.actions import command_cues, edit_cues
@@ -204,15 +238,21 @@ class _Hook:
     def _recalled(self, cues: Sequence["Cue"]) -> str:
         if not cues:
             return ""
-        from memsearch.agents.recall import notes, recall
+        from memsearch.agents.recall import MOST_NOTES, Recalled, notes, recall
         from memsearch.index.view import open_view
 
-        with open_view(self._workspace, timeout=_RECALL_SECONDS) as view:
-            hits = recall(view, cues, Loaded(self._host, self._event, view).holds)
+        found: dict[str, Recalled] = {}
+        for workspace in self._workspaces:
+            with open_view(workspace, timeout=_RECALL_SECONDS, for_agent=True) as view:
+                found |= {each.text: each for each in recall(view, cues, Loaded(self._host, self._event, view).holds)}
         # What was shown before still takes up its place, so that asking again does not bring ever weaker notes.
-        are_new = self._ledger.claim(h.ids for h in hits)
-        new = [hit for hit, is_new in zip(hits, are_new, strict=True) if is_new]
-        return framed(notes(new), unit=self._host.cap_unit) if new else ""
+        best = sorted(found.values(), key=lambda each: not each.is_whole)[:MOST_NOTES]
+        shown = self._ledger.shown if best and not best[-1].is_whole else ()
+        best = [each for each in best if each.is_whole or not any(map(shown.__contains__, each.ids))]
+        # An entry that had only a line may yet be shown whole.
+        are_new = self._ledger.claim(each.ids if each.is_whole else [f"line:{each.ids[0]}"] for each in best)
+        new = [each for each, is_new in zip(best, are_new, strict=True) if is_new]
+        return framed(notes(new), unit=self._host.cap_unit)
 
 
 _MOMENTS: dict[Moment, Callable[[_Hook], str]] = {
@@ -228,10 +268,27 @@ _MOMENTS: dict[Moment, Callable[[_Hook], str]] = {
 
 
 def _open_conflicts(workspace: Workspace) -> int:
-    from memsearch import pending
+    from memsearch.state import WAITING
 
     if (project := workspace.current) is None:
         return 0
-    roots = {project.root, project.main_root}
-    conflicts = (item for item in pending.unanswered(workspace.folders) if item.kind == "conflict")
-    return sum(any(member.project in roots for member in item.members) for item in conflicts)
+    roots, conflicts = {project.root, project.main_root}, WAITING.rows(workspace.folders, op="conflict", run=None)
+    return len({each.id for each in conflicts if any(passage.project in roots for passage in each.passages)})
+
+
+def _unread_entries(workspace: Workspace) -> int:
+    """Of those in the project that dream may edit, and may show to a model."""
+    from memsearch.index.view import open_view
+    from memsearch.layouts.visibility import has_opted_out
+    from memsearch.state.passes import READ
+
+    if (project := workspace.current) is None or has_opted_out(project, workspace.config.opt_out):
+        return 0
+    with open_view(workspace, timeout=_RECALL_SECONDS, for_agent=True) as view:
+        rows = view.rows(s for s in view.sources if s.project and s.project.key == project.key and s.editable)
+    live = {row.fingerprint for _, row in rows if row.id == row.entry_id and not (row.retired or row.private)}
+    return len(
+        live.difference(
+            *(each.fingerprints for each in READ.rows(workspace.folders, task="dream", project=project.key))
+        )
+    )

@@ -38,6 +38,10 @@ class Host(NamedTuple):
     """What the user types before a command's name."""
     plain_events: tuple[str, ...] = ()
     """The events at which plain output reaches the model. The others need JSON."""
+    deaf_events: tuple[str, ...] = ()
+    """Events that take no output. They are not installed, and answered with nothing."""
+    expands_paths: bool = False
+    """It replaces `@path` with that file, also in what a hook adds at the start."""
     cap_unit: Literal["utf-16-le", "utf-8"] = "utf-16-le"
     """The encoding in whose units it caps a hook's output."""
     hides_compaction: bool = False
@@ -46,6 +50,8 @@ class Host(NamedTuple):
     """Instruction files that it loads only where it finds none of `instructions`."""
     renamed_instructions: Callable[[], tuple[str, ...]] = tuple
     """The names that the user chose in place of `instructions`."""
+    chains_instructions: bool = False
+    """It takes the first of `instructions` in each folder from the project's root down, up to one limit for all."""
     follows_imports: bool = False
     loads_subfolders: bool = False
     """It loads a subfolder's instructions when it opens a file there."""
@@ -116,7 +122,8 @@ CODEX = Host(
     plain_events=("SessionStart", "UserPromptSubmit"),
     cap_unit="utf-8",
     transcript="codex",
-    instructions=("AGENTS.md", "AGENTS.override.md"),
+    instructions=("AGENTS.override.md", "AGENTS.md"),
+    chains_instructions=True,
     hooks_file="hooks.json",
     hook_form="shell",
     servers_file=lambda: os.path.join(codex_folder(), "config.toml"),
@@ -139,6 +146,7 @@ GEMINI = Host(
     shell_tools=("run_shell_command",),
     edit_tools=("replace", "write_file"),
     hides_compaction=True,
+    expands_paths=True,
     transcript="gemini",
     instructions=("GEMINI.md",),
     renamed_instructions=lambda: gemini_instructions().names,
@@ -161,10 +169,10 @@ CURSOR = Host(
         "sessionStart": "start",
         "beforeSubmitPrompt": "prompt",
         "postToolUse": "tool",
-        "postToolUseFailure": "failure",
         "preCompact": "compaction",
         "sessionEnd": "end",
     },
+    deaf_events=("postToolUseFailure", "PostToolUseFailure"),
     shell_tools=("Shell",),
     edit_tools=("Write",),
     transcript="claude",

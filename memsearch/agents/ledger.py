@@ -4,11 +4,12 @@ Hooks of parallel tool calls run at the same time. So each appends its claim to 
 reads who was first. A line is `CLAIMANT ID...`, or `= NAME NUMBER` for a mark, or `-` when the entries were forgotten.
 """
 
+import math
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memsearch.agents.events import Event
@@ -16,7 +17,7 @@ from memsearch.agents.hosts import Host
 from memsearch.config import Folders, make_private_folder
 from memsearch.errors import MemsearchError
 from memsearch.layouts.stores import Source
-from memsearch.paths import lineage, names_in, read_small_file
+from memsearch.paths import is_inside, lineage, names_in, read_small_file
 
 if TYPE_CHECKING:
     from memsearch.index.rows import Row
@@ -96,56 +97,94 @@ class Ledger:
 
 
 class Loaded:
+    """The entries that the host puts before its model by itself. In doubt, an entry counts as not loaded."""
+
     def __init__(self, host: Host, event: Event, view: "View") -> None:
         self._host, self._event, self._view = host, event, view
+        self._ends: dict[str, float] = {}
 
     def holds(self, source: Source, row: "Row") -> bool:
-        return source.path in self._paths and row.end_line < _first_unloaded_line(source, os.path.getmtime(source.path))
+        if source.path not in self._paths:
+            return False
+        if source.path not in self._ends:
+            self._ends[source.path] = self._first_unloaded_line(source)
+        return row.end_line < self._ends[source.path]
+
+    @cached_property
+    def _folders(self) -> list[str]:
+        """Those whose instructions it reads, the nearest first."""
+        workspace = self._view.workspace
+        folders = lineage(workspace.folder)
+        if self._host.chains_instructions:
+            root = workspace.current.root if workspace.current else workspace.folder
+            return [folder for folder in folders if is_inside(folder, root)]
+        if self._host.loads_subfolders:
+            folders += (folder for file in self._event.files for folder in lineage(os.path.dirname(file)))
+        return folders
+
+    @cached_property
+    def _instructions(self) -> list[str]:
+        """In the order in which it reads them."""
+        host, folders = self._host, self._folders[::-1]
+        names = host.renamed_instructions() or host.instructions
+        if host.chains_instructions:
+            return [path for folder in (host.folder(), *folders) for path in _existing([folder], names)[:1]]
+        # Its own folder may be one of those above, but the files there say nothing about the project's.
+        own = _existing([host.folder()], names)
+        found = [path for path in _existing(folders, names) if path not in own]
+        return own + (found or _existing(folders, host.fallback_instructions))
 
     @cached_property
     def _paths(self) -> set[str]:
-        host, event, view = self._host, self._event, self._view
-        folders = lineage(view.workspace.folder)
-        if host.loads_subfolders:
-            folders += (folder for file in event.files for folder in lineage(os.path.dirname(file)))
-        names = host.renamed_instructions() or host.instructions
-        # Its own folder may be one of those above, but the files there say nothing about the project's.
-        own = _existing([host.folder()], names)
-        found = _existing(folders, names) - own or _existing(folders, host.fallback_instructions)
-        agent = event.agent if event.agent and _has_memory(event.agent, [*folders, host.folder()]) else None
-        sources = [
-            s for s in view.sources if s.path in own or s.path in found or _is_loaded_store(host, s, agent, folders[0])
-        ]
+        host, agent, view = self._host, self._event.agent, self._view
+        remembering = agent if agent and _has_memory(agent, [*self._folders, host.folder()]) else None
+        sources = [s for s in view.sources if s.path in self._instructions or self._is_loaded_store(s, remembering)]
         importers = [source for source in sources if host.follows_imports and source.store.layout.kind == "rule"]
-        return {source.path for source in sources} | view.imported_paths(importers)
+        return {source.path for source in sources} | (view.imported_paths(importers) if importers else set())
+
+    def _is_loaded_store(self, source: Source, agent: str | None) -> bool:
+        layout, store = source.store.layout, source.store
+        is_its_own = store.agent == agent if store.agent else layout.loaded_by == self._host.name
+        if source.importer or not is_its_own or (store.kept_for and store.kept_for != self._folders[0]):
+            return False
+        if layout.kind != "rule":
+            return source.relative == (layout.summary or "MEMORY.md")
+        is_for_here = store.in_home or any(
+            store.folder == os.path.join(f, *layout.folder.split("/")) for f in self._folders
+        )
+        return is_for_here and _always_applies(source)
+
+    def _first_unloaded_line(self, source: Source) -> float:
+        from memsearch.formats.catalog import load_limit
+
+        is_chained = self._host.chains_instructions and source.path in self._instructions
+        # The limit on an instruction file is that of the host which chains them.
+        limit = load_limit(source) if is_chained or source.store.layout.kind != "rule" else None
+        if limit and is_chained:
+            earlier = self._instructions[: self._instructions.index(source.path)]
+            limit = limit._replace(size=limit.size - sum(map(os.path.getsize, earlier)))
+        lines = read_small_file(source.path).split("\n") if limit else []
+        # Leaving out comments takes the parser, so that is done only for a file that may be too long.
+        if limit and limit._replace(skips_comments=False).unloaded(lines):
+            return min(limit.unloaded(lines), default=math.inf)
+        return math.inf
 
 
-def _existing(folders: Iterable[str], names: Iterable[str]) -> set[str]:
+def _existing(folders: Iterable[str], names: Iterable[str]) -> list[str]:
     paths = (os.path.join(folder, name) for folder in folders for name in names)
-    return {os.path.realpath(path) for path in paths if os.path.exists(path)}
+    return [os.path.realpath(path) for path in paths if os.path.exists(path)]
 
 
-def _is_loaded_store(host: Host, source: Source, agent: str | None, folder: str) -> bool:
-    layout, store = source.store.layout, source.store
-    is_its_own = store.agent == agent if store.agent else layout.loaded_by == host.name
-    if source.importer or not is_its_own or (store.kept_for and store.kept_for != folder):
-        return False
-    return layout.kind == "rule" or source.relative == (layout.summary or "MEMORY.md")
+def _always_applies(rule: Source) -> bool:
+    """Claude Code loads a rule unless its header names `paths`. Cursor loads one only if its header says so."""
+    text = read_small_file(rule.path)
+    header = text[3:].partition("\n---")[0] if text.startswith("---") else ""
+    if rule.store.layout.loaded_by == "cursor":
+        return bool(re.search(r"(?mi)^alwaysApply: *true\b", header))
+    return not re.search(r"(?m)^paths *:", header)
 
 
 def _has_memory(agent: str, folders: Iterable[str]) -> bool:
     """Claude Code loads a subagent's MEMORY.md if the subagent's definition asks for that."""
     paths = (os.path.join(folder, inner, "agents", f"{agent}.md") for folder in folders for inner in ("", ".claude"))
     return any(re.search("(?m)^memory:", read_small_file(path)) for path in paths)
-
-
-@cache
-def _first_unloaded_line(source: Source, modified: float) -> float:
-    from memsearch.formats.catalog import load_limit
-
-    limit = load_limit(source)
-    lines = read_small_file(source.path).split("\n") if limit else []
-    # Leaving out comments takes the parser, so that is done only for a file that may be too long.
-    if limit and limit._replace(skips_comments=False).unloaded(lines):
-        return min(limit.unloaded(lines), default=float("inf"))
-    return float("inf")

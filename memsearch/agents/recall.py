@@ -5,7 +5,8 @@ strongly a hit bears on it. An entry is shown whole if its strength reaches 1. F
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from memsearch.index.rows import Row
     from memsearch.index.view import View
     from memsearch.layouts.stores import Source
-    from memsearch.projects.identity import Project
     from memsearch.search.engine import Hit
 
 MOST_NOTES = 3
@@ -27,7 +27,7 @@ _LONGEST_ADVICE = 2500
 _LINE_LENGTH = 76
 # Beside the strongest entry, another needs this share of its strength to be shown whole.
 _RUNNER_UP = 0.6
-_STEP = r" {0,3}(\d+)[.)]\s"
+_MOST_COUNTERPARTS = 2
 _MOST_STEPS = 20
 
 # For text. About one in ten model-labelled prompts that are about the project and have no lesson pass this bar.
@@ -54,14 +54,11 @@ class Cue(NamedTuple):
 
 
 class Recalled(NamedTuple):
-    hit: "Hit"
-    strength: float
-    is_clear: bool
-    """Whether it is shown whole, or only as a line."""
-
-    @property
-    def ids(self) -> list[str]:
-        return [row.id for _, row in _copies(self.hit)]
+    ids: list[str]
+    """Of the entry and its copies."""
+    text: str
+    is_whole: bool
+    """Otherwise it is one line."""
 
 
 def prompt_cues(prompt: str) -> list[Cue]:
@@ -88,11 +85,9 @@ def _text_strength(length: int, is_terse: bool, bar: float, hit: "Hit", entries:
 
     The score is counted in words that only one entry holds. A long cue and a long entry both share more by chance.
     """
-    from memsearch.search.related import related_stems
-
     shared = [match.word for match in hit.evidence.matches if match.worth >= 0.9 and is_topic(match.word)]
     # Some entry shares one everyday word with any "show me" or "what's next?".
-    if not shared or (is_terse and len(shared) == 1 and related_stems(stem(shared[0])) is not None):
+    if not shared or (is_terse and len(shared) == 1 and is_common_word(shared[0])):
         return 0.0
     rarest = math.log(1 + (entries - 0.5) / 1.5)
     by_chance = math.sqrt(length) * (max(len(hit.row.text), _SHORT_LENGTH) / _USUAL_LENGTH) ** _LENGTH_POWER
@@ -106,6 +101,12 @@ def is_topic(word: str) -> bool:
     return not word.isdecimal() and not any(form in listed for form in (word, stem(word)) for listed in common)
 
 
+def is_common_word(word: str) -> bool:
+    from memsearch.search.related import related_stems
+
+    return related_stems(stem(word)) is not None
+
+
 def is_lesson(hit: "Hit") -> bool:
     """Whether the entry says what to do, and does not only describe."""
     return bool(hit.row.advice) or hit.source.kind_of(hit.row.kind) == "lesson"
@@ -115,33 +116,39 @@ def recall(view: "View", cues: Sequence[Cue], is_loaded: Callable[["Source", "Ro
     """The clear matches, and then the plausible ones. `is_loaded` tells the entries that the host has loaded itself."""
     from memsearch.search.query import hits_among
 
-    project = view.workspace.current
-    sources = [s for s in view.sources if not s.archived and s.is_injectable(project)]
+    sources = [s for s in view.sources if not s.archived and s.is_injectable(view.workspace.current)]
     entries = sum(view.files[source.path].entries for source in sources)
-    found: list[Recalled] = []
+
+    def is_news(hit: "Hit") -> bool:
+        # The host has read the file, but not what is known against it.
+        is_disputed = hit.tie.conflicts or hit.tie.row.text != hit.row.text
+        return bool(is_disputed) or not any(is_loaded(*copy) for copy in _copies(hit))
+
+    found: list[tuple[bool, float, Hit]] = []
     for cue in cues:
-        hits = (hit for hit in hits_among(view, sources, cue.text, cue.candidates) if _may_be_shown(hit, project))
-        rated = sorted(((cue.strength(hit, entries), hit) for hit in hits), key=lambda pair: -pair[0])
-        best = 0.0
-        for strength, hit in rated:
-            if strength < cue.plausible:
-                break
-            if not any(is_loaded(*copy) for copy in _copies(hit)):
-                best = best or strength
-                if strength >= _RUNNER_UP * cue.plausible * best:
-                    found.append(Recalled(hit, strength, strength >= max(1, _RUNNER_UP * best)))
-    chosen: dict[int, Recalled] = {}
-    for each in sorted(found, key=lambda each: (not each.is_clear, -each.strength)):
-        chosen.setdefault(each.hit.row.number, each)
-    return list(chosen.values())[:MOST_NOTES]
+        hits = (h for h in hits_among(view, sources, cue.text, cue.candidates) if _may_be_shown(view, h.source, h.row))
+        rated = ((cue.strength(hit, entries), hit) for hit in hits)
+        news = [(strength, hit) for strength, hit in rated if strength >= cue.plausible and is_news(hit)]
+        bar = _RUNNER_UP * max((strength for strength, _ in news), default=0)
+        found += ((each >= max(1, bar), each, hit) for each, hit in news if each >= bar * cue.plausible)
+    strongest: dict[int, tuple[bool, Hit]] = {}
+    for is_clear, _, hit in sorted(found, key=lambda each: each[:2], reverse=True):
+        strongest.setdefault(hit.row.number, (is_clear, hit))
+    chosen: list[Recalled] = []
+    told: set[str] = set()
+    # Entries with counterparts go first, so that no counterpart is told twice.
+    for is_clear, hit in sorted(list(strongest.values())[:MOST_NOTES], key=lambda each: not each[1].tie.counterparts):
+        if hit.row.id not in told:
+            chosen.append(_whole(view, hit) if is_clear or hit.tie.outdated or hit.tie.conflicts else _line(hit))
+            told.update(chosen[-1].ids, (row.id for _, row in hit.tie.counterparts))
+    return chosen
 
 
-def _may_be_shown(hit: "Hit", project: "Project | None") -> bool:
-    row = hit.row
-    if row.retired or row.private or hit.source.shelved or not hit.source.is_injectable(project, row.line):
+def _may_be_shown(view: "View", source: "Source", row: "Row") -> bool:
+    if row.retired or row.private or source.shelved or not source.is_injectable(view.workspace.current, row.line):
         return False
     # A checkpoint quotes earlier prompts, so it would match their like without teaching anything.
-    return hit.source.kind_of(row.kind) != "checkpoint"
+    return source.kind_of(row.kind) != "checkpoint"
 
 
 def _copies(hit: "Hit") -> list[tuple["Source", "Row"]]:
@@ -150,16 +157,78 @@ def _copies(hit: "Hit") -> list[tuple["Source", "Row"]]:
 
 
 def notes(recalled: Sequence[Recalled]) -> str:
+    lines = [each.text for each in recalled if not each.is_whole]
+    heading = ["Perhaps related (`memsearch show ID`):"] if lines else []
+    return "\n".join([*(each.text for each in recalled if each.is_whole), *heading, *lines])
+
+
+def _line(hit: "Hit") -> Recalled:
     from memsearch.search.snippets import passage, shortened
 
-    lines: list[str] = []
-    for hit in (each.hit for each in recalled if each.is_clear):
-        row = hit.row
-        label = ", ".join(filter(None, (hit.source.kind_of(row.kind), row.date, f"id {row.id}")))
-        length = max(_PASSAGE_LENGTH, min(len(row.advice), _LONGEST_ADVICE))
-        lines += (f"- {hit.source.path}:{row.line} ({label})", f"  {passage(hit, length)}")
-        lines += [f"  (may be stale: {hit.stale})"] if hit.stale else []
-    if plausible := [each.hit for each in recalled if not each.is_clear]:
-        lines.append("Perhaps related (`memsearch show ID`):")
-        lines += (f"- {shortened(passage(hit, _LINE_LENGTH), _LINE_LENGTH)} (id {hit.row.id})" for hit in plausible)
-    return "\n".join(lines)
+    text = f"- {shortened(passage(hit, _LINE_LENGTH), _LINE_LENGTH)} (id {hit.row.id})"
+    return Recalled([row.id for _, row in _copies(hit)], text, is_whole=False)
+
+
+def _whole(view: "View", hit: "Hit") -> Recalled:
+    """What replaces the entry comes before it, and what disagrees with it after."""
+    from memsearch.search.snippets import passage
+    from memsearch.search.ties import Ties
+
+    ties = Ties(view)
+
+    def lines(shown: "Hit", steps: Sequence["Hit"], remark: str = "") -> Iterator[str]:
+        source, row = shown.source, shown.row
+        label = ", ".join(filter(None, (source.kind_of(row.kind), row.date, f"id {row.id}", remark)))
+        yield f"- {source.path}:{steps[0].row.line} ({label})"
+        for place, step in enumerate(steps):
+            # The first line has said what they all stand under.
+            bare = step._replace(row=step.row._replace(heading_lines="")) if place else step
+            yield f"  {passage(bare, max(_PASSAGE_LENGTH, min(len(step.row.advice), _LONGEST_ADVICE)))}"
+            if step.stale:
+                yield f"  (may be stale: {step.stale})"
+
+    def beside(source: "Source", row: "Row") -> "Hit":
+        return hit._replace(source=source, row=row, tie=ties.of(source, row))
+
+    def counterparts(located: Iterator[tuple["Source", "Row"]], remark: str) -> list[str]:
+        others = [beside(*each) for each in dict.fromkeys(located) if _may_be_shown(view, *each)]
+        return [line for other in others[:_MOST_COUNTERPARTS] for line in lines(other, [other], remark)]
+
+    steps = [beside(hit.source, row) for row in _procedure(view, hit.source, hit.row)] or [hit]
+    text = [
+        *counterparts((each for step in steps for each in step.tie.replacements), "replaces a passage of the next"),
+        *lines(hit, steps),
+        *counterparts((each for step in steps for each in step.tie.conflicts), "disagrees with the one above"),
+    ]
+    return Recalled([*(row.id for _, row in _copies(hit)), *(step.row.id for step in steps)], "\n".join(text), True)
+
+
+def _procedure(view: "View", source: "Source", row: "Row") -> list["Row"]:
+    """The numbered steps that this row is one of, or leads in to, after their lead-in. Empty if there are none."""
+    from memsearch.index.rows import place_of, row_number, rows_numbered
+
+    def number_of(step: "Row") -> int | None:
+        found = re.match(r" {0,3}(\d{1,3})[.)]\s", step.text)
+        return int(found[1]) if found else None
+
+    def leads_in(above: "Row") -> bool:
+        return above.text.rstrip("* \n").endswith((":", "：")) or above.text.startswith(("- ", "* "))
+
+    if number_of(row) is None and not leads_in(row):
+        return []
+    place = place_of(row.number)
+    near = range(*(row_number(row.file_id, max(0, place + step), 0) for step in (-_MOST_STEPS, _MOST_STEPS)))
+    runs: list[list[Row]] = []
+    for _, each in view.located(lambda connection: sorted(rows_numbered(connection, near))):
+        above = runs[-1][-1] if runs and each.line - runs[-1][-1].end_line <= 2 else None
+        number, number_above = number_of(each), number_of(above) if above else None
+        follows = above and number is not None and (leads_in(above) if number_above is None else number >= number_above)
+        if follows:
+            runs[-1].append(each)
+        else:
+            runs.append([each])
+    run = next((run for run in runs if any(each.number == row.number for each in run)), [row])
+    # With no lead-in, a long numbered list is more often one of separate rules.
+    longest = _LONGEST_ADVICE if number_of(run[0]) is None else _PASSAGE_LENGTH
+    is_short = sum(len(each.text) for each in run) <= longest
+    return [each for each in run if _may_be_shown(view, source, each)] if is_short and len(run) > 1 else []

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from memsearch.context.parts import (
     AGENT,
-    GLOBAL_CANDIDATES,
     HANDOFF,
     LOG,
     PARTS,
@@ -33,6 +32,7 @@ from memsearch.index.rows import (
 from memsearch.index.view import View
 from memsearch.layouts.stores import MAIN, Source, standing
 from memsearch.projects.identity import Project
+from memsearch.search.ties import Tie, Ties
 from memsearch.text.markup import plain
 
 _MOST_RELEVANT = 40
@@ -62,6 +62,10 @@ class BriefingEntry(NamedTuple):
     has_private_lead: bool = False
     is_detail: bool = False
     """It is in a fact file that was cut into sections, and not the first of them."""
+    followers: tuple["BriefingEntry", ...] = ()
+    """The entries that it replaces or disagrees with. They are shown right after it, and nowhere else."""
+    relation: str = ""
+    """For a follower: `OUTDATED` or `DISPUTED`."""
 
     @property
     def stand_in(self) -> "BriefingEntry | None":
@@ -69,6 +73,7 @@ class BriefingEntry(NamedTuple):
         return None if self.is_detail else self.pointer
 
 
+OUTDATED, DISPUTED = "Outdated by the above", "Disagrees with the above"
 Parts = dict[Part, list[BriefingEntry]]
 
 
@@ -106,6 +111,8 @@ def gather(view: View, audience: Audience, room: int) -> Briefing:
 
     most = max(_FEWEST_ROWS_READ, room // _CHARACTERS_PER_ROW_READ)
     recent, durable = sample(view, list(passing), most), sample(view, lasting, most, relevant)
+    tied = _Tied(view)
+    recent, durable = (each._replace(rows=_whole(tied.with_notes(each.rows))) for each in (recent, durable))
     parts: Parts = {part: [] for part in PARTS}
     for item in _public(_items(recent.rows)):
         if item.row.kind == "fact" or not item.row.text.startswith("---"):
@@ -118,11 +125,11 @@ def gather(view: View, audience: Audience, room: int) -> Briefing:
         parts |= _lessons_that_bear(parts, audience.project, memory, relevant)
     wanted = {part: items for part, items in parts.items() if part in audience.parts}
     if audience.knows:
-        wanted = _without_known(wanted, [pair for pair in durable.rows if audience.knows(*pair)])
+        wanted = _without_known(wanted, [pair for pair in durable.rows if audience.knows(*pair)], tied)
+    wanted = _with_counterparts(_without_repeats(wanted, tied), tied, audience.project)
     if len(audience.parts) < len(PARTS):
-        return Briefing(_without_repeats(wanted), relevant, [], 0)
-    others = sorted(set(filter(None, private.values())))
-    return Briefing(_without_repeats(wanted), relevant, others, recent.unread + durable.unread)
+        return Briefing(wanted, relevant, [], 0)
+    return Briefing(wanted, relevant, sorted(set(filter(None, private.values()))), recent.unread + durable.unread)
 
 
 def _lessons_that_bear(parts: Parts, project: Project, memory: Iterable[str], relevant: list[str]) -> Parts:
@@ -130,23 +137,93 @@ def _lessons_that_bear(parts: Parts, project: Project, memory: Iterable[str], re
 
     stacks = stacks_of(project.root, memory)
 
-    def bears(row: Row, part: Part) -> bool:
-        return row.pinned or row.id in relevant or bears_on(stacks, row.text, is_candidate=part is GLOBAL_CANDIDATES)
+    def bears(row: Row) -> bool:
+        return row.pinned or row.id in relevant or bears_on(stacks, row.text)
 
-    return {part: [item for item in parts[part] if bears(item.row, part)] for part in SHARED_LESSONS}
+    return {part: [item for item in parts[part] if bears(item.row)] for part in SHARED_LESSONS}
 
 
-def _without_known(parts: Parts, known: list[tuple[Source, Row]]) -> Parts:
+class _Tied:
+    """The entries that are outdated or in conflict, among those that were read."""
+
+    def __init__(self, view: View) -> None:
+        self._ties = Ties(view)
+        self._found: dict[tuple[int, str], list[Tie]] = {}
+        self.news: set[tuple[int, str]] = set()
+        """Those of which their files do not say so."""
+
+    def with_notes(self, rows: Iterable[tuple[Source, Row]]) -> list[tuple[Source, Row]]:
+        return [(source, self._noted(source, row) if self._ties.may_be_tied(row) else row) for source, row in rows]
+
+    def of(self, item: BriefingEntry) -> list[Tie]:
+        """One for each such part of the entry."""
+        return self._found.get(_identity(item.row), [])
+
+    def _noted(self, source: Source, row: Row) -> Row:
+        tie = self._ties.of(source, row)
+        if not (tie.outdated or tie.conflicts):
+            return row
+        self._found.setdefault(_identity(row), []).append(tie)
+        if tie.conflicts or tie.row.text != row.text:
+            self.news.add(_identity(row))
+        # Such a line of an index cannot speak for its file.
+        return tie.row._replace(link=None)
+
+
+def _identity(row: Row) -> tuple[int, str]:
+    return row.file_id, row.entry_id
+
+
+def _with_counterparts(parts: Parts, tied: _Tied, project: Project | None) -> Parts:
+    """Each outdated entry becomes a follower of its replacement, and each side of a conflict of the first side."""
+    items = {_identity(item.row): item for each in parts.values() for item in each}
+    leaders: dict[tuple[int, str], BriefingEntry] = {}
+    groups: dict[tuple[int, str], list[BriefingEntry]] = {}
+
+    def counterparts(located: Iterable[tuple[Source, Row]]) -> Iterator[BriefingEntry]:
+        for source, row in located:
+            if not (row.private or row.retired or source.shelved) and source.is_injectable(project, row.line):
+                yield items.get(_identity(row)) or BriefingEntry(*tied.with_notes([(source, row)])[0], row.headings)
+
+    def place(item: BriefingEntry, beside: BriefingEntry | None, above: frozenset[tuple[int, str]]) -> None:
+        key = _identity(item.row)
+        if key in leaders or key in above:
+            return
+        replacements = list(counterparts(each for tie in tied.of(item) for each in tie.replacements))
+        for replacement in replacements:
+            place(replacement, beside, above | {key})
+            beside = beside or leaders.get(_identity(replacement.row))
+        if key not in leaders:
+            leaders[key] = beside or item
+            relation = OUTDATED if replacements else DISPUTED
+            groups.setdefault(_identity(leaders[key].row), []).append(item._replace(relation=relation))
+        for side in counterparts(each for tie in tied.of(item) for each in tie.conflicts):
+            place(side, leaders[key], above)
+
+    for item in filter(tied.of, items.values()):
+        place(item, None, frozenset())
+
+    def regrouped(item: BriefingEntry) -> Iterator[BriefingEntry]:
+        """A group stands where its leader did, or else where the first of its followers did."""
+        leader = leaders.get(_identity(item.row))
+        if leader is None:
+            yield item
+        elif (leader is item or _identity(leader.row) not in items) and _identity(leader.row) in groups:
+            yield leader._replace(followers=tuple(groups.pop(_identity(leader.row))[1:]))
+
+    return {part: kept for part in parts if (kept := [each for item in parts[part] for each in regrouped(item)])}
+
+
+def _without_known(parts: Parts, known: list[tuple[Source, Row]], tied: _Tied) -> Parts:
     """Copies of a known entry go too. So does a fact whose index line is known, since the agent can look it up."""
     numbers = {row.number for _, row in known}
     said = {_key(item) for item in _items(known)}
 
     def is_known(item: BriefingEntry) -> bool:
-        return (
-            _key(item) in said
-            or item.row.number in numbers
-            or bool(item.pointer and item.pointer.row.number in numbers)
-        )
+        if _identity(item.row) in tied.news:
+            return False
+        is_listed = item.pointer and item.pointer.row.number in numbers and not tied.of(item)
+        return _key(item) in said or item.row.number in numbers or bool(is_listed)
 
     return {part: [item for item in items if not is_known(item)] for part, items in parts.items()}
 
@@ -246,17 +323,17 @@ def _is_worth_telling(row: Row) -> bool:
     return not (text.startswith("---") or _CONTENTS_LINE.match(text) or ("@" in text and _ONLY_IMPORTS.fullmatch(text)))
 
 
-def _without_repeats(parts: Parts) -> Parts:
+def _without_repeats(parts: Parts, tied: _Tied) -> Parts:
     """Of entries that say the same, or that a pass made one from another, the first in reading order stays.
 
-    A session's files are kept whole, since two tasks may well both say "done".
+    A session's files are kept whole, since two tasks may well both say "done". Of copies, one with a note stays.
     """
-    said: set[str] = set()
+    said = {_key(item) for items in parts.values() for item in items if tied.of(item)}
 
     def fresh(part: Part) -> Iterator[BriefingEntry]:
         for item in parts[part]:
             keys = [_key(item), *item.row.stands_for]
-            if part in SESSION_PARTS or said.isdisjoint(keys):
+            if part in SESSION_PARTS or tied.of(item) or said.isdisjoint(keys):
                 said.update(keys)
                 yield item
 
@@ -271,7 +348,7 @@ def _key(item: BriefingEntry) -> str:
 
 
 class Sample(NamedTuple):
-    """`rows` are whole entries in reading order. `unread` is an estimate: repeats among those are not known."""
+    """`rows` are in reading order, with all the parts of a long entry. `unread` is an estimate."""
 
     rows: list[tuple[Source, Row]]
     unread: int = 0
@@ -280,7 +357,7 @@ class Sample(NamedTuple):
 def sample(view: View, sources: Sequence[Source], most: int, ids: Iterable[str] = ()) -> Sample:
     """Everything, or past `most` rows: both ends of the likeliest files, what is pinned or seen often, and `ids`."""
     if sum(view.files[source.path].entries for source in sources) <= most:
-        return Sample(_whole(view.rows(sources)))
+        return Sample(view.rows(sources))
     return view.attempt(lambda: _sampled(view, sources, int(most * _SAMPLED_SHARE), ids))
 
 
@@ -301,11 +378,11 @@ def _sampled(view: View, sources: Sequence[Source], most: int, ids: Iterable[str
     facts = {by_id[row.file_id].path for row in rows if row.kind == "fact" and row.file_id in by_id}
     rows += (line for path in facts for line in rows_linking_to(connection, path_key(path)))
 
-    read = {row.number: row for row in rows}
+    read = {row.number: row for row in rows if row.number not in view.hidden}
     chosen = [(by_id[number >> FILE_SHIFT], read[number]) for number in in_order(read)]
     index_lines = numbers_of_index_lines(connection)
     unread_lines = sum(number >> FILE_SHIFT in by_id and number not in read for number in index_lines)
-    return Sample(_whole(chosen), sum(sizes.values()) - len(chosen) - unread_lines)
+    return Sample(chosen, sum(sizes.values()) - len(chosen) - unread_lines)
 
 
 def _allowances(files: Mapping[int, Source], sizes: Mapping[int, int], most: int) -> Iterator[tuple[int, int]]:

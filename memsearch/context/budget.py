@@ -62,9 +62,9 @@ class Ranking:
                 tier = self._past if part.is_state and _is_past(item) else tier
                 tier.setdefault(part, []).append(item)
         choices = [(part, item) for part, items in lasting.items() for item in items]
-        by_id = {item.row.id: (part, item) for part, item in choices} if briefing.relevant else {}
+        by_id = {each.row.id: (part, item) for part, item in choices for each in (item, *item.followers)}
         self._relevant = list(filter(None, map(by_id.get, briefing.relevant)))
-        self._pinned = [(part, item) for part, item in choices if _is_pinned(item)]
+        self._pinned = [(part, item) for part, item in choices if any(map(_is_pinned, (item, *item.followers)))]
 
     def fill(self, page: Page) -> None:
         opening = [(SESSION_CHECKPOINT, item) for item in self._session.get(SESSION_CHECKPOINT, [])[:1]]

@@ -7,12 +7,13 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from memsearch.config import home_folder
-from memsearch.context.briefing import BriefingEntry
+from memsearch.context.briefing import DISPUTED, BriefingEntry
 from memsearch.context.parts import Part
 from memsearch.index.rows import Row
 from memsearch.projects.identity import Project
-from memsearch.search.snippets import shortened
+from memsearch.search.snippets import shortened, with_notes
 from memsearch.text.markup import FENCE, plain
+from memsearch.text.outdated import without_notes
 
 _COMMENT = re.compile(r"(`[^`\n]+`)|[ ]?<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _HEADING = re.compile(r" {0,3}#{1,6}\s(.*)")
@@ -65,22 +66,40 @@ class Page:
 
         With `brief`, a fact is shown by one line, and another entry by its opening, of about so many characters.
         """
+        first = self._form(part, item, brief)
+        followers = [self._following(first, self._form(part, each, brief), each) for each in item.followers]
+        if self._take([item, *item.followers], [first, *followers], limit):
+            return True
+        # What it replaces can be left out, but not the other side of a conflict.
+        stands_alone = followers and item not in self and all(each.relation != DISPUTED for each in item.followers)
+        return bool(stands_alone) and self._take([item], [first], limit)
+
+    def _take(self, items: list[BriefingEntry], forms: list[Shown], limit: int | None) -> bool:
+        unpaid = {forms[0].labels[:depth] for depth in _DEPTHS} - self._paid
+        replaced = sum(len(self._shown[item.row.number].text) for item in items if item in self)
+        cost = sum(len(form.text) for form in forms) - replaced + sum(len(path[-1]) for path in unpaid)
+        if self.used + cost > (self.room if limit is None else min(limit, self.room)):
+            return False
+        self.used += cost
+        self._paid |= unpaid
+        self._shown |= {item.row.number: form for item, form in zip(items, forms, strict=True)}
+        return True
+
+    def _form(self, part: Part, item: BriefingEntry, brief: int | None) -> Shown:
         labels, text = self._rendered(part, item)
         shown, is_whole = item, True
         if brief and item.row.kind == "fact" and len(line := fact_line(item, brief)) < len(text):
             shown, is_whole, text = item.stand_in or item, False, line
         elif brief and item.row.kind != "fact" and len(text) > brief:
             is_whole, text = False, _opening(item.row, text, brief)
-        text = self._with_remarks(item.row, text)
-        unpaid = {labels[:depth] for depth in _DEPTHS} - self._paid
-        replaced = self._shown[item.row.number].text if item in self else ""
-        cost = len(text) - len(replaced) + sum(len(path[-1]) for path in unpaid)
-        if self.used + cost > (self.room if limit is None else min(limit, self.room)):
-            return False
-        self.used += cost
-        self._paid |= unpaid
-        self._shown[item.row.number] = Shown(shown, labels, text, is_whole)
-        return True
+        return Shown(shown, labels, self._with_remarks(item.row, text), is_whole)
+
+    def _following(self, first: Shown, form: Shown, item: BriefingEntry) -> Shown:
+        """As a quotation below the first, which says where it is from."""
+        _, _, place, lead = form.labels
+        where = " > ".join(filter(None, (self._short(item.source.path), place.lstrip("# ").strip())))
+        lines = f"{item.relation}, in {where}:\n{lead}{form.text}".removesuffix("\n").split("\n")
+        return form._replace(labels=first.labels, text="".join(f"> {line}\n" for line in lines))
 
     def entries(self, order: dict[int, int]) -> list[Shown]:
         """In reading order, but with each label's entries together, and those with no heading before any heading."""
@@ -156,7 +175,7 @@ def fact_line(item: BriefingEntry, width: int) -> str:
         summary = " ".join((dict(row.fields).get("description") or _as_fact(row)[2:]).split())
         name = os.path.basename(item.source.path)
         line = f"- {summary} ({name})"
-    return f"{line if len(line) <= width else shortened(plain(line), width)}\n"
+    return f"{with_notes(line if len(line) <= width else shortened(plain(without_notes(line)), width), row)}\n"
 
 
 def _opening(row: Row, text: str, width: int) -> str:
@@ -165,7 +184,7 @@ def _opening(row: Row, text: str, width: int) -> str:
     fence = lines[min(row.code_lines)] if row.code_lines else None
     before, _, after = text.partition(fence) if fence else (text, "", "")
     prose = before or _compact(map(_Line, after.split("\n")))
-    return f"{shortened(prose.rstrip(), width)}\n(The rest: memsearch show {row.id})\n"
+    return f"{with_notes(shortened(without_notes(prose).rstrip(), width), row)}\n(The rest: memsearch show {row.id})\n"
 
 
 def _as_fact(row: Row) -> str:

@@ -25,6 +25,7 @@ DEFAULT_BUDGET = 2000
 CHARACTERS_PER_TOKEN = 4
 _MOST_AGENTS = 8
 _FEW_ENTRIES = 10
+_HOW_TO_ASK = 'memsearch query "QUESTION" --or "KEYWORDS that the note would use"'
 
 
 class Context(NamedTuple):
@@ -66,7 +67,7 @@ def context(
     workspace, resumed, notes = _resumed(workspace, session)
     # A session that was begun in an unregistered checkout, or in none, is not among the project's stores.
     everything = bool(resumed and resumed.project and resumed.project.unplaced)
-    with open_view(workspace, everything=everything, timeout=timeout) as view:
+    with open_view(workspace, everything=everything, for_agent=True, timeout=timeout) as view:
         folder, knows = resumed.folder if resumed else None, known(view) if known else None
         audience = Audience(workspace.current, agent, folder, (task or "").strip(), knows, parts)
         briefing = gather(view, audience, room)
@@ -84,7 +85,8 @@ def context(
 def _composed(
     briefing: Briefing, ranking: Ranking, audience: Audience, room: int, new_page: Callable[[int], Page]
 ) -> tuple[str, list[Shown], int]:
-    order = {item.row.number: place for place, item in enumerate(chain.from_iterable(briefing.parts.values()))}
+    items = (each for item in chain.from_iterable(briefing.parts.values()) for each in (item, *item.followers))
+    order = {item.row.number: place for place, item in enumerate(items)}
     total = len(order) + briefing.unread
     work = [item for part in (SESSION_CHECKPOINT, TASKS) for item in briefing.parts.get(part, ())]
     title = f"# Memory of {' '.join(audience.project.name.split())}\n" if audience.project else "# Global memory\n"
@@ -125,10 +127,10 @@ def _resumed(workspace: Workspace, session: str | None) -> tuple[Workspace, Stor
 
 def _closing(omitted: int, is_estimate: bool, hints: list[str], room: int) -> str:
     count = f"{'About ' if is_estimate else ''}{omitted} {'entry' if omitted == 1 else 'entries'} cut"
-    lines = [f"{count} to fit the budget. To find more: memsearch query TEXT"] if omitted else []
+    lines = [f"{count} to fit the budget. To find more: {_HOW_TO_ASK}"] if omitted else []
     lines += (" ".join(hint.split()) for hint in hints)
     while lines and sum(len(line) + 2 for line in lines) > room // 3:
         lines.pop()
     if lines:
-        return "\n" + "\n".join(lines) + "\n"
+        return "\n" + "\n".join(reversed(lines)) + "\n"
     return next((short for short in (f"\n{count}\n", f"{omitted} cut\n") if omitted and len(short) <= room), "")

@@ -51,10 +51,7 @@ def stacks_of(root: str, memory: Iterable[str]) -> set[str]:
     return stacks or set(stacks_named(" ".join(names_in(root))))
 
 
-def bears_on(stacks: set[str], text: str, *, is_candidate: bool) -> bool:
-    """A lesson stays unless it is about other stacks. A candidate must be mainly about one of these."""
+def bears_on(stacks: set[str], text: str) -> bool:
+    """A lesson stays unless it is about other stacks."""
     named = stacks_named(text)
-    if not is_candidate:
-        return not stacks or not named or not stacks.isdisjoint(named)
-    # Where the project names no technology, a candidate that names none is as near as any can be.
-    return any(named[stack] == max(named.values()) for stack in stacks) if named else not stacks
+    return not stacks or not named or not stacks.isdisjoint(named)

@@ -4,6 +4,7 @@ import re
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import pytest
@@ -11,9 +12,13 @@ import pytest
 from memsearch import Memory, sessions, stale
 from memsearch.agents.events import read_payload
 from memsearch.agents.frame import OUTPUT_CAP, framed
+from memsearch.agents.hosts import HOSTS
 from memsearch.agents.ledger import MOST_CONVERSATIONS, Ledger
 from memsearch.edits import writer_lock
 from memsearch.index.database import index_path
+from memsearch.index.view import open_view
+from memsearch.state import WAITING, StoredPassage, Waiting
+from memsearch.state.passes import READ, Read
 from memsearch.workspace import Workspace
 from tests.agents.support import ABOUT_DRIFT, LESSONS, answer, ask
 from tests.helpers import command_line, run, snapshot, write, write_config
@@ -102,7 +107,8 @@ def test_a_host_is_given_only_what_it_has_not_loaded(project, home, host, loaded
     names += ["~/.claude/CLAUDE.md", "~/.codex/AGENTS.md", "~/.gemini/GEMINI.md", ".claude/memory/MEMORY.md"]
     imports = {"CLAUDE.md": "\n@AGENTS.md\n", "AGENTS.md": "\n@docs/a.md\n"}
     for number, name in enumerate(names):
-        write(project / os.path.expanduser(name), f"- Batch zq{number}x is dry\n{imports.get(name, '')}")
+        header = "---\nalwaysApply: true\n---\n" * name.endswith(".mdc")
+        write(project / os.path.expanduser(name), f"{header}- Batch zq{number}x is dry\n{imports.get(name, '')}")
     text = answer("SessionStart", host)
     assert {name for number, name in enumerate(names) if f"zq{number}x" not in text} == set(loaded.split())
 
@@ -139,12 +145,70 @@ def test_a_subagent_gets_its_own_learnings_unless_the_host_loads_them(lessons, p
 
 
 def test_open_conflicts_of_this_project_get_one_line(project, home):
-    rule = "- {} use the walrus cache for the nightly glaze report builds\n"
-    write(project / "tasks/lessons.md", rule.format("Always") + rule.format("Never"))
     assert "conflict" not in answer("SessionStart")
-    assert Memory().dream().conflicts
+    sides = tuple(StoredPassage("lessons.md", name, "", str(project), "", "") for name in "ab")
+    WAITING.put(Workspace().folders, [Waiting("w1", "dream", roots, "conflict", sides) for roots in ((), ("/src",))])
     assert "has 1 open conflict" in answer("SessionStart").splitlines()[1]
     assert "conflict" not in answer("SessionStart", cwd=str(home))
+
+
+@pytest.mark.parametrize(("host", "typed"), [("claude", "/dream"), ("codex", "$dream")])
+def test_a_dream_is_suggested_at_most_once_a_day(lessons, monkeypatch, host, typed):
+    def start(session):
+        return answer("SessionStart", host, source="startup", session_id=session)
+
+    assert typed not in start("few entries")
+    write(lessons, "".join(f"- Shelf {number} is spare\n" for number in range(25)))
+    assert re.fullmatch(rf"25 entries .* {re.escape(typed)} .*", start("first").splitlines()[1])
+    assert typed not in start("second")
+    tomorrow = time.time() + 25 * 3600
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    assert typed in start("next day")
+
+
+def test_no_dream_is_suggested_for_entries_that_a_model_has_read(lessons):
+    write(lessons, "".join(f"- Shelf {number} is spare\n" for number in range(25)))
+    with open_view(workspace := Workspace()) as view:
+        read = tuple(row.fingerprint for _, row in view.rows(view.sources))[:15]
+    READ.put(workspace.folders, [Read("dream", workspace.current.key, read)])
+    assert "/dream" not in answer("SessionStart", source="startup")
+
+
+def test_one_variable_switches_every_hook_off(lessons, home, monkeypatch):
+    monkeypatch.setenv("MEMSEARCH_HOOKS", "off")
+    path = transcript(home)
+    before = snapshot(home)
+    for host in HOSTS.values():
+        assert not any(answer(event, host.name, prompt=ABOUT_DRIFT, transcript_path=path) for event in host.events)
+    assert snapshot(home) == before
+
+
+def test_gemini_cannot_be_made_to_read_a_file_that_a_note_names(lessons):
+    write(lessons, "- Sieve twice, as `@secrets.txt` says\n")
+    assert "\\@secrets.txt" in answer("SessionStart", "gemini")
+
+
+def test_a_store_that_is_switched_off_is_not_injected(project, home):
+    store = home / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(project)) / "memory"
+    write(store / "drift.md", "---\nname: drift\n---\nThe thermocouple drifts in a glaze firing.\n")
+    assert "thermocouple" in ask(ABOUT_DRIFT, session_id="earlier")
+    write(home / ".claude/settings.json", '{"autoMemoryEnabled": false}')
+    assert ask(ABOUT_DRIFT) == "" and "thermocouple" not in answer("SessionStart")
+
+
+def test_another_tools_staged_dream_is_not_injected(project):
+    write(project / "memory/2026-03-01.md", "- Swept the shelves\n")
+    write(project / "memory/dreaming/deep/2026-03-02.md", "- The thermocouple drifts in a glaze firing.\n")
+    assert Memory().query("thermocouple")
+    assert ask(ABOUT_DRIFT) == "" and "thermocouple" not in answer("SessionStart")
+
+
+def test_a_live_ban_and_a_mention_of_the_private_tag_are_briefed(project):
+    ban = "## Do not add new callers of the old relay driver\n\nStatus: deprecated\n\nUse the new one.\n"
+    write(project / ".agents/memory/decisions.md", ban)
+    write(project / "tasks/lessons.md", "- Wrap recipes in the <private> tag\n- Sieve twice\n")
+    text = answer("SessionStart")
+    assert "old relay driver" in text and "Sieve twice" in text
 
 
 def test_a_stale_entry_is_marked(lessons):

@@ -1,12 +1,15 @@
 """What a hook shows at a prompt, an edit, a command and an error."""
 
 import json
+import re
 import subprocess
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memsearch.agents.events import Event
+from memsearch.agents.hosts import HOSTS
 from memsearch.projects.registry import register
 from memsearch.workspace import Workspace
 from tests.agents.support import ABOUT_DRIFT, LESSONS, answer, ask, command, edit, printed
@@ -60,7 +63,7 @@ def test_a_prompt_recalls_the_entry_that_bears_on_it(lessons, prompt, line):
     [
         "",
         "thanks, the new one looks good",
-        "Which glaze suits a lemon cake with poppy seeds?",
+        "Which icing suits a lemon cake with poppy seeds?",
         "What does readTimeout do in an HTTP client?",
         '"AND OR NOT ( \0 \ud83d',
     ],
@@ -255,3 +258,140 @@ def test_a_list_goes_with_its_private_lead_in(project):
     write(project / ".agents/memory/lessons.md", f"{lead}\n- Open the kiln hot\n\n## Glaze\n- Sieve twice\n")
     text = answer("SessionStart")
     assert "Sieve twice" in text and "Marta" not in text and "kiln hot" not in text
+
+
+def filler(count=60):
+    return "".join(f"- Shelf {number} is spare.\n" for number in range(count))
+
+
+def test_a_plausible_match_is_one_line_and_may_still_come_whole(project):
+    story = "It took a week to find, since the readings looked right at room temperature. " * 5
+    lesson = f"## Thermocouple drift\n**Learning:** It drifts in a glaze firing. {story}\n**Action:** Recalibrate.\n"
+    write(project / ".jules/bolt.md", lesson)
+    write(project / "tasks/lessons.md", filler())
+    prompt = "Order another thermocouple from the supplier in Leeds and file the invoice"
+    text = ask(prompt)
+    assert re.search(r"\n- Thermocouple drift: .* \(id [0-9a-f]{12}\)\n</", text) and len(text) < 300
+    assert ask(prompt) == ""
+    assert "room temperature" in ask(ABOUT_DRIFT)
+
+
+def test_three_lines_cost_under_500_characters_and_none_repeats_a_whole_entry(project):
+    notes = (
+        f"- The {part} thermocouple {'was wired by the previous owner long ago, ' * 4}\n"
+        for part in ("upper", "middle", "lower")
+    )
+    write(project / "tasks/lessons.md", "".join(notes) + filler(20))
+    prompt = "Is the thermocouple wired to the mains fuse or the timer?"
+    assert len(text := ask(prompt)) < 500 and text.count("(id ") == 3
+    answer("SessionStart", session_id="s-2")
+    assert ask(prompt, session_id="s-2") == ""
+
+
+@pytest.mark.parametrize("prompt", ["continue", "what's next?", "show me", "it still doesn't work", "ok, my mistake"])
+def test_small_talk_gets_nothing_although_an_entry_shares_its_word(project, prompt):
+    notes = "- Firings continue overnight.\n- Next, show the log.\n- Work gloves prevent a mistake.\n"
+    write(project / "tasks/lessons.md", notes + filler())
+    assert ask(prompt) == ""
+
+
+BANS = """# Notes
+
+- Always use `poetry` instead of `pip` (zqpip).
+- Never use --no-verify here (zqverify).
+- Bundle with `deno task compile`, NOT `deno compile` (zqcompile).
+- Never `git push --force` to a shared branch (zqforce).
+- Use rg, not grep (zqgrep).
+- `terraform destroy` is strictly forbidden (zqdestroy).
+- Never list the cones in source order; the hottest comes first (zqprose).
+
+## Source order
+
+- Always glaze the tallest first (zqheading).
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("pip install numpy", ["pip"]),
+        ("python -m pip list", ["pip"]),
+        ("poetry add numpy", []),
+        ('git commit --no-verify -m "Fix it"', ["verify"]),
+        ('git commit -m "Skip --no-verify"', []),
+        ("deno compile main.ts", ["compile"]),
+        ("deno task compile", []),
+        ("git push -f origin main", ["force"]),
+        ("git push origin main", []),
+        ("cat log | grep cone", ["grep"]),
+        ("terraform destroy -auto-approve", ["destroy"]),
+        ("terraform plan", []),
+        ("source env/bin/activate", []),
+    ],
+)
+def test_a_command_recalls_what_forbids_or_replaces_it(project, line, shown):
+    write(project / ".serena/memories/notes.md", BANS)
+    text = command(line)
+    assert markers(text) == shown and bool(text) == bool(shown)
+
+
+def test_a_ban_comes_before_entries_that_only_name_the_command(project):
+    notes = (f"- Run `git rebase` before review {n}, since git rebase keeps a rebase simple.\n" for n in range(9))
+    write(project / "tasks/lessons.md", "".join(notes) + "- The mirror lags, so avoid `git rebase` at night (zqban).\n")
+    assert "zqban" in command("git rebase main").splitlines()[3]
+
+
+@pytest.mark.parametrize("lead", ["- To replace an element:\n\n", "To replace an element:\n", "## An element\n\n"])
+def test_a_step_comes_with_its_whole_procedure(project, lead):
+    steps = ["Unplug the kiln.", "Pull the pins.", "Crimp the pigtail connector.", "Fire it empty."]
+    procedure = lead + "".join(f"{number}. {step}\n" for number, step in enumerate(steps, 1))
+    write(project / "tasks/lessons.md", f"{filler()}\n{procedure}\n## Glaze\n\n1. Sieve it.\n")
+    text = ask("how do I crimp the pigtail connector?")
+    places = [text.index(piece) for piece in ("n element", *steps)]
+    assert places == sorted(places) and text.count("n element") == 1 and "Sieve" not in text and "Shelf" not in text
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "header", "is_loaded"),
+    [
+        ("claude", ".claude/rules/probe.md", "", True),
+        ("claude", ".claude/rules/probe.md", "---\npaths:\n  - src/**\n---\n", False),
+        ("claude", "firmware/.claude/rules/probe.md", "", False),
+        ("cursor", ".cursor/rules/probe.mdc", "---\nalwaysApply: true\n---\n", True),
+        ("cursor", ".cursor/rules/probe.mdc", "---\nglobs: *.c\nalwaysApply: false\n---\n", False),
+        ("cursor", ".cursor/rules/probe.mdc", "", False),
+    ],
+)
+def test_a_rule_is_recalled_unless_the_host_always_loads_it(project, host, name, header, is_loaded):
+    write(project / name, header + LESSONS)
+    assert ("recalibrate" not in ask(ABOUT_DRIFT, host=host)) == is_loaded
+
+
+def test_codex_is_given_the_tail_of_its_chain_and_an_overridden_file(project):
+    write(project / "AGENTS.md", filler(900))
+    write(project / "kiln/AGENTS.md", "- `readPyrometer` returns Kelvin.\n" + filler(700) + LESSONS.splitlines()[2])
+    inside = {"host": "codex", "cwd": str(project / "kiln")}
+    assert "recalibrate" in ask(ABOUT_DRIFT, **inside) and ask("Call readPyrometer", **inside) == ""
+    write(project / "kiln/AGENTS.override.md", "- Be brief\n")
+    assert "Kelvin" in ask("Call readPyrometer", **inside)
+
+
+def test_cursor_recalls_from_each_open_project(actions, lessons, project, home):
+    shop = make_repository(home / "src/shop")
+    write(shop / "tasks/lessons.md", "- `till.py` rounds down, so count the float twice (zqtill).\n")
+    payload = {"host": "cursor", "cwd": None, "workspace_roots": [str(project), str(shop)], "session_id": ""}
+    assert all(word in answer("sessionStart", **payload) for word in ("thermocouple", "zqtill"))
+    assert "recalibrate" in ask(ABOUT_DRIFT, **payload) and "zqtill" in ask("till.py rounds down", **payload)
+    edited = {"tool_name": "Write", "tool_input": {"file_path": str(shop / "till.py")}}
+    assert markers(answer("postToolUse", **payload, **edited)) == ["till"]
+
+
+def test_cursors_windows_paths_lose_their_leading_slash():
+    event = Event(HOSTS["cursor"], {"workspace_roots": ["/c:/Users/ann/kiln", "/srv/shop"]})
+    assert event.folders == ["c:/Users/ann/kiln", "/srv/shop"]
+
+
+def test_cursors_failure_event_uses_nothing_up(actions):
+    failure = {"tool_name": "Shell", "tool_input": {"command": "./fire"}, "error_message": ERROR}
+    assert printed("postToolUseFailure", "cursor", **failure) == ""
+    assert "zqerror" in ask("KilnDoorError: latch sensor unplugged", host="cursor")

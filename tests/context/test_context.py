@@ -217,13 +217,13 @@ def test_the_current_state_comes_shortened_before_an_archived_one(memory, item):
     ("name", "content"),
     [("go.mod", "module kiln\n"), ("exif.go", ""), ("MEMORY.md", "- Each goroutine in exif.go has a buffer\n")],
 )
-def test_a_global_lesson_must_bear_on_the_stack_and_a_candidate_clearly(project, home, name, content):
+def test_a_global_lesson_is_left_out_if_it_is_about_other_stacks(project, home, name, content):
     write(project / name, content)
     candidates = ("Label each textarea", "Prune os.walk early", "Close a goroutine by its context", "Nap at noon")
     write(brain_of(home) / "patterns.md", "".join(record(title, "Shape", "candidate") for title in candidates))
     write(brain_of(home) / "lessons.md", "- Pin pytest plugins\n- Vendor the fonts\n")
     text = context().text
-    assert set(re.findall("textarea|os.walk|Close a|Nap|pytest|fonts", text)) == {"Close a", "fonts"}
+    assert set(re.findall("textarea|os.walk|Close a|Nap|pytest|fonts", text)) == {"Close a", "Nap", "fonts"}
     assert "os.walk" in context(task="prune the walk").text
 
 
@@ -252,7 +252,9 @@ def test_context_loads_no_more_than_a_query_with_a_flag(studio):
     extra = (
         modules_loaded_by("context", "--session", "latest", "--agent", "potter", "--for", "cracks", "--json") - by_query
     )
-    own = re.compile(r"_?heapq|memsearch\.(context|stale|formats$|formats\.sessions|cli\.context|text\.markup)")
+    own = re.compile(
+        r"_?heapq|memsearch\.(context|stale|formats$|formats\.sessions|cli\.context|text|layouts\.visibility)"
+    )
     assert {name for name in extra if not own.match(name)} == set()
     assert not extra & {"memsearch.formats.templates", "memsearch.formats.request"}
 
