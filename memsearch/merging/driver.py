@@ -23,7 +23,8 @@ def merge_files(base: str, ours: str, theirs: str, path: str, marker_size: int) 
     """The first three are git's temporary copies of the file at `path`. The result takes the place of `ours`."""
     try:
         versions = [_content(name) for name in (base, ours, theirs)]
-        merged = merge(os.path.abspath(path), _split_of(path), *versions, marker_size=marker_size)
+        diff3 = git(os.getcwd(), "config", "merge.conflictStyle").text.endswith("diff3")
+        merged = merge(os.path.abspath(path), _split_of(path), *versions, marker_size=marker_size, diff3=diff3)
     # Even after a bug of ours, git must get a merge: it would take an untouched `ours` for the result.
     except Exception as error:
         done = git(os.getcwd(), *LINE_MERGE, f"--marker-size={marker_size}", "--", ours, base, theirs)

@@ -14,8 +14,9 @@ from memsearch.edits.lines import Codec
 from memsearch.merging.matching import identify
 from memsearch.merging.parts import DoubtError, Part, Version, cut, without_marks
 from memsearch.parsing.document import Document, parse
-from memsearch.text.credentials import mask
+from memsearch.text.credentials import mask, private_spans
 from memsearch.text.markup import MARK, read_marks, write_marks
+from memsearch.text.outdated import without_notes
 
 T = TypeVar("T")
 
@@ -50,18 +51,21 @@ class _Sides(NamedTuple):
         return self.base is not None and len(self.present) == 1
 
 
-def merge(path: str, split: str, base: bytes, ours: bytes, theirs: bytes, *, marker_size: int = 7) -> Merged:
+def merge(
+    path: str, split: str, base: bytes, ours: bytes, theirs: bytes, *, marker_size: int = 7, diff3: bool = False
+) -> Merged:
     """Raises `DoubtError` rather than guess."""
     versions = _versions([parse(path, data, split) for data in (base, ours, theirs)])
     moved = identify(*(version.parts for version in versions))
     by_identity = [{part.identity: part for part in version.parts} for version in versions]
+    _refuse_moved_text(versions)
     things = {key: _Sides(*(parts.get(key) for parts in by_identity)) for key in by_identity[1] | by_identity[2]}
     order = [things[key] for key in _ordered(versions[1].parts, versions[2].parts, moved, _staying(things))]
     texts = [_merged_text(thing) for thing in order]
 
     settled = [thing.present[0].text if text is None else text for thing, text in zip(order, texts, strict=True)]
     _check(cut(parse(path, _written(order, settled, versions), split)), order, settled, versions)
-    shown = [_conflict(t, marker_size) if text is None else text for t, text in zip(order, texts, strict=True)]
+    shown = [_conflict(t, marker_size, diff3) if text is None else text for t, text in zip(order, texts, strict=True)]
     edited = (t.present[0] for t in order if t.base and t.is_contested and t.base.words != t.present[0].words)
     kept = [mask(part.words).partition("\n")[0] for part in edited]
     return Merged(_written(order, shown, versions), texts.count(None), kept)
@@ -85,10 +89,45 @@ def _versions(documents: list[Document]) -> list[Version]:
     return versions
 
 
+def _refuse_moved_text(versions: list[Version]) -> None:
+    """A part that one side changed must not have gone into another entry, or another file, on the other side."""
+    base, *sides = versions
+    texts = [{part.identity: without_notes(part.text) for part in version.parts} for version in versions]
+    changed = [{key for key, text in texts[0].items() if side.get(key) != text} for side in texts[1:]]
+    was, *owners = map(_owners, versions)
+    for mover, other, touched in ((owners[0], owners[1], changed[1]), (owners[1], owners[0], changed[0])):
+        for line in was.keys() & mover.keys():
+            if was[line] in touched and mover[line] not in (was[line], other.get(line)):
+                raise DoubtError("a line would belong to another entry")
+    # What leaves a file that has pointers may be in a topic file now, where this merge cannot follow it.
+    removed = [texts[0].keys() - side.keys() for side in texts[1:]]
+    pointers = [
+        {e.link for e in side.document.entries if e.link} | {i.target for i in side.document.imports} for side in sides
+    ]
+    is_contested = (pointers[0] and removed[0] & changed[1]) or (pointers[1] and removed[1] & changed[0])
+    if is_contested and (removed[0], pointers[0]) != (removed[1], pointers[1]) and base.document.split != "archive":
+        raise DoubtError("an entry that one side changed may have moved to another file")
+
+
+def _owners(version: Version) -> dict[str, int]:
+    """The part that holds each line, among the lines that occur once."""
+    lines = [(line, part.identity) for part in version.parts for line in part.words.split("\n") if line.strip()]
+    times = Counter(line for line, _ in lines)
+    return {line: identity for line, identity in lines if times[line] == 1}
+
+
+def _private_text(document: Document) -> list[str]:
+    text = "\n".join(document.text.lines)
+    return [text[start:end] for start, end in private_spans(text)] + [e.text for e in document.entries if e.private]
+
+
 def _staying(things: dict[int, _Sides]) -> set[int]:
     def is_touched(part: Part) -> bool:
         base = things[part.identity].base
-        if base is None or (base.text, base.parent_identity) != (part.text, part.parent_identity):
+        # A note that an entry is outdated is no reason to keep it.
+        if base is None or without_notes(base.text) != without_notes(part.text):
+            return True
+        if base.parent_identity != part.parent_identity:
             return True
         # Under a heading that one side removed and the other changed, it may be a new entry with the same words.
         return part.parent is not None and things[part.parent.identity].is_contested and is_touched(part.parent)
@@ -191,9 +230,10 @@ def _merged_marks(base: str, ours: str, theirs: str) -> str | None:
     return MARK.sub(lambda _: write_marks(merged), text)
 
 
-def _conflict(thing: _Sides, size: int) -> str:
+def _conflict(thing: _Sides, size: int, diff3: bool) -> str:
     ours, theirs = thing.present
-    return "\n".join([f"{'<' * size} ours", ours.text, "=" * size, theirs.text, f"{'>' * size} theirs"])
+    base = [f"{'|' * size} base", *([thing.base.text] if thing.base else [])] if diff3 else []
+    return "\n".join([f"{'<' * size} ours", ours.text, *base, "=" * size, theirs.text, f"{'>' * size} theirs"])
 
 
 def _spacing(thing: _Sides, above: Part | None, usual: dict[tuple[int, int], list[str]]) -> list[str]:
@@ -242,6 +282,9 @@ def _check(result: Version, order: list[_Sides], texts: list[str], versions: lis
     """Each part must read back as itself, under a heading that it had, and no more often than on one side."""
     if [part.text for part in result.parts] != texts:
         raise DoubtError("the merged entries would run into each other")
+    *private, merged_private = (_private_text(version.document) for version in (*versions, result))
+    if len(set(map(tuple, private))) == 3 or merged_private != _changed(*private):
+        raise DoubtError("what is private would change")
     for part, thing in zip(result.parts, order, strict=True):
         part.identity = thing.present[0].identity
         if part.parent_identity not in (side.parent_identity for side in thing.present):

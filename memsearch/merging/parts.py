@@ -9,6 +9,7 @@ from memsearch.parsing.archive import archive_spans
 from memsearch.parsing.blocks import outline
 from memsearch.parsing.document import Document
 from memsearch.text.markup import MARK, plain
+from memsearch.text.outdated import without_notes
 
 Kind = Literal["front matter", "fact", "heading", "section", "lead-in", "paragraph", "bullet", "archived"]
 
@@ -28,7 +29,7 @@ class Part:
     spacing: list[str]
     """The blank lines and rules above it."""
     words: str
-    """Its text without memsearch's marks."""
+    """Its text without memsearch's marks and notes."""
     previous: "Part | None" = None
     parent: "Part | None" = None
     """The heading or lead-in that it stands under."""
@@ -68,7 +69,9 @@ def cut(document: Document) -> Version:
         if start < position:
             raise DoubtError(f"line {start + 1} is in two entries")
         text = "\n".join(lines[start:end])
-        part = Part(kind, level, text, lines[position:start], without_marks(text), parts[-1] if parts else None)
+        part = Part(
+            kind, level, text, lines[position:start], without_marks(without_notes(text)), parts[-1] if parts else None
+        )
         above = [other for other in above if other.level < level]
         part.parent = next(
             (other for other in reversed(above) if other.kind in ("heading", "section", "lead-in")), None

@@ -10,15 +10,20 @@ from memsearch.edits.disk import ChangedError, content_of, explained
 from memsearch.edits.plan import Change, Piece
 from memsearch.edits.writing import tidy_beside, write_and_release
 from memsearch.errors import MemsearchError
-from memsearch.layouts.catalog import ARCHIVE_FOLDER, PROJECT_LAYOUTS, Layout, configured_layouts
+from memsearch.layouts.catalog import ARCHIVE_FOLDER, DOCUMENT_SUFFIXES, PROJECT_LAYOUTS, Layout, configured_layouts
 from memsearch.merging.driver import LINE_MERGE
-from memsearch.paths import is_inside
+from memsearch.paths import is_inside, read_small_file
 from memsearch.projects.git_files import repository_root
 from memsearch.projects.repository import git
 from memsearch.workspace import Workspace
 
 _SECTION = "merge.memsearch"
 _ATTRIBUTE = b" merge=memsearch"
+_RESTATED = b" memsearch-restated"
+_MERGE_RULE = re.compile(
+    r"""(?m)^[ \t]*(?![#!]|\[attr\])(?:"(?P<quoted>[^"\n]+)"|(?P<pattern>\S+))(?=[ \t]).*[ \t]"""
+    r"(?P<how>binary|[-!]?merge|merge=\S+)(?!\S)"
+)
 _DATED = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*.md"
 
 
@@ -51,12 +56,13 @@ def setup_git(
                 *(("--remove-section", _SECTION) if remove else (f"{_SECTION}.driver", driver)),
             )
 
-    own = b"" if remove else b"".join(_quoted(pattern) + _ATTRIBUTE + b"\n" for pattern in _patterns(workspace, root))
+    ours = () if remove else (*(_quoted(each) + _ATTRIBUTE for each in _patterns(workspace, root)), *_restated(root))
+    own = b"".join(line + b"\n" for line in ours)
     try:
         before = content_of(attributes)
         # The user's own lines come last, where they overrule ours.
         lines = (before or b"").splitlines(keepends=True)
-        after = own + b"".join(line for line in lines if not line.rstrip().endswith(_ATTRIBUTE))
+        after = own + b"".join(line for line in lines if not line.rstrip().endswith((_ATTRIBUTE, _RESTATED)))
         if after != (before or b""):
             changes.append(GitChange("memory files", attributes, os.fsdecode(own).rstrip()))
             if not dry_run:
@@ -87,6 +93,18 @@ def _patterns(workspace: Workspace, root: str) -> list[str]:
             folder = "" if real == root else os.path.relpath(real, root).replace(os.sep, "/") + "/"
             patterns += (f"/{_literal(folder)}{name}" for name in _files(store.layout))
     return list(dict.fromkeys([*patterns, f"**/{ARCHIVE_FOLDER}/**/*.md"]))
+
+
+def _restated(root: str) -> Iterator[bytes]:
+    """The repository's own rules for merging documents. Ours stand where they would overrule those."""
+    listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", ":(glob)**/.gitattributes").text
+    for name in sorted(filter(None, listed.split("\0")), key=lambda name: name.count("/")):
+        folder = _literal(name.removesuffix(".gitattributes"))
+        for rule in _MERGE_RULE.finditer(read_small_file(os.path.join(root, name))):
+            pattern, how = rule["quoted"] or rule["pattern"], "-merge" if rule["how"] == "binary" else rule["how"]
+            if pattern.lower().endswith(("*", "]", "?", *DOCUMENT_SUFFIXES)):
+                below = pattern.lstrip("/") if "/" in pattern else f"**/{pattern}"
+                yield _quoted(f"/{folder}{below}") + os.fsencode(f" {how}") + _RESTATED
 
 
 def _files(layout: Layout) -> Iterator[str]:
