@@ -22,6 +22,7 @@ _UNFINISHED = {
     "sequencer": "cherry-pick or revert",
     "BISECT_LOG": "bisect",
 }
+_MAIN_BRANCHES = ("main", "master", "trunk", "develop")
 # Inside a git hook these point at the hook's repository, and would override -C.
 _HOOK_VARIABLES = frozenset({
     "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE",
@@ -105,14 +106,21 @@ def _environment(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 def is_users_own(project: "Project") -> bool:
-    """A repository with a remote and no commit by the user's git identity is someone else's."""
+    """A repository with a remote is someone else's, unless the user began it or has a commit on its main branch."""
     if project.trusted or project.remote is None:
         return True
     email, name = (git(project.root, "config", f"user.{setting}").text for setting in ("email", "name"))
     author = f"<{email}>" if email else f"{name} <" if name else None
     if author is None:
         return False
-    return bool(git(project.root, "rev-list", "--all", "-1", "--fixed-strings", "-i", f"--author={author}").text)
+    theirs = ("rev-list", "-1", "--ignore-missing", "--fixed-strings", "-i", f"--author={author}")
+    if git(project.root, *theirs, "--max-parents=0", "HEAD", "--").text:
+        return True
+    branches = git(project.root, "rev-parse", "--symbolic-full-name", "--remotes", "--branches").text.split("\n")
+    remotes = [name for name in branches if name.startswith("refs/remotes/")]
+    # A commit that waits on a branch of its own, or that was never pushed, is only a proposal.
+    main = [name for name in remotes or branches if name.rpartition("/")[2] in _MAIN_BRANCHES]
+    return bool(git(project.root, *theirs, "--remotes=*/HEAD", *main, "--").text)
 
 
 def git_refusal(project: "Project") -> str | None:
