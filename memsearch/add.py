@@ -15,7 +15,7 @@ from memsearch.compare import ADD, compare
 from memsearch.compare.profiles import Weights, cosine, profile
 from memsearch.compare.wording import wording
 from memsearch.errors import MemsearchError
-from memsearch.formats import routing
+from memsearch.formats import routing, templates
 from memsearch.formats.agent_memory import AGENT_MEMORY
 from memsearch.formats.catalog import format_of, load_limit
 from memsearch.formats.places import Destination
@@ -35,6 +35,7 @@ from memsearch.projects.identity import Project
 from memsearch.projects.registry import register
 from memsearch.search.query import hits_among
 from memsearch.text.decoding import decode
+from memsearch.text.escaping import inert
 from memsearch.workspace import Survey, Workspace
 
 # As much as is parsed in about a tenth of a second.
@@ -88,16 +89,14 @@ def add(
         known = [] if request.kind == "context" else _known_entries(files)
         if repeat := _find_repeat(request, (each for each in known if _is_read_with(each.source, request))):
             return Added(None, repeat.public())
-        draft = edits.Draft("add")
+        draft = edits.Draft("add", ())
         writer, now = Writer(draft), datetime.now().astimezone()
-        step = draft.step(f"add-{now:%Y%m%d%H%M%S%f}", f"add a {request.kind}")
+        step = draft.step(f"add-{now:%Y%m%d%H%M%S%f}", f"add a {request.kind}", quoting=())
         path = writer.append(step, destination, request.entry(now))
         plan = draft.plan()
-        edits.Outcome(None, plan.refused).raise_if_skipped()
+        plan.raise_if_refused()
         entry = _new_entry(plan, path, draft.read(path), request)
-        outcome = edits.apply(workspace.folders, plan)
-        outcome.raise_if_skipped()
-        workspace.remember_projects()
+        outcome = edits.run_whole(workspace, plan)
         if entry.date is None:
             record_added(workspace.folders, project, [entry.fingerprint])
     notices += _unloaded(plan, writer)
@@ -269,6 +268,5 @@ def _words(text: str) -> tuple[str, ...]:
     """The same for a text and its escaped form. Bare punctuation has no wording, so it is compared as it stands."""
     # A list item indents all lines but its first.
     opening, _, rest = text.strip().partition("\n")
-    unescaped = re.sub(r"\\+(?=[^\w\s]|_)", "", f"{opening}\n{textwrap.dedent(rest)}")
-    words = tuple(filter(None, wording(unescaped)))
-    return words or tuple(unescaped.split())
+    escaped = inert(f"{opening}\n{textwrap.dedent(rest)}", templates.LABELS)
+    return wording(escaped) or tuple(escaped.split())

@@ -1,7 +1,8 @@
 """`forget`: archive or erase an entry, with whatever else would bring it back."""
 
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,8 +10,18 @@ from memsearch import edits, pending
 from memsearch.compare.judge.record import erase_words
 from memsearch.edits import StepDraft
 from memsearch.edits.journal import Journal
+from memsearch.edits.purging import places_holding
 from memsearch.errors import MemsearchError
-from memsearch.formats.lookup import entries_of, find_entry, index_lines, locate, refuse_unless_ours
+from memsearch.formats.lookup import (
+    entries_of,
+    find_entry,
+    index_lines,
+    is_alone,
+    locate,
+    pointer_without,
+    refuse_unless_ours,
+)
+from memsearch.formats.retiring import quotes_of
 from memsearch.index.database import erase
 from memsearch.layouts.catalog import OWN_STORE
 from memsearch.layouts.stores import Source, Store
@@ -18,6 +29,7 @@ from memsearch.library import File, FileEntry
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
+from memsearch.state import passes
 from memsearch.text.markup import LINK, listed_in
 from memsearch.workspace import Workspace
 
@@ -28,6 +40,13 @@ class Forgotten(NamedTuple):
     run: str | None
     entry: Entry
     warnings: tuple[str, ...] = ()
+
+
+class _Doomed(NamedTuple):
+    """What a purge removes: whole entries, and the `texts` of those and of the quotes that other entries had."""
+
+    entries: list[ParsedEntry]
+    texts: list[str]
 
 
 def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgotten | None:
@@ -41,31 +60,50 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgo
         if found is None:
             return None
         entry = found.public()
-        draft = edits.Draft("forget")
-        step = draft.step(f"forget-{entry.id}", f"{'purge' if purge else 'forget'} {entry.id}")
-        warnings = [
-            f"{file.source.path}:{copy.line} still says this; its id is {copy.id}"
-            for file, copy in _live_copies(files, found)
-        ]
-        if entry.archived and not purge:
-            return Forgotten(None, entry, tuple(warnings))
+        draft, copies = edits.Draft("forget", files), _live_copies(files, found)
+        reason = f"{'purge' if purge else 'forget'} {entry.id}"
+        step = draft.step(f"forget-{entry.id}", reason, quoting=(), attended=True)
         if purge:
             purged = _plan_purge(step, files, found, is_present=bool(present))
-            outcome, spoiled = edits.purge(workspace.folders, draft.plan(), dict.fromkeys(e.text for e in purged))
-            _erase_caches(workspace, purged)
-            warnings += [f"these runs held it, and can no longer be undone: {', '.join(spoiled)}"] if spoiled else []
-        else:
-            _plan_archiving(step, files, found)
-            outcome = edits.apply(workspace.folders, draft.plan())
-        outcome.raise_if_skipped()
-        workspace.remember_projects()
+            return _purged(workspace, files, draft.plan(), purged, entry, copies)
+        warnings = [f"{file.source.path}:{copy.line} still says this; its id is {copy.id}" for file, copy in copies]
+        if entry.archived:
+            return Forgotten(None, entry, tuple(warnings))
+        _plan_archiving(step, files, found)
+        outcome = edits.run_whole(workspace, draft.plan())
     return Forgotten(outcome.run, entry, (*map(str, outcome.warnings), *warnings))
 
 
-def _erase_caches(workspace: Workspace, purged: Iterable[ParsedEntry]) -> None:
+def _purged(
+    workspace: Workspace,
+    files: Sequence[File],
+    plan: edits.Plan,
+    purged: _Doomed,
+    entry: Entry,
+    copies: list[FileEntry],
+) -> Forgotten:
+    """Erase the text, and then look for it everywhere. Raises if any is left."""
+    plan.raise_if_refused()
+    paths = {file.source.path for file in files} | {each.path for each in workspace.survey(everything=True).sources}
+    outcome, spoiled = edits.purge(workspace.folders, plan, purged.texts)
+    _erase_caches(workspace, purged.entries)
+    outcome.raise_if_skipped()
+    workspace.remember_projects()
+    warnings = list(map(str, outcome.warnings))
+    warnings += [f"these runs held it, and can no longer be undone: {', '.join(spoiled)}"] if spoiled else []
+    left = places_holding(workspace.folders, paths, [each.text for each in purged.entries])
+    left |= {file.source.path: f"{file.source.path} (id {copy.id})" for file, copy in copies}
+    if left:
+        places = ", ".join(left[path] for path in sorted(left))
+        raise MemsearchError("; ".join([f"{entry.id} was purged, but its text is still in {places}", *warnings]))
+    return Forgotten(outcome.run, entry, tuple(warnings))
+
+
+def _erase_caches(workspace: Workspace, purged: Sequence[ParsedEntry]) -> None:
     """Whatever else of memsearch's may quote an entry: the index, review items, a judge's reasons and the report."""
     folders = workspace.folders
     erase(folders)
+    passes.erase(folders, {e.fingerprint for e in purged}, [e.body for e in purged], {e.id for e in purged})
     pending.erase(folders, {entry.fingerprint for entry in purged})
     erase_words(folders)
     with suppress(FileNotFoundError):
@@ -93,30 +131,49 @@ def _plan_archiving(step: StepDraft, files: Sequence[File], found: FileEntry) ->
         raise MemsearchError(f"{place}: this store has no archive; edit the file, or erase the entry with --purge")
     step.archive(source, document, entry)
     for file, line in index_lines(files, found):
-        if len(LINK.findall(line.text)) > 1:
+        if entry.shape != "fact" and not (is_alone(found) and line.end_line == line.line):
+            step.replace(file.document, line, pointer_without(line, found))
+        elif len(LINK.findall(line.text)) > 1:
             continue  # It leads to other files too. `doctor` names its dead link.
-        if line.end_line > line.line:
+        elif line.end_line > line.line:
             step.archive(file.source, file.document, line, into=edits.Address(source.path, entry))
         else:
             step.remove(file.document, line)
 
 
-def _plan_purge(step: StepDraft, files: Sequence[File], found: FileEntry, *, is_present: bool) -> list[ParsedEntry]:
-    """Remove the entry, its index lines, and its copies and earlier wordings in archives. Returns them all."""
+def _plan_purge(step: StepDraft, files: Sequence[File], found: FileEntry, *, is_present: bool) -> _Doomed:
+    """Remove the entry, its copies and earlier wordings in archives, and what memsearch has quoted of it."""
     if is_present:
         refuse_unless_ours(found)
-    doomed = {
-        (f.source.path, entry.line): FileEntry(f, entry) for f, entry in [found] * is_present + _traces(files, found)
-    }
+    pointers, takes_file = index_lines(files, found), found.entry.shape == "fact" or is_alone(found)
+    going = [found] * is_present + pointers * takes_file + _archived_traces(files, found)
+    doomed = {(each.source.path, each.entry.line): each for each in going}
     for file in {file.source.path: file for file, _ in doomed.values()}.values():
         entries = [entry for entry in file.document.entries if (file.source.path, entry.line) in doomed]
-        # The archive of a fact is named after it, so an empty one would still tell.
-        if file.source.archived and len(entries) == len(file.document.entries):
+        # A topic file, and the archive of a fact, are named after their text, so an empty one would still tell.
+        is_named_after_it = file.source.archived or (pointers and file.source.path == found.source.path)
+        if is_named_after_it and len(entries) == len(file.document.entries):
             step.delete(file.document)
         else:
             for entry in entries:
                 step.remove(file.document, entry)
-    return [entry for _, entry in (found, *doomed.values())]
+    purged = [entry for _, entry in (found, *doomed.values())]
+    texts = [text for entry in purged for text in (entry.text, entry.title)]
+    for each in entries_of(files):
+        (source, document), entry = each
+        if (source.path, entry.line) in doomed or source.store.layout.kind == "rule" or source.busy_with:
+            continue
+        text = pointer_without(entry, found) if each in pointers else entry.text
+        quotes = [quote for gone in purged for quote in quotes_of(gone, text)]
+        for quote in quotes:
+            text = text.replace(quote, "")
+        if text != entry.text:
+            step.replace_lines(document, entry.line, entry.end_line, text)
+            texts += [
+                *quotes,
+                *(part for part in re.split(r"; |\) — ", entry.text) if each in pointers and part not in text),
+            ]
+    return _Doomed(purged, list(dict.fromkeys(texts)))
 
 
 def _live_copies(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
@@ -131,12 +188,12 @@ def _live_copies(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
     ]
 
 
-def _traces(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
-    own, traces = found.entry, index_lines(files, found)
+def _archived_traces(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
+    own = found.entry
     archived = [FileEntry(file, entry) for file, entry in entries_of(files) if file.source.archived]
     ids = {own.id}
     while absorbed := {entry.id for _, entry in archived if entry.marks.get("into") in ids} - ids:
         ids |= absorbed
-    return traces + [
+    return [
         FileEntry(file, entry) for file, entry in archived if entry.id in ids or entry.fingerprint == own.fingerprint
     ]

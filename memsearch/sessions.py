@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -48,8 +49,8 @@ def checkpoint(workspace: Workspace, session: str, text: str, *, note: bool = Fa
     text = checked_text(text, "the note" if note else "the checkpoint")
     with edits.writer_lock(workspace.folders):
         _refuse_if_another_projects(workspace, session)
-        draft, now = edits.Draft("checkpoint"), datetime.now().astimezone()
-        step = _step(draft, workspace, session)
+        draft, now = edits.Draft("checkpoint", ()), datetime.now().astimezone()
+        step = _step(draft, workspace, session, path)
         if note:
             plan_note(draft, step, path, text, now)
         else:
@@ -65,8 +66,8 @@ def automatic_checkpoint(workspace: Workspace, session: str, text: str) -> Saved
     """
     path = os.path.join(_folder_of(session), AUTOMATIC_CHECKPOINT)
     with edits.writer_lock(workspace.folders, wait=_HOOK_WAIT_SECONDS):
-        draft = edits.Draft(edits.AUTOMATIC_CHECKPOINT)
-        plan_document(_step(draft, workspace, session), path, mask(without_private(text)))
+        draft = edits.Draft(edits.AUTOMATIC_CHECKPOINT, ())
+        plan_document(_step(draft, workspace, session, path), path, mask(without_private(text)))
         return _saved(workspace, draft, path)
 
 
@@ -76,8 +77,8 @@ def handoff(workspace: Workspace, topic: str, text: str) -> Saved:
     project = lasting_checkout(workspace, project, os.path.join(bmad_store(project).folder, "sessions", "handoff.md"))
     topic, text = checked_text(topic, "the topic"), checked_text(text, "the handoff")
     with edits.writer_lock(workspace.folders):
-        draft, now = edits.Draft("handoff"), datetime.now().astimezone()
-        step = draft.step(f"handoff-{now:%Y%m%d%H%M%S%f}", "write a handoff")
+        draft, now = edits.Draft("handoff", ()), datetime.now().astimezone()
+        step = draft.step(f"handoff-{now:%Y%m%d%H%M%S%f}", "write a handoff", quoting=())
         return _saved(workspace, draft, plan_handoff(step, project, topic, text, now))
 
 
@@ -95,16 +96,18 @@ def _refuse_if_another_projects(workspace: Workspace, session: str) -> None:
         raise MemsearchError(f"session {session} belongs to {owner.root}; save it there, or choose another id")
 
 
-def _step(draft: edits.Draft, workspace: Workspace, session: str) -> edits.StepDraft:
-    step = draft.step(f"checkpoint-{session}", f"save session {session}")
+def _step(draft: edits.Draft, workspace: Workspace, session: str, path: str) -> edits.StepDraft:
+    """A session's file may hold whatever was typed in it, so only the user can read it."""
+    step = draft.step(f"checkpoint-{session}", f"save session {session}", quoting=())
+    step.keep_private(path)
+    with suppress(OSError):
+        os.chmod(path, os.stat(path).st_mode & 0o700)
     plan_session_project(step, session_folder(session), workspace.current)
     return step
 
 
 def _saved(workspace: Workspace, draft: edits.Draft, path: str) -> Saved:
-    outcome = edits.apply(workspace.folders, draft.plan())
-    outcome.raise_if_skipped()
-    workspace.remember_projects()
+    outcome = edits.run_whole(workspace, draft.plan())
     return Saved(outcome.run, path, tuple(map(str, outcome.warnings)))
 
 

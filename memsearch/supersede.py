@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memsearch import edits
 from memsearch.errors import MemsearchError
-from memsearch.formats.lookup import index_lines, locate, refuse_unless_ours
+from memsearch.formats.lookup import index_lines, is_alone, locate, pointer_without, refuse_unless_ours
 from memsearch.formats.retiring import pinned_text, retired_index_line, retired_text, unpinned_text
 from memsearch.library import File, FileEntry, public_entry
 from memsearch.model import Entry
@@ -34,24 +34,29 @@ def supersede(workspace: Workspace, entry_id: str, *, by: str | None = None) -> 
             return Marked(None, found.public())
         if found.entry.pinned:
             raise MemsearchError(f"{entry_id} is pinned; first run: memsearch pin {entry_id} --remove")
-        draft = edits.Draft("supersede")
-        step = draft.step(f"supersede-{entry_id}", f"supersede {entry_id}{f' by {by}' if by else ''}")
-        step.replace(found.document, found.entry, retired_text(found.entry, successor))
+        draft, warnings = edits.Draft("supersede", files), []
+        if successor and (obstacle := draft.gate.obstacle(successor, found.source)):
+            successor = None
+            warnings.append(f"the mark does not name {by}, because {obstacle}")
+        reason = f"supersede {entry_id}{f' by {by}' if by else ''}"
+        step = draft.step(f"supersede-{entry_id}", reason, quoting=[successor] if successor else [])
+        step.replace(found.document, found.entry, retired_text(found.entry, successor.entry if successor else None))
         for file, line in index_lines(files, found):
             first, *rest = line.text.split("\n")
-            step.replace(file.document, line, "\n".join([retired_index_line(first), *rest]))
+            text = "\n".join([retired_index_line(first), *rest]) if is_alone(found) else pointer_without(line, found)
+            step.replace(file.document, line, text)
         plan = draft.plan()
-        return _applied(workspace, plan, found, _as_planned(plan, found))
+        return _applied(workspace, plan, found, _as_planned(plan, found), warnings)
 
 
 def pin(workspace: Workspace, entry_id: str, *, remove: bool = False) -> Marked | None:
     """None if no entry has the id."""
     with edits.writer_lock(workspace.folders):
-        _, found = _live_entry(workspace, entry_id)
+        files, found = _live_entry(workspace, entry_id)
         if found is None or found.entry.pinned != remove:
             return found and Marked(None, found.public())
-        draft = edits.Draft("pin")
-        step = draft.step(f"pin-{entry_id}", f"{'unpin' if remove else 'pin'} {entry_id}")
+        draft = edits.Draft("pin", files)
+        step = draft.step(f"pin-{entry_id}", f"{'unpin' if remove else 'pin'} {entry_id}", quoting=())
         step.replace(found.document, found.entry, unpinned_text(found.entry) if remove else pinned_text(found.entry))
         plan = draft.plan()
         changed = _as_planned(plan, found)
@@ -72,7 +77,7 @@ def _live_entry(workspace: Workspace, entry_id: str) -> tuple[Sequence[File], Fi
     return files, found
 
 
-def _successor(workspace: Workspace, old: FileEntry, entry_id: str) -> ParsedEntry:
+def _successor(workspace: Workspace, old: FileEntry, entry_id: str) -> FileEntry:
     _, found = locate(workspace, entry_id.partition(".")[0])
     if found is None:
         raise MemsearchError(f"no entry has the id {entry_id}, so nothing was changed; `memsearch query` shows ids")
@@ -80,19 +85,20 @@ def _successor(workspace: Workspace, old: FileEntry, entry_id: str) -> ParsedEnt
         raise MemsearchError("an entry cannot supersede itself")
     if found.entry.retired or found.source.archived:
         raise MemsearchError(f"{entry_id} no longer holds either, so it cannot take the place of {old.entry.id}")
-    return found.entry
+    return found
 
 
 def _as_planned(plan: edits.Plan, found: FileEntry) -> ParsedEntry:
-    edits.Outcome(None, plan.refused).raise_if_skipped()
+    plan.raise_if_refused()
     document = found.document
     data = next((change.after for change in plan.changes if change.path == document.path), document.data)
     return next(e for e in parse(document.path, data, document.split).entries if e.end_line >= found.entry.line)
 
 
-def _applied(workspace: Workspace, plan: edits.Plan, found: FileEntry, changed: ParsedEntry) -> Marked:
-    outcome = edits.apply(workspace.folders, plan)
-    outcome.raise_if_skipped()
+def _applied(
+    workspace: Workspace, plan: edits.Plan, found: FileEntry, changed: ParsedEntry, warnings: Sequence[str] = ()
+) -> Marked:
+    outcome = edits.run_whole(workspace, plan)
     if changed.id != found.entry.id:
         remember_redirects(workspace.folders, {found.entry.id: changed.id})
-    return Marked(outcome.run, public_entry(found.source, changed), tuple(map(str, outcome.warnings)))
+    return Marked(outcome.run, public_entry(found.source, changed), (*map(str, outcome.warnings), *warnings))

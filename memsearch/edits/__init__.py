@@ -17,7 +17,7 @@ Entries and line numbers are always those of the document as it was read. `draft
 `purge(folders, plan, texts)` is `apply` for text that must leave the journal too.
 """
 
-from memsearch.edits.applying import apply, run, writer_lock
+from memsearch.edits.applying import apply, run, run_whole, writer_lock
 from memsearch.edits.decisions import allow, decline, declined
 from memsearch.edits.draft import Draft, StepDraft
 from memsearch.edits.plan import AUTOMATIC_CHECKPOINT, Outcome, Plan, Skip, Step
@@ -39,5 +39,6 @@ __all__ = [
     "declined",
     "purge",
     "run",
+    "run_whole",
     "writer_lock",
 ]

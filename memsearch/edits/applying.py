@@ -18,6 +18,7 @@ from memsearch.edits.writing import Replaced, release_all, write_change
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import lineage
 from memsearch.projects.registry import remember
+from memsearch.workspace import Workspace
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -49,6 +50,14 @@ def run(folders: Folders, plan: Plan, *, dry_run: bool = False) -> Outcome:
 
 
 apply = run
+
+
+def run_whole(workspace: Workspace, plan: Plan) -> Outcome:
+    """For a command that does one thing: it is done, or this raises."""
+    outcome = run(workspace.folders, plan)
+    outcome.raise_if_skipped()
+    workspace.remember_projects()
+    return outcome
 
 
 def _journalled(

@@ -44,7 +44,7 @@ class Gate:
         """Why the entry's words may not be written there. With `moves`, the entry also leaves its place."""
         source, is_private = origin.source, origin.entry.private
         path = os.path.realpath(destination if isinstance(destination, str) else destination.path)
-        if path == source.path:
+        if path == source.path and (attended or not is_private):
             return None
         leaves = self._leaves_project(source, destination if isinstance(destination, Source) else path)
         if is_private and (leaves or not (attended or path == os.path.realpath(source.archive_path))):

@@ -116,6 +116,13 @@ def mode_of(path: str) -> int | None:
         return None
 
 
+def modified_at(path: str) -> int | None:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return None
+
+
 @contextmanager
 def alone_with(file: BinaryIO) -> Iterator[bool]:
     """Wait briefly for other writers to close the file, and hold new ones back until it is closed.

@@ -4,14 +4,16 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
+from operator import attrgetter
 
 from memsearch.edits.audience import Gate, Phrase, open_words, phrases_in, words_in
-from memsearch.edits.disk import mode_of
+from memsearch.edits.disk import mode_of, modified_at
 from memsearch.edits.lines import text_lines
 from memsearch.edits.plan import Change, Piece, Plan, Skip, Step
 from memsearch.edits.splicing import Splice, UnsafeError, guarded_pieces
 from memsearch.errors import MemsearchError, Problem
+from memsearch.layouts import serena
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
 from memsearch.layouts.stores import Source, Store, may_follow, refusal
 from memsearch.library import File, FileEntry
@@ -39,6 +41,8 @@ class _Target:
     goes_if_emptied: bool = False
     splices: list[Splice] = field(default_factory=list)
     store: Store | None = None
+    origin: str | None = None
+    """A file whose text it receives."""
 
     def load(self) -> Document | Problem:
         if self.document is None:
@@ -75,6 +79,7 @@ class _Target:
         path, encoding, text = origin.source.path, origin.document.text.encoding, origin.entry.text
         if path == self.path or isinstance(document := self.load(), Problem):
             return None
+        self.origin = path
         if (mode := mode_of(path)) is not None:
             self.mode = mode if self.mode is None else mode & self.mode
         if "\ufffd" in text and "\ufffd".encode() not in origin.document.data:
@@ -145,7 +150,8 @@ class Draft:
 
     def plan(self) -> Plan:
         refused = {key: step.problem for key, step in self._steps.items() if step.problem}
-        refused |= self._stopped_at_gate([step for step in self._steps.values() if not step.problem])
+        refused = self._closed_to_steps() | refused
+        refused |= self._stopped_at_gate([step for key, step in self._steps.items() if key not in refused])
         changes: dict[str, Change | None] = {}
         waiting = dict.fromkeys(self._targets)
         # By rounds, so that an index which a thousand refused steps share is planned again only once.
@@ -167,7 +173,34 @@ class Draft:
             if key not in refused and (key in acting or not empty_files.isdisjoint(step.paths))
         )
         skips = (Skip(key, refused[key]) for key in self._steps if key in refused)
-        return Plan(self._command, tuple(steps), tuple(real.values()), tuple(skips))
+        return Plan(self._command, tuple(steps), tuple(map(self._aged, real.values())), tuple(skips))
+
+    def _source(self, target: _Target) -> Source | None:
+        if file := self.gate.files.get(target.path):
+            return file.source
+        if (store := target.store) is None:
+            return None
+        relative = os.path.relpath(target.path, os.path.realpath(store.folder)).replace(os.sep, "/")
+        return Source(target.path, store, relative, archived=target.split == "archive")
+
+    def _aged(self, change: Change) -> Change:
+        """Claude Code warns of old memory by its file's time, and only `add` makes what a file says any newer."""
+        target = self._targets[change.path]
+        source = self._source(target)
+        if self._command == "add" or not source or source.archived or source.store.layout.format != "claude":
+            return change
+        return replace(change, modified=modified_at(change.path if target.exists else target.origin or change.path))
+
+    def _closed_to_steps(self) -> dict[str, Problem]:
+        """The steps that would edit a file which its own tool is busy with, or keeps from being edited."""
+        problems, busy_with = dict[str, Problem](), cache(attrgetter("busy_with"))
+        for target in self._targets.values():
+            if target.splices and (source := self._source(target)) and not source.archived:
+                locked = "its tool's settings make it read-only" if source._is_named_by(serena.READ_ONLY) else None
+                if reason := busy_with(source.store) or locked:
+                    problem = Problem("refused", target.path, f"not edited: {reason}")
+                    problems |= dict.fromkeys((splice.key for splice in target.splices), problem)
+        return problems
 
     def _stopped_at_gate(self, steps: Sequence["StepDraft"]) -> dict[str, Problem]:
         quoting = [step for step in steps if step.quoting or step.archived]
@@ -184,8 +217,8 @@ class Draft:
     def _objections(
         self, step: "StepDraft", writing: "_Writing", holders: dict[Phrase, list[FileEntry]]
     ) -> Iterator[tuple[str, str]]:
-        target, store = writing.target, writing.target.store
-        place = Source(target.path, store, os.path.basename(target.path)) if store else target.path
+        target = writing.target
+        place = self._source(target) or target.path
 
         def obstacle(origin: FileEntry) -> str | None:
             if target.split == "archive":
@@ -333,6 +366,10 @@ class StepDraft:
             target.mode = mode_of(origin)
         if not self.problem:
             target.document, target.exists = parse(target.path, b""), False
+
+    def keep_private(self, path: str) -> None:
+        """If this step creates the file, only the user will be able to read it."""
+        self._target(path, "auto").mode = 0o600
 
     def rewrite(self, path: str, text: str, *, store: Store | None) -> None:
         """A whole file, which is created if it is missing."""

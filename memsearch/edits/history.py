@@ -1,12 +1,15 @@
 """List the runs that wrote memory files, show one, and undo one."""
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from memsearch.edits import checkouts, undoing
 from memsearch.edits.diffing import FileDiff, diff
 from memsearch.edits.journal import Journal, Run
 from memsearch.paths import is_inside
+from memsearch.projects.identity import Project
 from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
 
@@ -51,11 +54,11 @@ def log(workspace: Workspace, run_id: str | None = None) -> Log:
     if journal.ids(pending=True):
         warnings.append("a run is under way, or was cut short; if so, the next command that writes will end it")
     undone = undoing.undone_by(runs)
-    follow = cache(workspace.follow)
+    follow = _follower(workspace)
     if run_id is None:
-        return Log(tuple(_summary(run.followed(follow), undone) for run in runs), (), tuple(warnings))
+        return Log(tuple(_summary(follow(run), undone) for run in runs), (), tuple(warnings))
     journal.require(run_id)
-    run = journal.read(run_id).followed(follow)
+    run = follow(journal.read(run_id))
     return Log((_summary(run, undone),), diff(run.plan), tuple(warnings))
 
 
@@ -63,7 +66,8 @@ def undo(workspace: Workspace, run_id: str | None = None, *, force: bool = False
     if Journal(workspace.folders).ids():
         # The undo may remove the very files by which a moved project was recognised.
         workspace.remember_projects()
-    done = undoing.undo(workspace.folders, run_id, follow=cache(workspace.follow), force=force)
+    elsewhere = partial(_other_project, workspace)
+    done = undoing.undo(workspace.folders, run_id, follow=_follower(workspace), elsewhere=elsewhere, force=force)
     if done is None:
         return UndoReport()
     paths = tuple(change.path for change in done.plan.changes)
@@ -75,12 +79,43 @@ def uncommitted_repositories(workspace: Workspace, run_id: str | None = None, *,
 
     With `within`, only files below that folder count.
     """
-    runs, follow = Journal(workspace.folders).summaries()[0], cache(workspace.follow)
+    runs, follow = Journal(workspace.folders).summaries()[0], _follower(workspace)
     undone = undoing.undone_by(runs)
     chosen = (run for run in runs if (run.id == run_id if run_id else run.plan.command == "dream"))
-    standing = (run.followed(follow) for run in chosen if run.id not in undone)
+    standing = (follow(run) for run in chosen if run.id not in undone)
     writers = {path: run for run in reversed(list(standing)) for step in run.plan.steps for path in step.paths}
     return checkouts.uncommitted({path: run for path, run in writers.items() if not within or is_inside(path, within)})
+
+
+def _follower(workspace: Workspace) -> Callable[[Run], Run]:
+    """The registry knows of moves that left nothing behind. The current project may also have left a copy."""
+    follow, here = cache(workspace.follow), workspace.current.root if workspace.current else ""
+    inode = os.stat(here).st_ino if here else 0
+
+    def followed(run: Run) -> Run:
+        old = next((folder for folder, was in run.inodes.items() if inode and was == inode), "")
+        if os.path.isdir(old) and os.stat(old).st_ino != inode and os.stat(old).st_dev == os.stat(here).st_dev:
+            return run.followed(lambda path: here + path[len(old) :] if is_inside(path, old) else follow(path))
+        return run.followed(follow)
+
+    return followed
+
+
+def _other_project(workspace: Workspace, run: Run) -> str | None:
+    """The root of a project that the run changed, unless it was started in the current one or changed that too."""
+    current = workspace.current
+    if current is None or is_inside(run.started_in, current.root):
+        return None
+    stores = [store for store in workspace.survey(everything=True).stores if store.in_home and store.project]
+
+    def owner(path: str) -> Project | None:
+        holders = (s.project for s in stores if is_inside(path, s.folder) or is_inside(path, s.archive_folder))
+        return next(holders, None) or workspace.enclosing_project(os.path.dirname(path))
+
+    owners = [owner(path) for step in run.plan.steps for path in step.paths]
+    # A session that was saved outside any project is nobody's.
+    others = [project for project in owners if project and not project.unplaced]
+    return None if not others or any(project.key == current.key for project in others) else others[0].root
 
 
 def _summary(run: Run, undone: dict[str, str]) -> RunSummary:

@@ -18,7 +18,7 @@ from memsearch.edits.diffing import decoded_pieces
 from memsearch.edits.disk import append, content_of, discard, sync_folder, write_new
 from memsearch.edits.plan import Change, Piece, Plan, Step
 from memsearch.errors import MemsearchError, Problem, cause
-from memsearch.paths import names_in, rename
+from memsearch.paths import lineage, names_in, rename
 from memsearch.state import from_json
 from memsearch.text.decoding import decode
 
@@ -48,6 +48,9 @@ class Run:
     folders: tuple[str, ...] = ()
     checkouts: Mapping[str, Checkout] = field(default_factory=dict)
     """By the root of each repository that it wrote in."""
+    started_in: str = ""
+    inodes: Mapping[str, int] = field(default_factory=dict)
+    """Of the folders above its files, so that a project that has moved can be told from a copy at its old path."""
 
     def followed(self, follow: Callable[[str], str]) -> "Run":
         """With each path as it is now that its project may have moved."""
@@ -55,7 +58,8 @@ class Run:
         changes = tuple(replace(change, path=follow(change.path)) for change in self.plan.changes)
         plan = replace(self.plan, steps=steps, changes=changes)
         checkouts = {follow(root): checkout for root, checkout in self.checkouts.items()}
-        return Run(self.id, self.time, plan, tuple(map(follow, self.folders)), checkouts)
+        folders, started_in = tuple(map(follow, self.folders)), follow(self.started_in)
+        return replace(self, plan=plan, folders=folders, checkouts=checkouts, started_in=started_in)
 
 
 @dataclass
@@ -67,6 +71,8 @@ class _Summary:
     steps: tuple[Step, ...]
     folders: tuple[str, ...]
     checkouts: dict[str, Checkout] = field(default_factory=dict)
+    started_in: str = ""
+    inodes: dict[str, int] = field(default_factory=dict)
 
 
 class _StoredChange(NamedTuple):
@@ -76,6 +82,7 @@ class _StoredChange(NamedTuple):
     mode: int | None
     header: int
     pieces: list[str | tuple[str, str, str]]
+    modified: int | None = None
 
 
 class Journal:
@@ -122,7 +129,9 @@ class Journal:
     def begin(self, plan: Plan, folders: Sequence[str], checkouts: Mapping[str, Checkout]) -> Run:
         last = max(map(int, self.ids() + self.ids(pending=True)), default=0)
         now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        run = Run(str(last + 1), now, plan, tuple(folders), checkouts)
+        above = {folder for change in plan.changes for folder in lineage(os.path.dirname(change.path))}
+        inodes = {folder: os.stat(folder).st_ino for folder in sorted(above) if os.path.isdir(folder)}
+        run = Run(str(last + 1), now, plan, tuple(folders), checkouts, os.path.realpath(os.curdir), inodes)
         self.save(run, pending=True)
         return run
 
@@ -168,6 +177,8 @@ def _summary(run: Run) -> dict[str, Any]:
         "purged": run.plan.purged,
         "steps": [step._asdict() for step in run.plan.steps],
         "folders": run.folders,
+        "started_in": run.started_in,
+        "inodes": run.inodes,
         **({"checkouts": checkouts} if checkouts else {}),
     }
 
@@ -182,6 +193,7 @@ def _stored(change: Change) -> dict[str, Any]:
         "deletes": change.deletes,
         "mode": change.mode,
         "header": change.header,
+        "modified": change.modified,
         "pieces": [text(old) if key is None else [text(old), text(new), key] for old, new, key in change.pieces],
     }
 
@@ -190,7 +202,7 @@ def _run(run_id: str, summary: _Summary, stored: object) -> Run:
     changes = tuple(map(_change, from_json(list[_StoredChange], stored)))
     plan = Plan(summary.command, summary.steps, changes, (), summary.undoes, summary.purged)
     datetime.datetime.fromisoformat(summary.time)  # Raises here, as damage, and not when the run is printed.
-    return Run(run_id, summary.time, plan, summary.folders, summary.checkouts)
+    return Run(run_id, summary.time, plan, summary.folders, summary.checkouts, summary.started_in, summary.inodes)
 
 
 def _change(stored: _StoredChange) -> Change:
@@ -201,7 +213,7 @@ def _change(stored: _StoredChange) -> Change:
         Piece.kept(data(piece)) if isinstance(piece, str) else Piece(data(piece[0]), data(piece[1]), piece[2])
         for piece in stored.pieces
     )
-    return Change(stored.path, pieces, stored.creates, stored.deletes, stored.mode, stored.header)
+    return Change(stored.path, pieces, stored.creates, stored.deletes, stored.mode, stored.header, stored.modified)
 
 
 def removed_text_path(journal: Journal) -> str:

@@ -52,6 +52,8 @@ class Change:
     """The permissions of a file that is created or deleted."""
     header: int = 0
     """How many bytes of a created file are its header, which an undo leaves above lines added since."""
+    modified: int | None = None
+    """The time to give the file, in nanoseconds, if it is not to look new."""
     rebase: "Callable[[], Change | Problem] | None" = field(default=None, compare=False, repr=False)
     """For a change that only appends: plan it again, for the file as it is now."""
 

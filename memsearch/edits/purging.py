@@ -9,7 +9,8 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from memsearch.config import Folders
-from memsearch.edits.applying import apply, writer_lock
+from memsearch.edits.applying import run as run_plan
+from memsearch.edits.applying import writer_lock
 from memsearch.edits.diffing import decoded_pieces
 from memsearch.edits.disk import ChangedError, content_of
 from memsearch.edits.journal import Journal, Run, removed_text_path
@@ -25,6 +26,7 @@ from memsearch.text.sentences import sentences
 _PURGED = "[purged]"
 _LABEL = re.compile(r"^(?:#+ |[\w -]{1,30}: )")
 _TELLING_WEIGHT = 16
+_CUT_SHORT = 30
 
 
 class Purge(NamedTuple):
@@ -47,11 +49,33 @@ def purge(folders: Folders, plan: Plan, texts: Iterable[str]) -> Purge:
         try:
             spoiled = _scrub_journal(journal, scrubber)
             warnings = _scrub_set_aside([plan, *(run.plan for run in journal.summaries()[0])], scrubber)
-            outcome = apply(folders, replace(plan, purged=True))
+            outcome = run_plan(folders, replace(plan, purged=True))
             _scrub_names(journal)
         except OSError as error:
             raise MemsearchError(f"{journal.folder}: cannot scrub the journal: {cause(error)}") from error
         return Purge(outcome._replace(warnings=(*outcome.warnings, *warnings)), tuple(spoiled))
+
+
+def places_holding(folders: Folders, paths: Iterable[str], texts: list[str]) -> dict[str, str]:
+    """Each of these files, of any size, and of memsearch's own, that still holds a sentence of the texts, and where."""
+    scrubber, places = _Scrubber(texts, ""), {}
+    own = [os.path.join(top, n) for f in (folders.state, folders.cache) for top, _, ns in os.walk(f) for n in ns]
+    for group in (paths, own):
+        for path in group:
+            try:
+                data = content_of(path) or b""
+            except (OSError, ChangedError):
+                places[path] = f"{path} (perhaps: it cannot be read)"
+                continue
+            lines = data.decode("utf-8", "replace").split("\n") if group is own else decode(data).lines
+            # An editor may have wrapped a sentence over several lines.
+            if scrubber.tells(" ".join(map(_words, lines))):
+                number = next((number for number, line in enumerate(lines, 1) if scrubber.finds(line)), None)
+                places[path] = f"{path}:{number}" if number and group is not own else path
+        # The journal holds whole files, so it may well have what those still say.
+        if places:
+            break
+    return places
 
 
 class _Scrubber:
@@ -66,8 +90,9 @@ class _Scrubber:
         # Each run holds whole files, so most lines come up again and again.
         self.finds = cache(self._finds)
         self._lines = {"", *(_words(line) for text in texts for line in text_lines(text))}
+        self._whole = "\n".join(" ".join(map(_words, text_lines(text))) for text in texts)
         staying_lines = dict.fromkeys(staying.split("\n"))
-        staying_text = "\n".join(map(_words, staying_lines))
+        self._staying = staying_text = "\n".join(map(_words, staying_lines))
         for text in texts:
             clauses = [clause for line in text_lines(text) for clause in _clauses(line)]
             telling = {c for c in clauses if _weight(c) >= _TELLING_WEIGHT and c not in staying_text}
@@ -77,9 +102,13 @@ class _Scrubber:
 
     def _finds(self, line: str) -> bool:
         words = _words(line)
-        if any(clause in words for clause in self._telling):
-            return True
-        return any(clause in words and clause in _clauses(line) for clause in self._short)
+        return self.tells(words) or any(clause in words and clause in _clauses(line) for clause in self._short)
+
+    def tells(self, words: str) -> bool:
+        """Whether they hold a telling sentence, or the start of one that a title or a pointer has cut short."""
+        cut = (words[max(0, dots.start() - _CUT_SHORT) : dots.start()] for dots in re.finditer("…", words))
+        starts = (each for each in cut if _weight(each) >= _TELLING_WEIGHT and each not in self._staying)
+        return any(clause in words for clause in self._telling) or any(start in self._whole for start in starts)
 
     def scrub(self, text: str) -> str:
         lines = text.split("\n")

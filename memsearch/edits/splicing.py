@@ -13,6 +13,7 @@ from memsearch.parsing.entry import ParsedEntry
 from memsearch.text.markup import LIST_MARKER
 
 _RULE = re.compile(r"(?:-{3,}|\*{3,}|_{3,})\s*")
+_UNDERLINE = re.compile(r" {0,3}(?:-+|=+)\s*")
 
 
 class Splice(NamedTuple):
@@ -77,6 +78,10 @@ def _without_gaps(document: Document, splices: list[Splice]) -> list[Splice]:
         limit = splices[index + 1].start if index + 1 < len(splices) else len(lines)
         if splice.kind == "removal":
             splice = splice._replace(end=_end_of_gap(lines, splice.end, limit, above[-2:]))
+        # A rule right under a paragraph would make a heading of it.
+        is_rule_next = splice.end < limit and _UNDERLINE.fullmatch(lines[splice.end])
+        if is_rule_next and not splice.lines and "".join(above[-1:]).strip():
+            splice = splice._replace(lines=[""])
         widened.append(splice)
         position = splice.end
     end = len(lines)

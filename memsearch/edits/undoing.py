@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from memsearch.config import Folders
-from memsearch.edits.applying import apply, writer_lock
-from memsearch.edits.disk import ChangedError, content_of, explained, mode_of
+from memsearch.edits.applying import run as run_plan
+from memsearch.edits.applying import writer_lock
+from memsearch.edits.disk import ChangedError, content_of, explained, mode_of, modified_at
 from memsearch.edits.journal import Journal, Run
 from memsearch.edits.plan import AUTOMATIC_CHECKPOINT, Change, Outcome, Piece, Plan, Step
 from memsearch.edits.reverting import ClashError
@@ -31,11 +33,17 @@ def undone_by(runs: Iterable[Run]) -> dict[str, str]:
 
 
 def undo(
-    folders: Folders, run_id: str | None = None, *, follow: Callable[[str], str] = str, force: bool = False
+    folders: Folders,
+    run_id: str | None = None,
+    *,
+    follow: Callable[[Run], Run] = lambda run: run,
+    elsewhere: Callable[[Run], str | None] = lambda run: None,
+    force: bool = False,
 ) -> Undo | None:
     """By default the last run that is neither undone nor an undo, and None if there is none. All of it, or nothing.
 
-    `follow` gives where a path of a moved project is now. `force` overrules the doubts of `undo_checks`.
+    `follow` gives a run the paths that its projects have now. `elsewhere` names the other project that a run was made
+    for, which is undone only by its id. `force` overrules the doubts of `undo_checks`.
     """
     journal = Journal(folders)
     if run_id is None and not os.path.isdir(journal.folder):
@@ -49,14 +57,17 @@ def undo(
         chosen = _choose(journal, runs, unreadable, run_id)
         if chosen is None:
             return None
-        run, runs = journal.read(chosen).followed(follow), [each.followed(follow) for each in runs]
+        run, runs = follow(journal.read(chosen)), list(map(follow, runs))
+        if run_id is None and (other := elsewhere(run)):
+            remedy = f"to take it back, run: memsearch undo {chosen}; `memsearch log` lists the others"
+            raise MemsearchError(f"the last run ({run.plan.command}) was in {other}, so nothing was undone; {remedy}")
         if run.plan.purged:
             raise MemsearchError(f"run {chosen} cannot be undone, because its text was purged; name another run")
         later = [each for each in runs if int(each.id) > int(chosen) and each.id not in undone and not each.plan.undoes]
         reversals = _reversals(run, later, force=force)
         makers = [each for each in runs if each.id in undone and not each.plan.undoes]
-        plan = _plan(run, reversals, makers, lambda maker: journal.read(maker.id).followed(follow))
-        outcome = apply(folders, plan)
+        plan = _plan(run, reversals, makers, lambda maker: follow(journal.read(maker.id)))
+        outcome = run_plan(folders, plan)
     if outcome.skipped:
         left = "".join(f"; {warning}" for warning in outcome.warnings)
         raise MemsearchError(f"run {chosen} was not undone: {outcome.skipped[0].problem}{left}")
@@ -103,6 +114,11 @@ def _plan(run: Run, reversals: list[Change], undone: list[Run], read: Callable[[
     return Plan("undo", (step,), changes, undoes=run.id, spare_folders=tuple(spare))
 
 
+def _as_old(reversal: Change, change: Change) -> Change:
+    """A file that kept its age through a run keeps it through the undo."""
+    return replace(reversal, modified=change.modified and (modified_at(change.path) or change.modified))
+
+
 def _reversals(run: Run, later: list[Run], *, force: bool) -> list[Change]:
     def refusal(reason: str) -> MemsearchError:
         return MemsearchError(f"run {run.id} was not undone: {reason}")
@@ -123,7 +139,7 @@ def _reversals(run: Run, later: list[Run], *, force: bool) -> list[Change]:
     reversals = []
     for file in files:
         try:
-            reversals += [file.reversal] if file.reversal else []
+            reversals += [_as_old(file.reversal, file.change)] if file.reversal else []
         except ClashError as error:
             path = file.change.path
             blocker = next((r.id for r in later if any(path in step.paths for step in r.plan.steps)), None)

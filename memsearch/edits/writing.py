@@ -35,6 +35,8 @@ from memsearch.paths import names_in, rename
 
 # An agent that had begun to open a file when it was swapped needs a moment to write and close it.
 _GRACE_SECONDS = 0.05
+# A file that keeps its age still moves on by the tick of the coarsest disks, so that programs notice the edit.
+_TICK_NANOSECONDS = 2_000_000_000
 _SET_ASIDE = ".conflict"
 
 
@@ -49,20 +51,23 @@ def write_change(change: Change) -> Change:
 
     After a `ChangedError` the file is untouched. After an `OSError` it may be in any state that a crash could leave.
     """
-    path = change.path
+    path, made = change.path, change
     _set_aside(path)
     if change.creates:
         _create(change)
     elif change.rebase:
-        return _append(change)
+        made = _append(change)
     elif change.deletes:
         if _settled_content(path) != change.before:
             raise ChangedError
         rename(path, hidden_name(path, "old"))
     elif os.stat(path).st_nlink > 1 or not _swap(change):
         _overwrite(change)
+    if made.modified is not None and not made.deletes:
+        with suppress(OSError):
+            os.utime(path, ns=(time.time_ns(), min(made.modified + _TICK_NANOSECONDS, time.time_ns())))
     sync_folder(os.path.dirname(path))
-    return change
+    return made
 
 
 def _set_aside(path: str) -> str | None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from urllib.parse import unquote
 
+from memsearch.edits.audience import words_in
 from memsearch.errors import MemsearchError
 from memsearch.library import File, FileEntry, load_library, present_id
 from memsearch.parsing.entry import ParsedEntry
@@ -38,18 +39,39 @@ def entries_of(files: Sequence[File]) -> list[FileEntry]:
     return [FileEntry(file, entry) for file in reversed(distinct.values()) for entry in file.document.entries]
 
 
-def index_lines(files: Sequence[File], fact: FileEntry) -> list[FileEntry]:
-    """The bullets that list a fact: in MEMORY.md, or in a topic file of its store that took them over."""
-    if fact.entry.shape != "fact" or fact.source.archived:
+def index_lines(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
+    """The bullets that lead to the entry's file: in MEMORY.md, or in a topic file of its store that took them over."""
+    if found.source.archived:
         return []
     return [
         FileEntry(file, entry)
         for file, entry in entries_of(files)
-        if (link := entry.link or (file.source.store == fact.source.store and _opening_link(entry)))
+        if (link := entry.link or (file.source.store == found.source.store and _opening_link(entry)))
         and file.source.editable
         and not file.document.generated
-        and os.path.realpath(os.path.join(os.path.dirname(file.source.path), link)) == fact.source.path
+        and file.source.path != found.source.path
+        and os.path.realpath(os.path.join(os.path.dirname(file.source.path), link)) == found.source.path
     ]
+
+
+def is_alone(found: FileEntry) -> bool:
+    """Whether its file says nothing else that holds, so that a line which leads there stands for this entry."""
+    others = (entry for entry in found.document.entries if entry.line != found.entry.line)
+    return all(entry.retired or entry.is_bare_heading or entry.shape == "header" for entry in others)
+
+
+def pointer_without(pointer: ParsedEntry, found: FileEntry) -> str:
+    """The line that leads to a topic file, less those parts of its summary that only this entry says."""
+    lead, dash, summary = pointer.text.partition(") — ")
+    said = {entry.line: " ".join(words_in(entry.text)) for entry in found.document.entries if not entry.retired}
+    own = said.pop(found.entry.line, " ".join(words_in(found.entry.text)))
+
+    def stays(part: str) -> bool:
+        words = " ".join(words_in(part))
+        return not words or words not in own or any(words in other for other in said.values())
+
+    rest = "; ".join(filter(stays, summary.split("; ")))
+    return f"{lead}{dash if rest else dash[:1]}{rest}"
 
 
 def refuse_unless_ours(found: FileEntry) -> None:

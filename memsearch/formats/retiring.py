@@ -9,9 +9,9 @@ from memsearch.parsing.document import read_back
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.parsing.fields import leading_label
 from memsearch.parsing.front_matter import read_front_matter
-from memsearch.text.credentials import mask
 from memsearch.text.escaping import one_line, yaml_scalar
-from memsearch.text.markup import CODE_SPAN, LIST_MARKER, MARK
+from memsearch.text.markup import CODE_SPAN, LIST_MARKER, MARK, plain
+from memsearch.text.outdated import NOTE, without_notes
 
 _PIN = "<!-- pinned -->"
 _PINS = re.compile(
@@ -27,11 +27,24 @@ _PLAIN_STATUSES = ("", "active", "accepted", "current", *_PATTERN_STATUSES)
 
 def retired_text(entry: ParsedEntry, by: ParsedEntry | None = None) -> str:
     """The entry's text, saying that it no longer holds. `by` is named by its title, which every clone shares."""
-    title = " ".join(re.sub(r"[\[\]()`]", " ", mask(by.title)).split()) if by and not by.private else ""
-    for text in _retired_texts(entry, title):
+    for text in _retired_texts(entry, _name(by) if by else ""):
         if (read := read_back("", entry, text)) and read.retired:
             return text
     raise MemsearchError(f"{entry.id} has no place for a status; edit it by hand, or run: memsearch forget {entry.id}")
+
+
+def quotes_of(entry: ParsedEntry, text: str) -> list[str]:
+    """Where memsearch has quoted the entry in this other text: as its successor, or as evidence against it."""
+    quotes = []
+    if "superseded" in text.lower():
+        inline, key = (re.escape(spell(_name(entry))) for spell in (one_line, yaml_scalar))
+        quotes += re.findall(rf'(?im)(?<=superseded) by "{inline}"|\n *superseded_by: {key}$', text)
+    notes = NOTE.finditer(text)
+    return quotes + [note[0] for note in notes if plain(note["evidence"]) in plain(without_notes(entry.text))]
+
+
+def _name(entry: ParsedEntry) -> str:
+    return " ".join(re.sub(r"[\[\]()`]", " ", entry.masked(entry.title)).split())
 
 
 def retired_index_line(line: str) -> str:
