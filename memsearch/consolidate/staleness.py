@@ -55,6 +55,16 @@ _ABSENCE = re.compile(
     r"|删|移除|废弃|重命名|旧|削除|廃止|삭제|제거|entfernt|gelöscht"
     r"|supprim|eliminad|removid|удал"
 )
+# The path is one of another revision or another machine, as in `git show v1.0:src/fire.py`.
+_AT_A_REVISION = r"(?<=[\w^~}]):(?:\./)?"
+_READS_HISTORY = re.compile(r"\bgit (?:-\S+ )*(?:show|log|diff|checkout|restore|blame|cat-file|ls-tree|archive)\b")
+_UPSTREAM = re.compile(r"(?i)\bupstream(?:['’]s\b|:? (?:at |in )?\W{0,2}code\b)|\bcode (?:\w+ ){0,2}upstream\b")
+# The writer may mean another project or version. That is still worth a look, but has no one right answer.
+_ELSEWHERE = re.compile(
+    r"(?i)\b(?:upstream|forks?|forked|vendored|theirs?|(?:port|copi|adapt|taken?)(?:ed)? from|original|repo|repository"
+    r"|branch|tag|commit|revision|release|version|v\d+(?:\.\d+)*|(?=[a-f]*\d)[0-9a-f]{7,40})\b|\w['’]s code\b"
+    r"|上游|上流|分支|仓库"
+)
 
 # Bounds the work in a very large repository.
 _MOST_COMMITS = "--max-count=3000"
@@ -69,6 +79,7 @@ class Reference(NamedTuple):
     written: str
     """As it stands in the line, such as `src/kiln.py` or `make glaze`."""
     name: str
+    may_be_elsewhere: bool
 
 
 class Commit(NamedTuple):
@@ -138,6 +149,7 @@ def _is_about_the_past(heading: str) -> bool:
 def _in_entry(entry: ParsedEntry, lines: list[str]) -> Iterator[Reference]:
     languages = {n: block.language.lower() for block in entry.code_blocks for n in range(block.start, block.end)}
     is_in_the_past = False
+    about = (*entry.headings[-2:], entry.title if entry.has_title else "")
     for number in range(entry.line - 1, entry.end_line):
         line = lines[number][:2000]
         if number in languages:
@@ -147,9 +159,14 @@ def _in_entry(entry: ParsedEntry, lines: list[str]) -> Iterator[Reference]:
                 is_in_the_past = _is_about_the_past(line.lstrip("# "))
             found = _in_prose(line)
         for kind, written, name in () if is_in_the_past else dict.fromkeys(found):
+            statement = _statement(lines, number, entry)
+            words = _with_code_blanked(statement)
+            is_at_a_revision = re.search(_AT_A_REVISION + re.escape(written), line)
+            is_of_history = is_at_a_revision or _READS_HISTORY.search(line) or _UPSTREAM.search(words)
             # A line that is not in the body is in a comment or in front matter.
-            if written in entry.body and not _is_history(entry, written, _statement(lines, number, entry)):
-                yield Reference(entry, number + 1, kind, written, name)
+            if written in entry.body and not (is_of_history or _is_past(entry, written, statement, words)):
+                may_be_elsewhere = "://" in statement or any(map(_ELSEWHERE.search, (words, *about)))
+                yield Reference(entry, number + 1, kind, written, name, may_be_elsewhere)
 
 
 def _in_prose(line: str) -> Iterator[tuple[ReferenceKind, str, str]]:
@@ -183,10 +200,13 @@ def _statement(lines: list[str], number: int, entry: ParsedEntry) -> str:
     return " ".join(line[:2000] for line in lines[number - continues(number) : number + 1 + continues(number + 1)])
 
 
-def _is_history(entry: ParsedEntry, written: str, statement: str) -> bool:
-    words = " ".join(
-        _WORD.sub(lambda word: "code" if "/" in word[0] else word[0], CODE_SPAN.sub("code", statement)).split()
-    )
+def _with_code_blanked(statement: str) -> str:
+    """With the word "code" in place of each code span and path."""
+    blanked = _WORD.sub(lambda word: "code" if "/" in word[0] else word[0], CODE_SPAN.sub("code", statement))
+    return " ".join(blanked.split())
+
+
+def _is_past(entry: ParsedEntry, written: str, statement: str, words: str) -> bool:
     if _TASK.match(statement) or _TASK.match(entry.body) or _ABSENCE.search(words):
         return True
     if entry.shape == "section" and entry.advice:
@@ -350,7 +370,7 @@ def _in_checkout(checkout: Checkout, files: Iterable[File]) -> Iterator[StaleRef
             else:
                 removal, correction = checkout.removal_of_command(reference.kind, reference.name), None
             if removal and _is_older(checkout, file, reference, removal):
-                yield StaleReference(file, reference, removal, correction)
+                yield StaleReference(file, reference, removal, None if reference.may_be_elsewhere else correction)
 
 
 def _removal_of_path(checkout: Checkout, file: File, written: str) -> tuple[Removal | None, str | None]:

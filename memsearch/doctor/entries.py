@@ -11,7 +11,7 @@ from memsearch.formats.catalog import format_of
 from memsearch.formats.templates import AGENT_FIELDS, BMAD_FIELDS
 from memsearch.library import File
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.pending import Item
+from memsearch.state import Waiting
 
 # This many entries that lack the same fields show a habit, which one finding covers.
 _HABIT = 3
@@ -57,7 +57,7 @@ def missing_fields(file: File) -> Iterator[Finding]:
             yield finding("missing-fields", file.source.path, entry.line, f"{subject} {', '.join(missing)}", fix)
 
 
-def repeats(files: Sequence[File], left_by_dream: Iterable[Item]) -> Iterator[Finding]:
+def repeats(files: Sequence[File], left_by_dream: Iterable[Waiting]) -> Iterator[Finding]:
     """One finding for each file that only people edit. Copies are found here, and rewordings come from dream."""
     places: dict[tuple[str, str, str], tuple[str, int]] = {}
     earlier: dict[tuple[str, int], tuple[str, int]] = {}
@@ -70,9 +70,9 @@ def repeats(files: Sequence[File], left_by_dream: Iterable[Item]) -> Iterator[Fi
             if is_checked and first != entry.line and _is_statement(entry):
                 earlier[source.path, entry.line] = source.path, first
     for item in left_by_dream:
-        found = [places.get((member.path, member.id, member.fingerprint)) for member in item.members]
-        if not item.is_for_review and all(found):
-            original, *copies = sorted(filter(None, found))
+        found = [places.get((passage.path, passage.id, passage.fingerprint)) for passage in item.passages]
+        if all(found):
+            original, *copies = sorted(set(filter(None, found)))
             earlier = dict.fromkeys(copies, original) | earlier
     for path, places_in_file in groupby(sorted(earlier), key=lambda place: place[0]):
         line, *more = (line for _, line in places_in_file)

@@ -1,11 +1,14 @@
-"""Checks that suit any file: import cycles, credentials, damage, and names that differ only in case."""
+"""Checks that suit any file: load limits, import cycles, credentials, damage, and names that differ only in case."""
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from memsearch.doctor.findings import Finding, finding
+from memsearch.formats.catalog import load_limit
+from memsearch.formats.limits import LoadLimit, Usage
 from memsearch.layouts.imports import resolve_import
 from memsearch.library import File
 from memsearch.paths import is_inside, lineage
@@ -13,6 +16,48 @@ from memsearch.text.credentials import private_spans, secrets
 
 # For each file, the files that it imports and the line that does so.
 Graph = dict[str, dict[str, int]]
+
+
+class Load(NamedTuple):
+    """A file of which an agent loads only so much. `earlier` is what other files have used of the same limit."""
+
+    file: File
+    limit: LoadLimit
+    earlier: int = 0
+
+    @property
+    def usage(self) -> Usage:
+        usage = self.limit.usage(self.file.document.text.lines)
+        return usage._replace(used=usage.used + self.earlier)
+
+    def findings(self) -> Iterator[Finding]:
+        """Reported at the first line that the agent does not load."""
+        limit = self.limit
+        if unloaded := limit._replace(size=limit.size - self.earlier).unloaded(self.file.document.text.lines):
+            shared = f", of which the files before this one take {self.earlier:,}" if self.earlier else ""
+            message = f"{limit}{shared}, so it never sees the lines from here on"
+            fix = "move details into other files, and keep one short line here for each"
+            yield finding("load-limit", self.file.source.path, unloaded[0], message, fix)
+
+
+def loads(files: Iterable[File]) -> Iterator[Load]:
+    """Codex has one limit for its global file and the AGENTS.md of each folder from the project's root down."""
+    by_folder: dict[str, Load] = {}
+    for file in files:
+        source = file.source
+        limit = load_limit(source)
+        if limit and limit.agent == "Codex":
+            folder = source.store.folder if source.project else ""
+            # An override hides the AGENTS.md beside it.
+            if folder not in by_folder or "override" in source.relative.lower():
+                by_folder[folder] = Load(file, limit)
+        elif limit:
+            yield Load(file, limit)
+    sizes = {folder: load.usage.used for folder, load in by_folder.items()}
+    for folder, load in by_folder.items():
+        project = load.file.source.project
+        before = ["", *(above for above in lineage(folder)[1:] if is_inside(above, project.root))] if project else []
+        yield load._replace(earlier=sum(sizes.get(above, 0) for above in before))
 
 
 def import_graph(files: Sequence[File]) -> Graph:
@@ -88,7 +133,7 @@ def mixed_encodings(file: File) -> Iterator[Finding]:
     if text.encoding.startswith("utf-") and not any("\ufffd" in line for line in text.lines):
         return
     is_utf8 = {n: _is_utf8(line) for n, line in enumerate(data.splitlines(), 1) if not line.isascii()}
-    if any(is_utf8.values()) and not all(is_utf8.values()) and text.encoding in ("utf-8", "kz1048", "cp1252"):
+    if any(is_utf8.values()) and not all(is_utf8.values()) and not text.encoding.startswith(("utf-16", "utf-32")):
         number = next(number for number, is_valid in is_utf8.items() if not is_valid)
         message = "this line is not in UTF-8 and others are, so some of the text is misread"
         yield finding(

@@ -53,22 +53,14 @@ def stale_finding(found: StaleReference) -> Finding:
 
 def reading_findings(problems: Iterable[Problem]) -> Iterator[Finding]:
     for problem in problems:
-        is_cursor_rule = problem.path.endswith(".mdc")
-        # Cursor writes `globs: *.ts` itself, and does not read its headers as YAML.
-        if is_cursor_rule and problem.code == "front-matter":
-            continue
+        code, message, is_cursor_rule = problem.code, problem.message, problem.path.endswith(".mdc")
+        if code == "front-matter":
+            # Cursor writes `globs: *.ts` itself, and does not read its headers as YAML.
+            if is_cursor_rule:
+                continue
+            # The parser's own words may quote a value, and that may be a password.
+            message = "front matter is not valid YAML, so other tools may ignore it"
         # In Cursor an `@name` is also a way to mention a file, wherever it is.
-        is_doubtful = is_cursor_rule and problem.code == "missing-import"
-        yield finding(
-            problem.code, problem.path, problem.line or 1, *_message_and_fix(problem), is_doubtful=is_doubtful
-        )
-
-
-def _message_and_fix(problem: Problem) -> tuple[str, str]:
-    if problem.code == "front-matter":
-        # The parser's own words may quote a value, and that may be a password.
-        return "front matter is not valid YAML, so other tools may ignore it", _FIXES[problem.code]
-    if problem.code in _FIXES:
-        return problem.message, _FIXES[problem.code]
-    message, _, remedy = problem.message.partition("; ")
-    return message, remedy
+        is_doubtful = is_cursor_rule and code == "missing-import"
+        fix = problem.remedy or _FIXES.get(code, "")
+        yield finding(code, problem.path, problem.line or 1, message, fix, is_doubtful=is_doubtful)

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import nullcontext
+from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -17,7 +17,7 @@ from memsearch.formats.catalog import format_of
 from memsearch.formats.places import INDEX, destination_in
 from memsearch.formats.writer import Writer
 from memsearch.layouts.stores import Source, matches_globs
-from memsearch.library import File, load_library
+from memsearch.library import File, FileEntry, load_library
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.text.credentials import mask
 from memsearch.text.markup import LINK
@@ -42,27 +42,27 @@ class Fixed(NamedTuple):
 
 def fix(workspace: Workspace, named: Collection[str] = (), *, everything: bool = False, dry_run: bool = False) -> Fixed:
     """With `named` files it mends only those, and they may be ones that memsearch otherwise leaves to people."""
-    with nullcontext() if dry_run else edits.writer_lock(workspace.folders):
+    with edits.writer_lock(workspace.folders, dry_run=dry_run):
         files = load_library(workspace, everything=everything).files
         paths = {os.path.realpath(path): path for path in named}
         if unknown := paths.keys() - {file.source.path for file in files}:
             raise MemsearchError(f"{paths[min(unknown)]}: not a memory file in reach; `memsearch status` lists those")
-        planner = _Planner(workspace, paths.keys())
+        planner = _Planner(workspace, files, paths.keys())
         planner.correct_renamed_paths(files)
         for store in editable_stores(files):
             planner.mend_index(store)
         plan = planner.draft.plan()
-        outcome = edits.Outcome(None, plan.refused) if dry_run else edits.apply(workspace.folders, plan)
+        outcome = edits.run(workspace.folders, plan, dry_run=dry_run)
     if outcome.run:
         record_stale(workspace.folders, load_library(workspace, everything=everything).files)
-    skipped = {skip.key: skip.problem for skip in outcome.skipped}
-    fixes = [each for key, each in planner.fixes.items() if key not in skipped]
-    return Fixed(outcome.run, fixes, plan, [*dict.fromkeys([*planner.left, *skipped.values(), *outcome.warnings])])
+    fixes = [each for key, each in planner.fixes.items() if key in outcome.written]
+    warnings = (*planner.left, *(skip.problem for skip in outcome.skipped), *outcome.warnings)
+    return Fixed(outcome.run, fixes, plan, list(dict.fromkeys(warnings)))
 
 
 class _Planner:
-    def __init__(self, workspace: Workspace, named: Collection[str]) -> None:
-        self.draft, self.fixes, self.left = edits.Draft("doctor"), dict[str, Fix](), list[Problem]()
+    def __init__(self, workspace: Workspace, files: Sequence[File], named: Collection[str]) -> None:
+        self.draft, self.fixes, self.left = edits.Draft("doctor", files), dict[str, Fix](), list[Problem]()
         self._workspace, self._named, self._writer = workspace, named, Writer(self.draft)
         self._edited_lines: set[tuple[str, int]] = set()
         self._relinked: set[str] = set()
@@ -100,25 +100,32 @@ class _Planner:
                     if step := self._step("dead-link", index.source, line, message, entry):
                         step.archive(index.source, index.document, entry)
         for fact in unlisted_facts(store):
-            if fact.source.path not in self._relinked:
-                self._list(fact)
+            if fact.source.path not in self._relinked and not self._list(fact):
+                break
 
-    def _list(self, fact: File) -> None:
+    def _list(self, fact: File) -> bool:
+        """Returns whether the index can take more."""
         source, entry = fact.source, fact.document.entries[0]
         destination = destination_in(source.store, INDEX)
         # The index is loaded into every session, so it gets no private words and no credentials.
         title = source.relative if entry.private else fact.document.header.values.get("name") or entry.title
-        summary = "" if entry.private else mask(entry.field("description") or entry.prose)
-        line = format_of(source.store).pointer(mask(title), summary or "private", source.relative)
+        summary = "" if entry.private else entry.masked(entry.field("description") or entry.prose)
+        line = format_of(source.store).pointer(entry.masked(title), summary or "private", source.relative)
         try:
             index = self._writer.open(destination)
         except MemsearchError as error:
             self.left.append(Problem("refused", source.path, f"not listed: {error}"))
-            return
+            return False
         if limit := index.passed_limit(line):
             self.left.append(Problem("refused", destination.path, f"no room to list more facts: {limit}"))
-        elif step := self._step("unlisted-fact", destination.source(), len(index.lines) + 1, f"list {source.relative}"):
+            return False
+        # Of a private fact only the file's name is copied, and that may go wherever an open fact's could.
+        copied, target = FileEntry(fact, replace(entry, private=False)), destination.source()
+        if obstacle := self.draft.gate.obstacle(copied, target):
+            self.left.append(Problem("audience", source.path, f"not listed: {obstacle}"))
+        elif step := self._step("unlisted-fact", target, len(index.lines) + 1, f"list {source.relative}", None, copied):
             index.add_index_line(step, line)
+        return True
 
     def _rewrite(self, code: str, file: File, entry: ParsedEntry, line: int, corrections: dict[str, str]) -> None:
         old = file.document.text.lines[line - 1]
@@ -130,7 +137,7 @@ class _Planner:
             step.replace_lines(file.document, line, line, new)
 
     def _step(
-        self, code: str, source: Source, line: int, message: str, entry: ParsedEntry | None = None
+        self, code: str, source: Source, line: int, message: str, entry: ParsedEntry | None, *quoting: FileEntry
     ) -> edits.StepDraft | None:
         """None if the file or the entry is not ours to edit."""
         if self._named and source.path not in self._named:
@@ -143,10 +150,10 @@ class _Planner:
             return None
         key = f"fix-{digest(source.path, str(line), message)}"
         self.fixes[key] = Fix(code, source.path, line, mask(message))
-        return self.draft.step(key, mask(message))
+        return self.draft.step(key, mask(message), quoting=quoting)
 
     def _lock_on(self, source: Source) -> str | None:
         is_report_only = matches_globs(source.path, self._workspace.config.report_only, source.store)
         if not self._named and (is_report_only or not source.editable):
             return "memsearch edits this file only if you name it: memsearch doctor --fix FILE"
-        return self._repositories.obstacle(source, is_named=bool(self._named))
+        return source.busy_with or self._repositories.obstacle(source, is_named=bool(self._named))

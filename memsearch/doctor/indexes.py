@@ -1,4 +1,4 @@
-"""MEMORY.md files: links that lead nowhere, facts that nothing leads to, and a tail that is never loaded."""
+"""MEMORY.md files: links that lead nowhere, and facts that nothing leads to."""
 
 import os
 import re
@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import unquote
 
 from memsearch.doctor.findings import Finding, finding, listed
-from memsearch.formats.catalog import format_of, load_limit
+from memsearch.formats.catalog import format_of
 from memsearch.library import File
 from memsearch.parsing.blocks import outline
 from memsearch.text.markup import CODE_SPAN, LINK
 
 _NOT_LOCAL = re.compile(r"^(?:[A-Za-z][\w+.-]+:|//|\\\\)|\0")
+_NAME_START = re.compile(r"(?<![\w.-])\S")
 
 
 def is_index(file: File) -> bool:
@@ -31,7 +32,6 @@ def editable_stores(files: Iterable[File]) -> list[list[File]]:
 
 def index_findings(store: Sequence[File]) -> Iterator[Finding]:
     for index in filter(is_index, store):
-        yield from _overflow(index)
         for line, target in dead_links(index):
             fix = "correct the link, or delete the line"
             yield finding("dead-link", index.source.path, line, f"links to {target}, which does not exist", fix)
@@ -49,15 +49,6 @@ def dead_links(index: File) -> Iterator[tuple[int, str]]:
     for line, target in _links(index):
         if not any(os.path.exists(os.path.join(folder, os.path.expanduser(target))) for folder in folders):
             yield line, target
-
-
-def _overflow(index: File) -> Iterator[Finding]:
-    """Reported at the first line that the agent does not load."""
-    limit = load_limit(index.source)
-    if unloaded := limit.unloaded(index.document.text.lines) if limit else []:
-        message = f"{limit}, so it never sees the lines from here on"
-        fix = "move details into fact files, and keep one short line here for each"
-        yield finding("load-limit", index.source.path, unloaded[0], message, fix)
 
 
 def main_index(store: Sequence[File]) -> File | None:
@@ -79,21 +70,28 @@ def _is_fact(file: File) -> bool:
 
 def _out_of_reach(index: File, files: Sequence[File]) -> set[str]:
     """The files that the index does not name, directly or through other files that are not facts."""
-    waiting = {file.source.path: file for file in files}
-    pending = [waiting.pop(index.source.path)]
-    while pending:
-        text = unquote("\n".join(pending.pop().document.text.lines)).replace("\\ ", " ")
-        for file in [file for file in waiting.values() if _is_named(file, text)]:
-            del waiting[file.source.path]
-            if not _is_fact(file):
-                pending.append(file)
-    return set(waiting)
+    by_name = defaultdict[str, list[File]](list)
+    for file in files:
+        name = os.path.basename(file.source.relative)
+        by_name[name].append(file)
+        by_name[os.path.splitext(name)[0]].append(file)
+    lengths, reached, unread = set(map(len, by_name)), {index.source.path}, [index]
+    while unread:
+        text = unquote("\n".join(unread.pop().document.text.lines)).replace("\\ ", " ")
+        # A name may hold spaces, so every length is tried wherever one could start.
+        for start in (place.start() for place in _NAME_START.finditer(text)):
+            for end in (start + length for length in lengths if text[start : start + length] in by_name):
+                for file in by_name[text[start:end]]:
+                    if file.source.path not in reached and _names_file(text, start, end, file):
+                        reached.add(file.source.path)
+                        unread += [] if _is_fact(file) else [file]
+    return {file.source.path for file in files} - reached
 
 
-def _is_named(file: File, text: str) -> bool:
-    name = os.path.basename(file.source.relative)
-    stem = os.path.splitext(name)[0]
-    return stem in text and bool(re.search(rf"(?<![\w.-]){re.escape(name)}|[\[@/]{re.escape(stem)}(?:\]|\s|$)", text))
+def _names_file(text: str, start: int, end: int, file: File) -> bool:
+    """Without its extension, a name counts only as `[[name]]`, `@name` or the end of a path."""
+    is_whole = text[start:end] == os.path.basename(file.source.relative)
+    return is_whole or (text[start - 1 : start] in ("[", "@", "/") and text[end : end + 1].strip() in ("", "]"))
 
 
 def _links(index: File) -> Iterator[tuple[int, str]]:

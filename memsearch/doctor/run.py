@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from memsearch import pending
 from memsearch.consolidate.staleness import stale_references
 from memsearch.doctor.entries import missing_fields, repeats, too_many_entries, vague_entries
 from memsearch.doctor.files import (
@@ -11,14 +10,16 @@ from memsearch.doctor.files import (
     credentials,
     import_cycles,
     import_graph,
+    loads,
     mixed_encodings,
     unclosed_fences,
     unclosed_private,
 )
 from memsearch.doctor.findings import Finding, reading_findings, stale_finding
 from memsearch.doctor.indexes import editable_stores, index_findings
-from memsearch.doctor.schedule import stalled_dream
+from memsearch.doctor.schedule import failures, recent_runs
 from memsearch.library import Library, load_library
+from memsearch.state import WAITING, Waiting
 from memsearch.workspace import Workspace
 
 
@@ -32,13 +33,18 @@ class DoctorReport:
     findings: tuple[Finding, ...]
 
 
-def doctor(workspace: Workspace, *, everything: bool = False, library: Library | None = None) -> DoctorReport:
-    """A caller that has parsed the files already passes their `library`."""
-    library = library or load_library(workspace, everything=everything)
+def doctor(workspace: Workspace, *, everything: bool = False) -> DoctorReport:
+    folders = workspace.folders
+    # With roots, the result is the same on every machine.
+    of_the_night = () if workspace.has_roots else failures(folders, recent_runs(folders))
+    return checked(workspace, load_library(workspace, everything=everything), of_the_night)
+
+
+def checked(workspace: Workspace, library: Library, of_the_night: Iterable[Finding]) -> DoctorReport:
     findings = {
-        *check_library(library, pending.unanswered(workspace.folders)),
+        *_check_library(library, WAITING.rows(workspace.folders, op="merge", by_hand=True, run=None)),
         *map(stale_finding, stale_references(library.files)),
-        *(() if workspace.has_roots else stalled_dream(workspace.folders)),
+        *of_the_night,
     }
     errors = sum(finding.severity == "error" for finding in findings)
     return DoctorReport(
@@ -49,12 +55,14 @@ def doctor(workspace: Workspace, *, everything: bool = False, library: Library |
     )
 
 
-def check_library(library: Library, left_by_dream: Iterable[pending.Item] = ()) -> Iterator[Finding]:
+def _check_library(library: Library, left_by_dream: Iterable[Waiting]) -> Iterator[Finding]:
     """The checks that need no git. A file that two projects reach may give the same finding twice."""
     yield from reading_findings(library.problems)
     yield from import_cycles(import_graph(library.files))
     yield from case_twins(library.files)
     yield from repeats(library.files, left_by_dream)
+    for load in loads(library.files):
+        yield from load.findings()
     for store in editable_stores(library.files):
         yield from index_findings(store)
     for file in library.files:

@@ -1,17 +1,23 @@
-"""A nightly dream that has stopped succeeding. Cron fails in silence, so nothing else would tell the user."""
+"""What went wrong at night. Cron fails in silence, so nothing else would tell the user."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from memsearch.config import Folders
 from memsearch.doctor.findings import Finding, finding
+from memsearch.edits.journal import Journal, Run
+from memsearch.errors import MemsearchError
 from memsearch.last_dream import LastDream
 from memsearch.state import SingleRow, database_path
 from memsearch.text.dates import read_time
 
 # Long enough for a laptop that sleeps through a weekend.
 _LONGEST_GAP = timedelta(days=3)
+MOST_RECENT_RUNS = 20
+_TRY_AGAIN = "run `memsearch dream`, and mend what it reports"
+_CHECK_CRON = "check that cron runs and the machine is awake at night, or run `memsearch setup cron` again"
 
 
 @dataclass
@@ -21,18 +27,51 @@ class Schedule(SingleRow, name="schedule"):
     installed: str | None = None
 
 
-def stalled_dream(folders: Folders) -> Iterator[Finding]:
-    installed = read_time(Schedule.read(folders).installed)
-    if installed is None:
-        return
-    record = LastDream.read(folders)
-    success, attempt = read_time(record.last_success), read_time(record.last_attempt)
-    since = max(installed, success or installed)
-    if datetime.now(UTC) - since <= _LONGEST_GAP:
-        return
-    message = f"dream is scheduled, but has not succeeded since {since:%Y-%m-%d}"
-    fix = "check that cron runs and the machine is awake at night, or run `memsearch setup cron` again"
-    if attempt and attempt > since:
-        message += f"; the last attempt failed: {record.last_error or 'it did not finish'}"
-        fix = "run `memsearch dream`, and mend what it reports"
-    yield finding("stalled-dream", database_path(folders), 1, message, fix)
+class Runs(NamedTuple):
+    """The journal, newest first. Only `recent` runs have their changes. `damaged` says what is wrong, by path."""
+
+    all: list[Run]
+    recent: list[Run]
+    damaged: dict[str, str]
+
+
+def recent_runs(folders: Folders) -> Runs:
+    """The last dream and distill stay recent, however many answers and checkpoints have followed."""
+    journal = Journal(folders)
+    runs, unreadable = journal.summaries()
+    passes = [next((run.id for run in runs if run.plan.command == name), None) for name in ("dream", "distill")]
+    recent = []
+    for number, run in enumerate(runs):
+        if number < MOST_RECENT_RUNS or run.id in passes:
+            try:
+                recent.append(journal.read(run.id))
+            except MemsearchError as error:
+                unreadable[run.id] = str(error)
+    return Runs(runs, recent, {journal.path(run_id): error for run_id, error in unreadable.items()})
+
+
+def failures(folders: Folders, runs: Runs) -> Iterator[Finding]:
+    """All that `status`, `doctor` and the page report as having failed."""
+    dream, state = LastDream.read(folders), database_path(folders)
+    success = read_time(dream.last_success)
+    if dream.last_error:
+        worked = f"last worked {in_words(success)}" if success else "has never worked"
+        yield finding("failed-dream", state, 1, f"{dream.last_error} (dream {worked})", _TRY_AGAIN)
+    for problem in dream.problems:
+        if problem != dream.last_error:
+            yield finding("failed-dream", state, 1, problem, _TRY_AGAIN)
+    for path, error in runs.damaged.items():
+        yield finding("damaged-journal", path, 1, error, "until the record is repaired, its run cannot be undone")
+    if installed := read_time(Schedule.read(folders).installed):
+        since = max(installed, success or installed)
+        if datetime.now(UTC) - since > _LONGEST_GAP:
+            has_tried = (read_time(dream.last_attempt) or since) > since
+            message = f"dream is scheduled, but has not succeeded since {since:%Y-%m-%d}"
+            yield finding("stalled-dream", state, 1, message, _TRY_AGAIN if has_tried else _CHECK_CRON)
+
+
+def in_words(moment: datetime) -> str:
+    local = moment.astimezone()
+    days = (datetime.now().date() - local.date()).days
+    day = {0: "today", 1: "yesterday"}.get(days) or f"on {local:%Y-%m-%d}"
+    return f"{day} at {local:%H:%M}" + (f", {days} days ago" if days > 1 else "")

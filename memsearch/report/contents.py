@@ -13,7 +13,7 @@ from typing import NamedTuple
 from memsearch import stale
 from memsearch.config import home_folder
 from memsearch.doctor.findings import Finding
-from memsearch.doctor.run import doctor
+from memsearch.doctor.run import checked as check
 from memsearch.edits import history
 from memsearch.edits.diffing import Hunk
 from memsearch.errors import MemsearchError
@@ -194,7 +194,7 @@ def gather(workspace: Workspace, library: Library) -> Contents:
     questions, kinds = _questions(workspace, places)
     log = history.log(workspace)
     warnings = list(log.warnings)
-    findings = sorted(doctor(workspace, library=library).findings, key=lambda found: found.code != "stale-reference")
+    findings = sorted(check(workspace, library, ()).findings, key=lambda found: found.code != "stale-reference")
     by_code: dict[str, list[tuple[Finding, Place]]] = {}
     for found in findings[:MOST_FINDINGS]:
         by_code.setdefault(found.code, []).append((found, places.of(found.path)))

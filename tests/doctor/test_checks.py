@@ -93,6 +93,17 @@ def test_swusts_load_limit_depends_on_the_scope(home, check):
     assert check(files) == ["MEMORY.md:241 load-limit"]
 
 
+def test_codex_has_one_limit_for_the_files_from_the_root_down(home, check):
+    def kilobytes(count):
+        return "".join(f"- Shelf {number:03} holds {'m' * 981}\n" for number in range(count))
+
+    assert check({"AGENTS.md": kilobytes(40)}) == ["AGENTS.md:33 load-limit"]
+    assert check({"AGENTS.md": kilobytes(20), "web/AGENTS.md": kilobytes(10), "api/AGENTS.md": kilobytes(10)}) == []
+    assert check({"web/shop/AGENTS.md": kilobytes(10)}) == ["AGENTS.md:3 load-limit"]
+    assert check({"web/AGENTS.override.md": "- Oil it\n"}) == []
+    assert check({home / ".codex/AGENTS.md": kilobytes(4)}) == ["AGENTS.md:9 load-limit"] * 2
+
+
 def test_a_journal_over_fifty_entries(check):
     page = "".join(f"- Shelf {number} holds mugs\n" for number in range(60))
     assert check({".agent-memory/a.md": learning() * 50, "CLAUDE.md": page, ".serena/memories/map.md": page}) == []
@@ -206,7 +217,7 @@ def test_encodings_change_no_finding(check, newline, encoding):
         (30, {"last_success": 1, "last_attempt": 1}, None),
         (5, {}, "cron"),
         (30, {"last_success": 5, "last_attempt": 5}, "cron"),
-        (30, {"last_success": 5, "last_attempt": 1}, "disk is full"),
+        (30, {"last_success": 5, "last_attempt": 1}, "mend what it reports"),
     ],
 )
 def test_a_scheduled_dream_that_has_stopped(project, installed, dream, expected):
@@ -220,7 +231,8 @@ def test_a_scheduled_dream_that_has_stopped(project, installed, dream, expected)
     with LastDream.update(Workspace().folders) as attempts:
         vars(attempts).update({name: ago(days) for name, days in dream.items()}, last_error="the disk is full")
 
-    findings = doctor(Workspace()).findings
+    failed, *findings = doctor(Workspace()).findings
+    assert failed.code == "failed-dream" and "the disk is full" in failed.message
     assert [(f.code, expected in f.message + f.fix) for f in findings] == [("stalled-dream", True)] * bool(expected)
     assert doctor(Workspace([project])).findings == ()
 

@@ -1,5 +1,9 @@
 """`doctor --fix`."""
 
+import os
+
+import pytest
+
 from memsearch.doctor.fixes import fix
 from memsearch.workspace import Workspace
 from tests.helpers import run, run_json, snapshot, write
@@ -75,3 +79,42 @@ def test_a_private_fact_is_listed_by_its_file_name_alone(project, commit):
     commit({INDEX: "- [b](b.md) — heat\n", ".claude/memory/b.md": fact("b"), ".claude/memory/a.md": private})
     fix(Workspace())
     assert (project / INDEX).read_text().endswith("- [a.md](a.md) — private\n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "- The first design is in `git show v1.0:src/fire.py`",
+        "- Compare with `git diff stable -- src/fire.py`",
+        "- Get it back:\n  ```sh\n  git checkout stable src/fire.py\n  ```",
+        "- Fetch it with `scp studio:src/fire.py .`",
+        "- Upstream's `src/fire.py` has the slow ramp",
+        "- The ramp follows `src/fire.py` in the Cinder repository",
+        "- Cinder's `src/fire.py` ramps faster",
+        "- On the stable branch, edit src/fire.py",
+        "## In the fork\n- The ramp is in `src/fire.py`",
+    ],
+)
+def test_a_path_of_another_revision_or_project_is_not_rewritten(project, commit, line):
+    commit({"src/fire.py": CODE, INDEX: f"- Heat is set in `src/fire.py`\n{line}\n"})
+    commit({"src": None, "kiln/fire.py": CODE})
+    fix(Workspace())
+    assert (project / INDEX).read_text() == f"- Heat is set in `kiln/fire.py`\n{line}\n"
+
+
+def test_a_store_is_left_alone_while_its_own_tool_consolidates_it(project):
+    write(project / ".claude/memory/a.md", fact("a"))
+    lock = write(project / ".claude/memory/.consolidate-lock", str(os.getpid()))
+    done = fix(Workspace())
+    assert done.run is None and "consolidating" in str(done.warnings[0])
+    lock.unlink()
+    assert fix(Workspace()).run
+
+
+@pytest.mark.parametrize("text", ["Buy red clay", "Ask <private>about clay</private>"])
+def test_an_ignored_fact_is_not_listed_in_an_index_that_git_commits(project, commit, text):
+    commit({INDEX: "# Memory\n", ".gitignore": "local.md\n", ".claude/memory/open.md": fact("open")})
+    write(project / ".claude/memory/local.md", fact("local", text))
+    done = fix(Workspace())
+    assert "git does not commit" in str(done.warnings[0])
+    assert "open.md" in (project / INDEX).read_text() and "local" not in (project / INDEX).read_text()
