@@ -1,4 +1,6 @@
-"""Record what release 5d24cd6 stores: `python -m tests.release_1.record PYTHON`, with a Python that has it installed.
+"""Record what a release of format 1 stores: `python -m tests.release_1.record RELEASE PYTHON`.
+
+RELEASE is 5d24cd6 or 3a80bcc, and PYTHON has it installed.
 
 Ids and group keys are hashes of absolute paths, so a copy of a home folder only works at the path where it was made.
 This script therefore notes the input of each hash that the release computed from a path. `relocated` redoes those
@@ -41,6 +43,35 @@ BEFORE = {
     "src/glaze/.claude/memory/notes.md": "- Shelves warp above cone ten.\r\n- Shelves warp above cone ten.\r\n",
 }
 
+
+def lesson(title, learning, action):
+    return f"## 2026-02-03 - {title}\n**Learning:** {learning}\n**Action:** {action}\n"
+
+
+OUTBOX = lesson(
+    "Outbox",
+    "Events are lost when the commit fails after sending.",
+    "Write each event to an outbox table in the same transaction.",
+)
+TIMEOUTS = lesson(
+    "Timeouts", "A request with no timeout hangs the worker for ever.", "Set a timeout on every outgoing HTTP request."
+)
+SESSION = "# Handoff {}\n\n## Decisions\n- Firing logs are stored as CSV files, one for each week.\n\n## Notes\n- The thermocouple drifts because its sheath is cracked.\n"
+# For 3a80bcc, where the user says no in every way that there is.
+REFUSING = {
+    "src/kiln/.jules/bolt.md": f"{WEBHOOKS}\n{OUTBOX}",
+    "src/glaze/.jules/bolt.md": f"{WEBHOOKS_AGAIN}\n{TIMEOUTS}",
+    "src/wheel/.jules/bolt.md": TIMEOUTS + "\n" + lesson("Belts", "The belt slips when it is wet.", "Dry the belt."),
+    "src/slip/.jules/bolt.md": OUTBOX + "\n" + lesson("Sieves", "Lumps block the nozzle.", "Sieve the slip twice."),
+    "src/kiln/.claude/memory/notes.md": (
+        "# Notes\n\n- The staging database listens on port 5432.\n- The staging database listens on port 5433.\n"
+        "- Glaze must dry overnight before a firing.\n- Let the glaze dry overnight before any bisque firing.\n"
+    ),
+    "src/kiln/.agents/memory/sessions/2026-03-01-logs.md": SESSION.format("on logs"),
+    "src/kiln/.agents/memory/sessions/2026-03-02-charts.md": SESSION.format("on charts"),
+    "src/glaze/.claude/memory/notes.md": "- Shelves warp above cone ten.\n- Shelves warp above cone ten.\n",
+}
+
 _LOG_HASHES = """
 import hashlib, json, sys
 log, sha256 = open(sys.argv.pop(1), "a", buffering=1), hashlib.sha256
@@ -49,7 +80,7 @@ def logged(data=b""):
     return sha256(data)
 hashlib.sha256 = logged
 """
-_COMMAND = "from memsearch.cli import main; main()"
+_COMMAND = "import runpy; runpy.run_module('memsearch', run_name='__main__')"
 _ENTRIES = """
 import glob
 from memsearch.parsing.document import parse
@@ -91,15 +122,24 @@ def lay_out(home, texts):
         subprocess.run(["git", "init", "-q", project], check=True)
 
 
-def record(python, home, log):
-    def run(program, *arguments, project="kiln", stdin=""):
-        command = [python, "-I", "-c", _LOG_HASHES + program, log, *arguments]
-        options = {"cwd": home / "src" / project, "env": isolated_environment(home), "input": stdin, "text": True}
-        return json.loads(subprocess.check_output(command, **options))
+def recorded(release, home=RECORDED_HOME):
+    """By name, each file that the release would have left in this home, and "printed.json"."""
+    folder = HERE / release
+    paths = [folder / "printed.json", *(path for path in (folder / "home").rglob("*") if path.is_file())]
+    texts = {path.relative_to(folder).as_posix().removeprefix("home/"): path.read_bytes().decode() for path in paths}
+    return relocated(texts, json.loads((folder / "hashed.json").read_text()), RECORDED_HOME, str(home))[0]
 
-    def memsearch(*arguments, **options):
-        return run(_COMMAND, *arguments, "--json", **options)
 
+def restore(release, home):
+    """Make the home folder what the release left, and give what it printed on the way."""
+    texts = recorded(release, home)
+    printed = json.loads(texts.pop("printed.json"))
+    lay_out(home, texts)
+    return printed
+
+
+def use_every_command(home, run, memsearch):
+    lay_out(home, BEFORE)
     printed = {"entries": run(_ENTRIES, home / "src")}
     memsearch("projects", "trust", ".", project="glaze")
     printed["undone"] = memsearch("dream", project="glaze")["merged"]
@@ -114,6 +154,43 @@ def record(python, home, log):
     memsearch("forget", printed["forgotten"]["id"])
     printed["log"] = memsearch("log")["runs"]
     return printed
+
+
+def refuse_everything(home, _run, memsearch):
+    def trust(*projects):
+        for project in projects:
+            memsearch("projects", "trust", ".", project=project)
+
+    lay_out(home, REFUSING)
+    printed = {"undone merge": memsearch("dream", project="glaze")["merged"]}
+    memsearch("undo", project="glaze")
+    printed["deleted copy"] = memsearch("dream")["retained"]
+    for path in set((home / "src/kiln").rglob("*.md")) - {home / name for name in REFUSING}:
+        path.write_text("# Notes\n")
+    trust("glaze", "wheel")
+    printed["undone promotion"] = memsearch("distill", project="glaze")["promoted"]
+    memsearch("undo", project="glaze")
+    trust("kiln", "slip")
+    printed["deleted promotion"] = memsearch("distill")["promoted"]
+    (home / ".local/share/memsearch/memory/lessons.md").write_text("# Lessons\n")
+    printed["rejected"] = memsearch("review")["items"]
+    for item in printed["rejected"]:
+        memsearch("review", "reject", item["id"])
+    memsearch("distill", "--dry-run", "--root", home / "src", "--to", home / "shared.md", "--min-projects", "3")
+    assert all(printed.values()), printed
+    return printed
+
+
+def record(release, python, home, log):
+    def run(program, *arguments, project="kiln"):
+        command = [python, "-I", "-c", _LOG_HASHES + program, log, *arguments]
+        options = {"cwd": home / "src" / project, "env": isolated_environment(home), "input": "", "text": True}
+        return json.loads(subprocess.check_output(command, **options))
+
+    def memsearch(*arguments, **options):
+        return run(_COMMAND, *arguments, "--json", **options)
+
+    return {"5d24cd6": use_every_command, "3a80bcc": refuse_everything}[release](home, run, memsearch)
 
 
 def needed(hashed, texts, home):
@@ -131,21 +208,20 @@ def needed(hashed, texts, home):
     return kept
 
 
-def main(python):
+def main(release, python):
     with tempfile.TemporaryDirectory() as folder:
         home, log = Path(folder).resolve() / "home", Path(folder) / "hashes"
-        lay_out(home, BEFORE)
-        printed = record(python, home, log)
+        printed = record(release, python, home, log)
         files = (path for path in home.rglob("*") if path.suffix in (".md", ".json") and ".cache" not in path.parts)
         texts = {f"home/{path.relative_to(home)}": path.read_bytes().decode() for path in files}
         texts["printed.json"] = json.dumps(printed, indent=1) + "\n"
         hashed = needed(map(json.loads, log.read_text().splitlines()), texts, str(home))
         texts, hashed = relocated(texts, hashed, str(home), RECORDED_HOME)
-    shutil.rmtree(HERE / "home", ignore_errors=True)
+    shutil.rmtree(HERE / release, ignore_errors=True)
     for name, text in (texts | {"hashed.json": json.dumps(hashed, indent=1) + "\n"}).items():
-        (HERE / name).parent.mkdir(parents=True, exist_ok=True)
-        (HERE / name).write_bytes(text.encode())
+        (HERE / release / name).parent.mkdir(parents=True, exist_ok=True)
+        (HERE / release / name).write_bytes(text.encode())
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

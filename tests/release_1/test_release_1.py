@@ -13,24 +13,16 @@ from memsearch.edits.decisions import allow, declined
 from memsearch.edits.journal import Journal
 from memsearch.parsing.document import parse
 from tests.helpers import snapshot
-from tests.release_1.record import BEFORE, HERE, RECORDED_HOME, lay_out, relocated
+from tests.release_1.record import BEFORE, RECORDED_HOME, recorded, restore
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the recording holds POSIX paths")
 
 
-def recorded():
-    paths = [HERE / "printed.json", *(path for path in (HERE / "home").rglob("*") if path.is_file())]
-    return {path.relative_to(HERE).as_posix().removeprefix("home/"): path.read_bytes().decode() for path in paths}
-
-
 @pytest.fixture
 def printed(home, monkeypatch):
-    """Makes the home folder what the release left, and gives what it printed on the way."""
-    texts, _ = relocated(recorded(), json.loads((HERE / "hashed.json").read_text()), RECORDED_HOME, str(home))
-    output = json.loads(texts.pop("printed.json"))
-    lay_out(home, texts)
+    printed = restore("5d24cd6", home)
     monkeypatch.chdir(home / "src" / "kiln")
-    return output
+    return printed
 
 
 def memsearch(*arguments):
@@ -44,7 +36,7 @@ def files(groups):
 
 
 def test_ids_and_fingerprints_are_computed_as_before():
-    expected = json.loads(recorded()["printed.json"])["entries"]
+    expected = json.loads(recorded("5d24cd6")["printed.json"])["entries"]
     documents = (
         parse(f"{RECORDED_HOME}/{name}", text.encode(), "section" if "jules" in name else "auto")
         for name, text in sorted(BEFORE.items())
