@@ -32,21 +32,31 @@ def supersede(workspace: Workspace, entry_id: str, *, by: str | None = None) -> 
         successor = _successor(workspace, found, by) if by is not None else None
         if found.entry.retired:
             return Marked(None, found.public())
-        if found.entry.pinned:
-            raise MemsearchError(f"{entry_id} is pinned; first run: memsearch pin {entry_id} --remove")
-        draft, warnings = edits.Draft("supersede", files), []
-        if successor and (obstacle := draft.gate.obstacle(successor, found.source)):
-            successor = None
-            warnings.append(f"the mark does not name {by}, because {obstacle}")
-        reason = f"supersede {entry_id}{f' by {by}' if by else ''}"
-        step = draft.step(f"supersede-{entry_id}", reason, quoting=[successor] if successor else [])
-        step.replace(found.document, found.entry, retired_text(found.entry, successor.entry if successor else None))
-        for file, line in index_lines(files, found):
-            first, *rest = line.text.split("\n")
-            text = "\n".join([retired_index_line(first), *rest]) if is_alone(found) else pointer_without(line, found)
-            step.replace(file.document, line, text)
+        draft = edits.Draft("supersede", files)
+        step = draft.step(f"supersede-{entry_id}", f"supersede {entry_id}{f' by {by}' if by else ''}", quoting=())
+        draft_supersession(step, files, found, successor)
+        obstacle = successor and draft.gate.obstacle(successor, found.source)
+        warnings = [f"the mark does not name {by}, because {obstacle}"] if obstacle else []
         plan = draft.plan()
         return _applied(workspace, plan, found, _as_planned(plan, found), warnings)
+
+
+def draft_supersession(
+    step: edits.StepDraft, files: Sequence[File], old: FileEntry, successor: FileEntry | None
+) -> str:
+    """Returns the entry's new text. It names the successor only if that one's words may go into its file."""
+    _refuse_unless_markable(old)
+    if old.entry.pinned:
+        raise MemsearchError(f"{old.entry.id} is pinned; first run: memsearch pin {old.entry.id} --remove")
+    named = [successor] if successor and not step.gate.obstacle(successor, old.source) else []
+    step.quoting += named
+    text = retired_text(old.entry, *(each.entry for each in named))
+    step.replace(old.document, old.entry, text)
+    for file, line in index_lines(files, old):
+        first, *rest = line.text.split("\n")
+        retired = "\n".join([retired_index_line(first), *rest])
+        step.replace(file.document, line, retired if is_alone(old) else pointer_without(line, old))
+    return text
 
 
 def pin(workspace: Workspace, entry_id: str, *, remove: bool = False) -> Marked | None:
@@ -69,12 +79,17 @@ def pin(workspace: Workspace, entry_id: str, *, remove: bool = False) -> Marked 
 def _live_entry(workspace: Workspace, entry_id: str) -> tuple[Sequence[File], FileEntry | None]:
     files, found = locate(workspace, entry_id)
     if found:
-        refuse_unless_ours(found)
-        if found.source.archived:
-            raise MemsearchError(f"{entry_id} is in an archive, at {found.source.path}:{found.entry.line}")
-        if found.entry.shape == "header" or not found.source.path.lower().endswith((".md", ".markdown", ".txt")):
-            raise MemsearchError(f"{found.source.path}:{found.entry.line}: a setting has no status; edit it there")
+        _refuse_unless_markable(found)
     return files, found
+
+
+def _refuse_unless_markable(found: FileEntry) -> None:
+    refuse_unless_ours(found)
+    place = f"{found.source.path}:{found.entry.line}"
+    if found.source.archived:
+        raise MemsearchError(f"{found.entry.id} is in an archive, at {place}")
+    if found.entry.shape == "header" or not found.source.path.lower().endswith((".md", ".markdown", ".txt")):
+        raise MemsearchError(f"{place}: a setting has no status; edit it there")
 
 
 def _successor(workspace: Workspace, old: FileEntry, entry_id: str) -> FileEntry:

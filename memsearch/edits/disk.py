@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import stat
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import BinaryIO
 
+from memsearch.config import find_program
 from memsearch.errors import cause
 from memsearch.paths import read_small_file
 
@@ -182,7 +182,7 @@ def _has_leases(device: int) -> bool:
 
 def _written_inodes(paths: Sequence[str]) -> Iterator[int]:
     # On macOS, cron's PATH leaves out the folder that holds lsof.
-    program = shutil.which("lsof") or shutil.which("/usr/sbin/lsof")
+    program = find_program("lsof") or find_program("/usr/sbin/lsof")
     if program is None:
         return
     try:

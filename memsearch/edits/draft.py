@@ -13,7 +13,6 @@ from memsearch.edits.lines import text_lines
 from memsearch.edits.plan import Change, Piece, Plan, Skip, Step
 from memsearch.edits.splicing import Splice, UnsafeError, guarded_pieces
 from memsearch.errors import MemsearchError, Problem
-from memsearch.layouts import serena
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
 from memsearch.layouts.stores import Source, Store, may_follow, refusal
 from memsearch.library import File, FileEntry
@@ -130,7 +129,7 @@ class Draft:
         It is `attended` if someone chose this very step, and was told where the words go. It `promotes` if it is
         meant to take them out of their project.
         """
-        step = self._steps.setdefault(key, StepDraft(key, reason, self._targets, attended, promotes))
+        step = self._steps.setdefault(key, StepDraft(key, reason, self.gate, self._targets, attended, promotes))
         step.quoting += quoting
         return step
 
@@ -196,7 +195,7 @@ class Draft:
         problems, busy_with = dict[str, Problem](), cache(attrgetter("busy_with"))
         for target in self._targets.values():
             if target.splices and (source := self._source(target)) and not source.archived:
-                locked = "its tool's settings make it read-only" if source._is_named_by(serena.READ_ONLY) else None
+                locked = "its tool's settings make it read-only" if source.is_read_only else None
                 if reason := busy_with(source.store) or locked:
                     problem = Problem("refused", target.path, f"not edited: {reason}")
                     problems |= dict.fromkeys((splice.key for splice in target.splices), problem)
@@ -222,7 +221,7 @@ class Draft:
 
         def obstacle(origin: FileEntry) -> str | None:
             if target.split == "archive":
-                return _archiving_obstacle(self.gate, step, origin, place)
+                return _archiving_obstacle(step, origin, place)
             moves = step.removes(origin)
             reason = self.gate.obstacle(origin, place, attended=step.attended, promotes=step.promotes, moves=moves)
             return reason or ("private text would lose its tags" if writing.reveals(origin) else None)
@@ -238,13 +237,13 @@ class Draft:
                 yield "audience", str(reasons[0])
 
 
-def _archiving_obstacle(gate: Gate, step: "StepDraft", origin: FileEntry, archive: Source | str) -> str | None:
+def _archiving_obstacle(step: "StepDraft", origin: FileEntry, archive: Source | str) -> str | None:
     """Nobody is told where an archive is, so being attended does not let text into a commit."""
     into = next((into for entry, into in step.archived if entry is origin), None)
     successor = os.path.realpath(into.path if into else origin.source.archive_path)
-    if reason := gate.obstacle(origin, archive):
+    if reason := step.gate.obstacle(origin, archive):
         return f"{reason}; have git ignore that file too"
-    return None if step.attended else gate.lost_from_git(origin.source, successor)
+    return None if step.attended else step.gate.lost_from_git(origin.source, successor)
 
 
 class _Writing:
@@ -300,13 +299,15 @@ class StepDraft:
     no link leads out of an untrusted project; it is None for a path that the user chose or that is in their home.
     """
 
-    def __init__(self, key: str, reason: str, targets: dict[str, _Target], attended: bool, promotes: bool) -> None:
+    def __init__(
+        self, key: str, reason: str, gate: Gate, targets: dict[str, _Target], attended: bool, promotes: bool
+    ) -> None:
         self.key, self.reason, self.attended, self.promotes = key, reason, attended, promotes
         self.quoting: list[FileEntry] = []
         self.archived: list[tuple[FileEntry, Address | None]] = []
         self.paths: dict[str, list[Splice]] = {}
         self.problem: Problem | None = None
-        self._targets = targets
+        self.gate, self._targets = gate, targets
 
     def replace(self, document: Document, entry: ParsedEntry, text: str) -> None:
         """`text` takes the place of `entry.text`, and must read back as one entry."""

@@ -1,13 +1,13 @@
 """Run git, without running any program that a repository names, and the questions that need it."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from memsearch.config import find_program
 from memsearch.projects.git_files import own_git_folder
 
 if TYPE_CHECKING:
@@ -73,9 +73,7 @@ def git(folder: str, command: str, *arguments: str, stdin: bytes = b"", timeout:
     settings = dict(_SETTINGS)
     if command not in _WITHOUT_DRIVERS:
         settings |= dict.fromkeys(_driver_settings(folder), "")
-    # A relative entry of PATH, and on Windows any search by name, would find a `git` in the clone itself.
-    programs = (shutil.which(os.path.join(place, "git")) for place in os.get_exec_path() if os.path.isabs(place))
-    if (program := next(filter(None, programs), None)) is None:
+    if (program := find_program("git")) is None:
         return GitResult(-1, b"", "git is not installed")
     words = [program, "--no-pager", "-C", folder, command, *_OPTIONS.get(command, ()), *arguments]
     try:
