@@ -5,7 +5,6 @@ import re
 from memsearch.compare.profiles import Profile
 from memsearch.parsing.blocks import without_code
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.text.credentials import has_credential
 from memsearch.text.english import word_set
 from memsearch.text.markup import CODE_SPAN, plain
 
@@ -57,9 +56,7 @@ _LONGEST_STATUS = 160
 def is_fit(entry: ParsedEntry) -> bool:
     """Whether anything may be drawn from the entry at all."""
     is_ours = "promoted" in entry.marks or "retained" in entry.marks
-    return not (
-        is_ours or entry.retired or entry.conflicted or has_credential("\n".join((*entry.headings, entry.text)))
-    )
+    return not (is_ours or entry.private or entry.retired or entry.conflicted or entry.has_credential)
 
 
 def is_junk(entry: ParsedEntry, profile: Profile) -> bool:
