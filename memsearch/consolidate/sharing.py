@@ -175,7 +175,7 @@ class Sharing:
         )
 
     def draft(self, draft: Draft, operation: Operation) -> Preview:
-        """Add one step, or raise `Refused` or `MustWait`. A person's answer to a conflict promotes its first passage."""
+        """Add one step, or raise `Refused` or `MustWait`. Answering a conflict promotes its first passage."""
         if operation.op == "skill":
             self._check_skill(operation)
             return self._skills.draft(draft, operation)
