@@ -79,6 +79,10 @@ class EntryReader:
         content = said if (whole_file and body) or not own_title else fingerprint(f"{own_title}\n{body}")
         dates = (heading.date for heading in reversed(path))
         own_date = segment.heading.date if segment.heading else _stamp(segment, fields)
+        date = own_date or _date_among(values, _DATE_NAMES) or next(filter(None, dates), None) or self._file_date
+        marks = self._marks(segment.start, end)
+        if "last" in marks and (newest_merged := find_date(marks["last"])):
+            date = max(date or "", newest_merged)
         key = "" if whole_file else digest(*(heading.text for heading in path), said)
         if self._page.with_notes:
             body = self._joined((line for line, _ in self._body_lines(segment, self._page.with_notes)), segment)
@@ -107,9 +111,9 @@ class EntryReader:
             ),
             status=status_of(segment, openings, values, self._header),
             valid_until=valid_until(segment, openings, values, self._header),
-            date=own_date or _date_among(values, _DATE_NAMES) or next(filter(None, dates), None) or self._file_date,
+            date=date,
             kind="fact" if self._of_facts else next(filter(None, map(_KIND_BY_FIELD.get, values)), None),
-            marks=self._marks(segment.start, end),
+            marks=marks,
             link=self._index_link(without_notes(body)) if segment.shape == "bullet" else None,
             pinned=self._may_pin and self._is_pinned(segment, values),
             private=self._is_private(segment),

@@ -47,6 +47,21 @@ def test_a_title_does_not_part_a_secret_from_what_reveals_it(text):
     assert "hunter" not in mask(only(text).title)
 
 
+@pytest.mark.parametrize(
+    ("text", "date"),
+    [
+        (f"## 2026-02-03 - Glaze{BODY}<!-- memsearch: seen=2 last=2026-05-01 -->\n", "2026-05-01"),
+        (f"## 2026-06-03 - Glaze{BODY}<!-- memsearch: seen=2 last=2026-05-01 -->\n", "2026-06-03"),
+        (f"## 2026-02-03 - Glaze{BODY}<!-- memsearch: seen=2 last=2026-13-45 -->\n", "2026-02-03"),
+        ("- Wax the lids <!-- memsearch: seen=2 last=2026-05-01 -->\n", "2026-05-01"),
+        ("---\nname: wax\ndate: 2026-01-01\n---\nWax lids\n<!-- memsearch: last=2026-05-01 -->\n", "2026-05-01"),
+        ("- A mark reads `<!-- memsearch: last=2026-05-01 -->`\n", None),
+    ],
+)
+def test_a_merged_entry_has_the_newest_date(text, date):
+    assert only(text).date == date
+
+
 def test_the_nearest_date_wins():
     text = (
         "- from the name\n\n# Week of 2026-01-02\n- from above\n\n"
