@@ -16,23 +16,31 @@ from memsearch.last_dream import LastDream
 from memsearch.text.dates import read_time
 
 _NIGHTLY = "17 3 * * *"
+_EVERY_DAY = re.compile(r"(?P<minute>[0-5]?\d)\s+(?P<hour>[01]?\d|2[0-3])(\s+\*){3}\s|@daily|@midnight")
 _TAG = "# added by memsearch setup cron"
 _OWN_LINE = re.compile(rf"^[ \t]*(?P<when>@\w+|[\d*]\S*(?:[ \t]+\S+){{4}})[ \t].*{_TAG}[ \t\r]*(?:\n|\Z)", re.M)
 # Vixie cron and its heirs cut or refuse a command past this length.
 _LONGEST_COMMAND = 998
 _NO_CRONTAB_YET = re.compile(r"(?i)no crontab|can't open .{0,300}no such file")
 _WAIT_SECONDS = 60
-# The longest that a day can be, when the clocks go back.
-_DAY = timedelta(hours=25)
+_HOOK_WAIT_SECONDS = 1
 # They tell Claude Code, which may be the judge, that it is running inside one of its own sessions.
 _SESSION_VARIABLES = ("CLAUDECODE", "CLAUDE_PROJECT_DIR")
 
 
 def catch_up(folders: Folders) -> None:
-    """Start the nightly run in the background, if the user asked for one and a whole day has passed without it."""
-    asked = read_time(Schedule.read(folders).installed)
-    if asked is None or datetime.now(UTC) - max(asked, read_time(LastDream.read(folders).last_attempt) or asked) < _DAY:
+    """Start the nightly run in the background, if the user asked for one and none has worked since it was due.
+
+    One that failed is tried once more, since cron lacks what a session has: on macOS, the judge's login.
+    """
+    schedule = Schedule.read(folders)
+    if not schedule.installed or (due := _last_due()) is None:
         return
+    times = map(read_time, (schedule.installed, schedule.caught_up, LastDream.read(folders).last_success))
+    if any(time and time >= due for time in times):
+        return
+    with Schedule.update(folders) as schedule:
+        schedule.caught_up = datetime.now(UTC).isoformat(timespec="seconds")
     variables = {name: value for name, value in os.environ.items() if name not in _SESSION_VARIABLES}
     # A host waits for whatever holds its pipes, and ends its hooks' process group. And dream edits the repository
     # that it starts in, even a stranger's.
@@ -46,6 +54,16 @@ def catch_up(folders: Folders) -> None:
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
+
+
+def _last_due() -> datetime | None:
+    """None if the user has taken our line out of the crontab, or no longer has it run once a day."""
+    line = own_line(read_crontab(_HOOK_WAIT_SECONDS)) if has_cron() else f"{_NIGHTLY} "
+    if not (when := _EVERY_DAY.match(line)):
+        return None
+    now = datetime.now()
+    today = now.replace(hour=int(when["hour"] or 0), minute=int(when["minute"] or 0), second=0, microsecond=0)
+    return (today if today <= now else today - timedelta(days=1)).astimezone()
 
 
 @contextmanager
@@ -86,9 +104,9 @@ def with_dream(table: str, judge_folders: Sequence[str] = ()) -> str:
     return f"{table}{gap}{_NIGHTLY} {command}\n"
 
 
-def read_crontab() -> str:
+def read_crontab(seconds: int = _WAIT_SECONDS) -> str:
     """Only a plain "there is none" counts as empty: after any other failure, a write would wipe the user's lines."""
-    listing = _run_crontab("-l")
+    listing = _run_crontab("-l", seconds)
     if listing.returncode == 0:
         return os.fsdecode(listing.stdout)
     if not listing.stdout and _NO_CRONTAB_YET.search(os.fsdecode(listing.stderr)):
@@ -97,7 +115,7 @@ def read_crontab() -> str:
 
 
 def write_crontab(table: str) -> None:
-    if (writing := _run_crontab("-", os.fsencode(table))).returncode:
+    if (writing := _run_crontab("-", _WAIT_SECONDS, os.fsencode(table))).returncode:
         raise _failure(writing)
 
 
@@ -127,14 +145,14 @@ def _quoted(word: str) -> str:
     return "".join(r"\%" if piece == "%" else shlex.quote(piece) for piece in re.findall(r"%|[^%\\]*\\|[^%\\]+", word))
 
 
-def _run_crontab(option: str, table: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+def _run_crontab(option: str, seconds: int, table: bytes = b"") -> subprocess.CompletedProcess[bytes]:
     words, english = [find_program("crontab") or "", option], os.environ | {"LC_ALL": "C"}
     try:
-        return subprocess.run(words, input=table, capture_output=True, env=english, timeout=_WAIT_SECONDS)
+        return subprocess.run(words, input=table, capture_output=True, env=english, timeout=seconds)
     except OSError as error:
         raise MemsearchError(f"cannot run crontab: {cause(error)}") from error
     except subprocess.TimeoutExpired as error:
-        raise MemsearchError(f"`crontab {option}` did not finish in {_WAIT_SECONDS} seconds") from error
+        raise MemsearchError(f"`crontab {option}` did not finish in {seconds} s") from error
 
 
 def _failure(run: subprocess.CompletedProcess[bytes]) -> MemsearchError:

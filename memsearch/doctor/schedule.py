@@ -25,6 +25,8 @@ class Schedule(SingleRow, name="schedule"):
     """When `setup cron` scheduled the nightly run."""
 
     installed: str | None = None
+    caught_up: str | None = None
+    """When the end of a session last started a run that was missed."""
 
 
 class Runs(NamedTuple):

@@ -184,6 +184,7 @@ def end_a_session(home, monkeypatch):
 
 
 def test_a_missed_night_starts_at_home_when_a_session_ends_and_the_host_does_not_wait(project, home, monkeypatch):
+    schedule()
     with Schedule.update(Workspace().folders) as asked:
         asked.installed = days_ago(2)
     gate = end_a_session(home, monkeypatch)
@@ -191,18 +192,44 @@ def test_a_missed_night_starts_at_home_when_a_session_ends_and_the_host_does_not
     assert said.decode().split() == [str(home), "dream", "--nightly"]
 
 
+@pytest.fixture
+def caught_up(monkeypatch):
+    """How many runs two ends of a session start, given how many days ago the user asked and dream last worked."""
+
+    def count(asked, worked):
+        folders, started, real = Workspace().folders, [], subprocess.Popen
+        with Schedule.update(folders) as request:
+            request.installed = asked and days_ago(asked)
+        with LastDream.update(folders) as last:
+            last.last_success, last.last_attempt = days_ago(worked), days_ago(0)
+        monkeypatch.setattr(
+            subprocess, "Popen", lambda words, **how: started.append(words) if "dream" in words else real(words, **how)
+        )
+        catch_up(folders)
+        catch_up(folders)
+        return len(started)
+
+    return count
+
+
 @pytest.mark.parametrize(
-    ("asked", "tried", "is_due"), [(None, 9, False), (0.5, 9, False), (9, 0.9, False), (9, 2, True)]
+    ("asked", "worked", "runs"), [(None, 9, 0), (0.1, 9, 0), (9, 0.1, 0), (9, 0.6, 1), (0.6, 9, 1)]
 )
-def test_a_night_is_missed_only_a_day_after_the_request_and_the_last_run(monkeypatch, asked, tried, is_due):
-    folders, started = Workspace().folders, []
-    with Schedule.update(folders) as request:
-        request.installed = asked and days_ago(asked)
-    with LastDream.update(folders) as last:
-        last.last_attempt = days_ago(tried)
-    monkeypatch.setattr(subprocess, "Popen", lambda words, **_: started.append(words))
-    catch_up(folders)
-    assert len(started) == is_due
+def test_a_night_is_caught_up_once_if_none_has_worked_since_the_users_time(crontab, caught_up, asked, worked, runs):
+    schedule()
+    due = datetime.now() - timedelta(hours=8)
+    write(crontab.table, crontab.table.read_text().replace("17 3", f"{due.minute} {due.hour}", 1))
+    assert caught_up(asked, worked) == runs
+
+
+@pytest.mark.parametrize(("when", "runs"), [("# 17 3 * * *", 0), ("17 3 * * 0", 0), ("@daily", 1), (None, 1)])
+def test_a_line_that_the_user_paused_or_made_weekly_is_not_caught_up(crontab, caught_up, when, runs):
+    schedule()
+    if when:
+        write(crontab.table, crontab.table.read_text().replace("17 3 * * *", when))
+    else:
+        crontab.script.unlink()
+    assert caught_up(9, 2) == runs
 
 
 def test_two_nightly_runs_never_overlap(project):
