@@ -59,6 +59,12 @@ def answer(host: Host, name: str, payload: dict[str, Any]) -> str:
     # Cursor also runs the hooks that it finds in Claude Code's settings.
     if is_switched_off or name in host.deaf_events or (host.name != "cursor" and "cursor_version" in payload):
         return ""
+    if "CLAUDE_PLUGIN_ROOT" in os.environ and host is CLAUDE:
+        from memsearch.agents.launch import has_hooks
+
+        # This is the plugin's hook, and set-up's answers the same event.
+        if has_hooks(host):
+            return ""
     if name not in host.events and (moment := CLAUDE.events.get(name)):
         # Claude Code's names serve for every host.
         name = next((own for own, its_moment in host.events.items() if moment in its_moment), name)

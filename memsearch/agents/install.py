@@ -16,6 +16,7 @@ from memsearch.agents.launch import (
     COMMANDS,
     arguments_of,
     command_file,
+    has_hooks,
     program,
     shell_line,
     skill_file,
@@ -38,6 +39,7 @@ from memsearch.text.decoding import decode
 from memsearch.text.markup import read_marks, write_marks
 
 READING_TOOLS = ("query", "show", "context", "review", "dream", "distill")
+_COMMAND_NAMES = (*COMMANDS, *map(spare_name, COMMANDS))
 _HOOK_TIMEOUT_SECONDS = 20
 
 
@@ -59,7 +61,7 @@ class _Edit(NamedTuple):
 
 def files_of(host: Host) -> list[str]:
     """Every file that set-up may write for it."""
-    commands = (command_file(host, one) for name in COMMANDS for one in (name, spare_name(name)))
+    commands = (command_file(host, one) for one in _COMMAND_NAMES)
     return [*{edit.path for edit in _edits(host)}, _policy_file(host), skill_file(host, "memsearch"), *commands]
 
 
@@ -74,7 +76,7 @@ def plan_host(host: Host, problems: list[Problem], *, remove: bool) -> Iterator[
     if host.allows_tools_in == "policy":
         policy = _sealed(_policy_file(host), _policy(), problems, remove=remove, comment="# ")
         yield Part("permissions", policy, ", ".join(READING_TOOLS))
-    if not (remove and _is_skill_shared(host)):
+    if not (remove and any(has_hooks(other) for other in _sharing_skills(host) if other is not host)):
         yield Part("skill", _sealed(skill_file(host, "memsearch"), _skill("memsearch"), problems, remove=remove))
     for name in COMMANDS:
         yield from _plan_command(host, name, problems, remove=remove)
@@ -96,7 +98,8 @@ def _edits(host: Host) -> Iterator[_Edit]:
     if host.commands_folder:
         # It also reads Codex's skills, and would rename a command that shares its name with one.
         names = [_free_name(host, name) for name in COMMANDS]
-        yield _list_edit("names kept for the commands", hooks_file, "skills", "disabled", names)
+        former = [name for name in _COMMAND_NAMES if name not in names and _was_ours(command_file(host, name))]
+        yield _list_edit("names kept for the commands", hooks_file, "skills", "disabled", names, former)
 
 
 def add_hooks(host: Host, words: Sequence[str], settings: Settings) -> None:
@@ -197,17 +200,17 @@ def _server_options(server: Any) -> list[str] | None:
     return arguments_of([str(word) for word in (server.get("command"), *server["args"])], "mcp")
 
 
-def _list_edit(part: str, path: str, table: str, key: str, names: list[str]) -> _Edit:
-    """The names join a list that may hold the user's own."""
+def _list_edit(part: str, path: str, table: str, key: str, names: list[str], former: Sequence[str] = ()) -> _Edit:
+    """The names join a list that may hold the user's own. The former ones leave it."""
 
     def add(settings: Settings) -> None:
         listed = child(child(settings, table, {}), key, [])
-        listed += [name for name in names if name not in listed]
+        listed[:] = [name for name in listed if name not in former] + [name for name in names if name not in listed]
 
     def remove(settings: Settings) -> None:
         listed = settings[table].get(key) if isinstance(settings.get(table), dict) else None
         if listed and isinstance(listed, list):
-            listed[:] = [name for name in listed if name not in names]
+            listed[:] = [name for name in listed if name not in (*names, *former)]
             if not listed:
                 _remove(settings, table, key)
 
@@ -234,12 +237,9 @@ def _skill(name: str) -> list[str]:
     return files("memsearch.agents").joinpath(f"plugin/skills/{name}/SKILL.md").read_text("utf-8").splitlines()
 
 
-def _is_skill_shared(host: Host) -> bool:
-    """Whether another host that reads the same copy is still set up."""
-    others = (other for other in HOSTS.values() if other is not host and other.skills_folder() == host.skills_folder())
-    return any(
-        f"--host {other.name}" in read_small_file(os.path.join(other.folder(), other.hooks_file)) for other in others
-    )
+def _sharing_skills(host: Host) -> list[Host]:
+    """The hosts that read the same copy of a skill, this one included."""
+    return [other for other in HOSTS.values() if other.skills_folder() == host.skills_folder()]
 
 
 def _plan_command(host: Host, name: str, problems: list[Problem], *, remove: bool) -> Iterator[Part]:
@@ -256,7 +256,9 @@ def _plan_command(host: Host, name: str, problems: list[Problem], *, remove: boo
 def _free_name(host: Host, name: str) -> str:
     """A file of ours would hide the user's command, even if that is in another of the places that hosts read."""
     elsewhere = (os.path.join("commands", f"{name}.md"), os.path.join("skills", name, "SKILL.md"))
-    paths = (command_file(host, name), skill_file(host, name), *(os.path.join(host.folder(), p) for p in elsewhere))
+    paths = [skill_file(host, name)]
+    for reader in _sharing_skills(host):
+        paths += [command_file(reader, name), *(os.path.join(reader.folder(), path) for path in elsewhere)]
     return spare_name(name) if any(os.path.lexists(path) and not _was_ours(path) for path in paths) else name
 
 

@@ -12,6 +12,8 @@ from memsearch.layouts.home import STORE_VARIABLES
 from memsearch.paths import read_small_file
 
 COMMANDS = ("dream", "distill")
+# As a shell's line, or as a program and its `args`.
+_OWN_HOOK = re.compile(r"""memsearch(\.exe)?\W+(args\W+)?hook\W+SessionStart""", re.I)
 
 # Each moves a memory store, memsearch's own files, the user's git identity or the semantic model.
 _STEERING_VARIABLES = (
@@ -60,6 +62,11 @@ def arguments_of(words: Sequence[str], command: str) -> list[str] | None:
         if _is_script(word) and following == command:
             return list(words[position + 2 :])
     return None
+
+
+def has_hooks(host: Host) -> bool:
+    """Whether set-up's hooks are in its settings. It reads no JSON, since a hook may ask."""
+    return bool(_OWN_HOOK.search(read_small_file(os.path.join(host.folder(), host.hooks_file))))
 
 
 def skill_file(host: Host, name: str) -> str:

@@ -298,6 +298,7 @@ def test_every_host_gets_each_command_from_one_text(home, name):
         ("claude", ".claude/commands/dream.md", "Sleep on it.\n"),
         ("codex", ".agents/skills/dream/SKILL.md", "Sleep on it.\n"),
         ("codex", ".codex/skills/dream/SKILL.md", "Sleep on it.\n"),
+        ("codex", ".gemini/commands/dream.toml", 'prompt = "Gemini CLI also reads the skills of Codex."\n'),
         ("gemini", ".gemini/commands/dream.toml", 'prompt = "Sleep on it."\n'),
         ("cursor", ".cursor/commands/dream.md", "Sleep on it.\n"),
     ],
@@ -323,6 +324,23 @@ def test_our_command_gives_way_to_a_later_one_of_the_users_and_comes_back_when_t
     theirs.unlink()
     connect("claude")
     assert sorted(os.listdir(home / ".claude/skills")) == ["distill", "dream", "memsearch"]
+
+
+def test_a_later_skill_of_the_users_is_not_left_disabled(home):
+    connect("gemini")
+    write(home / ".gemini/skills/dream/SKILL.md", "Sleep on it.\n")
+    connect("gemini")
+    assert json.loads((home / FILES["gemini"]).read_text())["skills"]["disabled"] == ["distill", "memsearch-dream"]
+
+
+def test_beside_set_up_the_plugin_does_not_brief_a_second_time(project, monkeypatch):
+    write(project / "tasks/lessons.md", "- Vendor the fonts.\n")
+    monkeypatch.setenv("CLAUDE_PLUGIN_ROOT", str(project))
+    assert "fonts" in run("hook", "SessionStart", stdin="{}").stdout
+    connect("claude")
+    assert run("hook", "SessionStart", stdin="{}").stdout == ""
+    monkeypatch.delenv("CLAUDE_PLUGIN_ROOT")
+    assert "fonts" in run("hook", "SessionStart", stdin="{}").stdout
 
 
 @pytest.mark.parametrize("step", ["write_change", "rename"])
