@@ -51,7 +51,7 @@ def answer_query(
     if not answer.hits:
         note(_where_it_looked(answer, workspace, filters))
     if not answer.hits and answer.entries:
-        note('Add the keywords, identifiers or jargon that the note would use: --or "WORDS".')
+        note('Add the keywords, identifiers and jargon that the note would use: --or "WORDS".')
     if hit := answer.archived:
         note(f"An archived entry matches: `memsearch show {hit.row.id}`, or add --archived.")
     if answer.has_more_elsewhere:

@@ -14,7 +14,7 @@ from memsearch.parsing.entry import ParsedEntry, fingerprint
 from memsearch.text.credentials import mask
 from memsearch.text.dates import MONTHS
 from memsearch.text.outdated import without_notes
-from memsearch.text.words import date_words, words
+from memsearch.text.words import date_words, joined_words, words
 
 Fields = tuple[tuple[str, str], ...]
 
@@ -55,8 +55,12 @@ def _entry_records(document: Document, entry: ParsedEntry, file_name: list[str])
     context += [] if title else words("".join(row.headings[-1:]))
     whole = entry.end_line - entry.line < LONGEST_ENTRY
     for part, body in [(row, entry.masked(entry.body))] if whole else _parts(row):
-        found = words(without_notes(body))
-        yield EntryRecord(part, (" ".join(title), " ".join(context), " ".join(found)), len(title) + len(found))
+        body = without_notes(body)
+        found = words(body)
+        spelt_as_one = joined_words(f"{row.title}\n{body}" if title else body)
+        yield EntryRecord(
+            part, (" ".join(title), " ".join([*context, *spelt_as_one]), " ".join(found)), len(title) + len(found)
+        )
 
 
 def _row(document: Document, entry: ParsedEntry, fields: Fields) -> Row:

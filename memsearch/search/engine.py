@@ -1,7 +1,10 @@
 """One search, from its phrasings to ranked results."""
 
+from bisect import insort
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain, islice, zip_longest
+from math import sqrt
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memsearch.index.postings import Columns
@@ -20,6 +23,7 @@ from memsearch.search.matching import CORRECTED, Matcher, Term
 from memsearch.search.question import Question, phrase_pattern
 from memsearch.search.scoring import Evidence, Scorer
 from memsearch.search.ties import Located, Tie, Ties
+from memsearch.text.english import STOP_WORDS
 from memsearch.text.words import fold, words
 
 if TYPE_CHECKING:
@@ -33,6 +37,11 @@ SHORTLIST = 40
 LEAST_SIMILARITY = 0.2
 # What a further phrasing adds to an entry's best score, so that each phrasing's own first results stay near the top.
 OTHER_PHRASING = 0.5
+# Two entries on one subject share this much of their words. Beyond it, each look-alike above a row counts against it.
+CHANCE_LIKENESS = 0.2
+REPEAT = 3.0
+LEAST_WORTH_OF_REPEAT = 0.1
+_ROOT_LENGTH = 5
 _MOST_CORRECTIONS = 8
 _MOST_KEYWORDS = 2
 
@@ -155,15 +164,16 @@ class Search:
             columns,
             file_size=self._searched.sizes.get(row.file_id, 1),
             is_current=self._searched.is_current(source),
+            is_draft=source.is_provisional,
             similarity=self._similarities.get(row.number, 0.0),
         )
 
 
-def hits(searched: SearchedFiles, searches: Sequence[Search], *, with_counterparts: bool) -> Iterator[Hit]:
+def hits(searched: SearchedFiles, searches: Sequence[Search], *, is_arranged: bool) -> Iterator[Hit]:
     """The results of all the phrasings as one list, best first, with copies folded together.
 
-    `with_counterparts` puts a replacement just before its outdated entry, and the sides of a conflict together. They
-    need not match, or pass the filters.
+    In a list that `is_arranged`, near-repeats give way to other results, a replacement stands just before its outdated
+    entry, and the sides of a conflict stand together. Such a counterpart need not match, or pass the filters.
     """
     shown: set[int] = set()
     ties = Ties(searched.view)
@@ -174,7 +184,7 @@ def hits(searched: SearchedFiles, searches: Sequence[Search], *, with_counterpar
         yield from brought(hit.tie.conflicts, hit, "disagrees with the result before")
 
     def brought(counterparts: Iterable[Located], beside: Hit, reason: str) -> Iterator[Hit]:
-        for source, row in counterparts if with_counterparts else ():
+        for source, row in counterparts if is_arranged else ():
             if row.number not in shown:
                 twins = searched.admitted(rows_with_fingerprint(searched.connection, row.fingerprint))
                 copies = [searched.located(twin) for twin in twins if twin.number not in {row.number, *shown}]
@@ -182,7 +192,7 @@ def hits(searched: SearchedFiles, searches: Sequence[Search], *, with_counterpar
                 evidence = searches[0].evidence(source, row).raised_to(beside.evidence.score, reason)
                 yield from together(Hit(source, row, copies, evidence, ties.of(source, row)))
 
-    for row, evidence in _ranked(searched, searches):
+    for row, evidence in _ranked(searched, searches, is_varied=is_arranged):
         if row.number not in shown and (found := _folded(searched, ties, row, shown)):
             lead, *copies = map(searched.located, found)
             yield from together(Hit(*lead, copies, evidence, ties.of(*lead)))
@@ -196,7 +206,7 @@ def _until_distinct(rows: Iterator[Row], count: int) -> Iterator[Row]:
         yield row
 
 
-def _ranked(searched: SearchedFiles, searches: Sequence[Search]) -> Iterator[Scored]:
+def _ranked(searched: SearchedFiles, searches: Sequence[Search], *, is_varied: bool) -> Iterator[Scored]:
     lowest, tops = 0.0, None
     for shortlists in zip_longest(*(search.shortlists() for search in searches), fillvalue=[]):
         tops = tops or [max((evidence.score for _, evidence in each), default=0.0) for each in shortlists]
@@ -207,8 +217,37 @@ def _ranked(searched: SearchedFiles, searches: Sequence[Search]) -> Iterator[Sco
             scored = [
                 (row, evidence.times("not among the first shortlisted", lowest / best)) for row, evidence in scored
             ]
-        lowest = scored[-1][1].score
-        yield from scored
+        for row, evidence in _varied(searched, scored) if is_varied else scored:
+            lowest = evidence.score
+            yield row, evidence
+
+
+def _varied(searched: SearchedFiles, scored: list[Scored]) -> Iterator[Scored]:
+    """Best first, where a row is worth less the more of the rows above it say much the same.
+
+    Words cannot tell a repeat from a correction, so nothing is left out, and one look-alike above costs nothing.
+    """
+    above: dict[str, set[str]] = {}
+    waiting = [(row, evidence, 1.0) for row, evidence in scored]
+
+    @cache
+    def topic(number: int) -> set[str]:
+        title, _, body = searched.postings.columns([number])[number]
+        return {word[:_ROOT_LENGTH] for word in f"{title} {body}".split() if word not in STOP_WORDS}
+
+    while waiting:
+        row, evidence, known_factor = waiting.pop(0)
+        own = topic(row.number) - {match.found_as[:_ROOT_LENGTH] for match in evidence.matches}
+        others = (other for fingerprint, other in above.items() if fingerprint != row.fingerprint)
+        likeness = sorted(len(own & other) / (sqrt(len(own) * len(other)) or 1) for other in others)
+        factor = max(
+            LEAST_WORTH_OF_REPEAT, 1 / (1 + REPEAT * sum(max(0, each - CHANCE_LIKENESS) for each in likeness[:-1]))
+        )
+        if factor < known_factor:
+            insort(waiting, (row, evidence, factor), key=lambda item: -round(item[1].score * item[2], 9))
+        else:
+            above[row.fingerprint] = own
+            yield row, evidence.times("much like results above", known_factor) if known_factor < 1 else evidence
 
 
 def _fused(shortlists: Sequence[list[Scored]], tops: Sequence[float]) -> list[Scored]:
@@ -232,11 +271,13 @@ def _folded(searched: SearchedFiles, ties: Ties, row: Row, shown: set[int]) -> l
     if lead.number in shown:
         return []
     twins = searched.admitted(rows_with_fingerprint(searched.connection, lead.fingerprint))
-    # Of several copies, only one may have been marked as outdated.
-    lead = min(
-        [lead, *twins],
-        key=lambda twin: (searched.sources[twin.file_id].archived, twin.retired, not ties.may_be_tied(twin)),
-    )
+
+    def standing(twin: Row) -> tuple[bool, ...]:
+        """Of several copies, only one may have been marked as outdated."""
+        source = searched.sources[twin.file_id]
+        return source.archived, twin.retired, source.is_provisional, not ties.may_be_tied(twin)
+
+    lead = min([lead, *twins], key=standing)
     same = [
         *twins,
         *searched.admitted(each for key in lead.stands_for for each in rows_with_fingerprint(searched.connection, key)),

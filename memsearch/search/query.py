@@ -23,7 +23,7 @@ _NO_FILTERS = Filters()
 _FEW_RESULTS = 3
 _FEW_PROJECTS = 12
 _HINT_SECONDS = 0.5
-_WEAK_COVERAGE = 0.5
+_WEAK_COVERAGE = 0.6
 
 
 class Answer(NamedTuple):
@@ -86,7 +86,7 @@ def query(
         searches = [
             Search(searched, question, similarities=near) for question, near in zip(questions, nearness, strict=True)
         ]
-        found = _first(hits(searched, searches, with_counterparts=True), limit)
+        found = _first(hits(searched, searches, is_arranged=True), limit)
         return Answer(
             found,
             corrections={word: meant for search in searches for word, meant in search.corrections.items()},
@@ -117,9 +117,9 @@ def _first(found: Iterable[Hit], limit: int) -> list[Hit]:
 
 
 def _as_written(searched: SearchedFiles, questions: Iterable[Question]) -> Iterator[Hit]:
-    """By words alone, with no spelling corrected and no counterpart brought in."""
+    """By words alone, in the order of their scores, with no spelling corrected."""
     searches = [Search(searched, question, correct_spelling=False) for question in questions]
-    return hits(searched, searches, with_counterparts=False)
+    return hits(searched, searches, is_arranged=False)
 
 
 def _use_of_model(workspace: Workspace, semantic: bool | None) -> tuple[bool, list[str]]:
@@ -162,18 +162,6 @@ def _has_more_elsewhere(searched: SearchedFiles, questions: list[Question], filt
         view.workspace, everything=True, for_agent=view.for_agent, beyond=view, timeout=_HINT_SECONDS
     ) as rest:
         return bool(rest.sources) and rest.attempt(lambda: has_news(rest))
-
-
-def has_more_elsewhere(
-    workspace: Workspace,
-    text: str | Sequence[str],
-    limit: int,
-    filters: Filters,
-    answer: Answer,
-    *,
-    for_agent: bool = False,
-) -> bool:
-    return query(workspace, text, limit, filters, for_agent=for_agent, hints=True, semantic=False).has_more_elsewhere
 
 
 def show(workspace: Workspace, entry_id: str, *, for_agent: bool = False) -> "Entry | None":

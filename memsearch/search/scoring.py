@@ -6,7 +6,7 @@ The exact score is BM25 over title, context and body, with what BM25 cannot see 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, compress, pairwise
+from itertools import chain, compress
 from math import log2, prod
 from operator import eq
 from typing import NamedTuple
@@ -26,7 +26,6 @@ RELATED_LENGTH_PENALTY = 0.3
 TITLE = 1.5
 CONTEXT = 0.6
 # Bonuses, as shares of the weight of the words that earn them.
-PROXIMITY = 0.25
 LITERAL = 0.5
 SECTION = 0.6
 FILE = 0.3
@@ -35,9 +34,9 @@ MEANING = 1.0
 COVERAGE = 0.5
 SEEN = 0.05
 RETIRED = 0.5
+DRAFT = 0.4
 CURRENT_PROJECT = 1.1
 
-_GAPS = (1, -1, 2, -2, 3, -3)
 _ROWS_OF_A_COMMON_WORD = 2000
 _FEWEST_LIKELY_ROWS = 1000
 _MOST_WORDS_THAT_NEED_TITLES = 3
@@ -131,24 +130,26 @@ class Scorer:
         by_length = [_saturated(1 / self._length_ratio(length)) ** 0.5 for length in ROUGH_LENGTHS]
         return {number: gain * by_length[number & LENGTH_MASK] for number, gain in held.items()}
 
-    def evidence(self, row: Row, columns: Columns, *, file_size: int, is_current: bool, similarity: float) -> Evidence:
+    def evidence(
+        self, row: Row, columns: Columns, *, file_size: int, is_current: bool, is_draft: bool, similarity: float
+    ) -> Evidence:
         """`is_current` marks the project that the user is in, when others are searched too."""
         title, context, body = map(str.split, columns)
         body_worth = 1 / self._length_ratio(len(title) + len(body))
         by_chance = min(1.0, (self._mean_length / (len(title) + len(body) + 1)) ** RELATED_LENGTH_PENALTY)
         counts: dict[int, float] = defaultdict(float)
         best: dict[int, tuple[float, str, str]] = {}
-        positions: dict[int, dict[int, float]] = defaultdict(dict)
-        places = (("title", title, TITLE, -len(title) - max(_GAPS)), ("body", body, body_worth, 0))
-        for place, words, place_worth, start in (*places, ("context", context, CONTEXT, None)):
-            for position, word in self._occurrences(words):
+        for place, words, place_worth in (
+            ("title", title, TITLE),
+            ("body", body, body_worth),
+            ("context", context, CONTEXT),
+        ):
+            for word in self._occurrences(words):
                 for index, worth in self._terms_of(word, row):
                     worth *= by_chance if word in self._terms[index].related_words else 1
                     counts[index] += worth * place_worth
                     if worth > best.get(index, (0,))[0]:
                         best[index] = worth, word, place
-                    if start is not None:
-                        positions[index][start + position] = worth
 
         matches = {}
         for index, (worth, word, place) in sorted(best.items()):
@@ -157,7 +158,6 @@ class Scorer:
             matches[index] = Match(term.word, term.weight, word, place, earned, worth)
         coverage = sum(match.weight * match.worth for match in matches.values()) / self._total_weight
         bonuses = {
-            "words close together": self._proximity(positions),
             "exact spelling": self._literal(row, matches),
             "words in the entries around it": self._surroundings(row, file_size, matches),
         }
@@ -165,9 +165,10 @@ class Scorer:
             "share of the query": 1 - COVERAGE + COVERAGE * coverage,
             "often seen": 1 + SEEN * log2(min(row.seen, 16)),
             "retired": RETIRED if row.retired else 1.0,
+            "another tool's draft": DRAFT if is_draft else 1.0,
             "this project": CURRENT_PROJECT if is_current else 1.0,
         }
-        meaning = MEANING * self._total_weight * similarity * factors["retired"]
+        meaning = MEANING * self._total_weight * similarity * factors["retired"] * factors["another tool's draft"]
         earned = sum(match.score for match in matches.values()) + sum(bonuses.values())
         return Evidence(
             earned * prod(factors.values()) + meaning,
@@ -178,9 +179,9 @@ class Scorer:
             meaning,
         )
 
-    def _occurrences(self, words: list[str]) -> list[tuple[int, str]]:
+    def _occurrences(self, words: list[str]) -> list[str]:
         senses, prefixes = self._senses, self._prefixes
-        return [(position, word) for position, word in enumerate(words) if word in senses or word.startswith(prefixes)]
+        return [word for word in words if word in senses or word.startswith(prefixes)]
 
     def _terms_of(self, word: str, row: Row) -> list[tuple[int, float]]:
         """The terms that this word counts for, each with its worth."""
@@ -194,19 +195,6 @@ class Scorer:
 
     def _length_ratio(self, length: float) -> float:
         return 1 - LENGTH_PENALTY + LENGTH_PENALTY * length / self._mean_length
-
-    def _proximity(self, positions: Mapping[int, Mapping[int, float]]) -> float:
-        bonus = 0.0
-        for first, second in pairwise(sorted(positions)):
-            later = positions[second]
-            closeness = (
-                min(worth, later[position + gap]) / (abs(gap) + (gap < 0)) ** 0.5
-                for position, worth in positions[first].items()
-                for gap in _GAPS
-                if position + gap in later
-            )
-            bonus += PROXIMITY * max(closeness, default=0) * min(self._terms[first].weight, self._terms[second].weight)
-        return bonus
 
     def _literal(self, row: Row, matches: Mapping[int, Match]) -> float:
         if not self._question.literals:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from memsearch.index.rows import Row
 from memsearch.search.ties import NOTE_OPENING
-from memsearch.text.words import UNSPACED, WORD_CHARACTER, is_unspaced, words
+from memsearch.text.words import JOINED_NAME, UNSPACED, WORD_CHARACTER, is_unspaced, joined_words, words
 
 if TYPE_CHECKING:
     from memsearch.search.engine import Hit
@@ -127,4 +127,9 @@ def _spans(text: str, found: Collection[str]) -> Iterator[tuple[int, int]]:
     pairs = [word for word in found if is_unspaced(word)]
     word = r"\w+" if text.isascii() else f"{WORD_CHARACTER}+|[{UNSPACED}]"
     matches = re.finditer("|".join([*pairs, r"[CcFf](?:\+\+|#)", word]), text)
-    return (match.span() for match in matches if any(part in found for part in words(match[0])))
+    names = {name.start(): name.span() for name in re.finditer(JOINED_NAME, text) if joined_words(name[0])[0] in found}
+    position = 0
+    for match in matches:
+        if match.start() >= position and (match.start() in names or any(part in found for part in words(match[0]))):
+            start, position = names.get(match.start(), match.span())
+            yield start, position

@@ -110,7 +110,13 @@ class Ties:
         def distance(located: Located) -> tuple[bool, ...]:
             other, row = located
             is_global = other.at(row.line).project is None
-            return is_global != (project is None), row.retired, other.path != source.path, bool(row.link)
+            return (
+                is_global != (project is None),
+                row.retired,
+                other.is_provisional,
+                other.path != source.path,
+                bool(row.link),
+            )
 
         yield from sorted(found, key=distance)[:1]
 

@@ -15,6 +15,7 @@ _STROKED = str.maketrans("ıøØđĐðÐłŁħĦ", "ioOdDdDlLhH") | str.maketran
 
 _LANGUAGE_NAME = r"[CcGg]\+\+|[CcFf]#(?![A-Za-z0-9])"
 _ASCII_RUN = r"[A-Za-z0-9]+(?:_+[A-Za-z0-9]+)*"
+JOINED_NAME = r"\b[A-Za-z][A-Za-z0-9]*+(?:[.-][A-Za-z0-9]++){1,2}"
 _JOINT = r"_+|(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{3})(?=\d+$)"
 _SYMBOL_NAMES = {"c++": "cpp", "g++": "gpp", "c#": "csharp", "f#": "fsharp"}
 _LONGEST_WORD = 64
@@ -42,6 +43,12 @@ def runs(text: str, joined_by: str = "") -> list[str]:
 def words(text: str) -> list[str]:
     """In order, in lower case. `getUserById` gives "getuserbyid", then "get", "user", "by" and "id"."""
     return [word for run in runs(text) for word in words_of_run(run)]
+
+
+def joined_words(text: str) -> list[str]:
+    """Names such as `Next.js` and `pre-commit` as people also type them: "nextjs" and "precommit"."""
+    names = re.findall(JOINED_NAME, text) if re.search(r"[.-][A-Za-z0-9]", text) else ()
+    return list(dict.fromkeys(re.sub("[.-]", "", name).lower()[:_LONGEST_WORD] for name in names))
 
 
 @lru_cache(maxsize=1 << 16)

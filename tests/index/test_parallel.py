@@ -1,6 +1,5 @@
 """Work that is spread over cores gives what `map` gives, in any host program."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -11,7 +10,6 @@ import pytest
 
 from benchmarks.stores import Writer
 from tests.helpers import write
-
 
 forks = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no workers")
 PREAMBLE = "import os, time\nfrom memsearch.parallel import spread\nos.cpu_count = lambda: 2\nparent = os.getpid()\n"

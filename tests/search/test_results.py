@@ -110,7 +110,7 @@ def test_the_evidence_adds_up_to_the_score(project):
     write(project / "MEMORY.md", "- Rotate logs with --force <!-- memsearch: seen=2 -->\n- Keep weekly backups\n")
     hit = query(Workspace(), "rotate logs --force weekly").hits[0]
     earned = sum(match.score for match in hit.evidence.matches) + sum(hit.evidence.bonuses.values())
-    assert len(hit.evidence.bonuses) == 3 and len(hit.evidence.factors) == 2
+    assert len(hit.evidence.bonuses) == 2 and len(hit.evidence.factors) == 2
     assert hit.result.score == pytest.approx(earned * prod(hit.evidence.factors.values()), abs=1e-5)
 
 
@@ -190,3 +190,56 @@ def test_an_id_outlasts_a_move_of_the_project_and_the_cutting_of_a_fact(project,
     monkeypatch.chdir(project.rename(project.with_name("oven")))
     assert "The shed floods" in show(Workspace(), note_id).text
     assert "It dries." in show(Workspace(), fact.id).text
+
+
+WORDINGS = [
+    "The upload test was flaky because it shared a temp folder; give each worker its own folder.",
+    "Flaky upload test: workers shared one temp folder, so each worker now gets its own.",
+    "Give every worker a separate temp folder, or the upload test turns flaky.",
+    "A shared temp folder made the upload test flaky. Use one folder per worker.",
+    "Fixed the flaky upload test by creating a temp folder for each worker.",
+    "Parallel workers must not share the temp folder: the upload test gets flaky.",
+    "Upload test flaky again, from a shared temp folder. Each worker needs its own.",
+]
+
+
+def test_near_repeats_leave_room_for_another_lesson_and_are_all_still_found(project):
+    other = (
+        "Freeze the clock before signing an upload link: near midnight its expiry is wrong, and tests fail at random."
+    )
+    write(project / "MEMORY.md", "".join(f"- {line}\n" for line in [*WORDINGS, other, "Herons nest by the pond."]))
+    assert f"- {other}" in found("flaky upload test", 5)
+    scores = [result.score for result in Memory().query("flaky upload test")]
+    assert len(scores) == 8 and scores == sorted(scores, reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"), [("Vue.js", "vuejs"), ("pre-commit", "precommit"), ("ASP.NET", "aspnet")]
+)
+def test_a_name_is_found_without_its_dot_or_hyphen(project, written, typed):
+    write(project / "MEMORY.md", f"- {'Some words come first. ' * 20}Then {written} broke.\n- Herons nest here.\n")
+    done = run("query", typed)
+    assert f"{written} broke" in done.stdout and done.stderr == ""
+
+
+def test_no_match_teaches_a_second_phrasing_and_names_an_archived_entry(project):
+    write(project / "MEMORY.md", "- Herons nest by the pond.\n- Egrets wade.\n")
+    (heron,) = Memory().query("herons")
+    assert run("forget", heron.id).returncode == 0
+    done = run("query", "herons")
+    assert done.returncode == 1 and "--or" in done.stderr and f"memsearch show {heron.id}" in done.stderr
+    assert "archived" not in run("query", "storks").stderr
+
+
+def test_a_result_that_holds_little_of_the_question_is_weak(project):
+    write(project / "MEMORY.md", "- Herons nest by the pond.\n- Egrets wade.\n")
+    weak = [query(Workspace(), text).is_weak for text in ("where do herons nest?", "pond pump invoice", "storks")]
+    assert weak == [False, True, True]
+
+
+def test_another_tools_draft_ranks_below_its_source(project, home):
+    write(
+        home / ".codex/memories/MEMORY.md", "- When the kiln is cold, the heron sensor reads too high; wait an hour.\n"
+    )
+    write(home / ".codex/memories/raw_memories.md", "## Heron sensor\n\nThe heron sensor is off.\n")
+    assert [result.path.endswith("raw_memories.md") for result in Memory().query("heron sensor")] == [False, True]
