@@ -1,0 +1,127 @@
+"""Where words may go: the gate that every step passes, and the bytes of text that moves."""
+
+import os
+
+import pytest
+
+from memsearch.edits import Draft
+from memsearch.library import FileEntry, load_library
+from memsearch.workspace import Workspace
+from tests.edits.support import posix_only
+from tests.formats.support import invoke, read, succeed
+from tests.helpers import found, make_repository, write
+
+SAYING = "The kiln room door opens with the brass key"
+PLACES = {
+    "tracked": ".claude/memory/notes.md",
+    "ignored": ".claude/memory/local.md",
+    "other tracked": ".claude/memory/more.md",
+    "other ignored": ".claude/memory/local-2.md",
+    "global": "../../.local/share/swust-code/memory/global/MEMORY.md",
+}
+
+
+def entry_saying(words):
+    files = load_library(Workspace()).files
+    return files, next(FileEntry(f, e) for f in files for e in f.document.entries if words in e.text)
+
+
+def id_of(words):
+    return entry_saying(words)[1].entry.id
+
+
+def copying(project, origin, destination, *, text=SAYING, declared=True, moves=False, **how):
+    """The codes with which a step is refused that writes the saying into another file."""
+    write(project / ".gitignore", "local*.md\n")
+    write(project / PLACES[origin], f"- {text}\n")
+    path = write(project / PLACES[destination], "- Shelves warp.\n")
+    files, entry = entry_saying("brass")
+    draft = Draft("dream", files)
+    step = draft.step("copy", "why", quoting=[entry] * declared, **how)
+    step.append(str(path), f"- {SAYING}", store=None)
+    if moves:
+        step.remove(entry.document, entry.entry)
+    return [skip.problem.code for skip in draft.plan().refused]
+
+
+@pytest.mark.parametrize("declared", [True, False])
+@pytest.mark.parametrize(
+    ("origin", "destination", "how", "passes"),
+    [
+        ("tracked", "other tracked", {"moves": True}, True),
+        ("tracked", "ignored", {}, True),
+        ("tracked", "ignored", {"moves": True}, False),
+        ("ignored", "other ignored", {"moves": True}, True),
+        ("ignored", "tracked", {}, False),
+        ("ignored", "tracked", {"promotes": True}, False),
+        ("ignored", "tracked", {"attended": True}, True),
+        ("global", "tracked", {}, False),
+        ("tracked", "global", {}, False),
+        ("ignored", "global", {"promotes": True}, True),
+    ],
+)
+def test_words_reach_no_wider_audience_whether_or_not_the_step_declares_them(
+    project, origin, destination, how, passes, declared
+):
+    assert copying(project, origin, destination, declared=declared, **how) == ([] if passes else ["audience"])
+
+
+@pytest.mark.parametrize("declared", [True, False])
+@pytest.mark.parametrize("destination", ["other ignored", "tracked", "global"])
+def test_private_words_do_not_leave_their_tags_even_when_attended(project, destination, declared):
+    how = {"text": f"<private>{SAYING}</private>", "attended": True, "promotes": True, "declared": declared}
+    assert copying(project, "ignored", destination, **how) == ["audience"]
+
+
+def test_a_successor_that_git_ignores_is_not_named_in_a_tracked_file(project):
+    write(project / ".gitignore", "local*.md\n")
+    write(project / PLACES["ignored"], f"- {SAYING}\n")
+    notes = write(project / PLACES["tracked"], "- The door is never locked\n")
+    done = invoke("supersede", id_of("never locked"), "--by", id_of("brass"))
+    assert read(notes) == "- [SUPERSEDED] The door is never locked\n"
+    assert "does not name" in done.stderr
+
+
+def test_a_successor_in_another_project_is_not_named(project, home, monkeypatch):
+    monkeypatch.chdir(make_repository(home / "src" / "mill"))
+    succeed("add", SAYING)
+    monkeypatch.chdir(project)
+    notes = write(project / PLACES["tracked"], "- The door is never locked\n")
+    succeed("supersede", id_of("never locked"), "--by", id_of("brass"))
+    assert "brass" not in read(notes)
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [
+        ("- Kolega říká, že pec se čistí v pátek večer", "cp1250"),
+        ("- Колега каже, що піч чистять у п'ятницю, її не чіпати", "cp1251"),
+        ("- Kolega vom Café holt das Öl für die Mühle", "cp1252"),
+    ],
+)
+def test_text_that_moves_keeps_its_bytes_or_stays(project, line, encoding):
+    data = line.encode(encoding)
+    notes = write(project / PLACES["tracked"], data + b" 7341\n" + data[:-2] + b" too\n")
+    done = invoke("forget", id_of("7341"))
+    holders = [path for path in project.rglob("*.md") if data + b" 7341" in path.read_bytes()]
+    assert len(holders) == 1
+    assert (holders == [notes]) == (done.exit_code == 2)
+
+
+def test_text_in_a_guessed_encoding_does_not_join_an_archive_in_another(project):
+    notes = write(project / PLACES["tracked"], "- Ask the café\n- Shelves warp\n")
+    succeed("forget", id_of("Ask the"))
+    before = write(notes, "- Das Öl für die Mühle 7341\n".encode("cp1252")).read_bytes()
+    assert "UTF-8" in invoke("forget", id_of("7341")).stderr
+    assert notes.read_bytes() == before
+
+
+@posix_only
+def test_only_the_user_can_read_a_checkpoint_even_if_others_could_read_the_last(project, home):
+    succeed("checkpoint", "--session", "s1", stdin="First state")
+    [path] = home.rglob("checkpoint.md")
+    assert os.stat(path).st_mode & 0o077 == 0
+    path.chmod(0o644)
+    succeed("checkpoint", "--session", "s1", stdin="Second state")
+    assert os.stat(path).st_mode & 0o077 == 0
+    assert found("second state")
