@@ -8,9 +8,8 @@ from typing import NamedTuple, get_args
 
 from memsearch import pending
 from memsearch.config import Folders
-from memsearch.edits.history import uncommitted_repositories
+from memsearch.edits.history import uncommitted_repositories, undone_by
 from memsearch.edits.journal import Journal, Run
-from memsearch.edits.undoing import undone_by
 from memsearch.errors import Problem
 from memsearch.index.database import index_path
 from memsearch.index.view import open_view

@@ -172,7 +172,15 @@ class Draft:
             if key not in refused and (key in acting or not empty_files.isdisjoint(step.paths))
         )
         skips = (Skip(key, refused[key]) for key in self._steps if key in refused)
-        return Plan(self._command, tuple(steps), tuple(map(self._aged, real.values())), tuple(skips))
+        aged = tuple(map(self._aged, real.values()))
+        return Plan(self._command, tuple(steps), aged, tuple(skips), last_copies=self._last_copies())
+
+    def _last_copies(self) -> tuple[str, ...]:
+        """An undo must tell a copy that was there all along from one that was typed since."""
+        leaving = [each for step in self._steps.values() for each, into in step.archived if into is None]
+        files = (file for file in self.gate.files.values() if leaving and not file.source.shelved)
+        copies = Counter((file.source.project, entry.fingerprint) for file in files for entry in file.document.entries)
+        return tuple(e.entry.fingerprint for e in leaving if copies[e.source.project, e.entry.fingerprint] == 1)
 
     def _source(self, target: _Target) -> Source | None:
         if file := self.gate.files.get(target.path):

@@ -73,6 +73,7 @@ class _Summary:
     checkouts: dict[str, Checkout] = field(default_factory=dict)
     started_in: str = ""
     inodes: dict[str, int] = field(default_factory=dict)
+    last_copies: tuple[str, ...] = ()
 
 
 class _StoredChange(NamedTuple):
@@ -168,7 +169,6 @@ class Journal:
 
 
 def _summary(run: Run) -> dict[str, Any]:
-    checkouts = {root: checkout._asdict() for root, checkout in run.checkouts.items()}
     return {
         "version": JOURNAL_VERSION,
         "time": run.time,
@@ -179,7 +179,8 @@ def _summary(run: Run) -> dict[str, Any]:
         "folders": run.folders,
         "started_in": run.started_in,
         "inodes": run.inodes,
-        **({"checkouts": checkouts} if checkouts else {}),
+        "checkouts": {root: checkout._asdict() for root, checkout in run.checkouts.items()},
+        "last_copies": run.plan.last_copies,
     }
 
 
@@ -200,7 +201,7 @@ def _stored(change: Change) -> dict[str, Any]:
 
 def _run(run_id: str, summary: _Summary, stored: object) -> Run:
     changes = tuple(map(_change, from_json(list[_StoredChange], stored)))
-    plan = Plan(summary.command, summary.steps, changes, (), summary.undoes, summary.purged)
+    plan = Plan(summary.command, summary.steps, changes, (), summary.undoes, summary.purged, (), summary.last_copies)
     datetime.datetime.fromisoformat(summary.time)  # Raises here, as damage, and not when the run is printed.
     return Run(run_id, summary.time, plan, summary.folders, summary.checkouts, summary.started_in, summary.inodes)
 

@@ -82,6 +82,8 @@ class Plan:
     """Whether text is withheld from its record in the journal, so that it cannot be undone."""
     spare_folders: tuple[str, ...] = ()
     """Folders that go if it leaves them empty."""
+    last_copies: tuple[str, ...] = ()
+    """The fingerprints of the entries that it archives, and whose words no other file has."""
 
     def raise_if_refused(self) -> None:
         Outcome(None, self.refused).raise_if_skipped()

@@ -6,7 +6,7 @@ of those may happen, these checks give a doubt: a reason to refuse, which the us
 
 import os
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,12 +14,14 @@ from itertools import groupby, pairwise
 
 from rapidfuzz.distance import Indel
 
+from memsearch.compare.wording import wording
 from memsearch.edits import checkouts
 from memsearch.edits.journal import Run
 from memsearch.edits.lines import Codec
 from memsearch.edits.plan import Change, Piece
 from memsearch.edits.reverting import ClashError, reverse
 from memsearch.layouts.catalog import ARCHIVE_FOLDER
+from memsearch.layouts.stores import Source
 from memsearch.parsing.blocks import outline
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
@@ -97,6 +99,11 @@ class FileSince:
             )
             yield from (f"{self.change.path}:{entry.line}: {doubt}" for entry, doubt in doubts)
 
+    def returning(self) -> list[ParsedEntry]:
+        """The entries that the undo would bring back."""
+        now = {entry.fingerprint for entry in self._entries(self.current)}
+        return [e for e in self._entries(self.reversal and self.reversal.after) if e.fingerprint not in now]
+
     def moved_to(self, paths_of_run: Container[str]) -> str | None:
         """The file beside this one that has taken an entry which the run added here, as after a rename."""
         if self.is_intact or self._is_archive:
@@ -124,21 +131,23 @@ class FileSince:
 
     def _second_copies(self, reversal: Change) -> Iterator[tuple[ParsedEntry, str]]:
         versions = (self.change.before, self.change.after, self.current, reversal.after)
-        before, after, now, result = (Counter(e.fingerprint for e in self._entries(v)) for v in versions)
+        words = {entry.body: wording(entry.body) for version in versions for entry in self._entries(version)}
+        before, after, now, result = (Counter(words[e.body] for e in self._entries(v)) for v in versions)
         returning = (before - after).keys() & (result - now).keys()
         for entry in self._entries(self.current):
-            if entry.fingerprint in returning and before[entry.fingerprint] == 1:
+            if words[entry.body] in returning and before[words[entry.body]] == 1:
                 yield entry, "an entry that the run removed is back here, and would be in the file twice"
         # A save from before the run would have taken with it the lines that the run wrote.
         if self.is_intact and any(piece.key and self._filled(piece.new) for piece in self.change.pieces):
             return
-        entries, known = self._entries(reversal.after), before.keys() | after.keys()
-        fresh = {entry.fingerprint: entry for entry in self._entries(self.current) if entry.fingerprint not in known}
-        last = [entry.fingerprint for entry in self._entries(self.change.before)[-1:]]
-        for old, new in (each for pair in pairwise(entries) for each in (pair, pair[::-1])):
-            is_beside = old.fingerprint in returning and new.fingerprint in fresh
-            if is_beside and _is_edit(old, new, at_end=old.fingerprint in last):
-                yield fresh[new.fingerprint], "this looks like an edit of the entry that the run removed"
+        fresh = {
+            e.body: e for e in self._entries(self.current) if words[e.body] not in before and words[e.body] not in after
+        }
+        last = [entry.body for entry in self._entries(self.change.before)[-1:]]
+        for old, new in (each for pair in pairwise(self._entries(reversal.after)) for each in (pair, pair[::-1])):
+            is_beside = words[old.body] in returning and new.body in fresh
+            if is_beside and _is_edit(old, new, at_end=old.body in last):
+                yield fresh[new.body], "this looks like an edit of the entry that the run removed"
 
     @cached_property
     def _not_yet_back(self) -> Change:
@@ -204,7 +213,8 @@ def missing_folder(run: Run) -> str | None:
     return min((folder for folder in above if not os.path.isdir(folder)), key=len, default=None)
 
 
-def text_doubts(run: Run, files: Sequence[FileSince]) -> Iterator[str]:
+def text_doubts(run: Run, files: Sequence[FileSince], others: Iterable[Source]) -> Iterator[str]:
+    """`others` are the files that are read together with the run's."""
     by_path = {file.change.path: file for file in files}
     for step in run.plan.steps:
         tied = [by_path[path] for path in step.paths if path in by_path]
@@ -219,6 +229,12 @@ def text_doubts(run: Run, files: Sequence[FileSince]) -> Iterator[str]:
         yield from file.doubts()
         if place := file.moved_to(by_path):
             yield f"an entry that the run added to {file.change.path} is now in {place}, where it would stay"
+    returning = {wording(e.body) for file in files for e in file.returning() if e.fingerprint in run.plan.last_copies}
+    for source in others if returning else ():
+        data = read_source(source.path)
+        for entry in parse(source.path, data, source.split).entries if isinstance(data, bytes) else ():
+            if wording(entry.body) in returning and not entry.retired:
+                yield f"{source.path}:{entry.line}: an entry that the run removed is here now, and would be there twice"
 
 
 def checkout_doubts(run: Run, files: Sequence[FileSince]) -> Iterator[str]:

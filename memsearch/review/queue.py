@@ -9,8 +9,8 @@ from itertools import chain, islice, zip_longest
 
 from memsearch import __version__, pending
 from memsearch.config import Folders, make_private_folder, private_opener
+from memsearch.edits.history import undone_by
 from memsearch.edits.journal import Journal
-from memsearch.edits.undoing import undone_by
 from memsearch.errors import MemsearchError
 from memsearch.model import Entry
 from memsearch.parsing.entry import digest

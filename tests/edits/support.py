@@ -10,13 +10,13 @@ from click.testing import CliRunner
 
 from memsearch.cli.commands import cli
 from memsearch.config import Folders
-from memsearch.edits import Address, Draft, apply, writer_lock
-from memsearch.edits.undoing import undo as undo_run
+from memsearch.edits import Address, Draft, apply, history, writer_lock
 from memsearch.errors import MemsearchError
 from memsearch.layouts.catalog import PROJECT_LAYOUTS
 from memsearch.layouts.stores import Source, Store
 from memsearch.parsing.document import parse
 from memsearch.projects.identity import Project
+from memsearch.workspace import Workspace
 from tests.helpers import git
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, links or modes")
@@ -78,7 +78,7 @@ def merging(path, absorbed, survivor=None, draft=None):
 
 
 def undo(run=None):
-    return undo_run(folders(), run)
+    return history.undo(Workspace(), run)
 
 
 def recover():

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from memsearch.edits import Draft, apply, writer_lock
+from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
 from tests.edits.support import add, append_as_agent, archive_of, commit, folders, merging, posix_only, undo
 from tests.helpers import snapshot, write
@@ -42,7 +43,7 @@ def test_a_file_that_changed_is_skipped_with_its_archive_and_no_other(notes):
     assert notes.read_text() == "- One\n- Two\n- Queue is FIFO\n"
     assert not archive_of(notes).exists()
     assert other.read_text() == "- Three\n"
-    assert [step.key for step in undo().undone.plan.steps] == ["merge-Four"]
+    assert [step.key for step in Journal(folders()).read(undo().undone).plan.steps] == ["merge-Four"]
 
 
 @pytest.mark.parametrize("existing", ["- One\n", None])

@@ -84,7 +84,7 @@ def test_a_record_in_the_first_format_can_be_undone(notes):
     change = {"path": path, "creates": False, "deletes": False, "mode": None, "header": 0}
     change["pieces"] = ["- One\n", ["- caf\udce9\n", "", "k"]]
     write(Path(journal().path("7")), f"{json.dumps(summary)}\n{json.dumps([change])}\n")
-    assert undo().outcome.run == "8"
+    assert undo().run == "8"
     assert notes.read_bytes() == b"- One\n- caf\xe9\n"
 
 
@@ -106,7 +106,7 @@ def test_an_unreadable_record_is_never_skipped_over_or_replaced(notes, record, m
     with pytest.raises(MemsearchError, match=message):
         undo()
     assert add(notes, "- Two").run == "3" and path.read_text() == record
-    assert undo().undone.id == "3"
+    assert undo().undone == "3"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])

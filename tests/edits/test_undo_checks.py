@@ -196,6 +196,21 @@ def test_an_entry_that_is_back_in_another_form_is_a_refusal(project, notes, save
     assert KEY in notes.read_text()
 
 
+@pytest.mark.parametrize("place", [".claude/memory/keys.md", ".agents/memory/notes.md"])
+def test_an_entry_that_was_typed_again_in_another_file_does_not_come_back_twice(project, notes, place):
+    forget("signing")
+    write(project / place, KEY.replace("the signing key", "**signing key**"))
+    assert f"{project / place}:1" in refusal(project)
+
+
+def test_a_copy_that_was_there_all_along_is_no_obstacle(project, notes):
+    entry_id = succeed("query", "signing")["results"][0]["id"]
+    write(notes.with_name("keys.md"), KEY)
+    succeed("forget", entry_id)
+    succeed("undo")
+    assert KEY in notes.read_text()
+
+
 def test_a_save_from_before_a_dream_is_left_as_it_is(project, notes):
     write(notes, FONTS + KEY + FONTS.replace("Vendor", "**vendor**") + SHELF)
     saved = notes.read_text().replace("ten", "nine")
@@ -348,6 +363,6 @@ def test_text_that_git_ignores_is_not_archived_where_git_would_commit_it(project
     write(notes.with_name("local.md"), "- Oil the hinge.\n- Sweep the floor.\n")
     write(project / ".gitignore", ".claude/memory/local.md\n")
     done = invoke("forget", succeed("query", "hinge")["results"][0]["id"])
-    assert done.exit_code == 2 and "git ignores it" in done.stderr
+    assert done.exit_code == 2 and "have git ignore that file too" in done.stderr
     write(project / ".gitignore", "local.md\n")
     forget("hinge")

@@ -74,8 +74,8 @@ def test_an_added_entry_that_was_reworded_is_a_clash_and_one_that_was_deleted_is
     with pytest.raises(MemsearchError, match="line 2"):
         undo()
     write(notes, "- Zero\n- One\n")
-    assert not undo().plan.changes
-    assert undo() is None
+    assert not undo().paths
+    assert undo().run is None
 
 
 def test_a_deleted_archive_does_not_stop_an_undo(notes):
@@ -161,19 +161,19 @@ def test_an_undone_step_is_declined_until_it_is_redone(notes):
     decline(folders(), ["other"])
     commit(merging(write(notes, ORIGINAL), "Three", "One"))
     merged = snapshot(notes.parent)
-    assert undo().outcome.run == "2"
+    assert undo().run == "2"
     assert declined(folders()) == {"other": "rejected", "merge-Three": "undone"}
     with pytest.raises(MemsearchError, match="memsearch undo 2"):
         undo("1")
 
     undo("2")
     assert snapshot(notes.parent) == merged and declined(folders()) == {"other": "rejected"}
-    assert undo().undone.id == "1"
-    assert undo() is None
+    assert undo().undone == "1"
+    assert undo().run is None
 
 
 def test_with_no_journal_nothing_is_created():
-    assert undo() is None
+    assert undo().run is None
     assert not os.path.exists(folders().state)
 
 
