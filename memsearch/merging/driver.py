@@ -6,7 +6,7 @@ from typing import NamedTuple
 from memsearch.config import load_config
 from memsearch.errors import MemsearchError
 from memsearch.layouts.catalog import ARCHIVE_FOLDER, PROJECT_LAYOUTS, configured_layouts
-from memsearch.merging.merge import merge
+from memsearch.merging.merge import ArchivedEditError, merge
 from memsearch.merging.parts import DoubtError
 from memsearch.paths import read_source
 from memsearch.projects.repository import git
@@ -27,6 +27,9 @@ def merge_files(base: str, ours: str, theirs: str, path: str, marker_size: int) 
         merged = merge(os.path.abspath(path), _split_of(path), *versions, marker_size=marker_size, diff3=diff3)
     # Even after a bug of ours, git must get a merge: it would take an untouched `ours` for the result.
     except Exception as error:
+        if isinstance(error, ArchivedEditError):
+            # With nothing in common to start from, whatever differs is a conflict.
+            os.truncate(base, 0)
         done = git(os.getcwd(), *LINE_MERGE, f"--marker-size={marker_size}", "--", ours, base, theirs)
         reason = error if isinstance(error, DoubtError | MemsearchError) else repr(error)
         notes = [f"{path}: merged by line and not by entry, because {reason}"]

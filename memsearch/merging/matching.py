@@ -23,7 +23,7 @@ def identify(base: list[Part], ours: list[Part], theirs: list[Part]) -> tuple[bo
     for side in (ours, theirs):
         _match_unchanged(base, side)
     # The same new words on both sides are one addition, even if they also look like an edit.
-    shared = {part.key for part in ours if part.identity < 0} & {part.key for part in theirs if part.identity < 0}
+    shared = {p.wording for p in ours if p.identity < 0} & {p.wording for p in theirs if p.identity < 0}
     our_swaps, their_swaps = (dict(_match_edited(base, side, shared)) for side in (ours, theirs))
     for old in our_swaps.keys() & their_swaps.keys():
         our_swaps[old].identity = their_swaps[old].identity = old.identity
@@ -59,8 +59,8 @@ def _missing(base: list[Part], side: list[Part]) -> list[Part]:
     return [part for part in base if part.identity not in present]
 
 
-def _match_edited(base: list[Part], side: list[Part], shared: set[str]) -> Iterator[tuple[Part, Part]]:
-    """Pair what left with what came in its place. Yields the swaps: one entry for an unlike one, within a list.
+def _match_edited(base: list[Part], side: list[Part], shared: set[Hashable]) -> Iterator[tuple[Part, Part]]:
+    """Pair what left with what came in its place. Yields the swaps: one entry for an unlike one.
 
     A swap may be a rewrite, or a removal and an addition. Only if both sides made one is it taken for an edit.
     """
@@ -69,7 +69,7 @@ def _match_edited(base: list[Part], side: list[Part], shared: set[str]) -> Itera
     arrived = _gaps(side, lambda part: part.identity < 0)
     tokens = cache(lambda part: words(part.words))
     for place, olds in _gaps(base, missing.__contains__).items():
-        news = [part for part in arrived.get(place, ()) if part.key not in shared and part.kind != "archived"]
+        news = [part for part in arrived.get(place, ()) if part.wording not in shared and part.kind != "archived"]
         if not news:
             continue
         if len(olds) * len(news) > _MOST_COMPARISONS:
@@ -85,12 +85,16 @@ def _match_edited(base: list[Part], side: list[Part], shared: set[str]) -> Itera
             if not (is_at_end and any(_likeness(old, other, tokens) > likeness for other in kept)):
                 new.identity = old.identity
                 paired |= {old, new}
-        old, new = olds[-1], news[-1]
-        if following and paired.isdisjoint((old, new)) and (old.kind, old.level) == (new.kind, new.level):
-            if following.parent is old:
-                new.identity = old.identity
-            elif len(olds) == len(news) == 1 and not is_at_end:
-                yield old, new
+        olds, news = ([part for part in parts if part not in paired] for parts in (olds, news))
+        if olds and news and following and following.parent is olds[-1] and _are_of_a_kind(olds[-1], news[-1]):
+            news.pop().identity = olds.pop().identity
+        # Where both sides merged a repeat away, what each added in its place is no rewrite of it.
+        unique = (old for old in olds if not (is_at_end and any(_likeness(old, other, tokens) for other in kept)))
+        yield from (pair for pair in zip(unique, news, strict=False) if _are_of_a_kind(*pair))
+
+
+def _are_of_a_kind(one: Part, other: Part) -> bool:
+    return (one.kind, one.level) == (other.kind, other.level)
 
 
 def _gaps(parts: list[Part], is_unmatched: Callable[[Part], bool]) -> dict[int, list[Part]]:
@@ -131,7 +135,7 @@ def _match_additions(ours: list[Part], theirs: list[Part], *, first_identity: in
         seen = Counter[Hashable]()
         for part in side:
             if part.identity < 0:
-                key = part.parent_identity, part.key
+                key = part.parent_identity, part.wording
                 seen[key] += 1
                 part.identity = identities[key, seen[key]]
 

@@ -24,6 +24,10 @@ _SHORTEST_TELLING_LINE = 30
 _DATED_SETTING = re.compile(r"""([\w-]+): *["']?\d{4}-\d\d-\d\d[\d:TZ .+-]*["']?""")
 
 
+class ArchivedEditError(DoubtError):
+    """git would merge the edit into the archive, where no agent reads it."""
+
+
 class Merged(NamedTuple):
     """`conflicts` counts the entries between git's markers.
 
@@ -81,7 +85,7 @@ def _versions(documents: list[Document]) -> list[Version]:
         # To git, a fact that moved to the archive is a renamed file.
         is_fact = [not each.entries and sum(map(bool, each.text.lines)) > 1 for each in documents]
         if any(is_fact[1:]):
-            raise DoubtError("one side is no archive")
+            raise ArchivedEditError("one side archived this file, and the other edited it")
         base = parse(base.path, b"", base.split) if is_fact[0] else base
     versions = [cut(document) for document in (base, *sides)]
     if len({version.parts[0].kind == "fact" for version in versions if version.parts}) > 1:
@@ -179,6 +183,9 @@ def _merged_text(thing: _Sides) -> str | None:
     base, ours, theirs = thing.base.text if thing.base else "", thing.ours.text, thing.theirs.text
     if len({base, ours, theirs}) < 3 or thing.ours.kind == "archived":
         return _changed(base, ours, theirs)
+    if thing.base is None and thing.ours.key != thing.theirs.key:
+        # Two spellings of one addition. Every clone picks the same.
+        return max(ours, theirs, key=lambda text: (len(text), text))
     merged = (_merged_settings if thing.ours.kind == "front matter" else _merged_marks)(base, ours, theirs)
     if merged is None and thing.ours.kind in ("front matter", "fact"):
         raise DoubtError(f"both sides edited the {thing.ours.kind}")

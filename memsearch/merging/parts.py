@@ -1,10 +1,11 @@
 """Cut one version of a file into the parts that a merge keeps or drops whole: entries, headings and other text."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
+from memsearch.compare.wording import wording
 from memsearch.parsing.archive import archive_spans
 from memsearch.parsing.blocks import outline
 from memsearch.parsing.document import Document
@@ -40,6 +41,12 @@ class Part:
     def key(self) -> str:
         """Equal for parts that say the same. A file has only one front matter, whatever that says."""
         return self.kind if self.kind in ("front matter", "fact") else self.words
+
+    @property
+    def wording(self) -> Hashable:
+        """Equal for entries that dream would take for one, unless a mark or a note would be lost with one of them."""
+        said = wording(self.text) if self.kind in ("bullet", "paragraph") and self.text == self.words else ()
+        return (self.kind, said) if said else self.key
 
     @property
     def parent_identity(self) -> int | None:

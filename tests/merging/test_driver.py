@@ -8,7 +8,8 @@ import pytest
 from memsearch.errors import MemsearchError
 from memsearch.merging.setup import setup_git
 from memsearch.workspace import Workspace
-from tests.edits.support import commit_all
+from tests.edits.support import commit_all, invoke
+from tests.edits.test_audience import id_of
 from tests.helpers import git, make_repository, snapshot, write, write_config
 
 PROGRAM = [sys.executable, "-m", "memsearch"]
@@ -111,3 +112,37 @@ def test_set_up_is_repeatable_and_removal_restores_the_bytes(project, own_lines)
 def test_outside_a_repository_it_says_so():
     with pytest.raises(MemsearchError, match="not in a git repository"):
         setup_git(Workspace(), PROGRAM)
+
+
+@pytest.mark.parametrize(
+    ("place", "rule", "driver"),
+    [(".", "*.md merge=union", "union"), ("api", ".claude/** text -merge", "unset"), ("web", "* binary", "memsearch")],
+)
+def test_a_repositorys_own_way_to_merge_stands(project, place, rule, driver):
+    write(project / place / ".gitattributes", f"# merge=ours\n{rule}\n")
+    setup_git(Workspace(), PROGRAM)
+    assert driver_of(project, NOTES) == driver
+    setup_git(Workspace(), PROGRAM, remove=True)
+    assert not (project / ".git" / "info" / "attributes").exists()
+
+
+def test_a_conflict_shows_the_base_if_git_is_set_to(project):
+    path = diverge(project, NOTES, KEY, KEY.replace("May", "June"), KEY.replace("May", "July"))
+    setup_git(Workspace(), PROGRAM)
+    git(project, "config", "merge.conflictStyle", "diff3")
+    with pytest.raises(subprocess.CalledProcessError):
+        git(project, "merge", "side")
+    assert f"||||||| base\n{KEY}=======" in path.read_text()
+
+
+@pytest.mark.parametrize("command", ["merge", "rebase"])
+def test_an_edit_of_a_fact_that_the_other_side_archived_is_a_conflict(project, command):
+    text = "---\nname: firing\n---\n" + "".join(f"Step {n} of a firing takes about an hour.\n\n" for n in range(12))
+    fact = diverge(project, ".claude/memory/firing.md", text, text, text.replace("5 of a", "5 of no"))
+    assert invoke("forget", id_of("Step 5")).exit_code == 0 and not fact.exists()
+    commit_all(project)
+    setup_git(Workspace(), PROGRAM)
+    with pytest.raises(subprocess.CalledProcessError):
+        git(project, command, "side")
+    [archive] = snapshot(project).values()
+    assert b"<<<<<<< ours" in archive and b"5 of no" in archive

@@ -23,6 +23,14 @@ def seen(bullet, times=2):
     return f"{bullet[:-1]} <!-- memsearch: seen={times} -->\n"
 
 
+def hidden(text):
+    return f"\n<private>\n\n{text}\n</private>\n"
+
+
+def noted(bullet):
+    return f'{bullet[:-1]} [Outdated? "Keys never expire now, so nobody has to rotate any of them." (Signing)]\n'
+
+
 def record(day, title, action="Measure first."):
     return f"## 2026-01-{day:02} - {title}\n**Learning:** {title} was slow.\n**Action:** {action}\n"
 
@@ -47,6 +55,12 @@ CASES = {
     "a removal beside an addition": (FONTS + GLAZE, FONTS, FONTS + GLAZE + KEY, FONTS + KEY),
     "neighbours are edited": ("- a 1\n- b 1\n", "- a 2\n- b 1\n", "- a 1\n- b 2\n", "- a 2\n- b 2\n"),
     "an edit outlives a removal": (FONTS + KEY, FONTS, FONTS + NEW_KEY, FONTS + NEW_KEY),
+    "a note does not outlive a removal": (FONTS + KEY, FONTS + noted(KEY), FONTS, FONTS),
+    "a note beside an addition": (FONTS + KEY, FONTS + noted(KEY), FONTS + KEY + MILL, FONTS + noted(KEY) + MILL),
+    "both replace a repeat at the end": (KEY + KEY, seen(KEY) + GLAZE, seen(KEY) + MILL, seen(KEY) + GLAZE + MILL),
+    "one addition in two spellings": (FONTS, FONTS + KEY, FONTS + KEY.replace("the ", ""), FONTS + KEY),
+    "two additions a letter apart": ("", "- Use smtp\n", "- Use smtps\n", "- Use smtp\n- Use smtps\n"),
+    "a note and a count": (KEY, noted(KEY), seen(KEY), seen(noted(KEY))),
     "one merge on both sides": (
         FONTS + GLAZE + FONTS,
         seen(FONTS) + GLAZE + KEY,
@@ -159,8 +173,10 @@ def test_two_edits_of_one_entry_conflict_and_the_rest_is_merged(old, ours, their
     assert result.data.decode() == f"{GLAZE}{MILL}{FONTS}<<<<<<< ours\n{ours}=======\n{theirs}>>>>>>> theirs\n{below}"
 
 
-def test_two_whole_rewrites_within_a_list_conflict():
-    versions = (FONTS + middle + KEY for middle in (GLAZE, SHELF, MILL))
+@pytest.mark.parametrize("below", [KEY, ""])
+@pytest.mark.parametrize("addition", ["", "- Oil the hinge.\n"])
+def test_two_whole_rewrites_of_one_entry_conflict(below, addition):
+    versions = (FONTS + middle + below for middle in (GLAZE, SHELF + addition, MILL))
     assert merge("/memory/notes.md", "auto", *(text.encode() for text in versions)).conflicts == 1
 
 
@@ -187,11 +203,23 @@ def test_the_encoding_and_line_endings_stay(encoding, newline):
         (FONTS, f"<<<<<<< a\n{FONTS}=======\n{KEY}>>>>>>> b\n", FONTS + MILL),
         (f"{KEY[2:]}{GLAZE[2:] * 3}", f"# Keys\n{KEY[2:]}", f"{KEY[2:]}Ask Jo.\n"),
         (FACT, FACT + "Sign them.\n", FACT.replace("hand", "script")),
+        (FONTS + hidden(KEY + MILL), FONTS, FONTS + hidden(NEW_KEY + MILL)),
+        (FONTS + hidden(KEY), FONTS, FONTS + hidden(KEY + MILL)),
+        (FONTS + KEY, FONTS + hidden(KEY), FONTS + NEW_KEY),
+        (FONTS + KEY, FONTS + NEW_KEY, f"{FONTS}\n{A}{KEY}"),
+        (FONTS + KEY + MILL, f"{FONTS}\n@./memory-keys.md\n", FONTS + NEW_KEY + MILL),
     ],
 )
 def test_in_doubt_it_gives_up(versions):
     with pytest.raises(DoubtError):
         merged(*versions)
+
+
+@pytest.mark.parametrize("theirs", [FONTS + MILL, FONTS + NEW_KEY + MILL])
+def test_an_entry_that_moved_to_a_topic_file_is_left_to_git(theirs):
+    versions = (FONTS + KEY + MILL, f"{FONTS}- [Keys](keys.md) — Rotate\n", theirs)
+    with pytest.raises(DoubtError, match="another file"):
+        merge("/memory/MEMORY.md", "auto", *(text.encode() for text in versions))
 
 
 SHAPES = {
