@@ -12,6 +12,7 @@ from memsearch.compare.contradiction import (
     changed_places,
     claim,
     contradiction,
+    is_negated,
     is_serial,
     is_value,
     name_different_cases,
@@ -22,6 +23,7 @@ from memsearch.compare.rewording import are_independent, doubt, said_instead, ti
 from memsearch.compare.wording import Words, read, wording
 from memsearch.text.credentials import mask
 from memsearch.text.markup import plain
+from memsearch.text.sentences import blank_code
 from memsearch.text.terms import identifiers
 
 _MOST_TERMS_APART = 3
@@ -31,6 +33,7 @@ _MOST_SENTENCES_OF_A_RULE = 4
 _ONE_TOPIC = 0.3
 _MOST_CHARACTERS_RETOUCHED = 3
 _LIKENESS_OF_A_NEAR_COPY = 0.9
+_REMOVAL = re.compile(r"(?i)(?:always )?(?:remove|drop|stop) ")
 _NEAR_COPY = "they differ only in a letter or a symbol, which may matter"
 
 
@@ -103,6 +106,7 @@ def _verdict(first: Profile, second: Profile, policy: Policy, likeness: float) -
     likeness = max(likeness, _LIKENESS_OF_A_NEAR_COPY) if is_near_copy else likeness
     if _are_rewordings(first, second, policy):
         reason = doubt(first, second) or _too_much_at_stake(first, second)
+        reason = reason or (_one_sided_ban(first, second) if policy.trusts_shared_code else None)
         reason = reason or (_NEAR_COPY if is_near_copy else _retouched_sentence(first, second))
         return Verdict("unsure" if reason else "same", reason or "", likeness, frame=frame)
     if frame and len(places) == 1:
@@ -205,6 +209,18 @@ def _are_rewordings(first: Profile, second: Profile, policy: Policy) -> bool:
         return advice >= _SAME_ADVICE
     is_alike = overlap(first.terms, second.terms) >= _SAME_LESSON_ELSEWHERE and advice >= _SAME_ADVICE_ELSEWHERE
     return policy.trusts_shared_code and is_alike and bool(identifiers(first.action) & identifiers(second.action))
+
+
+def _one_sided_ban(first: Profile, second: Profile) -> str | None:
+    """Two projects may name the same code, one to recommend it and the other to say where it must not go."""
+    shared = identifiers(first.action) & identifiers(second.action)
+
+    def stance(advice: str) -> tuple[bool, set[str]]:
+        bans = [said for said in statements(advice) if is_negated(blank_code(said).replace("to avoid", ""))]
+        removals = [said for said in statements(advice) if _REMOVAL.match(said)]
+        return bool(bans), shared & identifiers(" ".join(bans + removals))
+
+    return "one forbids something, and the other does not" if stance(first.action) != stance(second.action) else None
 
 
 def _too_much_at_stake(first: Profile, second: Profile) -> str | None:

@@ -26,7 +26,7 @@ from memsearch.parsing.blocks import split_code
 from memsearch.parsing.entry import digest
 from memsearch.state.passes import PROMOTED, REJECTED_LESSONS
 from memsearch.text.escaping import one_line
-from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, MARK, listed_in, read_marks, write_marks
+from memsearch.text.markup import CODE_SPAN, LINK, MARK, listed_in, read_marks, write_marks
 
 ID_PREFIX = "p"
 # Bullets get a section of their own, since the user's last heading might be "Never" or "Deprecated".
@@ -38,6 +38,7 @@ _POINTER = re.compile(
     rf"{CODE_SPAN.pattern}|\[\[(?P<wiki>[^\[\]\n]+)\]\]|!?{LINK.pattern}|(?<![\w\])])\[(?P<cited>[^\[\]\n]+)\]\[[^\[\]\n]*\]"
     r"|(?<![^\s(*])@(?P<imported>[\w.~/\\-]+\.(?:md|mdc|markdown|txt))\b"
 )
+_BLOCK = re.compile(r"(?m)^[ \t]*(?:[-*+] |\d+[.)] |[>|]|```|~~~)|\n\n(?: {4}|\t)")
 _WEB_ADDRESS = re.compile(r"(?i)<?(?:https?://|mailto:)")
 _PROJECTS_LINE = re.compile(r"(?m)^[ \t]*[-*+] \*\*Projects\*\*:(?:[ \t]*+(?!<!--)\S)*")
 _CANDIDATE = re.compile(r"(?m)^([ \t]*[-*+] \*\*Status\*\*: `?)candidate\b")
@@ -248,11 +249,11 @@ def _opening(vote: Vote, said: Profile) -> str:
 
 
 def _as_one_paragraph(parts: Iterable[str]) -> str:
-    """Several one-line fields become one field. Lists, code and wrapped text stay as they are."""
+    """Prose becomes one line, or its title would end where the file was wrapped. Lists and code stay as they are."""
     text = "\n\n".join(filter(None, parts))
-    paragraphs = text.split("\n\n")
-    if any("\n" in paragraph or LIST_MARKER.match(paragraph) for paragraph in paragraphs):
+    if _BLOCK.search(text):
         return text
+    paragraphs = [re.sub(r"\s*\n\s*", " ", paragraph) for paragraph in text.split("\n\n")]
     return " ".join([*(f"{said}." if said[-1:].isalnum() else said for said in paragraphs[:-1]), paragraphs[-1]])
 
 

@@ -140,3 +140,21 @@ def test_any_two_texts_get_a_verdict_and_are_the_same_in_both_orders_or_neither(
     both = [text_profile(story + shared + text) for text in (one, other)]
     found = [compare(*order, MERGE, Weights(both)).outcome for order in (both, both[::-1])]
     assert found.count("same") != 1
+
+
+@pytest.mark.parametrize(
+    "ban",
+    [
+        "Do not set `data-stale` on a single toggle, since only a panel that reloads its rows needs the flag.",
+        "`data-stale` must never go on a toggle or a link; a panel that reloads its rows may have the flag.",
+        "Remove `data-stale` from toggles and links, and keep the flag for a panel that reloads its rows.",
+    ],
+)
+def test_code_that_one_project_advises_and_another_restricts_is_not_one_lesson(ban):
+    story = "A panel that reloads its rows showed old prices to shoppers, who had no flag to warn them{}."
+    advice = "Set the `data-stale` flag on each panel that reloads its rows, and clear it once they arrive."
+    pair = (
+        lesson("Mark a reloading panel", story.format(" during the slow nightly import"), advice),
+        lesson("Stale toggles", story.format(", while every greyed toggle looked broken"), ban),
+    )
+    assert outcomes(pair, [PROMOTE]) == {"unsure"}
