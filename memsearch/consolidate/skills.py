@@ -171,9 +171,12 @@ class Skills:
         paths = (os.path.join(folder, name, "SKILL.md") for folder in self._folders for name in names_in(folder))
         return {mark for path in paths for mark in listed_in(read_marks(read_small_file(path)), "of")}
 
+    @cached_property
+    def _by_place(self) -> dict[tuple[str, int], Procedure]:
+        return {(at.source.path, at.entry.line): one for one in reversed(self.procedures) for at in one.places}
+
     def _procedure_at(self, place: FileEntry) -> Procedure | None:
-        found = _procedures(self._voters.admit(place))
-        return next((procedure for procedure in found if place.entry in procedure.entries), None)
+        return self._by_place.get((place.source.path, place.entry.line))
 
     def _marks(self, operation: Operation) -> list[str]:
         found = ((self._procedure_at(place), quote or place.entry.body) for place, quote in operation.passages)

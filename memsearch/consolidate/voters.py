@@ -151,7 +151,7 @@ class Voters:
         self.admit(passage.place)
         if passage.place.source.scope == "session":
             raise Refused("a session's note is no lesson until its project keeps it")
-        if notes_in(passage.place.entry.text if not passage.quote else _paragraph_around(passage) or passage.quote):
+        if notes_in(_paragraph_around(passage) or passage.place.entry.text):
             raise Refused("a passage is marked as outdated")
         return self._vote(passage, lesson_profile(passage.place.entry, passage.quote))
 
@@ -252,9 +252,10 @@ def _paragraphs(entry: ParsedEntry) -> list[str]:
 
 
 def _paragraph_around(passage: Passage) -> str | None:
+    """None for a whole entry, and for a quote that one of memsearch's notes interrupts."""
     text, quote = passage.place.entry.text, passage.quote
     start = text.find(quote)
-    paragraphs = _paragraphs(passage.place.entry) if quote else ()
+    paragraphs = _paragraphs(passage.place.entry) if quote and start >= 0 else ()
     return next((one for one in paragraphs if start - len(one) < text.find(one) < start + len(quote)), None)
 
 
