@@ -14,7 +14,7 @@ from memsearch.agents.events import Event
 from memsearch.agents.recall import ERROR_BAR, Cue, is_common_word, is_lesson, is_topic, text_cue
 from memsearch.paths import is_inside
 from memsearch.text.english import STOP_WORDS, word_set
-from memsearch.text.words import runs, words, words_of_run
+from memsearch.text.words import runs, stem, words, words_of_run
 
 if TYPE_CHECKING:
     from memsearch.search.engine import Hit
@@ -41,7 +41,7 @@ _RUNNERS = (
     r"(?:\w+=\S*|sudo|time|env|nohup|timeout \S+|npx|bunx|uvx|(?:uv|poetry|pipenv|pdm) run|(?:bundle|pnpm|npm) exec"
     r"|python[\d.]*(?: -m)?|node|(?:ba)?sh)"
 )
-_PACKAGE_VERBS = word_set("add get i install remove require uninstall")
+_PACKAGE_VERBS = word_set("add get i install remove require uninstall update upgrade")
 # Every project runs these all day, and many a lesson mentions them in passing.
 _ROUTINE = word_set("build check dev format install lint run start test")
 # These do so many things that a heading which names one says nothing about the command.
@@ -55,7 +55,7 @@ _BAN_BEFORE = (
     r"(?i)(?:\b(?:never|not|avoid|instead of|rather than|replaces)|n['’]t|❌)[\s*_:]*"
     r"(?:(?:ever|use|using|run|running|call|do|pass|with|an?|the|bare|plain|raw)[\s*_:]+)*"
     r"(?:(?:`[^`]+`|[\w-]+)(?:,? or |, |/| / ))*[`\"']?(?:\./)?$"
-    r"|\b(?:never|do not|don't|avoid) (?:(?!forget|without|before|until|unless|instead|use )\w+ ){1,6}`$"
+    r"|\b(?:never|do not|don't|avoid) (?:(?!forget|without|before|until|unless|instead|use )[\w-]+ ){1,8}`$"
 )
 _BAN_AFTER = r"(?i)[`\"'*_]* (?:is|are) (?:\w+ )?(?:forbidden|banned|prohibited|blocked|broken|deprecated|not allowed)"
 _PREFERRED = r"(?i)[`\"'*_]*[\s,;(—–*-]+(?:not|never|instead of|rather than)[\s*]+`"
@@ -109,7 +109,7 @@ def _naming(parts: list[str], module: str, hit: "Hit") -> float:
     dotted = f"{parts[-2]}.{module}" if len(parts) > 1 else None
     if dotted and re.search(rf"\b{re.escape(dotted)}\b", text):
         return _BY_MODULE
-    heading = hit.row.title if text.startswith(("#", "---")) else ""
+    heading = hit.row.title if hit.row.is_titled else ""
     is_subject = is_lesson(hit) and (word in words(heading) or f"`{module}`" in text)
     return _BY_SUBJECT if is_subject and _is_name(word) else 0.0
 
@@ -131,10 +131,10 @@ class _Command(NamedTuple):
         return self.verb in _PACKAGE_VERBS and bool(self.operands) and self.program != "git"
 
     @property
-    def topic(self) -> str:
-        """The word for what it does, as the heading of a lesson would have it."""
-        names = (name for name in (self.verb, self.program) if _is_name(name) and name not in _TOOLCHAINS)
-        return "dependencies" if self.installs else next(names, "")
+    def topics(self) -> list[str]:
+        """The words for what it does, as the heading of a lesson would have them."""
+        names = [name for name in (self.verb, self.program) if _is_name(name) and name not in _TOOLCHAINS]
+        return ["dependencies"] if self.installs else names
 
     @property
     def action(self) -> str:
@@ -172,7 +172,7 @@ class _Mention(NamedTuple):
 
 def command_cues(line: str) -> Iterator[Cue]:
     for command in sorted(_commands(line[:_LONGEST_COMMAND]), key=_only_looks)[:_MOST_CUES]:
-        names = [command.program, *command.subcommands, command.topic, *command.options, *command.operands]
+        names = [command.program, *command.subcommands, *command.topics, *command.options, *command.operands]
         yield Cue(" ".join(names), partial(_command_strength, command))
 
 
@@ -249,9 +249,12 @@ def _signs_in_subject(command: _Command, hit: "Hit") -> int:
     is_on_packages = command.installs and bool(re.search(_ON_PACKAGES, gist))
     if not (is_lesson(hit) or re.search(_WARNING, row.text)):
         return is_on_packages
-    heading = row.title if row.text.startswith(("#", "---")) else "".join(row.headings[-1:])
-    is_on_topic = bool(command.topic and re.search(rf"(?i)(?<![a-z]){re.escape(command.topic)}s?(?![a-z])", heading))
-    if is_on_topic and command.topic == command.program and is_common_word(command.program):
+    heading = f"{row.title} {dict(row.fields).get('description', '')}" if row.is_titled else "".join(row.headings[-1:])
+    topics = [topic for topic in command.topics if re.search(rf"(?i)(?<![a-z]){re.escape(topic)}s?(?![a-z])", heading)]
+    # "Before pushing" and "before opening a PR" say when a rule applies.
+    occasions = map(stem, words(" ".join(re.findall(r"\bbefore((?: \w+){1,3})", gist))))
+    is_on_topic = bool(topics) or (command.verb in command.topics and stem(command.verb) in occasions)
+    if topics == [command.program] and is_common_word(command.program):
         is_on_topic = any(mention.is_code for mention in _mentions(command.program, row.text))
     names = [name.lower() for name in command.operands if _is_name(name)]
     if command.installs:

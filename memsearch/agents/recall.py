@@ -145,10 +145,8 @@ def recall(view: "View", cues: Sequence[Cue], is_loaded: Callable[["Source", "Ro
 
 
 def _may_be_shown(view: "View", source: "Source", row: "Row") -> bool:
-    if row.retired or row.private or source.shelved or not source.is_injectable(view.workspace.current, row.line):
-        return False
     # A checkpoint quotes earlier prompts, so it would match their like without teaching anything.
-    return source.kind_of(row.kind) != "checkpoint"
+    return view.may_inject(source, row) and source.kind_of(row.kind) != "checkpoint"
 
 
 def _copies(hit: "Hit") -> list[tuple["Source", "Row"]]:
@@ -208,11 +206,11 @@ def _procedure(view: "View", source: "Source", row: "Row") -> list["Row"]:
     from memsearch.index.rows import place_of, row_number, rows_numbered
 
     def number_of(step: "Row") -> int | None:
-        found = re.match(r" {0,3}(\d{1,3})[.)]\s", step.text)
-        return int(found[1]) if found else None
+        marker = step.text.split(maxsplit=1)[0][:-1] if step.shape == "bullet" else ""
+        return int(marker) if marker.isdecimal() else None
 
     def leads_in(above: "Row") -> bool:
-        return above.text.rstrip("* \n").endswith((":", "：")) or above.text.startswith(("- ", "* "))
+        return above.text.rstrip("* \n").endswith((":", "：")) or above.shape == "bullet"
 
     if number_of(row) is None and not leads_in(row):
         return []

@@ -41,7 +41,6 @@ _FEWEST_ROWS_READ = 1000
 _CHARACTERS_PER_ROW_READ = 8
 _ONLY_IMPORTS = re.compile(r"(?:#.*\n)?(?:\s*(?:[-*] )?@\S+(?=\s|$))+\s*")
 _CONTENTS_LINE = re.compile(r"\S+ \[[^\]]*\]\(#[^)]*\)(?:\n|$)")
-_BULLET = re.compile(r" {0,3}(?:[-*+•]|\d+[.)])\s")
 
 # Past the point at which everything is read, a smaller sample serves as well.
 _SAMPLED_SHARE = 0.5
@@ -115,10 +114,10 @@ def gather(view: View, audience: Audience, room: int) -> Briefing:
     recent, durable = (each._replace(rows=_whole(tied.with_notes(each.rows))) for each in (recent, durable))
     parts: Parts = {part: [] for part in PARTS}
     for item in _public(_items(recent.rows)):
-        if item.row.kind == "fact" or not item.row.text.startswith("---"):
+        if item.row.shape != "header":
             parts[passing[item.source]].append(item)
     for item in _public(_items(durable.rows)):
-        if _is_worth_telling(item.row) and item.source.is_injectable(audience.project, item.row.line):
+        if _is_worth_telling(item.row) and view.may_inject(item.source, item.row):
             parts[AGENT if item.source.path in own else part_of(item.source, item.row)].append(item)
     if audience.project and any(parts[part] for part in SHARED_LESSONS):
         memory = (row.text for source, row in durable.rows if source.project)
@@ -126,7 +125,7 @@ def gather(view: View, audience: Audience, room: int) -> Briefing:
     wanted = {part: items for part, items in parts.items() if part in audience.parts}
     if audience.knows:
         wanted = _without_known(wanted, [pair for pair in durable.rows if audience.knows(*pair)], tied)
-    wanted = _with_counterparts(_without_repeats(wanted, tied), tied, audience.project)
+    wanted = _with_counterparts(_without_repeats(wanted, tied), tied, view)
     if len(audience.parts) < len(PARTS):
         return Briefing(wanted, relevant, [], 0)
     return Briefing(wanted, relevant, sorted(set(filter(None, private.values()))), recent.unread + durable.unread)
@@ -174,7 +173,7 @@ def _identity(row: Row) -> tuple[int, str]:
     return row.file_id, row.entry_id
 
 
-def _with_counterparts(parts: Parts, tied: _Tied, project: Project | None) -> Parts:
+def _with_counterparts(parts: Parts, tied: _Tied, view: View) -> Parts:
     """Each outdated entry becomes a follower of its replacement, and each side of a conflict of the first side."""
     items = {_identity(item.row): item for each in parts.values() for item in each}
     leaders: dict[tuple[int, str], BriefingEntry] = {}
@@ -182,7 +181,7 @@ def _with_counterparts(parts: Parts, tied: _Tied, project: Project | None) -> Pa
 
     def counterparts(located: Iterable[tuple[Source, Row]]) -> Iterator[BriefingEntry]:
         for source, row in located:
-            if not (row.private or row.retired or source.shelved) and source.is_injectable(project, row.line):
+            if view.may_inject(source, row):
                 yield items.get(_identity(row)) or BriefingEntry(*tied.with_notes([(source, row)])[0], row.headings)
 
     def place(item: BriefingEntry, beside: BriefingEntry | None, above: frozenset[tuple[int, str]]) -> None:
@@ -283,7 +282,7 @@ def _items(rows: list[tuple[Source, Row]]) -> list[BriefingEntry]:
             continue
         headings, lead, has_private_lead = row.headings, "", False
         above = items[-1] if items and items[-1].source is source and row.line - items[-1].row.end_line <= 2 else None
-        if above and _BULLET.match(row.text):
+        if above and row.shape == "bullet":
             if above.lead and headings == above.row.headings:
                 headings, lead, has_private_lead = above.headings, above.lead, above.has_private_lead
             elif _introduces(above, headings):
@@ -304,7 +303,7 @@ def _public(items: list[BriefingEntry]) -> Iterator[BriefingEntry]:
 def _introduces(above: BriefingEntry, headings: tuple[str, ...]) -> bool:
     """The parser adds a short lead-in to the headings of its bullets, and leaves those of a long one as they are."""
     text = above.row.text
-    if text.startswith(("#", "---")) or _BULLET.match(text):
+    if above.row.shape != "paragraph":
         return False
     if headings == above.headings:
         return text.rstrip("* ").endswith((":", "："))
@@ -312,15 +311,13 @@ def _introduces(above: BriefingEntry, headings: tuple[str, ...]) -> bool:
 
 
 def _is_worth_telling(row: Row) -> bool:
-    """False for a retired entry, front matter, an empty heading, a table of contents and a line of imports."""
+    """False for front matter, an empty heading, a table of contents and a line of imports."""
     text = row.text
-    if row.retired:
-        return False
     if row.kind == "fact":
         return True
     if text.startswith("#") and row.line == row.end_line:
         return row.date is not None
-    return not (text.startswith("---") or _CONTENTS_LINE.match(text) or ("@" in text and _ONLY_IMPORTS.fullmatch(text)))
+    return not (row.shape == "header" or _CONTENTS_LINE.match(text) or ("@" in text and _ONLY_IMPORTS.fullmatch(text)))
 
 
 def _without_repeats(parts: Parts, tied: _Tied) -> Parts:

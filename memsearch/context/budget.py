@@ -136,9 +136,12 @@ def _is_pinned(item: BriefingEntry) -> bool:
 
 def _is_past(item: BriefingEntry) -> bool:
     """Whether a heading says that this is how things once stood. The top heading is the file's title."""
-    own = [item.row.text.partition("\n")[0].lstrip("# ")] if item.row.text.startswith("#") else []
-    headings = [*item.headings, *own]
+    headings = [*item.headings, item.row.title] if item.row.is_titled else item.headings
     return any(map(_PAST.search, headings[1:] or headings))
+
+
+def _is_step(item: BriefingEntry) -> bool:
+    return item.row.text[:1].isdigit()
 
 
 def _is_appended(item: BriefingEntry) -> bool:
@@ -165,7 +168,7 @@ def _passages(part: Part, items: list[BriefingEntry]) -> list[list[BriefingEntry
         passage = list(section)
         if not (part.newest_first or _is_appended(passage[0])):
             written.append(passage)
-        elif not part.newest_first or all(item.row.text.startswith(("- ", "* ")) for item in passage):
+        elif not part.newest_first or all(item.row.shape == "bullet" and not _is_step(item) for item in passage):
             logged += ([item] for item in passage)
         else:
             logged.append(passage)
@@ -173,7 +176,7 @@ def _passages(part: Part, items: list[BriefingEntry]) -> list[list[BriefingEntry
 
 
 def _section(item: BriefingEntry) -> object:
-    return item.row.number if item.row.text.startswith("#") else (item.source.path, item.headings)
+    return item.row.number if item.row.is_titled else (item.source.path, item.headings)
 
 
 def _by_use(
@@ -189,7 +192,7 @@ def _by_use(
         is_bulky = False
         for item in passage:
             # A numbered step waits with the step before it.
-            is_bulky = size_of(item) > room * _BULKY_SHARE or (is_bulky and item.row.text[:1].isdigit())
+            is_bulky = size_of(item) > room * _BULKY_SHARE or (is_bulky and _is_step(item))
             if is_bulky:
                 waiting.add(item.row.number)
 

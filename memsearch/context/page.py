@@ -18,7 +18,6 @@ from memsearch.text.outdated import without_notes
 _COMMENT = re.compile(r"(`[^`\n]+`)|[ ]?<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _HEADING = re.compile(r" {0,3}#{1,6}\s(.*)")
 _FRONT_MATTER = re.compile(r"---\n.*?\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
-_DESCRIPTION = re.compile(r"^description: *[\"']?(\w.*?)[\"']?$", re.MULTILINE)
 _MOST_HEADINGS = 2
 
 # The lines that an entry stands under: its part, its file, its place in that file, and the lead of its list.
@@ -192,8 +191,7 @@ def _as_fact(row: Row) -> str:
     header = _FRONT_MATTER.match(row.text)
     has_heading = row.shape != "fact" and row.text.startswith("#")
     body = _compact(_lines(row)[header[0].rstrip().count("\n") + 1 if header else int(has_heading) :]).strip()
-    described = _DESCRIPTION.search(header[0]) if header and not body else None
-    body = described[1] if described else body
+    body = body or dict(row.fields).get("description", "")
     is_repeated = row.title.rstrip("…").lower() in body.replace("\\", "").lower()
     text = body if is_repeated else f"**{row.title}**: {body}"
     return "- " + text.replace("\n", "\n  ") + "\n"

@@ -131,6 +131,11 @@ class Row(NamedTuple):
         return is_retired(self.status, self.valid_until)
 
     @property
+    def is_titled(self) -> bool:
+        """False for a bullet or a paragraph, which only the headings above it can place."""
+        return self.shape not in ("bullet", "paragraph")
+
+    @property
     def headings(self) -> tuple[str, ...]:
         return tuple(self.heading_lines.split("\n")) if self.heading_lines else ()
 

@@ -136,6 +136,11 @@ class View:
         found = [(self._by_id[row.file_id], row) for row in (rows if "." in entry_id else whole_entries(rows))]
         return min(found, key=lambda pair: pair[0].archived, default=None)
 
+    def may_inject(self, source: Source, row: Row) -> bool:
+        """Whether a hook or a briefing may show the entry unasked. A view `for_agent` has hidden others already."""
+        is_held_back = row.retired or row.private or source.shelved
+        return not is_held_back and source.is_injectable(self.workspace.current, row.line)
+
     def imported_paths(self, sources: Iterable[Source]) -> set[str]:
         """These files, and all that they import at any depth."""
         reached = with_imports(sources, self.reconciler.references, self.workspace.is_excluded, [])

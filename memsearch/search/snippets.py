@@ -37,12 +37,11 @@ def passage(hit: "Hit", length: int) -> str:
 
 def lead_of(row: Row, shown: str) -> str:
     """The entry's own title, or the heading above it, as "Never:" is for a bullet. "" if `shown` has it already."""
-    has_title = row.text.startswith(("#", "---"))
-    lead = prose(row.title if has_title else "".join(row.headings[-1:]))
+    lead = prose(row.title if row.is_titled else "".join(row.headings[-1:]))
     # A fact with no title of its own takes its opening words for one.
     return (
         ""
-        if has_title and lead.rstrip("…") in shown.replace("`", "")[: 2 * len(lead) + 12]
+        if row.is_titled and lead.rstrip("…") in shown.replace("`", "")[: 2 * len(lead) + 12]
         else shortened(lead, _LONGEST_LEAD)
     )
 
