@@ -254,7 +254,7 @@ def _signs_in_subject(command: _Command, hit: "Hit") -> int:
     # "Before pushing" and "before opening a PR" say when a rule applies.
     occasions = map(stem, words(" ".join(re.findall(r"\bbefore((?: \w+){1,3})", gist))))
     is_on_topic = bool(topics) or (command.verb in command.topics and stem(command.verb) in occasions)
-    if topics == [command.program] and is_common_word(command.program):
+    if set(topics) == {command.program} and is_common_word(command.program):
         is_on_topic = any(mention.is_code for mention in _mentions(command.program, row.text))
     names = [name.lower() for name in command.operands if _is_name(name)]
     if command.installs:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 
-from memsearch.agents.launch import program, steering_environment
+from memsearch.agents.launch import program, start_in_background, steering_environment
 from memsearch.config import Folders, find_program, home_folder, make_private_folder
 from memsearch.doctor.schedule import Schedule
 from memsearch.errors import MemsearchError, cause
@@ -24,8 +24,6 @@ _LONGEST_COMMAND = 998
 _NO_CRONTAB_YET = re.compile(r"(?i)no crontab|can't open .{0,300}no such file")
 _WAIT_SECONDS = 60
 _HOOK_WAIT_SECONDS = 1
-# They tell Claude Code, which may be the judge, that it is running inside one of its own sessions.
-_SESSION_VARIABLES = ("CLAUDECODE", "CLAUDE_PROJECT_DIR")
 
 
 def catch_up(folders: Folders) -> None:
@@ -41,19 +39,8 @@ def catch_up(folders: Folders) -> None:
         return
     with Schedule.update(folders) as schedule:
         schedule.caught_up = datetime.now(UTC).isoformat(timespec="seconds")
-    variables = {name: value for name, value in os.environ.items() if name not in _SESSION_VARIABLES}
-    # A host waits for whatever holds its pipes, and ends its hooks' process group. And dream edits the repository
-    # that it starts in, even a stranger's.
-    subprocess.Popen(
-        [*program(), "dream", "--nightly"],
-        cwd=home_folder(),
-        env=variables | steering_environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-    )
+    # dream edits the repository that it starts in, even a stranger's.
+    start_in_background(["dream", "--nightly"], home_folder())
 
 
 def _last_due() -> datetime | None:

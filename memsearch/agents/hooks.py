@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 # In tokens: what `context` prints by default, and room for the ids.
 _START_BUDGET = 2250
-# How long a hook may spend on indexing. The next call goes on from there.
+# How long a hook may spend on indexing.
 _START_SECONDS = 2.0
 _RECALL_SECONDS = 0.5
 # Where every request may be the last before a compaction, progress is saved each time the transcript grows by this.
@@ -97,6 +97,7 @@ class _Hook:
     def start(self) -> str:
         from memsearch.context.parts import SESSION_PARTS
 
+        self._save_missed_progress()
         source = self._event.source
         if source == "resume" and self._ledger.marks.get("briefed"):
             # The conversation comes back with the first briefing in it.
@@ -122,6 +123,7 @@ class _Hook:
 
             if command := unexpanded_command(self._host, self._event.prompt):
                 return command
+        self._save_missed_progress()
         cues = prompt_cues(self._event.prompt)
         if not (self._host.hides_compaction and self._was_compacted()):
             return self._recalled(cues)
@@ -148,18 +150,40 @@ class _Hook:
             ledger.mark("saved", size)
         else:
             ledger.forget_entries()
-        is_main_conversation = event.session and not event.agent_id
-        if is_main_conversation and (progress := transcript.read_progress(self._host, event.transcript)):
-            from memsearch.sessions import automatic_checkpoint
-
-            automatic_checkpoint(self._workspace, event.session, progress.as_markdown())
+        if event.session and not event.agent_id:
+            self._save_progress()
         return ""
 
     def end(self) -> str:
         from memsearch.agents.cron import catch_up
 
+        self._save_missed_progress()
         catch_up(self._workspace.folders)
         return ""
+
+    def _save_progress(self) -> None:
+        from memsearch.agents.transcript import read_progress
+        from memsearch.sessions import automatic_checkpoint
+
+        if progress := read_progress(self._host, self._event.transcript):
+            self._ledger.mark("unsaved", 1)
+            automatic_checkpoint(self._workspace, self._event.session, progress.as_markdown())
+            self._ledger.mark("unsaved", 0)
+
+    def _save_missed_progress(self) -> None:
+        """A hook does not wait for another writer, so a later one saves what it could not."""
+        if self._event.transcript and self._ledger.marks.get("unsaved"):
+            with suppress(MemsearchError):
+                self._save_progress()
+
+    def _finish_indexing(self, view: "View") -> None:
+        """A large file takes longer than any hook may. `sync` is started for it, at most once a minute."""
+        is_behind = view.reconciler.behind and not view.reconciler.locked_out and not view.in_memory
+        if is_behind and all(self._ledger.claim([[f"sync:{int(time.time() // 60)}"]])):
+            from memsearch.agents.launch import start_in_background
+
+            with suppress(OSError):
+                start_in_background(["sync"], view.workspace.folder)
 
     def _was_compacted(self) -> bool:
         """Since the last call."""
@@ -203,6 +227,7 @@ class _Hook:
         budget = max(1, _START_BUDGET // count)
 
         def known(view: "View") -> Callable[["Source", "Row"], bool]:
+            self._finish_indexing(view)
             loaded, shown = Loaded(host, event, view), self._ledger.shown
             return lambda source, row: row.id in shown or loaded.holds(source, row)
 
@@ -250,6 +275,7 @@ class _Hook:
         found: dict[str, Recalled] = {}
         for workspace in self._workspaces:
             with open_view(workspace, timeout=_RECALL_SECONDS, for_agent=True) as view:
+                self._finish_indexing(view)
                 found |= {each.text: each for each in recall(view, cues, Loaded(self._host, self._event, view).holds)}
         # What was shown before still takes up its place, so that asking again does not bring ever weaker notes.
         best = sorted(found.values(), key=lambda each: not each.is_whole)[:MOST_NOTES]

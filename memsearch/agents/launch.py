@@ -25,6 +25,8 @@ _STEERING_VARIABLES = (
     "HF_HOME",
     "HF_HUB_CACHE",
 )
+# They tell Claude Code, which may be the judge, that it is running inside one of its own sessions.
+_SESSION_VARIABLES = ("CLAUDECODE", "CLAUDE_PROJECT_DIR")
 
 
 def program() -> list[str]:
@@ -34,6 +36,23 @@ def program() -> list[str]:
         return [script]
     # Without -P, a `click.py` in whichever repository the agent has open would run in place of ours.
     return [sys.executable, "-P", "-m", "memsearch"]
+
+
+def start_in_background(arguments: Sequence[str], folder: str) -> None:
+    """From a hook. A host waits for whatever holds its pipes, and ends its hooks' process group."""
+    import subprocess
+
+    variables = {name: value for name, value in os.environ.items() if name not in _SESSION_VARIABLES}
+    subprocess.Popen(
+        [*program(), *arguments],
+        cwd=folder,
+        env=variables | steering_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
 
 
 def shell_line(words: Sequence[str], *, powershell: bool = os.name == "nt") -> str:

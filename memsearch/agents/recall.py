@@ -5,7 +5,6 @@ strongly a hit bears on it. An entry is shown whole if its strength reaches 1. F
 """
 
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple

@@ -55,16 +55,18 @@ def context(
     known: Callable[[View], Callable[[Source, Row], bool]] | None = None,
     parts: Collection[Part] = PARTS,
     with_ids: bool = False,
+    follows_session: bool = True,
 ) -> Context:
     """What an agent should know now, in at most `budget` tokens, favouring what bears on `task`.
 
     `session` is an id or "latest". For `timeout`, see `open_view`. A caller that wraps the text gives a `measure` of
     all that it will print, in characters. `known` gives a test for the entries that the agent has already.
+    With `follows_session`, a session that is resumed outside any project brings its own.
     """
     if budget < 1:
         raise MemsearchError("the budget must be 1 token or more")
     limit = room = budget * CHARACTERS_PER_TOKEN
-    workspace, resumed, notes = _resumed(workspace, session)
+    workspace, resumed, notes = _resumed(workspace, session, follows_session)
     # A session that was begun in an unregistered checkout, or in none, is not among the project's stores.
     everything = bool(resumed and resumed.project and resumed.project.unplaced)
     with open_view(workspace, everything=everything, for_agent=True, timeout=timeout) as view:
@@ -111,16 +113,16 @@ def _composed(
     return text.lstrip("\n"), shown, omitted
 
 
-def _resumed(workspace: Workspace, session: str | None) -> tuple[Workspace, Store | None, list[str]]:
-    """Outside a project, a session brings its own. Inside one, another project's session stays out."""
+def _resumed(workspace: Workspace, session: str | None, may_follow: bool) -> tuple[Workspace, Store | None, list[str]]:
+    """The workspace to read, the session's store, and warnings. Another project's session stays out."""
     found = find_session(workspace, session) if session is not None else None
     if found is None:
         return workspace, None, [] if session in (None, LATEST) else [f"no session has the id {session}"]
     owner = owner_of(workspace, found)
-    if owner and workspace.current is None:
+    if owner and workspace.current is None and may_follow:
         workspace = Workspace(folder=owner.root)
         return workspace, find_session(workspace, os.path.basename(found.folder)), []
-    if owner and workspace.current and owner.key != workspace.current.key:
+    if owner and (workspace.current is None or owner.key != workspace.current.key):
         return workspace, None, [f"session {session} belongs to another project; resume it in {owner.root}"]
     return workspace, found, []
 

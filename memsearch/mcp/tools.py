@@ -90,7 +90,9 @@ def context(
     """Give this project's state, decisions, lessons and latest handoff, and the user's preferences. Call it once, at
     the start, unless recalled notes are here already.
     """
-    found = briefing.context(_workspace(), budget=budget, session=session, agent=agent, task=task)
+    found = briefing.context(
+        _workspace(), budget=budget, session=session, agent=agent, task=task, follows_session=False
+    )
     return rendering.fitted([found.text.rstrip() or "No memory yet."], budget, rendering.warned(found.warnings))
 
 

@@ -17,11 +17,12 @@ from memsearch.agents.ledger import MOST_CONVERSATIONS, Ledger
 from memsearch.edits import writer_lock
 from memsearch.index.database import index_path
 from memsearch.index.view import open_view
+from memsearch.mcp import tools
 from memsearch.state import WAITING, StoredPassage, Waiting
 from memsearch.state.passes import READ, Read
 from memsearch.workspace import Workspace
 from tests.agents.support import ABOUT_DRIFT, LESSONS, answer, ask
-from tests.helpers import command_line, run, snapshot, write, write_config
+from tests.helpers import command_line, make_repository, run, snapshot, write, write_config
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
@@ -326,10 +327,41 @@ def test_no_hook_waits_for_a_writer(lessons, home):
     assert "another memsearch is writing" in done[2].stderr
 
 
-def test_a_first_index_that_would_take_long_is_left_for_later(lessons, project):
-    write(project / "MEMORY.md", "".join(f"- Pallet {n} holds zqstoneware of batch {n * 7}.\n" for n in range(40_000)))
-    text = answer("SessionStart")
-    assert "thermocouple" in text and "zqstoneware" not in text
+@pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "SessionEnd"])
+def test_progress_that_met_a_writer_is_saved_by_a_later_hook(lessons, home, event):
+    payload = {"session_id": "s-1", "transcript_path": transcript(home)}
+    with writer_lock(Workspace().folders):
+        run("hook", "PreCompact", stdin=json.dumps(payload))
+    assert not list(home.rglob("checkpoint-auto.md"))
+    answer(event, source="compact", **payload)
+    assert "Fix the damper" in answer("SessionStart", source="compact")
+
+
+def test_what_is_saved_from_a_transcript_stays_with_its_user_and_project(lessons, home, monkeypatch):
+    answer("PreCompact", transcript_path=transcript(home, "Ask zqmarker about the damper"))
+    holders = [path for path, data in snapshot(home).items() if b"zqmarker" in data and path.name != "session.jsonl"]
+    assert holders
+    if os.name == "posix":
+        assert all(any(not each.stat().st_mode & 0o077 for each in (path, *path.parents[:3])) for path in holders)
+        assert [path.stat().st_mode & 0o077 for path in home.rglob("checkpoint-auto.md")] == [0]
+    for folder in (make_repository(home / "src" / "loom"), home):
+        monkeypatch.chdir(folder)
+        told = [
+            answer("SessionStart", source="resume", session_id="s-2"),
+            ask("Ask zqmarker about the damper", session_id="s-3"),
+            tools.query("zqmarker damper", all=True).replace("zqmarker damper", ""),
+            *(tools.context(session=session) for session in ("s-1", "latest")),
+        ]
+        assert not any("zqmarker" in text for text in told)
+
+
+def test_a_file_too_large_for_a_hook_is_indexed_in_the_background(lessons, project):
+    ballast = "".join(f"\n## Pallet {n}\n\n{'It holds stoneware. ' * 200}\n" for n in range(60))
+    write(project / "MEMORY.md", f"- The zqsaggar cracks under a zqwadding lid.\n{ballast}")
+    prompt = "Why does the zqsaggar crack under zqwadding?"
+    assert ask(prompt) == ""
+    # The limit is only there to end a test that fails.
+    assert any("zqsaggar" in ask(prompt) or time.sleep(0.1) for _ in range(600))
 
 
 @pytest.mark.parametrize(

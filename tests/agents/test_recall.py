@@ -335,6 +335,23 @@ def test_a_command_recalls_what_forbids_or_replaces_it(project, line, shown):
     assert markers(text) == shown and bool(text) == bool(shown)
 
 
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("git push origin main", ["occasion"]),
+        ("kilnctl fire --cone 6", ["described"]),
+        ("pnpm upgrade glaze-math", ["package"]),
+        ("git fetch origin", []),
+    ],
+)
+def test_a_command_recalls_a_lesson_by_its_occasion_description_or_package(project, line, shown):
+    notes = "- Always weigh the load before pushing (zqoccasion).\n- `glaze-math` must stay below 4 (zqpackage).\n"
+    write(project / "tasks/lessons.md", notes)
+    fact = "---\nname: versions\ndescription: kilnctl differs from the one in CI\n---\nAlways pin it (zqdescribed).\n"
+    write(project / ".claude/memory/versions.md", fact)
+    assert markers(command(line)) == shown
+
+
 def test_a_ban_comes_before_entries_that_only_name_the_command(project):
     notes = (f"- Run `git rebase` before review {n}, since git rebase keeps a rebase simple.\n" for n in range(9))
     write(project / "tasks/lessons.md", "".join(notes) + "- The mirror lags, so avoid `git rebase` at night (zqban).\n")
