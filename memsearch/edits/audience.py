@@ -31,6 +31,7 @@ class Gate:
     def __init__(self, files: Iterable[File] = ()) -> None:
         self.files = {file.source.path: file for file in sorted(files, key=lambda file: not file.source.importer)}
         self._repositories: dict[str, str | None] = {}
+        self._unknown: set[str] = set()
 
     def obstacle(
         self,
@@ -55,6 +56,8 @@ class Gate:
             return f"text of {source.project.name} would leave that project, for {path}"
         self.ask_git([source.path, path])
         was, will_be = self._repositories[source.path], self._repositories[path]
+        if will_be and source.path in self._unknown and path != os.path.realpath(source.archive_path):
+            return f"git is missing or refuses {was}, so it is not known whether it commits {source.path}"
         if will_be and (was is None or (source.store.in_home and was != will_be)):
             return f"git does not commit {source.path}, but would commit its text in {path}"
         return self.lost_from_git(source, path) if moves and not attended else None
@@ -71,7 +74,9 @@ class Gate:
         new = set(paths) - self._repositories.keys()
         self._repositories |= dict.fromkeys(new)
         for root, inside in by_repository(new).items():
-            self._repositories |= dict.fromkeys(set(inside) - ignored_among(root, inside), root)
+            ignored = ignored_among(root, inside)
+            self._unknown.update(inside if ignored is None else ())
+            self._repositories |= dict.fromkeys(set(inside).difference(ignored or ()), root)
 
     def holders(self, phrases: set[Phrase]) -> dict[Phrase, list[FileEntry]]:
         """The entries in which each of the phrases stands."""

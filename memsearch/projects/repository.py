@@ -154,9 +154,12 @@ def is_ignored(root: str, path: str) -> bool:
     return bool(ignored_among(root, [path]))
 
 
-def ignored_among(root: str, paths: Iterable[str]) -> set[str]:
-    listed = git(root, "check-ignore", "-z", "--stdin", stdin=b"\0".join(map(os.fsencode, paths))).stdout
-    return set(map(os.fsdecode, listed.split(b"\0")[:-1]))
+def ignored_among(root: str, paths: Iterable[str]) -> set[str] | None:
+    """None if the repository has rules for that, and git is missing or will not read it."""
+    done = git(root, "check-ignore", "-z", "--stdin", stdin=b"\0".join(map(os.fsencode, paths)))
+    if done.returncode not in (0, 1) and os.path.exists(os.path.join(root, ".gitignore")):
+        return None
+    return set(map(os.fsdecode, done.stdout.split(b"\0")[:-1]))
 
 
 def unfinished_operation(project: "Project") -> str | None:

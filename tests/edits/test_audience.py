@@ -73,6 +73,11 @@ def test_private_words_do_not_leave_their_tags_even_when_attended(project, desti
     assert copying(project, "ignored", destination, **how) == ["audience"]
 
 
+def test_words_stay_in_their_file_when_git_cannot_say_what_it_ignores(project):
+    write(project / ".git" / "config", "[broken")
+    assert copying(project, "ignored", "tracked") == ["audience"]
+
+
 def test_a_successor_that_git_ignores_is_not_named_in_a_tracked_file(project):
     write(project / ".gitignore", "local*.md\n")
     write(project / PLACES["ignored"], f"- {SAYING}\n")
