@@ -258,7 +258,7 @@ def _says(entry: ParsedEntry, words: tuple[str, ...]) -> bool:
 
 
 def _has_the_rest(entry: ParsedEntry, request: Request) -> bool:
-    if request.title and " ".join(_words(request.title)) not in " ".join(_words(entry.text)):
+    if request.title and f" {' '.join(_words(request.title))}" not in f" {' '.join(_words(entry.text))}":
         return False
     fields = {(name, _words(value)) for name, value in entry.fields}
     return all((name.lower(), _words(value)) in fields for name, value in request.fields.items())

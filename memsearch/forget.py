@@ -83,7 +83,6 @@ def _purged(
     copies: list[FileEntry],
 ) -> Forgotten:
     """Erase the text, and then look for it everywhere. Raises if any is left."""
-    plan.raise_if_refused()
     paths = {file.source.path for file in files} | {each.path for each in workspace.survey(everything=True).sources}
     outcome, spoiled = edits.purge(workspace.folders, plan, purged.texts)
     _erase_caches(workspace, purged.entries)

@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memsearch import edits
-from memsearch.edits import Draft, StepDraft
 from memsearch.errors import MemsearchError
 from memsearch.formats import templates
 from memsearch.formats.places import unused_name
@@ -23,8 +22,8 @@ from memsearch.formats.sessions import (
     session_folder,
 )
 from memsearch.layouts.swust import SESSION_PROJECT_FILE
+from memsearch.parsing.document import Document
 from memsearch.parsing.front_matter import read_front_matter
-from memsearch.projects.identity import Project
 from memsearch.text.credentials import mask, without_private
 from memsearch.text.escaping import inert, inert_document, one_line
 from memsearch.workspace import Workspace
@@ -52,9 +51,10 @@ def checkpoint(workspace: Workspace, session: str, text: str, *, note: bool = Fa
         draft, now = edits.Draft("checkpoint", ()), datetime.now().astimezone()
         step = _step(draft, workspace, session, path)
         if note:
-            plan_note(draft, step, path, text, now)
+            step.append(path, _next_note(draft.read(path), text, now), store=None)
         else:
-            plan_document(step, path, text, None if task is None else now)
+            header = "" if task is None else f"---\nwritten-at: {templates.timestamp(now)}\n---\n\n"
+            step.rewrite(path, _document(text, header), store=None)
         return _saved(workspace, draft, path)
 
 
@@ -67,7 +67,7 @@ def automatic_checkpoint(workspace: Workspace, session: str, text: str) -> Saved
     path = os.path.join(_folder_of(session), AUTOMATIC_CHECKPOINT)
     with edits.writer_lock(workspace.folders, wait=_HOOK_WAIT_SECONDS):
         draft = edits.Draft(edits.AUTOMATIC_CHECKPOINT, ())
-        plan_document(_step(draft, workspace, session, path), path, mask(without_private(text)))
+        _step(draft, workspace, session, path).rewrite(path, _document(mask(without_private(text)), ""), store=None)
         return _saved(workspace, draft, path)
 
 
@@ -76,10 +76,16 @@ def handoff(workspace: Workspace, topic: str, text: str) -> Saved:
     project = required_project(workspace)
     project = lasting_checkout(workspace, project, os.path.join(bmad_store(project).folder, "sessions", "handoff.md"))
     topic, text = checked_text(topic, "the topic"), checked_text(text, "the handoff")
+    stem, store, now = templates.slug(topic), bmad_store(project), datetime.now().astimezone()
+    if not stem or re.search(r"[/\\]", topic):
+        raise MemsearchError(f"{topic[:80]!r} cannot be a topic: it names a file, so use words, and no slash")
+    folder, title = os.path.join(store.folder, "sessions"), one_line(topic)
+    header = templates.front_matter({"title": title, "date": now.date(), "topic": title, "project": project.name})
     with edits.writer_lock(workspace.folders):
-        draft, now = edits.Draft("handoff", ()), datetime.now().astimezone()
+        path, draft = os.path.join(folder, unused_name(folder, f"{now.date()}-{stem}")), edits.Draft("handoff", ())
         step = draft.step(f"handoff-{now:%Y%m%d%H%M%S%f}", "write a handoff", quoting=())
-        return _saved(workspace, draft, plan_handoff(step, project, topic, text, now))
+        step.create(path, _document(text, f"{header}\n"), store=store)
+        return _saved(workspace, draft, path)
 
 
 def _folder_of(session: str) -> str:
@@ -102,7 +108,10 @@ def _step(draft: edits.Draft, workspace: Workspace, session: str, path: str) -> 
     step.keep_private(path)
     with suppress(OSError):
         os.chmod(path, os.stat(path).st_mode & 0o700)
-    plan_session_project(step, session_folder(session), workspace.current)
+    # A session stays with the project in which it began.
+    owner_file = os.path.join(session_folder(session), SESSION_PROJECT_FILE)
+    if workspace.current and not os.path.lexists(owner_file):
+        step.create(owner_file, workspace.current.root, store=None)
     return step
 
 
@@ -111,39 +120,10 @@ def _saved(workspace: Workspace, draft: edits.Draft, path: str) -> Saved:
     return Saved(outcome.run, path, tuple(map(str, outcome.warnings)))
 
 
-def plan_document(step: StepDraft, path: str, text: str, moment: datetime | None = None) -> None:
-    """A checkpoint, or with `moment` a task's progress. The earlier one stays in the journal."""
-    header = f"---\nwritten-at: {templates.timestamp(moment)}\n---\n\n" if moment else ""
-    step.rewrite(path, _document(text, header), store=None)
-
-
-def plan_note(draft: Draft, step: StepDraft, path: str, text: str, moment: datetime) -> None:
-    document = draft.read(path)
-    lines = document.text.lines if document else []
+def _next_note(notes: Document | None, text: str, moment: datetime) -> str:
+    lines = notes.text.lines if notes else []
     turn = max((int(found[1]) for line in lines if (found := re.match(r"## \[turn (\d{1,9})\b", line))), default=0)
-    entry = f"## [turn {turn + 1} · {templates.timestamp(moment)}]\n{inert(text, templates.STEERING_LABELS)}"
-    step.append(path, entry, store=None)
-
-
-def plan_session_project(step: StepDraft, folder: str, project: Project | None) -> None:
-    """A session stays with the project in which it began."""
-    path = os.path.join(folder, SESSION_PROJECT_FILE)
-    if project and not os.path.lexists(path):
-        step.create(path, project.root, store=None)
-
-
-def plan_handoff(step: StepDraft, project: Project, topic: str, text: str, moment: datetime) -> str:
-    """Returns the path. A second handoff on one topic and day gets a number."""
-    stem = templates.slug(topic)
-    if not stem or re.search(r"[/\\]", topic):
-        raise MemsearchError(f"{topic[:80]!r} cannot be a topic: it names a file, so use words, and no slash")
-    store = bmad_store(project)
-    folder = os.path.join(store.folder, "sessions")
-    path = os.path.join(folder, unused_name(folder, f"{moment.date().isoformat()}-{stem}"))
-    title = one_line(topic)
-    header = templates.front_matter({"title": title, "date": moment.date(), "topic": title, "project": project.name})
-    step.create(path, _document(text, f"{header}\n"), store=store)
-    return path
+    return f"## [turn {turn + 1} · {templates.timestamp(moment)}]\n{inert(text, templates.STEERING_LABELS)}"
 
 
 def _document(text: str, header: str) -> str:

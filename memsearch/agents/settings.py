@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import tomlkit
 
 from memsearch.edits.disk import ChangedError
-from memsearch.edits.plan import Change, Piece
-from memsearch.edits.writing import tidy_beside, write_and_release
+from memsearch.edits.writing import replace_file, tidy_beside
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.text.decoding import decode
 
@@ -62,10 +61,8 @@ def rewrite_settings(path: str, before: bytes | None, change: Callable[[Settings
 
 def save(rewrite: Rewrite) -> list[Problem]:
     """Written as memory is, but not journalled: the journal would copy the file's API keys, and `log` print them."""
-    path, before, after = os.path.realpath(rewrite.path), rewrite.before, rewrite.after
-    change = Change(path, (Piece(before or b"", after or b""),), before is None, after is None, mode=0o600)
     try:
-        return write_and_release(change)
+        return replace_file(os.path.realpath(rewrite.path), rewrite.before, rewrite.after, mode=0o600)
     except ChangedError as error:
         raise MemsearchError(f"{rewrite.path}: not edited, as {error}; run this again") from error
     except OSError as error:

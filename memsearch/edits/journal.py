@@ -9,9 +9,9 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memsearch.config import Folders, make_private_folder
 from memsearch.edits.diffing import decoded_pieces
@@ -19,7 +19,7 @@ from memsearch.edits.disk import append, content_of, discard, sync_folder, write
 from memsearch.edits.plan import Change, Piece, Plan, Step
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import lineage, names_in, rename
-from memsearch.state import from_json
+from memsearch.state import from_json, to_json
 from memsearch.text.decoding import decode
 
 JOURNAL_VERSION = 1
@@ -46,10 +46,10 @@ class Run:
     time: str
     plan: Plan
     folders: tuple[str, ...] = ()
-    checkouts: Mapping[str, Checkout] = field(default_factory=dict)
+    checkouts: dict[str, Checkout] = field(default_factory=dict)
     """By the root of each repository that it wrote in."""
     started_in: str = ""
-    inodes: Mapping[str, int] = field(default_factory=dict)
+    inodes: dict[str, int] = field(default_factory=dict)
     """Of the folders above its files, so that a project that has moved can be told from a copy at its old path."""
 
     def followed(self, follow: Callable[[str], str]) -> "Run":
@@ -64,6 +64,7 @@ class Run:
 
 @dataclass
 class _Summary:
+    version: int
     time: str
     command: str
     undoes: str | None
@@ -127,7 +128,7 @@ class Journal:
                 unreadable[run_id] = str(error)
         return runs, unreadable
 
-    def begin(self, plan: Plan, folders: Sequence[str], checkouts: Mapping[str, Checkout]) -> Run:
+    def begin(self, plan: Plan, folders: Sequence[str], checkouts: dict[str, Checkout]) -> Run:
         last = max(map(int, self.ids() + self.ids(pending=True)), default=0)
         now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         above = {folder for change in plan.changes for folder in lineage(os.path.dirname(change.path))}
@@ -149,7 +150,8 @@ class Journal:
         discard(self.path(run_id, pending=True))
 
     def save(self, run: Run, *, pending: bool = False) -> None:
-        record = f"{json.dumps(_summary(run))}\n{json.dumps(list(map(_stored, run.plan.changes)))}\n"
+        lines = (_summary(run), list(map(_stored, run.plan.changes)))
+        record = "".join(f"{json.dumps(to_json(line))}\n" for line in lines)
         self.put(self.path(run.id, pending=pending), record.encode())
 
     def put(self, path: str, data: bytes) -> None:
@@ -168,35 +170,22 @@ class Journal:
         return os.path.join(self.folder, "staged")
 
 
-def _summary(run: Run) -> dict[str, Any]:
-    return {
-        "version": JOURNAL_VERSION,
-        "time": run.time,
-        "command": run.plan.command,
-        "undoes": run.plan.undoes,
-        "purged": run.plan.purged,
-        "steps": [step._asdict() for step in run.plan.steps],
-        "folders": run.folders,
-        "started_in": run.started_in,
-        "inodes": run.inodes,
-        "checkouts": {root: checkout._asdict() for root, checkout in run.checkouts.items()},
-        "last_copies": run.plan.last_copies,
-    }
+def _summary(run: Run) -> _Summary:
+    plan = run.plan
+    return _Summary(
+        JOURNAL_VERSION, run.time, plan.command, plan.undoes, plan.purged, plan.steps, run.folders,
+        run.checkouts, run.started_in, run.inodes, plan.last_copies,
+    )  # fmt: skip
 
 
-def _stored(change: Change) -> dict[str, Any]:
+def _stored(change: Change) -> _StoredChange:
     def text(data: bytes) -> str:
         return data.decode("utf-8", "surrogateescape")
 
-    return {
-        "path": change.path,
-        "creates": change.creates,
-        "deletes": change.deletes,
-        "mode": change.mode,
-        "header": change.header,
-        "modified": change.modified,
-        "pieces": [text(old) if key is None else [text(old), text(new), key] for old, new, key in change.pieces],
-    }
+    pieces = [text(old) if key is None else (text(old), text(new), key) for old, new, key in change.pieces]
+    return _StoredChange(
+        change.path, change.creates, change.deletes, change.mode, change.header, pieces, change.modified
+    )
 
 
 def _run(run_id: str, summary: _Summary, stored: object) -> Run:

@@ -86,7 +86,8 @@ class Plan:
     """The fingerprints of the entries that it archives, and whose words no other file has."""
 
     def raise_if_refused(self) -> None:
-        Outcome(None, self.refused).raise_if_skipped()
+        if self.refused:
+            raise MemsearchError(str(self.refused[0].problem))
 
     def tied_changes(self) -> list[list[Change]]:
         """The groups of changes that steps tie together, in the order of writing: text arrives before it leaves."""

@@ -16,7 +16,7 @@ from memsearch.edits.disk import ChangedError, content_of
 from memsearch.edits.journal import Journal, Run, removed_text_path
 from memsearch.edits.lines import Codec, text_lines
 from memsearch.edits.plan import Change, Outcome, Piece, Plan
-from memsearch.edits.writing import set_aside_in, write_and_release
+from memsearch.edits.writing import replace_file, set_aside_in
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.parsing.archive import is_archive_mark
 from memsearch.text.decoding import decode
@@ -43,9 +43,8 @@ def purge(folders: Folders, plan: Plan, texts: Iterable[str]) -> Purge:
     """
     journal = Journal(folders)
     scrubber = _Scrubber(list(texts), "\n".join(line for change in plan.changes for line in decode(change.after).lines))
+    plan.raise_if_refused()
     with writer_lock(folders):
-        if plan.refused:
-            return Purge(Outcome(None, plan.refused), ())
         try:
             spoiled = _scrub_journal(journal, scrubber)
             warnings = _scrub_set_aside([plan, *(run.plan for run in journal.summaries()[0])], scrubber)
@@ -164,7 +163,7 @@ def _scrub_set_aside(plans: list[Plan], scrubber: _Scrubber) -> list[Problem]:
             data = content_of(path) or b""
             [scrubbed] = _scrubbed_pieces(Change(path, (Piece.kept(data),)), scrubber)
             if scrubbed.new != data:
-                warnings += write_and_release(Change(path, (Piece(data, scrubbed.new, "purge"),)))
+                warnings += replace_file(path, data, scrubbed.new)
         except (OSError, ChangedError) as error:
             reason = cause(error) if isinstance(error, OSError) else error
             warnings.append(Problem("failed", path, f"it may still hold the text: {reason}"))

@@ -93,7 +93,7 @@ class FileSince:
     def doubts(self) -> Iterator[str]:
         if self.reversal and self.current and self.current != self.change.after and not self._is_archive:
             doubts = (
-                *self._last_copies(self.reversal),
+                *self._absorbers(self.reversal),
                 *self._second_copies(self.reversal),
                 *self._misplaced(self.reversal),
             )
@@ -119,7 +119,7 @@ class FileSince:
                 return path
         return None
 
-    def _last_copies(self, reversal: Change) -> Iterator[tuple[ParsedEntry, str]]:
+    def _absorbers(self, reversal: Change) -> Iterator[tuple[ParsedEntry, str]]:
         """dream keeps no archive copy of an exact repeat, so the entry that absorbed it is the only one."""
         written = {
             _opening(entry): entry.seen for entry in sorted(self._entries(self.change.after), key=lambda e: e.seen)

@@ -262,13 +262,16 @@ def release_all(replaced: Sequence[Replaced]) -> list[Problem]:
     return [problem for old in replaced if (problem := old.release())]
 
 
-def write_and_release(change: Change) -> list[Problem]:
+def replace_file(path: str, before: bytes | None, after: bytes | None, *, mode: int | None = None) -> list[Problem]:
+    """For settings, and other files that stay out of the journal. None stands for no file."""
+    change = Change(path, (Piece(before or b"", after or b""),), before is None, after is None, mode)
+    tidy_beside(path)
     write_change(change)
-    return release_all([Replaced(change.path, change.before, change.deletes)])
+    return release_all([Replaced(path, change.before, change.deletes)])
 
 
 def tidy_beside(path: str) -> None:
-    """Clear away what a killed `write_and_release` left. The file itself is whole, or was meant to go."""
+    """Clear away what a killed `replace_file` left. The file itself is whole, or was meant to go."""
     path = os.path.realpath(path)
     discard(hidden_name(path, "new"))
     discard(hidden_name(path, "old"))

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memsearch.edits.disk import ChangedError, content_of, explained
-from memsearch.edits.plan import Change, Piece
-from memsearch.edits.writing import tidy_beside, write_and_release
+from memsearch.edits.writing import replace_file
 from memsearch.errors import MemsearchError
 from memsearch.layouts.catalog import ARCHIVE_FOLDER, DOCUMENT_SUFFIXES, PROJECT_LAYOUTS, Layout, configured_layouts
 from memsearch.merging.driver import LINE_MERGE
@@ -49,12 +48,8 @@ def setup_git(
     if git(root, "config", "--local", f"{_SECTION}.driver").text != driver:
         changes.append(GitChange("merge driver", config, driver))
         if not dry_run:
-            _ask(
-                root,
-                "config",
-                "--local",
-                *(("--remove-section", _SECTION) if remove else (f"{_SECTION}.driver", driver)),
-            )
+            setting = ("--remove-section", _SECTION) if remove else (f"{_SECTION}.driver", driver)
+            _ask(root, "config", "--local", *setting)
 
     ours = () if remove else (*(_quoted(each) + _ATTRIBUTE for each in _patterns(workspace, root)), *_restated(root))
     own = b"".join(line + b"\n" for line in ours)
@@ -66,8 +61,7 @@ def setup_git(
         if after != (before or b""):
             changes.append(GitChange("memory files", attributes, os.fsdecode(own).rstrip()))
             if not dry_run:
-                tidy_beside(attributes)
-                write_and_release(Change(attributes, (Piece(before or b"", after),), before is None, not after))
+                replace_file(attributes, before, after or None)
     except (OSError, ChangedError) as error:
         raise MemsearchError(explained(error, attributes)) from error
     return changes
