@@ -1,27 +1,40 @@
 """`status`: how last night went, what was found where, and what was skipped."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-from memsearch import pending
 from memsearch.config import Folders
+from memsearch.doctor.findings import Finding
+from memsearch.doctor.schedule import failures, in_words, recent_runs
 from memsearch.edits.history import uncommitted_repositories, undone_by
-from memsearch.edits.journal import Journal, Run
+from memsearch.edits.journal import Run
 from memsearch.errors import Problem
 from memsearch.index.database import index_path
 from memsearch.index.view import open_view
 from memsearch.last_dream import LastDream
 from memsearch.layouts.stores import Source, Store
 from memsearch.layouts.unread import UnreadFiles
+from memsearch.layouts.visibility import is_under_roots
+from memsearch.paths import is_inside
 from memsearch.progress import Progress, silently
+from memsearch.review import Queue, ReviewItem, checked
 from memsearch.text.counting import counted
 from memsearch.text.credentials import mask
 from memsearch.text.dates import read_time
+from memsearch.text.decoding import decode
+from memsearch.text.outdated import marked_sentences, notes_in
 from memsearch.workspace import Workspace
 
+KINDS = {
+    "conflict": "conflict",
+    "outdated": "outdated passage",
+    "repeat": "repeat",
+    "promotion": "promotion",
+    "skill": "skill",
+}
+"""What to call each kind of review item, with the most pressing first."""
 _MOST_NAMED = 3
 
 
@@ -41,12 +54,14 @@ class News(NamedTuple):
     command: str | None = None
 
 
-@dataclass(frozen=True)
-class LastNight:
-    """`when` says in words when dream last ran, and is None if it never has."""
+class Outdated(NamedTuple):
+    """A passage that is no longer true, and the one that shows it. `item` names the review item, if it waits."""
 
-    when: str | None
-    news: tuple[News, ...]
+    path: str
+    passage: str
+    evidence: str
+    evidence_in: str
+    item: str | None = None
 
 
 @dataclass(frozen=True)
@@ -89,70 +104,97 @@ def store_statuses(sources: Iterable[Source], entries_by_path: Mapping[str, int]
     }
 
 
-def last_night(folders: Folders, workspace: Workspace | None) -> LastNight:
-    """There is no workspace when the config does not load, and the state folder can still tell of that."""
-    dream = LastDream.read(folders)
-    began = read_time(dream.last_attempt)
-    news = [*_failure(dream), *_changes(folders, dream, began), *_for_review(folders, began)]
-    news += _to_commit(workspace) if workspace else ()
-    return LastNight(_in_words(began) if began else None, tuple(news))
+class Morning:
+    """What happened last night and what waits, for both `status` and the page. With roots, only what is under them.
+
+    There is no workspace when the config does not load, and the state folder can still tell of that.
+    """
+
+    def __init__(self, folders: Folders, workspace: Workspace | None) -> None:
+        self._folders, self._roots = folders, workspace.roots if workspace else []
+        self._dream = LastDream.read(folders)
+        self._began = read_time(self._dream.last_attempt)
+        self.when = in_words(self._began) if self._began else None
+        """When dream last ran, or None if it never has."""
+        self.runs = recent_runs(folders, workspace)
+        self.undone_by = undone_by(self.runs.all)
+        self.failures = [found for found in failures(folders, self.runs) if self._concerns(found, self.covers)]
+        self.queue = Queue(workspace) if workspace else None
+        if self.queue and self.queue.needs_refresh():
+            self.queue.refresh()
+        self.items: Sequence[ReviewItem] = checked(self.queue.waiting()) if self.queue else ()
+        self._to_commit = [*map(workspace.project_at, uncommitted_repositories(workspace))] if workspace else []
+
+    def covers(self, path: str) -> bool:
+        return is_under_roots(path, self._roots)
+
+    def news(self, covers: Callable[[str], bool] | None = None) -> list[News]:
+        """`covers` narrows it further, to the files of one project."""
+        covers = covers or self.covers
+        failed = [News("failed", found.message) for found in self.failures if self._concerns(found, covers)]
+        changed = list(self._changes(covers))
+        if self._began and not (failed or changed):
+            changed = [News("changed", "nothing needed a change")]
+        if failed[_MOST_NAMED:]:
+            failed[_MOST_NAMED:] = [News("failed", f"and {len(failed) - _MOST_NAMED:,} more", "memsearch doctor")]
+        if changed[_MOST_NAMED:]:
+            more = counted(len(changed) - _MOST_NAMED, "later run")
+            changed[_MOST_NAMED:] = [News("changed", f"and {more}", "memsearch log")]
+        news = [*failed, *changed, *self._for_review(covers)]
+        if names := [project.name for project in self._to_commit if covers(project.root)]:
+            news.append(News("commit", f"dream's changes are not committed in {first_few(names)}"))
+        return news
+
+    def outdated(self) -> Iterator[Outdated]:
+        """The passages that were marked since last night began."""
+        standing = {run.id for run in self._passes() if run.id not in self.undone_by}
+        for change in (change for run in self.runs.recent if run.id in standing for change in run.plan.changes):
+            if self.covers(change.path):
+                before, after = (mask("\n".join(decode(data).lines)) for data in (change.before, change.after))
+                older = notes_in(before)
+                yield from (
+                    Outdated(change.path, said, *note) for said, note in marked_sentences(after) if note not in older
+                )
+
+    def _concerns(self, failure: Finding, covers: Callable[[str], bool]) -> bool:
+        """A failure that is about no memory file concerns every project."""
+        return is_inside(failure.path, self._folders.state) or covers(failure.path)
+
+    def _passes(self) -> list[Run]:
+        """The runs of the last dream, and of the passes that followed it, oldest first."""
+        passes = (run for run in reversed(self.runs.all) if run.plan.command in ("dream", "distill"))
+        return [run for run in passes if self._is_new(run.time)]
+
+    def _is_new(self, time: str) -> bool:
+        return self._began is None or (read_time(time) or self._began) >= self._began
+
+    def _changes(self, covers: Callable[[str], bool]) -> Iterator[News]:
+        dream = self._dream
+        counts = (
+            (dream.merged, "merged", "repeat", None),
+            (dream.outdated, "marked", "outdated passage", None),
+            (dream.archived, "archived", "entry", "entries"),
+            (dream.retained, "retained", "session note", None),
+            (dream.moved, "moved", "section", None),
+        )
+        done = ", ".join(f"{verb} {counted(count, noun, plural)}" for count, verb, noun, plural in counts if count)
+        for run in self._passes():
+            if steps := [step for step in run.plan.steps if any(map(covers, step.paths))]:
+                # The counts are those of one whole run. A dream that was cut short has none.
+                has_counts = done and run.id == dream.run and len(steps) == len(run.plan.steps)
+                what = done if has_counts else f"made {counted(len(steps), 'change')}"
+                files = counted(len({path for step in steps for path in step.paths}), "file")
+                undone = " (undone since)" if run.id in self.undone_by else ""
+                yield News("changed", f"{run.plan.command} {what} in {files}{undone}", f"memsearch log {run.id}")
+
+    def _for_review(self, covers: Callable[[str], bool]) -> Iterator[News]:
+        items = [item for item in self.items if any(covers(entry.path) for entry in item.entries)]
+        new = Counter[str](item.kind for item in items if self._is_new(getattr(item, "since", "")))
+        listed = ", ".join(counted(new[kind], f"new {noun}") for kind, noun in KINDS.items() if new[kind])
+        older = f"; {len(items) - new.total():,} from before" if len(items) > new.total() else ""
+        if items:
+            yield News("review", (listed or "nothing new") + older, "memsearch review")
 
 
-def _failure(dream: LastDream) -> Iterator[News]:
-    if dream.last_error:
-        success = read_time(dream.last_success)
-        worked = f"last worked {_in_words(success)}" if success else "has never worked"
-        yield News("failed", f"{mask(dream.last_error)} (dream {worked})", "memsearch dream")
-
-
-def _changes(folders: Folders, dream: LastDream, began: datetime | None) -> Iterator[News]:
-    """Of the last dream, and of a distill that followed it."""
-    runs, _ = Journal(folders).summaries()
-    undone = undone_by(runs)
-    recent = [run for run in runs if began is None or (read_time(run.time) or began) >= began]
-    counts = (
-        (dream.merged, "merged", "repeat", None),
-        (dream.archived, "archived", "entry", "entries"),
-        (dream.retained, "retained", "session note", None),
-        (dream.moved, "moved", "section", None),
-    )
-    done = ", ".join(f"{verb} {counted(count, noun, plural)}" for count, verb, noun, plural in counts if count)
-
-    def told(run: Run, what: str) -> News:
-        files = counted(len({path for step in run.plan.steps for path in step.paths}), "file")
-        text = f"{run.plan.command} {what} in {files}{' (undone since)' if run.id in undone else ''}"
-        return News("changed", text, f"memsearch log {run.id}")
-
-    dreamt, distilled = (next((r for r in recent if r.plan.command == name), None) for name in ("dream", "distill"))
-    if dreamt:
-        # A record from an earlier release, or of a dream that was cut short, has no counts for this run.
-        has_counts = done and dreamt.id == dream.run
-        yield told(dreamt, done if has_counts else f"made {counted(len(dreamt.plan.steps), 'change')}")
-    if distilled:
-        yield told(distilled, f"promoted {counted(len(distilled.plan.steps), 'lesson')}")
-    if began and not (dreamt or distilled or dream.last_error):
-        yield News("changed", "nothing needed a change")
-
-
-def _for_review(folders: Folders, began: datetime | None) -> Iterator[News]:
-    items = [item for item in pending.unanswered(folders) if item.is_for_review]
-    new = Counter(item.kind for item in items if began is None or (read_time(item.since) or began) >= began)
-    kinds = sorted(get_args(pending.ItemKind), key=lambda kind: kind != "conflict")
-    listed = ", ".join(counted(new[kind], f"new {kind}") for kind in kinds if new[kind]) or "nothing new"
-    older = len(items) - new.total()
-    if items:
-        yield News("review", f"{listed}; {older:,} from before" if older else listed, "memsearch review")
-
-
-def _to_commit(workspace: Workspace) -> Iterator[News]:
-    names = [workspace.project_at(root).name for root in uncommitted_repositories(workspace)]
-    rest = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
-    if names:
-        yield News("commit", f"dream's changes are not committed in {', '.join(names[:_MOST_NAMED])}{rest}")
-
-
-def _in_words(moment: datetime) -> str:
-    local = moment.astimezone()
-    days = (datetime.now().date() - local.date()).days
-    day = {0: "today", 1: "yesterday"}.get(days) or f"on {local:%Y-%m-%d}"
-    return f"{day} at {local:%H:%M}" + (f", {days} days ago" if days > 1 else "")
+def first_few(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else "")

@@ -11,10 +11,10 @@ from memsearch.cli.arguments import all_option, json_option, root_option
 from memsearch.cli.output import counted, fields_of, print_json, say, short_path, size_of, styled, with_progress
 from memsearch.config import Folders
 from memsearch.errors import MemsearchError, Problem
-from memsearch.status import LastNight, Status, last_night, status
+from memsearch.status import Morning, Outdated, Status, status
 from memsearch.workspace import Workspace
 
-_COLOURS = {"failed": "red", "changed": "green", "review": "yellow", "commit": "cyan"}
+_COLOURS = {"failed": "red", "changed": "green", "outdated": "magenta", "review": "yellow", "commit": "cyan"}
 _MOST_OF_A_KIND = 5
 
 
@@ -29,33 +29,45 @@ def status_command(everything: bool, roots: tuple[str, ...], as_json: bool) -> N
     except MemsearchError:
         # A config that stopped the night's run stops this command too.
         if not as_json:
-            _print_night(last_night(Folders.from_environment(), None))
+            _print_night(Morning(Folders.from_environment(), None))
         raise
-    night = last_night(workspace.folders, workspace)
+    morning = Morning(workspace.folders, workspace)
     if not as_json:
-        _print_night(night)
+        _print_night(morning)
     report = status(workspace, everything=everything, progress=with_progress)
     if as_json:
         lists: dict[str, Sequence[NamedTuple]] = {
             "stores": report.stores,
             "problems": report.problems,
             "unread": report.unread,
-            "last_night": night.news,
+            "last_night": morning.news(),
+            "outdated": list(morning.outdated()),
         }
         print_json(fields_of(report) | {key: [one._asdict() for one in rows] for key, rows in lists.items()})
     else:
         _print_status(report)
 
 
-def _print_night(night: LastNight) -> None:
-    if night.when:
-        say(f"{styled('Last night', bold=True)}  {styled(f'dream ran {night.when}', dim=True)}")
+def _print_night(morning: Morning) -> None:
+    if morning.when:
+        say(f"{styled('Last night', bold=True)}  {styled(f'dream ran {morning.when}', dim=True)}")
     else:
         say(f"{styled('Last night', bold=True)}  dream has not run yet; to schedule it: memsearch setup cron")
-    for topic, text, command in night.news:
+    for topic, text, command in morning.news():
         hint = styled(f"  → {command}", dim=True) if command else ""
         say(f"  {styled(topic.ljust(8), fg=_COLOURS[topic])}  {styled(text)}{hint}")
+    _print_outdated(list(morning.outdated()))
     say()
+
+
+def _print_outdated(passages: Sequence[Outdated]) -> None:
+    for path, passage, evidence, evidence_in, item in passages[:_MOST_OF_A_KIND]:
+        state = f"waits for review as {item}" if item else "marked"
+        say(f"  {styled('outdated', fg=_COLOURS['outdated'])}  {styled(short_path(path))}  {styled(state, dim=True)}")
+        say(f"    {styled('it says ', dim=True)}{styled(passage)}")
+        say(f"    {styled('but now ', dim=True)}{styled(evidence)}  {styled(f'({evidence_in})', dim=True)}")
+    if rest := len(passages[_MOST_OF_A_KIND:]):
+        say(styled(f"  … and {counted(rest, 'more outdated passage')}  → memsearch report", dim=True))
 
 
 def _print_status(report: Status) -> None:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from memsearch.config import Folders
 from memsearch.doctor.findings import Finding, finding
+from memsearch.edits.history import follower
 from memsearch.edits.journal import Journal, Run
 from memsearch.errors import MemsearchError
 from memsearch.last_dream import LastDream
 from memsearch.state import SingleRow, database_path
 from memsearch.text.dates import read_time
+from memsearch.workspace import Workspace
 
 # Long enough for a laptop that sleeps through a weekend.
 _LONGEST_GAP = timedelta(days=3)
@@ -37,8 +39,11 @@ class Runs(NamedTuple):
     damaged: dict[str, str]
 
 
-def recent_runs(folders: Folders) -> Runs:
-    """The last dream and distill stay recent, however many answers and checkpoints have followed."""
+def recent_runs(folders: Folders, workspace: Workspace | None = None) -> Runs:
+    """The last dream and distill stay recent, however many answers and checkpoints have followed.
+
+    With a workspace, their paths follow the projects that have moved.
+    """
     journal = Journal(folders)
     runs, unreadable = journal.summaries()
     passes = [next((run.id for run in runs if run.plan.command == name), None) for name in ("dream", "distill")]
@@ -49,6 +54,9 @@ def recent_runs(folders: Folders) -> Runs:
                 recent.append(journal.read(run.id))
             except MemsearchError as error:
                 unreadable[run.id] = str(error)
+    if workspace:
+        follow = follower(workspace)
+        runs, recent = list(map(follow, runs)), list(map(follow, recent))
     return Runs(runs, recent, {journal.path(run_id): error for run_id, error in unreadable.items()})
 
 

@@ -61,7 +61,7 @@ def log(workspace: Workspace, run_id: str | None = None) -> Log:
     if journal.ids(pending=True):
         warnings.append("a run is under way, or was cut short; if so, the next command that writes will end it")
     undone = undone_by(runs)
-    follow = _follower(workspace)
+    follow = follower(workspace)
     if run_id is None:
         return Log(tuple(_summary(follow(run), undone) for run in runs), (), tuple(warnings))
     journal.require(run_id)
@@ -98,7 +98,7 @@ def undo(workspace: Workspace, run_id: str | None = None, *, force: bool = False
             return UndoReport()
         # The undo may remove the very files by which a moved project was recognised.
         workspace.remember_projects()
-        follow, undone = _follower(workspace), undone_by(runs)
+        follow, undone = follower(workspace), undone_by(runs)
         run, runs = follow(journal.read(chosen)), [follow(each) for each in runs if not each.plan.undoes]
         if run_id is None and (other := _other_project(workspace, run)):
             remedy = f"to take it back, run: memsearch undo {chosen}; `memsearch log` lists the others"
@@ -121,7 +121,7 @@ def uncommitted_repositories(workspace: Workspace, run_id: str | None = None, *,
 
     With `within`, only files below that folder count.
     """
-    runs, follow = Journal(workspace.folders).summaries()[0], _follower(workspace)
+    runs, follow = Journal(workspace.folders).summaries()[0], follower(workspace)
     undone = undone_by(runs)
     chosen = (run for run in runs if (run.id == run_id if run_id else run.plan.command == "dream"))
     standing = (follow(run) for run in chosen if run.id not in undone)
@@ -129,7 +129,7 @@ def uncommitted_repositories(workspace: Workspace, run_id: str | None = None, *,
     return checkouts.uncommitted({path: run for path, run in writers.items() if not within or is_inside(path, within)})
 
 
-def _follower(workspace: Workspace) -> Callable[[Run], Run]:
+def follower(workspace: Workspace) -> Callable[[Run], Run]:
     """The registry knows of moves that left nothing behind. The current project may also have left a copy."""
     follow, here = cache(workspace.follow), workspace.current.root if workspace.current else ""
     inode = os.stat(here).st_ino if here else 0

@@ -2,34 +2,36 @@
 
 import os
 from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from itertools import groupby, islice
+from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 from memsearch import stale
 from memsearch.config import home_folder
+from memsearch.doctor.files import Load, loads
 from memsearch.doctor.findings import Finding
-from memsearch.doctor.run import checked as check
-from memsearch.edits import history
-from memsearch.edits.diffing import Hunk
-from memsearch.errors import MemsearchError
-from memsearch.formats.catalog import format_of, load_limit
+from memsearch.doctor.run import checked
+from memsearch.edits.diffing import Hunk, diff
+from memsearch.edits.journal import Run
+from memsearch.formats.catalog import format_of
 from memsearch.formats.limits import Usage
 from memsearch.layouts.catalog import ARCHIVE_FOLDER
 from memsearch.layouts.stores import Store
 from memsearch.library import File, FileEntry, Library
 from memsearch.model import Entry
-from memsearch.paths import is_inside, lineage
+from memsearch.parsing.document import parse
+from memsearch.paths import is_inside, lineage, read_source
 from memsearch.projects.identity import Project
-from memsearch.review import AnswerNames, Queue, ReviewItem, answer_names, checked
-from memsearch.status import LastNight, StoreStatus, last_night, store_statuses
+from memsearch.review import AnswerNames, ReviewItem, answer_names
+from memsearch.status import Morning, News, StoreStatus, store_statuses
 from memsearch.text.counting import counted
-from memsearch.text.credentials import mask
 from memsearch.text.differences import Marked, changes, differences
+from memsearch.text.outdated import OutdatedNote, marked_sentences
 from memsearch.workspace import Workspace
 
 _STEPS = 120
@@ -38,15 +40,12 @@ _SHORTEST_SPAN = timedelta(days=30)
 _LONGEST_SPAN = timedelta(days=3 * 365)
 
 # With these, a page stays under about 25 MB, which a browser opens in a second or so.
-MOST_ITEMS = 500
-MOST_RUNS = 20
-MOST_CHANGES_IN_A_RUN = 100
-MOST_FINDINGS = 1000
-LONGEST_TEXT = 4000
+LONGEST_CHANGE = 20_000
 MOST_ENTRY_CHARACTERS = 20_000_000
 # What an entry's id, date, kind and punctuation add to its text.
 _ROW_CHARACTERS = 70
 _GLOBAL = "Global memory"
+_PRIVATE = "Private, so it is left out of a page that may be passed on."
 
 
 class Chart(NamedTuple):
@@ -90,7 +89,7 @@ class Place(NamedTuple):
     path: str
 
 
-class Load(NamedTuple):
+class Bar(NamedTuple):
     """How much of one file an agent loads."""
 
     path: str
@@ -108,7 +107,7 @@ class ProjectCard(NamedTuple):
     root: str
     entries: int
     stores: list[StoreStatus]
-    loads: list[Load]
+    bars: list[Bar]
     chart: Chart | None
 
 
@@ -118,11 +117,20 @@ class Side(NamedTuple):
     text: Marked
 
 
-class Question(NamedTuple):
+class ReviewCard(NamedTuple):
     item: ReviewItem
     names: AnswerNames
-    by_hand: bool
     sides: list[Side]
+    is_hidden: bool
+
+
+class Mark(NamedTuple):
+    """A passage that has a note in its file."""
+
+    place: Place
+    line: int
+    passage: str
+    note: OutdatedNote
 
 
 class Change(NamedTuple):
@@ -135,9 +143,13 @@ class Change(NamedTuple):
 
 
 class RunCard(NamedTuple):
-    summary: history.RunSummary
+    """`projects` are those on the page that it changed, and `elsewhere` counts its files outside the page's roots."""
+
+    run: Run
+    undone_by: str | None
     changes: list[Change]
-    more: int
+    projects: list[str]
+    elsewhere: int
 
 
 class Row(NamedTuple):
@@ -155,84 +167,108 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Contents:
-    """`findings` are by their code, and `left_out` is by the name of the part of the page."""
+    """`news` is by project, with all of them under "". `findings` are by code, and `left_out` by part of the page."""
 
-    night: LastNight
+    when: str | None
+    news: dict[str, list[News]]
     chart: Chart | None
     projects: list[ProjectCard]
-    questions: list[Question]
-    kinds: Counter[str]
+    cards: list[ReviewCard]
+    marks: list[Mark]
     runs: list[RunCard]
-    findings: dict[str, list[tuple[Finding, Place]]]
+    findings: dict[str, list[tuple[Finding, Place | None]]]
     files: list[Place]
     rows: list[Row]
     project_count: int
     entry_count: int
-    finding_count: int
     left_out: dict[str, str]
     warnings: tuple[str, ...]
 
 
-class _Places:
-    def __init__(self, library: Library) -> None:
-        self._by_root = {project.root: project for project in library.projects}
-        self._by_file = {file.source.path: file.source.project for file in reversed(library.files)}
-
-    def of(self, path: str) -> Place:
-        holders = (self._by_root[folder] for folder in lineage(path) if folder in self._by_root)
-        project = self._by_file[path] if path in self._by_file else next(holders, None)
-        return Place(project.name if project else _GLOBAL, _shortened(path, project))
-
-
-def gather(workspace: Workspace, library: Library) -> Contents:
-    places, today = _Places(library), date.today()
+def gather(workspace: Workspace, library: Library, *, hides_private: bool) -> Contents:
+    morning, place_of, today = Morning(workspace.folders, workspace), _locator(workspace, library), date.today()
+    hidden = _Hidden(is_on=hides_private)
     live = [file for file in library.files if not file.source.shelved]
     distinct = list({file.source.path: file for file in reversed(live)}.values())[::-1]
     entries = [FileEntry(file, entry) for file in distinct for entry in file.document.entries]
-    notes = stale.notes(workspace.folders)
-    rows, shortened = _rows(entries, distinct, notes)
-    questions, kinds = _questions(workspace, places)
-    log = history.log(workspace)
-    warnings = list(log.warnings)
-    findings = sorted(check(workspace, library, ()).findings, key=lambda found: found.code != "stale-reference")
-    by_code: dict[str, list[tuple[Finding, Place]]] = {}
-    for found in findings[:MOST_FINDINGS]:
-        by_code.setdefault(found.code, []).append((found, places.of(found.path)))
+    rows = _rows(entries, distinct, stale.notes(workspace.folders), hidden)
     projects = _project_cards(live, today)
-    runs = _recent(log.runs)
+    cards = [_review_card(item, place_of, hidden) for item in morning.items]
+    runs = [card for run in morning.runs.recent if (card := _run_card(run, morning, place_of, hidden)).projects]
+    older = sum(any(map(morning.covers, _paths(run))) for run in morning.runs.all) - len(runs)
+    names = {card.name for card in projects}.union(*(run.projects for run in runs))
+    names.update(side.place.project for card in cards for side in card.sides)
+
+    def news_of(name: str) -> list[News]:
+        return morning.news(lambda path: morning.covers(path) and place_of(path).project == name)
+
     missing = {
         "entries": _left_out(len(entries) - len(rows), "list", "old or undated entry", "old or undated entries"),
-        "texts": _left_out(shortened, "show ID", "long entry", "long entries", part="the end of "),
-        "review": _left_out(kinds.total() - len(questions), "review --all", "review item"),
-        "runs": _left_out(len(log.runs) - len(runs), "log", "older run"),
-        "findings": _left_out(len(findings) - MOST_FINDINGS, "doctor --all", "finding"),
+        "runs": _left_out(older, "log", "older run"),
     }
     return Contents(
-        night=last_night(workspace.folders, workspace),
+        when=morning.when,
+        news={"": morning.news()} | {name: news_of(name) for name in sorted(names, key=str.casefold)},
         chart=chart((found.entry.date for found in entries), today),
         projects=projects,
-        questions=questions,
-        kinds=kinds,
-        runs=[_run_card(workspace, summary, places, warnings) for summary in runs],
-        findings=by_code,
-        files=[places.of(file.source.path) for file in distinct],
+        cards=cards,
+        marks=[
+            Mark(place_of(file.source.path), entry.line, *marked)
+            for file, entry in entries
+            if not (entry.retired or (entry.private and hides_private))
+            for marked in marked_sentences(entry.masked(entry.text) if "[Outdated?" in entry.text else "")
+        ],
+        runs=runs,
+        findings=_findings(workspace, library, morning, place_of, hidden),
+        files=[place_of(file.source.path) for file in distinct],
         rows=rows,
         project_count=sum(card.name != _GLOBAL for card in projects),
         entry_count=len(entries),
-        finding_count=len(findings),
         left_out={part: remark for part, remark in missing.items() if remark},
-        warnings=tuple(warnings),
+        warnings=tuple(morning.runs.damaged.values()),
     )
 
 
-def _left_out(count: int, command: str, noun: str, plural: str | None = None, *, part: str = "") -> str | None:
-    return f"The page leaves out {part}{counted(count, noun, plural)}. See: memsearch {command}" if count > 0 else None
+def _locator(workspace: Workspace, library: Library) -> Callable[[str], Place]:
+    """It also places the files that a run deleted, and those of a project that is not registered."""
+    by_file = {file.source.path: file.source.project for file in reversed(library.files)}
+    by_folder: dict[str, Project | None] = {project.root: project for project in library.projects}
+    for store in (file.source.store for file in library.files if file.source.store.in_home):
+        by_folder |= dict.fromkeys((store.folder, store.archive_folder), store.project)
+
+    @cache
+    def holder(folder: str) -> Project | None:
+        known = [by_folder[above] for above in lineage(folder) if above in by_folder]
+        return known[0] if known else workspace.enclosing_project(folder)
+
+    @cache
+    def place_of(path: str) -> Place:
+        project = by_file[path] if path in by_file else holder(path if path in by_folder else os.path.dirname(path))
+        return Place(project.name if project else _GLOBAL, _shortened(path, project))
+
+    return place_of
 
 
-def _recent(runs: Sequence[history.RunSummary]) -> list[history.RunSummary]:
-    """A morning's answers, or an agent's checkpoints, must not push last night's passes off the page."""
-    passes = [next((run for run in runs if run.command == name), None) for name in ("dream", "distill")]
-    return [run for number, run in enumerate(runs) if number < MOST_RUNS or run in passes]
+class _Hidden:
+    """The lines of private entries, if the page is to hide them."""
+
+    def __init__(self, *, is_on: bool) -> None:
+        self.is_on = is_on
+        self._by_path: dict[str, set[int]] = {}
+
+    def lines_in(self, path: str, data: bytes) -> set[int]:
+        entries = parse(path, data, "archive" if ARCHIVE_FOLDER in path else "auto").entries if self.is_on else ()
+        return {line for entry in entries if entry.private for line in range(entry.line, entry.end_line + 1)}
+
+    def holds(self, path: str, line: int, end_line: int) -> bool:
+        if path not in self._by_path:
+            data = read_source(path) if self.is_on else b""
+            self._by_path[path] = self.lines_in(path, data) if isinstance(data, bytes) else set()
+        return not self._by_path[path].isdisjoint(range(line, end_line + 1))
+
+
+def _left_out(count: int, command: str, noun: str, plural: str | None = None) -> str | None:
+    return f"The page leaves out {counted(count, noun, plural)}. See: memsearch {command}" if count > 0 else None
 
 
 def _project_cards(files: Sequence[File], today: date) -> list[ProjectCard]:
@@ -240,21 +276,20 @@ def _project_cards(files: Sequence[File], today: date) -> list[ProjectCard]:
     by_project = defaultdict[Project | None, list[File]](list)
     for file in files:
         by_project[file.source.project].append(file)
-    cards = []
+    cards, limited = [], {load.file.source.path: load for load in loads(files)}
     for project, own in by_project.items():
         sizes = {file.source.path: len(file.document.entries) for file in own}
         stores = store_statuses((file.source for file in own), sizes)
-        loads = (load for file in own for load in _loads(file))
         card = ProjectCard(
             name=project.name if project else _GLOBAL,
             root=_shortened(project.root, None) if project else "",
             entries=sum(sizes.values()),
             stores=[found._replace(path=_store_name(store, found.path, own)) for store, found in stores.items()],
-            loads=sorted(loads, key=lambda load: -load.share),
+            bars=sorted(_bars(own, limited), key=lambda bar: -bar.share),
             chart=chart((entry.date for file in own for entry in file.document.entries), today),
         )
         cards.append(card)
-    return sorted(cards, key=lambda card: (not any(load.share > 1 for load in card.loads), -card.entries, card.name))
+    return sorted(cards, key=lambda card: (not any(bar.share > 1 for bar in card.bars), -card.entries, card.name))
 
 
 def _store_name(store: Store, path: str, files: Sequence[File]) -> str:
@@ -265,45 +300,55 @@ def _store_name(store: Store, path: str, files: Sequence[File]) -> str:
     return f"{names[0]} +{len(names) - 1}" if names[1:] else "".join(names)
 
 
-def _loads(file: File) -> Iterator[Load]:
-    source = file.source
-    path = _shortened(source.path, source.project)
-    if limit := load_limit(source):
-        yield Load(path, limit.agent, limit.usage(file.document.text.lines))
-    elif most := format_of(source.store).most_entries:
-        learnings = sum(entry.shape in ("section", "bullet") for entry in file.document.entries)
-        yield Load(path, None, Usage(learnings, most, "entries"))
+def _bars(files: Iterable[File], limited: dict[str, Load]) -> Iterator[Bar]:
+    for source, document in files:
+        if load := limited.get(source.path):
+            yield Bar(_shortened(source.path, source.project), load.limit.agent, load.usage)
+        elif most := format_of(source.store).most_entries:
+            learnings = sum(entry.shape in ("section", "bullet") for entry in document.entries)
+            yield Bar(_shortened(source.path, source.project), None, Usage(learnings, most, "entries"))
 
 
-def _questions(workspace: Workspace, places: _Places) -> tuple[list[Question], Counter[str]]:
-    """The best items, and how many of each kind there are in all."""
-    queue = Queue(workspace)
-    if queue.needs_refresh():
-        queue.refresh()
-    waiting = iter(queue.waiting())
-    still_open = ((one, item) for one in waiting for item in checked([one]))
-    questions = []
-    for one, item in islice(still_open, MOST_ITEMS):
-        texts = differences([_cut(entry.text) for entry in item.entries])
-        sides = [Side(entry, places.of(entry.path), text) for entry, text in zip(item.entries, texts, strict=True)]
-        questions.append(Question(item, answer_names(item), one.item.by_hand, sides))
-    return questions, Counter([*(shown.item.kind for shown in questions), *(rest.item.kind for rest in waiting)])
+def _findings(
+    workspace: Workspace, library: Library, morning: Morning, place_of: Callable[[str], Place], hidden: _Hidden
+) -> dict[str, list[tuple[Finding, Place | None]]]:
+    """The night's failures come first, then stale entries. A failure that is about no memory file has no place."""
+    by_code = {found.code: list[tuple[Finding, Place | None]]() for found in morning.failures}
+    findings = checked(workspace, library, morning.failures).findings
+    for found in sorted(findings, key=lambda found: found.code != "stale-reference"):
+        place = None if is_inside(found.path, workspace.folders.state) else place_of(found.path)
+        is_hidden = place and hidden.holds(found.path, found.line, found.line)
+        shown = replace(found, message=_PRIVATE, fix="see `memsearch doctor`") if is_hidden else found
+        by_code.setdefault(found.code, []).append((shown, place))
+    return by_code
 
 
-def _run_card(workspace: Workspace, summary: history.RunSummary, places: _Places, warnings: list[str]) -> RunCard:
-    try:
-        files = history.log(workspace, summary.id).files
-    except MemsearchError as error:
-        warnings.append(str(error))
-        files = ()
+def _review_card(item: ReviewItem, place_of: Callable[[str], Place], hidden: _Hidden) -> ReviewCard:
+    texts = differences([entry.text for entry in item.entries])
+    sides = [Side(entry, place_of(entry.path), text) for entry, text in zip(item.entries, texts, strict=True)]
+    is_hidden = any(hidden.holds(entry.path, entry.line, entry.end_line) for entry in item.entries)
+    return ReviewCard(item, answer_names(item), sides, is_hidden)
+
+
+def _paths(run: Run) -> set[str]:
+    return {path for step in run.plan.steps for path in step.paths}
+
+
+def _run_card(run: Run, morning: Morning, place_of: Callable[[str], Place], hidden: _Hidden) -> RunCard:
+    covered = [change for change in run.plan.changes if morning.covers(change.path)]
     # What a run put in an archive is what it took out of another file, which is the side that people want to see.
-    hunks = [(file, hunk) for file in files for hunk in file.hunks]
-    hunks = [(file, hunk) for file, hunk in hunks if ARCHIVE_FOLDER not in file.path] or hunks
-    shown = [
-        Change(places.of(file.path), hunk.new_line, hunk.reason, list(_pieces(hunk)))
-        for file, hunk in hunks[:MOST_CHANGES_IN_A_RUN]
-    ]
-    return RunCard(summary, shown, len(hunks) - len(shown))
+    covered = [change for change in covered if ARCHIVE_FOLDER not in change.path] or covered
+    shown = []
+    for change, file in zip(covered, diff(replace(run.plan, changes=tuple(covered))), strict=True):
+        before, after = (hidden.lines_in(change.path, data) for data in (change.before, change.after))
+        for hunk in file.hunks:
+            is_hidden = any(hunk.line + n in before or hunk.new_line + n in after for n in range(len(hunk.lines)))
+            reason, pieces = (_PRIVATE, []) if is_hidden else (hunk.reason, list(_pieces(hunk)))
+            shown.append(Change(place_of(change.path), hunk.new_line, reason, pieces))
+    paths = _paths(run)
+    here = list(filter(morning.covers, paths))
+    projects = sorted({place_of(path).project for path in here}, key=str.casefold)
+    return RunCard(run, morning.undone_by.get(run.id), shown, projects, len(paths) - len(here))
 
 
 def _pieces(hunk: Hunk) -> Iterator[tuple[str, str]]:
@@ -314,26 +359,26 @@ def _pieces(hunk: Hunk) -> Iterator[tuple[str, str]]:
         yield from [(" ", old)] if is_context else changes(old, new)
 
 
-def _rows(entries: Sequence[FileEntry], files: Sequence[File], notes: dict[str, str]) -> tuple[list[Row], int]:
-    """Newest first, as many as there is room for; and how many of those were cut short."""
+def _rows(entries: Sequence[FileEntry], files: Sequence[File], notes: dict[str, str], hidden: _Hidden) -> list[Row]:
+    """Newest first, as many as there is room for."""
     numbers = {file.source.path: number for number, file in enumerate(files)}
-    rows, room, shortened = [], MOST_ENTRY_CHARACTERS, 0
+    rows, room = [], MOST_ENTRY_CHARACTERS
     for file, entry in sorted(entries, key=lambda found: found.entry.date or "", reverse=True):
-        whole = mask(entry.body or entry.text)
-        title = mask(entry.title if entry.has_title else " › ".join(entry.headings[-2:]))
-        text = _cut(whole)
+        title = entry.masked(entry.title if entry.has_title else " › ".join(entry.headings[-2:]))
+        title, text = (
+            ("", _PRIVATE) if entry.private and hidden.is_on else (title, entry.masked(entry.body or entry.text))
+        )
         room -= len(title) + len(text) + _ROW_CHARACTERS
         if room < 0:
             break
-        shortened += text != whole
         state = "retired" if entry.retired else "stale" if entry.id in notes else "pinned" if entry.pinned else ""
         kind = file.source.kind_of(entry.kind)
         rows.append(Row(entry.id, numbers[file.source.path], entry.line, entry.date or "", kind, state, title, text))
-    return rows, shortened
+    return rows
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= LONGEST_TEXT else text[:LONGEST_TEXT] + "… (cut short)\n"
+    return text if len(text) <= LONGEST_CHANGE else text[:LONGEST_CHANGE] + "… (`memsearch log` has the rest)\n"
 
 
 def _shortened(path: str, project: Project | None) -> str:

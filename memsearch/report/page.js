@@ -6,8 +6,34 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const counted = (count, noun, plural) => `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 
 const search = one("#search");
-const project = one("#project");
-const kind = one("#kind");
+const projectMenu = one("#project");
+const kindMenu = one("#kind");
+
+// What the reader has chosen. Browsers share one storage between all local files, so each page has its own key.
+
+const STORAGE_KEY = `memsearch ${location.pathname}`;
+
+function remember() {
+  const answers = Object.fromEntries(chosenAnswers().map((input) => [input.name, input.value]));
+  const chosen = { answers, project: projectMenu.value, theme: document.documentElement.dataset.theme };
+  try {
+    localStorage.setItem(STORAGE_KEY, JSON.stringify(chosen));
+  } catch {
+    // Where storage is switched off, the choices last until the page is closed.
+  }
+}
+
+function restore() {
+  let chosen;
+  try {
+    chosen = JSON.parse(localStorage.getItem(STORAGE_KEY));
+  } catch {
+    return;
+  }
+  for (const input of all(".question input")) input.checked ||= chosen?.answers?.[input.name] === input.value;
+  if ([...projectMenu.options].some((option) => option.value === chosen?.project)) projectMenu.value = chosen.project;
+  if (chosen?.theme) document.documentElement.dataset.theme = chosen.theme;
+}
 
 // Parts of the page
 
@@ -21,12 +47,21 @@ function showPart(name) {
   scrollTo(0, 0);
 }
 
+const isOfChosenProject = (card) => !projectMenu.value || JSON.parse(card.dataset.projects).includes(projectMenu.value);
+
 function filterCards() {
   const wantedKind = one("#kinds :checked")?.value;
   for (const card of all("[data-projects]")) {
-    const isOtherProject = project.value && !JSON.parse(card.dataset.projects).includes(project.value);
     const isOtherKind = wantedKind && card.dataset.kind && card.dataset.kind !== wantedKind;
-    card.hidden = Boolean(isOtherProject || isOtherKind);
+    card.hidden = Boolean(!isOfChosenProject(card) || isOtherKind);
+  }
+  for (const part of all("[data-only]")) part.hidden = part.dataset.only !== projectMenu.value;
+  for (const tally of all("[data-count]")) {
+    const cards = all(tally.dataset.count).filter(isOfChosenProject);
+    const count = cards.reduce((sum, card) => sum + Number(card.dataset.weight ?? 1), 0);
+    tally.firstElementChild.textContent = count.toLocaleString("en");
+    tally.lastElementChild.textContent = count === 1 ? tally.dataset.one : tally.dataset.many;
+    tally.classList.toggle("none", count === 0);
   }
   for (const remark of all("[data-if-none]")) {
     remark.hidden = Boolean(one(":scope > [data-projects]:not([hidden])", remark.parentElement));
@@ -54,8 +89,8 @@ function filterEntries() {
   words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
   matches = entries.filter(
     (entry) =>
-      (!project.value || entry.project === project.value) &&
-      (!kind.value || entry.kind === kind.value || entry.state === kind.value) &&
+      (!projectMenu.value || entry.project === projectMenu.value) &&
+      (!kindMenu.value || entry.kind === kindMenu.value || entry.state === kindMenu.value) &&
       words.every((word) => entry.searched.includes(word)),
   );
   const total = counted(entries.length, "entry", "entries");
@@ -108,13 +143,20 @@ function everyOtherIn(tag, pieces) {
 
 // Answers to review items
 
+function chosenAnswers() {
+  return all(".question :checked").filter((input) => input.value);
+}
+
 function buildCommand() {
-  const chosen = all(".question :checked").filter((input) => input.value);
-  const rejected = chosen.filter((input) => input.value === "reject").map((input) => input.name);
-  const accepted = chosen.filter((input) => input.value !== "reject").map((input) => input.value);
+  const chosen = chosenAnswers();
+  const together = (verb) => {
+    const ids = chosen.filter((input) => input.value === verb).map((input) => input.name);
+    return ids.length ? [`${verb} ${ids.join(" ")}`] : [];
+  };
+  const withOptions = chosen.map((input) => input.value).filter((value) => value.includes(" "));
   // Rejections go first, since they change no entry that another item needs. PowerShell reads ";" as a shell does.
-  const commands = rejected.length ? [`reject ${rejected.join(" ")}`, ...accepted] : accepted;
-  one("#answer-line").value = commands.map((words) => `memsearch review ${words}`).join("; ");
+  const commands = [...together("reject"), ...together("accept"), ...withOptions];
+  one("#answer-line").value = commands.map((command) => `memsearch review ${command}`).join("; ");
   one("#answer-count").textContent = counted(chosen.length, "answer", "answers");
   one("#answers").hidden = !chosen.length;
 }
@@ -140,11 +182,13 @@ search.addEventListener("input", () => {
   if (location.hash !== "#entries") history.pushState(null, "", "#entries");
   showPart("entries");
 });
-project.addEventListener("change", () => {
+projectMenu.addEventListener("change", () => {
   filterCards();
+  // What the reader came for must not be folded away behind a run of another project.
+  one(".run:not([hidden])")?.setAttribute("open", "");
   if (!one("#entries").hidden) filterEntries();
 });
-kind.addEventListener("change", filterEntries);
+kindMenu.addEventListener("change", filterEntries);
 one("#more").addEventListener("click", showMoreEntries);
 one("#review").addEventListener("change", (event) => (event.target.closest("#kinds") ? filterCards() : buildCommand()));
 one("#answer-copy")?.addEventListener("click", () => copy(one("#answer-line").value, one("#answer-line")));
@@ -152,22 +196,25 @@ one("#theme").addEventListener("click", () => {
   const root = document.documentElement;
   const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = isDark ? "light" : "dark";
+  remember();
 });
+addEventListener("change", remember);
 addEventListener("click", (event) => {
   const button = event.target.closest("[data-copy]");
   if (button) copy(button.dataset.copy, button);
 });
 addEventListener("keydown", (event) => {
-  if (event.key === "/" && event.target !== search) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target === search) return;
+  if (event.key === "/") {
     event.preventDefault();
     search.select();
     search.focus();
+  } else if (event.key.toLowerCase() === "c" && !event.target.matches("select") && one("#answers")?.checkVisibility()) {
+    one("#answer-copy").click();
   }
 });
-// A reload brings back what was chosen in the form.
-addEventListener("pageshow", () => {
-  filterCards();
-  if (one("#answers")) buildCommand();
-});
 
+restore();
+filterCards();
+if (one("#answers")) buildCommand();
 showPart(location.hash.slice(1));

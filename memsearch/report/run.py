@@ -15,6 +15,7 @@ from memsearch.errors import MemsearchError, cause
 from memsearch.library import load_library
 from memsearch.paths import rename
 from memsearch.report.contents import Contents, gather
+from memsearch.status import KINDS, first_few
 from memsearch.text.counting import counted
 from memsearch.workspace import Workspace
 
@@ -30,7 +31,10 @@ class Report(NamedTuple):
 
 
 def report(workspace: Workspace, output: str | None = None) -> Report:
-    """The page covers every known project. It goes to `output`, or else to the cache folder."""
+    """The page covers every known project, and goes to the cache folder.
+
+    One that goes to `output` is out of the reach of `forget --purge`, and may be passed on, so it has no private text.
+    """
     if output is None:
         make_private_folder(workspace.folders.cache)
     path = os.path.realpath(os.path.expanduser(output or workspace.folders.report_file))
@@ -39,7 +43,7 @@ def report(workspace: Workspace, output: str | None = None) -> Report:
         raise MemsearchError(f"{path}: not a file; give --output the name of a file, such as report.html")
     if any(file.source.path == path for file in library.files):
         raise MemsearchError(f"{path}: this is a memory file, so it was not written over")
-    contents = gather(workspace, library)
+    contents = gather(workspace, library, hides_private=output is not None)
     _write_privately(path, _page(contents))
     left_out = tuple(contents.left_out.values())
     return Report(path, contents.project_count, contents.entry_count, left_out, contents.warnings)
@@ -57,6 +61,8 @@ def _page(contents: Contents) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {"counted": counted, "number": "{:,}".format, "digest": _digest, "local": _local_time}
+    environment.filters["first_few"] = first_few
+    environment.globals["KINDS"] = KINDS
     style, script = (files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js"))
     made = datetime.now().astimezone().isoformat()
     template = environment.get_template("page.html")

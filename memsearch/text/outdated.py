@@ -30,5 +30,13 @@ def notes_in(text: str) -> list[OutdatedNote]:
     return [OutdatedNote(*(" ".join(part.split()) for part in note.groups())) for note in NOTE.finditer(text)]
 
 
+def marked_sentences(text: str) -> list[tuple[str, OutdatedNote]]:
+    """Each note, after the sentence that it marks."""
+    from memsearch.text.sentences import sentences
+
+    above = (without_notes(text[: note.start()]).rpartition("\n\n")[2] for note in NOTE.finditer(text))
+    return [("".join(sentences(words)[-1:]), note) for words, note in zip(above, notes_in(text), strict=True)]
+
+
 def without_notes(text: str) -> str:
     return NOTE.sub("", text) if "[Outdated?" in text else text

@@ -2,14 +2,16 @@ import json
 import os
 import shlex
 import stat
+import sys
 from datetime import date
 
 import pytest
 
+from memsearch.doctor import schedule
 from memsearch.report import contents
 from memsearch.report.contents import chart
-from tests.dream.support import PROBE, dream, invoke, journal
-from tests.helpers import command_line, run, snapshot, write
+from tests.dream.support import GLAZE, PROBE, dream, fact, invoke, journal
+from tests.helpers import command_line, make_repository, run, snapshot, write
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
@@ -86,7 +88,7 @@ def test_it_opens_the_browser_only_at_a_terminal(project, home, monkeypatch):
 
 
 def test_later_runs_do_not_push_the_last_dream_off_the_page(project, home, monkeypatch):
-    monkeypatch.setattr(contents, "MOST_RUNS", 1)
+    monkeypatch.setattr(schedule, "MOST_RECENT_RUNS", 1)
     write(project / ".jules" / "bolt.md", journal(PROBE, PROBE))
     dream()
     for text in ("Oil the hinge", "Vendor the fonts"):
@@ -94,3 +96,52 @@ def test_later_runs_do_not_push_the_last_dream_off_the_page(project, home, monke
     assert report("-o", home / "page.html")["left_out"] == ["The page leaves out 1 older run. See: memsearch log"]
     page = (home / "page.html").read_text("utf-8")
     assert [f"memsearch undo {run}" in page for run in (1, 2, 3)] == [True, False, True]
+
+
+def test_with_a_root_nothing_of_another_project_is_on_the_page(home):
+    kiln = make_repository(home / "src/kiln", {".jules/bolt.md": journal(PROBE, PROBE)})
+    dispute = "- Shuttles are waxed\n- Shuttles are not waxed\n"
+    make_repository(home / "src/weavery", {".jules/bolt.md": journal(GLAZE, GLAZE), "MEMORY.md": dispute})
+    invoke("scan", home / "src", "--yes")
+    dream()
+    report("--root", kiln, "-o", home / "page.html")
+    page = (home / "page.html").read_text("utf-8")
+    assert "dream made 1 change" in page and "in 1 file outside this page" in page
+    assert [word for word in ("weavery", "Glaze", "Shuttles", "Global memory") if word in page] == []
+
+
+def test_private_text_is_only_on_the_page_that_stays_in_the_cache(project, home):
+    private = "- The gazebo lease is signed\n- The gazebo lease is not signed\n- The gazebo key is under a pot\n"
+    write(project / "MEMORY.md", f"- Vendor the fonts\n\n<private>\n\n{private}\n</private>\n")
+    [found] = json.loads(invoke("query", "pot", "-n", 1, "--json").stdout)["results"]
+    assert invoke("forget", found["id"]).exit_code == 0
+    report()
+    report("-o", home / "page.html")
+    own, passed_on = (path.read_text("utf-8") for path in (home / ".cache/memsearch/report.html", home / "page.html"))
+    assert "gazebo key" in own and "gazebo lease" in own
+    assert "gazebo" not in passed_on and "Vendor the fonts" in passed_on
+
+
+@pytest.mark.parametrize("command", ["doctor", "report"])
+def test_the_work_grows_with_the_number_of_facts_and_no_faster(project, command):
+    def calls(facts):
+        for number in range(facts):
+            write(project / f".claude/memory/shelf-{number}.md", fact(f"shelf-{number}", f"It holds w{number}x."))
+        lines = (f"- [Shelf {number}](shelf-{number}.md)\n" for number in range(0, facts, 2))
+        write(project / ".claude/memory/MEMORY.md", "".join(lines))
+        count = 0
+
+        def tick(*_):
+            nonlocal count
+            count += 1
+
+        invoke(command)
+        sys.setprofile(tick)
+        try:
+            invoke(command)
+        finally:
+            sys.setprofile(None)
+        return count
+
+    few, middling, many = map(calls, (40, 140, 240))
+    assert many - middling < 1.1 * (middling - few)

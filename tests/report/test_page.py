@@ -50,7 +50,7 @@ def memory(project, home):
     write(project / ".jules" / "bolt.md", journal(PROBE, GLAZE, PROBE_OTHER_FIX))
     write(project / ".jules" / "palette.md", journal(GLAZE, GLAZE))
     write(project / "MEMORY.md", DISPUTE)
-    index = "- [Gone](gone.md)\n" + "".join(f"- Shelf {number} holds w{number}x\n" for number in range(229))
+    index = "- [Gone](gone.md)\n" + "".join(f"- w{number}x\n" for number in range(229))
     make_repository(home / "src" / "loom", {".claude/agent-memory/weaver/MEMORY.md": index, "MEMORY.md": OTHER})
 
 
@@ -72,7 +72,7 @@ def test_with_no_memory_each_part_says_what_it_is_for(project, opened):
 
 def test_the_overview_has_a_chart_and_a_bar_that_shows_a_file_past_its_limit(memory, opened):
     page = opened()
-    assert page.locator(".chart polyline").is_visible()
+    assert page.locator(".chart:visible polyline").is_visible()
     assert page.locator(".projects h3").all_inner_texts() == ["loom", "kiln"]
     over = page.locator(".load.over").inner_text()
     assert "230 of 200 lines" in over and "does not load the rest" in over
@@ -175,3 +175,76 @@ def test_no_part_is_wider_than_a_phone(memory, project, home, opened):
     for part in PARTS:
         go(page, part)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_long_entry_is_found_by_its_last_word_and_read_whole(project, opened):
+    steps = " ".join(f"Hold the heat for {number} minutes." for number in range(400))
+    write(project / "MEMORY.md", f"- Vendor the fonts\n- {steps} Then unbrick the door.\n")
+    page = opened()
+    page.fill("#search", "unbrick")
+    assert page.locator("#rows .text").all_text_contents() == [f"{steps} Then unbrick the door."]
+
+
+def test_the_last_of_many_projects_has_its_changes_and_an_honest_undo(home, opened):
+    for number in range(30):
+        notes = {f".jules/potter{each}.md": journal(GLAZE, GLAZE) for each in range(4)}
+        for name, text in notes.items():
+            write(home / "src" / f"shed{number:02}" / name, text)
+    assert len(dream(home / "src").merged) == 120
+    page = opened()
+    assert "merged 120 repeats" in page.locator(".news:visible").inner_text()
+    page.select_option("#project", "shed29")
+    assert "made 4 changes" in page.locator(".news:visible").inner_text()
+    changes = go(page, "Changes")
+    assert changes.locator(".change:visible .where b").all_text_contents() == ["shed29"] * 4
+    assert "4 edits" in changes.locator("summary").inner_text() and "No recent run" not in changes.inner_text()
+    assert "the whole run, in shed00, shed01, shed02 and 27 more" in changes.locator(".undo").inner_text()
+
+
+def test_every_count_follows_the_chosen_project(memory, home, opened):
+    page = opened()
+
+    def counts(project):
+        page.select_option("#project", project)
+        return page.locator(".tiles b, nav b").all_text_contents()
+
+    everything, kiln, loom = ([*map(int, counts(name))] for name in ("", "kiln", "loom"))
+    assert everything == [own + other for own, other in zip(kiln, loom, strict=True)]
+    assert loom == [1, 2, 232, 1, 0, 2] and not page.locator(".chart:visible").count()
+    assert "1 conflict" in " ".join(go(page, "Review").locator("#kinds").inner_text().split())
+
+
+def test_answers_and_the_chosen_project_survive_a_reload(memory, opened):
+    page = opened()
+    page.select_option("#project", "kiln")
+    go(page, "Review").get_by_label("Keep both").first.check()
+    page.get_by_label("Merge").check()
+    command = page.input_value("#answer-line")
+    page.reload()
+    assert page.input_value("#answer-line") == command and page.get_by_label("Merge").is_checked()
+    assert page.input_value("#project") == "kiln" and page.locator(".question:visible").count() == 2
+
+
+def test_one_key_copies_the_answers_from_any_card(memory, opened):
+    page = opened(permissions=["clipboard-read", "clipboard-write"])
+    card = go(page, "Review").locator(".question").first
+    card.get_by_label("Keep both").check()
+    page.keyboard.press("c")
+    page.get_by_text("Copied").wait_for()
+    item = card.locator("header code").inner_text()
+    assert page.evaluate("navigator.clipboard.readText()") == f"memsearch review reject {item}"
+
+
+def test_a_marked_passage_stands_beside_its_evidence(project, opened):
+    note = '[Outdated? "The kiln now fires on Tuesdays." (Schedule)]'
+    write(project / "MEMORY.md", f"- Book the van first. The kiln fires\n  on Fridays. {note} Bring gloves.\n")
+    sides = go(opened(), "Health").locator(".mark .text")
+    assert sides.all_text_contents() == ["The kiln fires on Fridays.", "The kiln now fires on Tuesdays."]
+
+
+def test_a_file_that_codex_cuts_short_has_a_red_bar_and_a_finding(project, opened):
+    for folder in (project, project / "glazes"):
+        write(folder / "AGENTS.md", "".join(f"- Shelf {number} holds {'urns ' * 18}\n" for number in range(200)))
+    page = opened()
+    assert "glazes" in page.locator(".load.over").inner_text()
+    assert "Codex loads" in go(page, "Health").inner_text()
