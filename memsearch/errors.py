@@ -18,7 +18,7 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         place = self.path if self.line is None else f"{self.path}:{self.line}"
-        return f"{place}: {self.message}" + (f"; {self.remedy}" if self.remedy else "")
+        return f"{place}: " * bool(place) + self.message + (f"; {self.remedy}" if self.remedy else "")
 
 
 def cause(error: OSError) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from memsearch.config import Folders
-from memsearch.errors import MemsearchError
+from memsearch.errors import MemsearchError, Problem
 from memsearch.state import SingleRow
 
 
@@ -25,7 +25,7 @@ class LastDream(SingleRow, name="dream"):
     retained: int = 0
     moved: int = 0
     """Sections that left a MEMORY.md which was too long to load."""
-    problems: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
     """Every failure, such as a judge that is missing or a file that was refused."""
 
 

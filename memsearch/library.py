@@ -55,13 +55,20 @@ class Library(NamedTuple):
 
 
 def load_library(
-    workspace: Workspace, *, everything: bool = True, wanted: Callable[[Source], bool] = lambda source: True
+    workspace: Workspace,
+    *,
+    everything: bool = True,
+    wanted: Callable[[Source], bool] = lambda source: True,
+    known: Iterable[File] = (),
 ) -> Library:
-    """Only files that are `wanted` are read, and have their imports followed."""
+    """Only `wanted` files are read, and have their imports followed. A `known` one is parsed only if changed."""
     survey = workspace.survey(everything=everything, afresh=True)
     problems = survey.problems
     direct = list(filter(wanted, survey.sources))
-    parsed = _parsed_on_every_core({source.path: source.split for source in reversed(direct)})
+    documents = {file.source.path: file.document for file in known}
+    unchanged = {path: document for path, document in documents.items() if read_source(path) == document.data}
+    splits = {source.path: source.split for source in reversed(direct) if source.path not in unchanged}
+    parsed = _parsed_on_every_core(splits) | unchanged
 
     def document_of(source: Source) -> Document | None:
         if source.path not in parsed:
@@ -99,7 +106,7 @@ def _parsed_on_every_core(splits: Mapping[str, str]) -> dict[str, Document | Pro
     return {path: document for batch in results for path, document in batch.items()}
 
 
-def load_pass_library(workspace: Workspace) -> Library:
+def load_pass_library(workspace: Workspace, known: Iterable[File] = ()) -> Library:
     """What `dream` and `distill` cover: registered projects, the current one and the home folder, less all archives.
 
     With roots, they cover all that is under them instead.
@@ -114,7 +121,7 @@ def load_pass_library(workspace: Workspace) -> Library:
             return True
         return project.registered or project.root == current
 
-    return load_library(workspace, wanted=is_covered)
+    return load_library(workspace, wanted=is_covered, known=known)
 
 
 def present_id(sources: Iterable[Source], former_id: str) -> str | None:

@@ -51,14 +51,14 @@ class Memory:
         return sync(self._workspace(), rebuild=rebuild)
 
     def dream(self, dry_run: bool = False) -> DreamReport:
-        """Merge duplicate entries."""
-        from memsearch.dream.run import dream
+        """Merge repeated entries and, with a judge, mark what is no longer true."""
+        from memsearch.consolidate.run import dream
 
         return dream(self._workspace(), dry_run=dry_run).report
 
     def distill(self, dry_run: bool = False) -> DistillReport:
         """Promote what two or more projects learned to global memory."""
-        from memsearch.distill.run import distill
+        from memsearch.consolidate.run import distill
 
         return distill(self._workspace(), dry_run=dry_run).report
 

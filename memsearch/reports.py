@@ -28,7 +28,7 @@ class SyncReport:
 
 @dataclass(frozen=True, kw_only=True)
 class JudgeSummary:
-    """How many pairs a run put to the judge, and how many wait. `may_act` is False until it has passed its check."""
+    """How many entries the judge read in this run, and how many wait. `may_act` is False if it failed its check."""
 
     name: str
     asked: int
@@ -36,7 +36,7 @@ class JudgeSummary:
     may_act: bool
 
     def __str__(self) -> str:
-        return f"Judge {self.name}: {self.asked:,} asked, {self.remaining:,} remaining."
+        return f"Judge {self.name}: {self.asked:,} entries read, {self.remaining:,} remaining."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +45,7 @@ class DreamReport:
 
     run: str | None
     merged: tuple[Group, ...] = ()
+    outdated: tuple[Group, ...] = ()
     review: tuple[Group, ...] = ()
     conflicts: tuple[Group, ...] = ()
     archived: tuple[Group, ...] = ()

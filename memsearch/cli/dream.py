@@ -1,15 +1,17 @@
 """`memsearch dream`."""
 
-import os
+import json
 import shlex
+from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from memsearch.cli.arguments import json_option, no_judge_option, root_option
 from memsearch.cli.output import (
     EXIT_ERROR,
+    EXIT_NOTHING,
     counted,
     fields_of,
     print_json,
@@ -19,50 +21,121 @@ from memsearch.cli.output import (
     warn,
     with_progress,
 )
-from memsearch.errors import MemsearchError
+from memsearch.errors import MemsearchError, cause
 from memsearch.progress import silently
 from memsearch.reports import DreamReport
 
 if TYPE_CHECKING:
+    from memsearch.consolidate.operations import Task
+    from memsearch.consolidate.run import Result
     from memsearch.workspace import Workspace
 
 _GROUPS_LISTED = 10
+_LARGEST_REPLY = 10_000_000
+
+sheet_option = click.option("--sheet", is_flag=True, help="Print this project's next request for a model, as JSON.")
+answer_option = click.option(
+    "--answer", "reply_file", metavar="FILE", help="Apply a model's reply to a sheet. - is stdin."
+)
 
 
 @click.command("dream")
 @click.option("--dry-run", is_flag=True, help="Show the diff with its reasons, and write nothing.")
 @click.option("--quiet", "-q", is_flag=True, help="Print nothing unless something failed.")
+@click.option("--nightly", is_flag=True, hidden=True, help="Never twice at once. A judge also prepares distill.")
+@sheet_option
+@answer_option
 @no_judge_option
 @root_option
 @json_option
-def dream_command(dry_run: bool, quiet: bool, no_judge: bool, roots: tuple[str, ...], as_json: bool) -> None:
-    """Merge repeated entries and tidy each store.
+def dream_command(
+    dry_run: bool,
+    quiet: bool,
+    nightly: bool,
+    sheet: bool,
+    reply_file: str | None,
+    no_judge: bool,
+    roots: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Merge repeated entries, and mark what is no longer true.
 
-    What leaves a file goes to an archive, and the whole run can be undone. Conflicts, and look-alikes that dream is
-    not sure of, wait in `memsearch review`. A judge settles most of those: see `memsearch setup judge`.
+    What leaves a file goes to an archive, and the whole run can be undone. What dream is not sure of waits in
+    `memsearch review`. It takes a model to find outdated statements: type /dream to your agent, or see `memsearch
+    setup judge`.
     """
     from memsearch.cli.diffs import print_plan
-    from memsearch.dream.run import dream
+    from memsearch.consolidate import run
     from memsearch.edits.history import uncommitted_repositories
 
-    workspace = _workspace(roots, dry_run)
-    progress = silently if quiet else with_progress
-    report, plan, failures = dream(workspace, dry_run=dry_run, use_judge=not no_judge, progress=progress)
+    workspace = _workspace(roots, is_recorded=not (dry_run or sheet or reply_file))
+    if sheet:
+        return print_sheet(workspace, "dream", reply_file)
+    if reply_file:
+        result: run.Result[Any] = run.answer(workspace, "dream", read_reply(reply_file), dry_run=dry_run)
+    elif not nightly:
+        result = run.dream(
+            workspace, dry_run=dry_run, use_judge=not no_judge, progress=silently if quiet else with_progress
+        )
+    elif night := _night(workspace, dry_run=dry_run, use_judge=not no_judge):
+        result = night
+    else:
+        return None
+    report = result.report
     uncommitted = uncommitted_repositories(workspace, report.run) if report.run and (as_json or not quiet) else []
-    warn(failures if quiet else report.warnings)
+    warn([*result.refused, *map(str, result.troubles)] if quiet else report.warnings)
     if as_json:
         print_json(fields_of(report) | {"uncommitted": uncommitted})
     elif not quiet:
         if dry_run:
-            print_plan(plan)
+            print_plan(result.plan)
         else:
             _print_changes(report)
-        _print_summary(report, dry_run, roots, uncommitted)
-    if failures:
-        click.get_current_context().exit(EXIT_ERROR)
+        _print_summary(report, dry_run, uncommitted)
+        _print_what_waits(workspace, result.waiting)
+    return click.get_current_context().exit(EXIT_ERROR) if result.failures else None
 
 
-def _workspace(roots: tuple[str, ...], dry_run: bool) -> "Workspace":
+def print_sheet(workspace: "Workspace", task: "Task", reply_file: str | None) -> None:
+    from memsearch.consolidate.run import next_sheet
+
+    if reply_file:
+        raise click.UsageError("give either --sheet or --answer")
+    if (due := next_sheet(workspace, task)) is None:
+        click.echo("No sheet is due: a model has read every entry.", err=True)
+        click.get_current_context().exit(EXIT_NOTHING)
+    print_json(due.request)
+
+
+def read_reply(path: str) -> object:
+    """`-` is stdin."""
+    try:
+        with click.open_file(path, "rb") as file:
+            data = file.read(_LARGEST_REPLY + 1)
+        if len(data) > _LARGEST_REPLY:
+            raise MemsearchError(f"{path}: the reply is over {_LARGEST_REPLY:,} bytes")
+        return json.loads(data)
+    except OSError as error:
+        raise MemsearchError(f"{path}: {cause(error)}") from error
+    except (ValueError, RecursionError) as error:
+        raise MemsearchError(f"{path}: the reply is not JSON: {error}") from error
+
+
+def _night(workspace: "Workspace", *, dry_run: bool, use_judge: bool) -> "Result[DreamReport] | None":
+    """None if another nightly run is under way. distill only prepares its proposals."""
+    from memsearch.agents.cron import nightly_lock
+    from memsearch.consolidate import run
+
+    with nightly_lock(workspace.folders) as is_free:
+        if not is_free:
+            return None
+        result = run.dream(workspace, dry_run=dry_run, use_judge=use_judge)
+        if result.report.judge and not any(problem.code == "judge" for problem in result.troubles):
+            warn(map(str, run.distill(workspace, dry_run=True).troubles))
+        return result
+
+
+def _workspace(roots: tuple[str, ...], *, is_recorded: bool) -> "Workspace":
     """A bad config stops the nightly run before it starts, and `status` has to be able to say so."""
     from memsearch.config import Folders
     from memsearch.last_dream import attempt
@@ -71,7 +144,7 @@ def _workspace(roots: tuple[str, ...], dry_run: bool) -> "Workspace":
     try:
         return Workspace(roots or None)
     except MemsearchError:
-        with nullcontext() if dry_run else attempt(Folders.from_environment()):
+        with attempt(Folders.from_environment()) if is_recorded else nullcontext():
             raise
 
 
@@ -80,7 +153,7 @@ def _print_changes(report: DreamReport) -> None:
 
     changes = [
         (verb, group.entries[0])
-        for verb in ("merged", "archived", "retained", "moved")
+        for verb in ("outdated", "merged", "archived", "retained", "moved")
         for group in getattr(report, verb)
     ]
     for verb, entry in changes[:_GROUPS_LISTED]:
@@ -89,9 +162,10 @@ def _print_changes(report: DreamReport) -> None:
         say(f"… and {len(changes) - _GROUPS_LISTED:,} more")
 
 
-def _print_summary(report: DreamReport, dry_run: bool, roots: tuple[str, ...], uncommitted: list[str]) -> None:
+def _print_summary(report: DreamReport, dry_run: bool, uncommitted: list[str]) -> None:
     merged = sum(len(group.entries) for group in report.merged)
     changes = [
+        ("mark", "marked", len(report.outdated), " as outdated"),
         ("merge", "merged", merged, f" into {len(report.merged):,}"),
         ("archive", "archived", len(report.archived), " over the limit"),
         ("retain", "retained", len(report.retained), " from sessions"),
@@ -102,7 +176,7 @@ def _print_summary(report: DreamReport, dry_run: bool, roots: tuple[str, ...], u
         for verb, past, count, rest in changes
         if count
     )
-    say(f"Would {said}. Nothing was written." if said and dry_run else f"{said or 'nothing to merge'}.".capitalize())
+    say(f"Would {said}. Nothing was written." if said and dry_run else f"{said or 'nothing to change'}.".capitalize())
     if report.run:
         say(f"See the diff: memsearch log {report.run}")
         say(f"Take it back: memsearch undo {report.run}")
@@ -112,7 +186,13 @@ def _print_summary(report: DreamReport, dry_run: bool, roots: tuple[str, ...], u
         say(styled(f"Changes to commit in: {shown}{more}"))
     if report.judge:
         say(styled(str(report.judge)))
-    waiting = ((len(report.conflicts), "conflict"), (len(report.review), "possible repeat"))
-    if said := " and ".join(counted(count, noun) for count, noun in waiting if count):
-        options = "".join(f" --root {shlex.quote(os.path.abspath(root))}" for root in roots)
-        say(styled(f"{said} to look at: memsearch review{options}"))
+
+
+def _print_what_waits(workspace: "Workspace", of_the_reply: Sequence[str]) -> None:
+    from memsearch.consolidate.review import Queue
+
+    for sentence in of_the_reply:
+        say(styled(f"{sentence[0].upper()}{sentence[1:]}."))
+    if count := Queue(workspace).count():
+        options = "".join(f" --root {shlex.quote(root)}" for root in workspace.roots)
+        say(styled(f"{counted(count, 'item')} to look at: memsearch review{options}"))

@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memsearch.cli.arguments import json_option, root_option
-from memsearch.cli.output import counted, fields_of, is_interactive, print_json, say, styled, warn
+from memsearch.cli.output import counted, is_interactive, print_json, say, styled, warn
+from memsearch.errors import MemsearchError
 
 if TYPE_CHECKING:
-    from memsearch.review import Answer, ReviewItem
+    from memsearch.consolidate.review import Answer, ReviewItem
     from memsearch.workspace import Workspace
 
 _ITEMS_AT_A_SITTING = 20
 _ROWS_LISTED = 60
 
 
-@click.group("review", invoke_without_command=True, subcommand_metavar="[accept ID | reject ID...]")
+@click.group("review", invoke_without_command=True, subcommand_metavar="[accept ID... | reject ID...]")
 @click.option("--all", "everything", is_flag=True, help="Every item of every project, not this project's best twenty.")
 @click.option("--project", metavar="NAME", help="Only this project's items.")
 @click.option("-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Only the best N items.")
@@ -26,14 +27,14 @@ _ROWS_LISTED = 60
 def review_command(
     everything: bool, project: str | None, limit: int | None, refresh: bool, roots: tuple[str, ...], as_json: bool
 ) -> None:
-    """Settle the conflicts, repeats and promotions that dream and distill were not sure of.
+    """Decide what dream and distill were not sure of.
 
     At a terminal, it steps through the best twenty of the current project, with one key for each answer. In a pipe or
     with --json, it lists everything that is open.
     """
     if click.get_current_context().invoked_subcommand:
         return
-    from memsearch.review import Queue, checked
+    from memsearch.consolidate.review import Queue
 
     queue = Queue(_workspace(roots))
     if is_interactive() and not as_json:
@@ -42,13 +43,10 @@ def review_command(
         limit = limit or (None if everything else _ITEMS_AT_A_SITTING)
         step_through(queue, project, everything=everything, limit=limit, refresh=refresh)
         return
-    if project or limit:
-        chosen = queue.project_named(project) if project else None
-        if refresh or queue.needs_refresh():
-            queue.refresh()
-        items = checked(queue.waiting(chosen), limit)
-    else:
-        items = queue.everything()
+    chosen = queue.project_named(project) if project else None
+    if refresh or not (project or limit) or queue.needs_refresh():
+        queue.refresh()
+    items = queue.items(chosen, limit=limit)
     if as_json:
         print_json({"items": items})
     else:
@@ -56,20 +54,26 @@ def review_command(
 
 
 @review_command.command("accept")
-@click.argument("item_id", metavar="ID")
+@click.argument("item_ids", metavar="ID...", nargs=-1, required=True)
 @click.option("--text", help="Better wording for the entry that results.")
 @click.option("--keep", metavar="ENTRY", help="The id of the entry that stands. A conflict needs this, or --text.")
 @click.option("--supersede", is_flag=True, help="With --keep: mark the other entry as superseded, and leave it there.")
 @root_option
 @json_option
 def accept_command(
-    item_id: str, text: str | None, keep: str | None, supersede: bool, roots: tuple[str, ...], as_json: bool
+    item_ids: tuple[str, ...],
+    text: str | None,
+    keep: str | None,
+    supersede: bool,
+    roots: tuple[str, ...],
+    as_json: bool,
 ) -> None:
-    """Merge or promote the item's entries, or settle its conflict."""
-    from memsearch.review import accept
+    """Do what each item proposes: merge, mark, promote or make a skill. A conflict needs --keep or --text."""
+    from memsearch.consolidate.review import Answer
 
-    answer = accept(_workspace(roots), item_id, text=text, keep=keep, supersede=supersede)
-    _print_answers("Accepted", [answer], as_json)
+    if len(item_ids) > 1 and (text is not None or keep):
+        raise click.UsageError("--text and --keep go with one ID")
+    _settle([Answer(each, True, keep, text, supersede) for each in dict.fromkeys(item_ids)], roots, as_json)
 
 
 @review_command.command("reject")
@@ -78,9 +82,9 @@ def accept_command(
 @json_option
 def reject_command(item_ids: tuple[str, ...], roots: tuple[str, ...], as_json: bool) -> None:
     """Leave the entries of each item as they are, and do not propose it again."""
-    from memsearch.review import reject
+    from memsearch.consolidate.review import Answer
 
-    _print_answers("Rejected", reject(_workspace(roots), *item_ids), as_json)
+    _settle([Answer(each, accept=False) for each in dict.fromkeys(item_ids)], roots, as_json)
 
 
 def _workspace(roots: Sequence[str]) -> "Workspace":
@@ -106,10 +110,20 @@ def _print_list(items: Sequence["ReviewItem"]) -> None:
     say(f"{counted(len(items), 'item')}. {how}" if items else "Nothing to review.")
 
 
-def _print_answers(verb: str, answers: Sequence["Answer"], as_json: bool) -> None:
-    warn(warning for answer in answers for warning in answer.warnings)
-    if as_json or _before_subcommand("as_json"):
-        print_json(fields_of(answers[0]) | {"ids": [answer.id for answer in answers]})
-        return
-    for answer in answers:
-        say(styled(f"{verb} {answer.id}." + (f" Take it back: memsearch undo {answer.run}" if answer.run else "")))
+def _settle(answers: Sequence["Answer"], roots: Sequence[str], as_json: bool) -> None:
+    """An answer that fails does not stop the others."""
+    from memsearch.consolidate.review import Queue
+
+    results = Queue(_workspace(roots)).settle(answers)
+    done, errors = [each for each in results if not each.error], [each.error for each in results if each.error]
+    warnings = [warning for each in done for warning in each.warnings]
+    warn(warnings)
+    if done and (as_json or _before_subcommand("as_json")):
+        first = {"id": done[0].id, "run": done[0].run, "warnings": warnings, "ids": [each.id for each in done]}
+        print_json(first | {"results": [{"id": each.id, "run": each.run, "error": each.error} for each in results]})
+    else:
+        for each in done:
+            undo = f" Take it back: memsearch undo {each.run}" if each.run else ""
+            say(styled(f"{'Accepted' if answers[0].accept else 'Rejected'} {each.id}.{undo}"))
+    if errors:
+        raise MemsearchError("\n".join(errors))

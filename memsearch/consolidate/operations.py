@@ -27,6 +27,8 @@ class Passage(NamedTuple):
 class Operation:
     """The first passage is the one that stays in a merge, is false in `outdated`, and gives a promotion its words."""
 
+    id: str = ""
+    """The same whenever the same thing is proposed again. Its pass gives it."""
     op: Op
     passages: tuple[Passage, ...]
     reason: str
@@ -39,7 +41,25 @@ class Operation:
     text: str = ""
     """The author's own wording. It is written only if someone is there to see it."""
     unconfirmed: bool = False
-    """A judge was sure of it on a part of the memory, and has yet to be asked about it once more."""
+    """A model was sure of it on a part of the memory, and has yet to be asked about it once more."""
+    obstacle: str = ""
+    """Why it had to wait, although its author was sure. From then on it takes a person."""
+    note: str = ""
+    """The note that could not be written beside an outdated passage. Recall shows it all the same."""
+    number: int = 0
+    """Its place in the reply that is being applied, from 1."""
+    is_picked: bool = False
+    """Whether a person chose its first entry as the one that stands."""
+
+    @property
+    def is_due(self) -> bool:
+        """Whether to try to apply it. A conflict always takes a person, and a note is tried again by every run."""
+        is_free = not self.unconfirmed and (not self.obstacle or bool(self.note))
+        return self.sure and is_free and self.op != "conflict"
+
+    @property
+    def full_reason(self) -> str:
+        return self.reason if self.obstacle in self.reason else f"{self.reason}; {self.obstacle}"
 
     @property
     def is_attended(self) -> bool:

@@ -63,6 +63,8 @@ class Sharing:
         self._writer: Writer | None = None
         self._drafted: list[tuple[_Promotion, Profile]] = []
         self._paths: dict[str, str] = {}
+        self.left_out: set[str] = set()
+        """The ids of the promotions that the target has no room for."""
 
     @cached_property
     def _voters(self) -> Voters:
@@ -185,6 +187,7 @@ class Sharing:
         try:
             preview = self._write(draft, operation, promotion)
         except NoRoom as error:
+            self.left_out.add(self.id_of(operation))
             message = f"left out {self.id_of(operation)} ({promotion.votes[0].entry.title}): {error}"
             self._snapshot.problems.append(Problem("left-out", self.target.path, message))
             raise

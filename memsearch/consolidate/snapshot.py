@@ -23,6 +23,10 @@ class Snapshot:
         operations = ((project.root, self._repositories.operation_in(project)) for project in self.library.projects)
         self._busy = {root: operation for root, operation in operations if operation}
 
+    def refreshed(self) -> "Snapshot":
+        """The memory as it is now. Only files whose bytes have changed are parsed again."""
+        return Snapshot(self.workspace, load_pass_library(self.workspace, known=self.library.files))
+
     @cached_property
     def files(self) -> list[File]:
         """A file that is reached twice has the role of its real place, rather than that of a link or an import."""

@@ -67,7 +67,7 @@ def failures(folders: Folders, runs: Runs) -> Iterator[Finding]:
     if dream.last_error:
         worked = f"last worked {in_words(success)}" if success else "has never worked"
         yield finding("failed-dream", state, 1, f"{dream.last_error} (dream {worked})", _TRY_AGAIN)
-    for problem in dream.problems:
+    for problem in map(str, dream.problems):
         if problem != dream.last_error:
             yield finding("failed-dream", state, 1, problem, _TRY_AGAIN)
     for path, error in runs.damaged.items():

@@ -72,15 +72,13 @@ class Read(NamedTuple):
 
 
 class SheetRow(NamedTuple):
-    """A sheet that was handed out, and the reply to it that no real run has used yet."""
+    """A sheet that was handed out to be answered later. `project` is the key of the one in which that was."""
 
     id: str
     task: str
     roots: tuple[str, ...]
     project: str
     entries: tuple[StoredPassage, ...]
-    reply: str | None = None
-    time: str = ""
     unread: tuple[str, ...] = ()
     """The fingerprints that its answer marks as read."""
     is_partial: bool = False
@@ -122,7 +120,7 @@ def erase(folders: Folders, fingerprints: Collection[str], texts: Iterable[str],
     with transaction(folders):
         items = WAITING.rows(folders)
         WAITING.replace(folders, (i for i in items if not must_go(i.passages, i.reason, i.title, i.text, i.note)))
-        SHEETS.delete(folders, [sheet.id for sheet in SHEETS.rows(folders) if must_go(sheet.entries, sheet.reply)])
+        SHEETS.delete(folders, [sheet.id for sheet in SHEETS.rows(folders) if must_go(sheet.entries)])
         notes = STALE_NOTES.rows(folders)
         STALE_NOTES.delete(folders, [note.id for note in notes if note.id in ids or must_go((), note.text)])
     vacuum(folders)
