@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from memsearch import edits, pending
-from memsearch.compare.judge.record import erase_words
+from memsearch import edits
 from memsearch.edits import StepDraft
 from memsearch.edits.journal import Journal
 from memsearch.edits.purging import places_holding
@@ -103,8 +102,6 @@ def _erase_caches(workspace: Workspace, purged: Sequence[ParsedEntry]) -> None:
     folders = workspace.folders
     erase(folders)
     passes.erase(folders, {e.fingerprint for e in purged}, [e.body for e in purged], {e.id for e in purged})
-    pending.erase(folders, {entry.fingerprint for entry in purged})
-    erase_words(folders)
     with suppress(FileNotFoundError):
         os.remove(folders.report_file)
 
