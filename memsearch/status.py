@@ -1,11 +1,13 @@
 """`status`: how last night went, what was found where, and what was skipped."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from memsearch.config import Folders
+from memsearch.consolidate.review import Queue, ReviewItem
 from memsearch.doctor.findings import Finding
 from memsearch.doctor.schedule import failures, in_words, recent_runs
 from memsearch.edits.history import uncommitted_repositories, undone_by
@@ -19,7 +21,6 @@ from memsearch.layouts.unread import UnreadFiles
 from memsearch.layouts.visibility import is_under_roots
 from memsearch.paths import is_inside
 from memsearch.progress import Progress, silently
-from memsearch.review import Queue, ReviewItem, checked
 from memsearch.text.counting import counted
 from memsearch.text.credentials import mask
 from memsearch.text.dates import read_time
@@ -120,9 +121,10 @@ class Morning:
         self.undone_by = undone_by(self.runs.all)
         self.failures = [found for found in failures(folders, self.runs) if self._concerns(found, self.covers)]
         self.queue = Queue(workspace) if workspace else None
-        if self.queue and self.queue.needs_refresh():
+        if self.queue:
+            # As `review` does before it lists everything, so that both count the same items.
             self.queue.refresh()
-        self.items: Sequence[ReviewItem] = checked(self.queue.waiting()) if self.queue else ()
+        self.items: Sequence[ReviewItem] = self.queue.items() if self.queue else ()
         self._to_commit = [*map(workspace.project_at, uncommitted_repositories(workspace))] if workspace else []
 
     def covers(self, path: str) -> bool:
@@ -146,7 +148,14 @@ class Morning:
         return news
 
     def outdated(self) -> Iterator[Outdated]:
-        """The passages that were marked since last night began."""
+        """The passages that wait for review, and then those that were marked since last night began."""
+        for item in self.items:
+            if item.kind == "outdated":
+                false, evidence = item.passages
+                where = f"{os.path.basename(evidence.path)}:{evidence.line}"
+                yield Outdated(
+                    false.path, " ".join(false.text.split()), " ".join(evidence.text.split()), where, item.id
+                )
         standing = {run.id for run in self._passes() if run.id not in self.undone_by}
         for change in (change for run in self.runs.recent if run.id in standing for change in run.plan.changes):
             if self.covers(change.path):
@@ -189,7 +198,7 @@ class Morning:
 
     def _for_review(self, covers: Callable[[str], bool]) -> Iterator[News]:
         items = [item for item in self.items if any(covers(entry.path) for entry in item.entries)]
-        new = Counter[str](item.kind for item in items if self._is_new(getattr(item, "since", "")))
+        new = Counter[str](item.kind for item in items if self._is_new(item.since))
         listed = ", ".join(counted(new[kind], f"new {noun}") for kind, noun in KINDS.items() if new[kind])
         older = f"; {len(items) - new.total():,} from before" if len(items) > new.total() else ""
         if items:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +11,9 @@ from memsearch.cli.output import counted, padded, say, short_path, styled
 from memsearch.model import Entry
 from memsearch.reports import Group
 from memsearch.text.differences import Marked, differences
+
+if TYPE_CHECKING:
+    from memsearch.consolidate.review import ReviewItem
 
 _GUTTER = " │ "
 _NARROWEST_COLUMN = 30
@@ -23,17 +27,33 @@ def print_group(group: Group) -> None:
         say(f"  {styled(place(entry), fg='cyan')}  {styled(entry.title)}")
 
 
-def print_side_by_side(entries: Sequence[Entry], most_rows: int | None = None) -> bool:
-    """Numbered, in two columns or in one where the terminal is narrow. Returns whether any text was cut to fit."""
+def print_item(item: "ReviewItem", most_rows: int | None = None) -> bool:
+    """Its passages, and any wording that a model proposed. With no limit, whole entries. Returns whether it cut any."""
+    shown = item.passages if most_rows else item.entries
+    roles = ("it says", "but now") if item.kind == "outdated" and len(shown) == 2 else ()
+    is_cut = _print_side_by_side(shown, roles, most_rows) or shown != item.entries
+    if item.title or item.text:
+        rows = wrapped(styled(item.text), terminal_width() - 2)
+        say()
+        say("\n".join(wrapped(f"{styled('Proposed', bold=True)}  {styled(item.title)}", terminal_width())).rstrip())
+        say("\n".join(f"  {row}" for row in shortened(rows, most_rows and most_rows // 2)))
+        is_cut |= most_rows is not None and len(rows) > most_rows // 2
+    return is_cut
+
+
+def _print_side_by_side(entries: Sequence[Entry], roles: Sequence[str], most_rows: int | None) -> bool:
+    """Numbered, in two columns or in one where the terminal is narrow. Texts with `roles` are not compared."""
     full_width = terminal_width()
     half_width = (full_width - len(_GUTTER)) // 2
     across, width = (2, half_width) if half_width >= _NARROWEST_COLUMN else (1, full_width)
     if most_rows is not None:
         most_rows = max(_FEWEST_ROWS, most_rows * across // max(len(entries), across))
-    bodies = [highlighted_rows(marked, width) for marked in differences([entry.text for entry in entries])]
+    texts = [entry.text for entry in entries]
+    marked = [[(text, False)] for text in texts] if roles else differences(texts)
+    bodies = [highlighted_rows(text, width) for text in marked]
     columns = [
-        [*_label(number, entry, width), *shortened(body, most_rows)]
-        for number, (entry, body) in enumerate(zip(entries, bodies, strict=True), 1)
+        [*_label(number, entry, role, width), *shortened(body, most_rows)]
+        for number, (entry, body, role) in enumerate(zip_longest(entries, bodies, roles), 1)
     ]
     for start in range(0, len(columns), across):
         say()
@@ -80,11 +100,13 @@ def place(entry: Entry) -> str:
     return f"{short_path(entry.path)}:{entry.line}"
 
 
-def _label(number: int, entry: Entry, width: int) -> list[str]:
+def _label(number: int, entry: Entry, role: str | None, width: int) -> list[str]:
     about = ", ".join(filter(None, (entry.project or entry.scope, entry.date, entry.id)))
     lines = [styled(f"[{number}]", bold=True) + " " + styled(about, fg="cyan"), styled(place(entry), fg="cyan")]
     if entry.headings:
         lines.append(styled(f"under {entry.headings[-1]}", dim=True))
+    if role:
+        lines.append(styled(f"{role.capitalize()}:", fg="magenta", bold=True))
     return wrapped("\n".join(lines), width)
 
 

@@ -100,11 +100,11 @@ def _before_subcommand(option: str) -> Any:
 
 
 def _print_list(items: Sequence["ReviewItem"]) -> None:
-    from memsearch.cli.groups import print_side_by_side
+    from memsearch.cli.groups import print_item
 
     for item in items:
         say(f"{styled(item.id, fg='yellow')}  {styled(item.kind, bold=True)}: {styled(item.reason)}")
-        print_side_by_side(item.entries, _ROWS_LISTED)
+        print_item(item, _ROWS_LISTED)
         say()
     how = "Answer with: memsearch review accept ID [--keep ENTRY], or reject ID..."
     say(f"{counted(len(items), 'item')}. {how}" if items else "Nothing to review.")

@@ -7,15 +7,22 @@ from typing import NamedTuple
 
 import click
 
-from memsearch.cli.groups import highlighted_rows, print_side_by_side, shortened, terminal_width, wrapped
-from memsearch.cli.output import counted, say, short_path, styled, warn
+from memsearch.cli.groups import highlighted_rows, print_item, shortened, terminal_width, wrapped
+from memsearch.cli.output import counted, note, say, short_path, styled, warn
+from memsearch.consolidate.operations import Preview, Task
+from memsearch.consolidate.review import Answer, Queue, ReviewItem, Settled, answer_names
 from memsearch.errors import MemsearchError
-from memsearch.pending import Choice, Preview
 from memsearch.projects.identity import Project
-from memsearch.review import Answer, Queue, ReviewItem, Waiting, answer_names, checked
 from memsearch.text.differences import differences
 
-_COLOURS = {"conflict": "red", "repeat": "blue", "promotion": "green"}
+_COLOURS = {"conflict": "red", "outdated": "magenta", "repeat": "blue", "promotion": "green", "skill": "green"}
+_OUTCOMES = {
+    "conflict": "settled",
+    "outdated": "marked",
+    "repeat": "merged",
+    "promotion": "promoted",
+    "skill": "made into a skill",
+}
 # What an item's heading, labels and keys take of the terminal's height.
 _ROWS_AROUND = 14
 _FEWEST_ROWS = 12
@@ -28,51 +35,50 @@ class _Step(NamedTuple):
 
     place: int
     outcome: str
-    answer: Answer | None = None
+    settled: Settled | None = None
 
 
-def step_through(queue: Queue, project: str | None, *, everything: bool, limit: int | None, refresh: bool) -> None:
-    workspace = queue.workspace
-    here = workspace.narrowed_to(everything=everything)
-    scope = queue.project_named(project) if project else here
+def step_through(
+    queue: Queue, project: str | None, *, everything: bool, limit: int | None, refresh: bool, task: Task | None = None
+) -> None:
+    scope = queue.project_named(project) if project else queue.workspace.narrowed_to(everything=everything)
     if is_fresh := refresh or queue.needs_refresh():
-        if not queue.is_small:
-            say(styled("Looking through memory for items. Ctrl-C stops it.", dim=True))
+        note("Looking through memory for items…")
         queue.refresh()
-    waiting = queue.waiting(scope)
-    steps = _sitting(waiting, limit or len(waiting))
-    _print_ending(queue, scope, steps)
+    steps = _sitting(queue, queue.items(scope, limit=limit, task=task))
+    _print_ending(queue, scope, task, steps)
     if not (steps or is_fresh):
         say(styled("That is as of the last pass. To look again now: memsearch review --refresh", dim=True))
 
 
-def _sitting(waiting: Sequence[Waiting], limit: int) -> list[_Step]:
+def _sitting(queue: Queue, listed: Sequence[ReviewItem]) -> list[_Step]:
     steps: list[_Step] = []
     place = 0
-    while place < len(waiting) and len(steps) < limit:
-        item = waiting[place].read()
+    while place < len(listed):
+        # An earlier answer may have changed its entries, or settled it too.
+        item = queue.item(listed[place].id) if steps else listed[place]
         if item is None:
             place += 1
             continue
-        position = f"{len(steps) + 1} of {min(limit, len(steps) + len(waiting) - place)}"
+        position = f"{len(steps) + 1} of {len(steps) + len(listed) - place}"
         try:
-            outcome, answer = _Question(waiting[place], item, position, may_go_back=bool(steps)).ask()
+            outcome, settled = _ItemScreen(queue, item, position, may_go_back=bool(steps)).ask()
         except (KeyboardInterrupt, EOFError):
             break
         if outcome == "quit":
             break
         if outcome != "back":
-            steps.append(_Step(place, outcome, answer))
+            steps.append(_Step(place, outcome, settled))
             place += 1
-        elif _take_back(waiting[steps[-1].place], steps[-1].answer):
+        elif _take_back(queue, steps[-1].settled):
             place = steps.pop().place
     return steps
 
 
-def _take_back(waiting: Waiting, answer: Answer | None) -> bool:
-    if answer:
+def _take_back(queue: Queue, settled: Settled | None) -> bool:
+    if settled:
         try:
-            waiting.take_back(answer)
+            queue.take_back(settled)
         except MemsearchError as error:
             _complain(error)
             return False
@@ -80,17 +86,17 @@ def _take_back(waiting: Waiting, answer: Answer | None) -> bool:
     return True
 
 
-class _Question:
-    """One item, shown until it has an answer. `choice` is what the accept key would do."""
+class _ItemScreen:
+    """One item, shown until it has an answer. `answer` is the one that the accept key would give."""
 
-    def __init__(self, waiting: Waiting, item: ReviewItem, position: str, *, may_go_back: bool) -> None:
-        self.waiting, self.item, self.position, self.may_go_back = waiting, item, position, may_go_back
+    def __init__(self, queue: Queue, item: ReviewItem, position: str, *, may_go_back: bool) -> None:
+        self.queue, self.item, self.position, self.may_go_back = queue, item, position, may_go_back
         self.names = answer_names(item)
-        self.numbered = {str(number): entry for number, entry in enumerate(item.entries[:_MOST_NUMBERED], 1)}
-        self.choice = None if item.conflict else Choice()
+        self.numbered = {str(number): entry.id for number, entry in enumerate(item.entries[:_MOST_NUMBERED], 1)}
+        self.answer = None if item.needs_choice else Answer(item.id)
         self.may_accept = self.is_cut = False
 
-    def ask(self) -> tuple[str, Answer | None]:
+    def ask(self) -> tuple[str, Settled | None]:
         self._show()
         while True:
             try:
@@ -100,13 +106,13 @@ class _Question:
                 _complain(error)
 
     def _keys(self) -> dict[str, str]:
-        accept = self.names.accept if self.choice == Choice() else "accept this result"
-        may_edit = not self.waiting.item.by_hand
+        item = self.item
+        accept = self.names.accept if self.answer == Answer(item.id) else "accept this result"
         offered = {
             "a": self.may_accept and accept,
-            **dict.fromkeys(self.numbered, may_edit and f"{self.names.keep} that one"),
-            "o": may_edit and self.item.may_supersede and "mark one outdated",
-            "e": "edit the wording" if may_edit else "edit the file",
+            **dict.fromkeys(self.numbered, item.may_pick and f"{self.names.keep} that one"),
+            "o": item.may_supersede and "one replaces the other",
+            "e": "edit the file" if item.by_hand else item.kind != "outdated" and "edit the wording",
             "r": self.names.reject,
             "m": self.is_cut and "show more",
             "s": "skip",
@@ -115,7 +121,8 @@ class _Question:
         }
         return {key: name for key, name in offered.items() if name}
 
-    def _act(self, key: str) -> tuple[str, Answer | None] | None:
+    def _act(self, key: str) -> tuple[str, Settled | None] | None:
+        item = self.item
         match key:
             case "q":
                 return "quit", None
@@ -124,44 +131,49 @@ class _Question:
             case "s":
                 return "skipped", None
             case "r":
-                return _done("left alone", self.waiting.reject())
+                return self._settle("left alone", Answer(item.id, accept=False))
             case "a":
-                return self._accept(self.choice or Choice())
+                return self._settle(_OUTCOMES[item.kind], self.answer or Answer(item.id))
             case "m":
                 self._show(is_whole=True)
             case "o":
-                stands = _pressed(dict.fromkeys(self.numbered, "the one that still holds") | {"c": "cancel"})
-                if stands in self.numbered:
-                    return _done("settled", self.waiting.supersede(self.numbered[stands].id))
-            case "e" if self.waiting.item.by_hand:
-                click.edit(filename=list(dict.fromkeys(entry.path for entry in self.item.entries)))
-                if self.waiting.read() is None:
+                holds = _pressed(dict.fromkeys(self.numbered, "the one that still holds") | {"c": "cancel"})
+                if holds in self.numbered:
+                    return self._settle("settled", Answer(item.id, keep=self.numbered[holds], supersede=True))
+            case "e" if item.by_hand:
+                click.edit(filename=list(dict.fromkeys(entry.path for entry in item.entries)))
+                if self.queue.item(item.id) is None:
                     return "edited by hand", None
             case "e":
                 self._edit()
-            case _ if self.item.is_copied:
+            case _ if item.is_copied:
                 # What would be written is not yet on the screen.
-                self._propose(Choice(keep=self.numbered[key].id))
+                self._propose(Answer(item.id, keep=self.numbered[key]))
             case _:
-                return self._accept(Choice(keep=self.numbered[key].id))
+                return self._settle(_OUTCOMES[item.kind], Answer(item.id, keep=self.numbered[key]))
         return None
 
-    def _accept(self, choice: Choice) -> tuple[str, Answer]:
-        outcome = {"conflict": "settled", "repeat": "merged", "promotion": "promoted"}[self.item.kind]
-        return _done(outcome, self.waiting.accept(choice))
+    def _settle(self, outcome: str, answer: Answer) -> tuple[str, Settled]:
+        [settled] = self.queue.settle([answer])
+        if settled.error:
+            raise MemsearchError(settled.error)
+        warn(settled.warnings)
+        undo = styled(f" Take it back: b, or later memsearch undo {settled.run}", dim=True) if settled.run else ""
+        say(styled(f"{outcome.capitalize()}.", fg="green") + undo)
+        return outcome, settled
 
     def _edit(self) -> None:
-        choice = self.choice or Choice()
-        before = choice.text or self.waiting.wording(choice)
+        answer = self.answer or Answer(self.item.id)
+        before = answer.text or self.queue.wording(answer)
         edited = (click.edit(before + "\n", extension=".md", require_save=False) or "").strip()
         if edited in ("", before.strip()):
             say("The wording is unchanged.")
         else:
-            self._propose(choice._replace(text=edited))
+            self._propose(answer._replace(text=edited))
 
-    def _propose(self, choice: Choice) -> None:
+    def _propose(self, answer: Answer) -> None:
         # Kept even if it is refused, so that the next edit starts from what was typed.
-        self.choice = choice
+        self.answer = answer
         self._show_result(None)
 
     def _show(self, *, is_whole: bool = False) -> None:
@@ -171,16 +183,16 @@ class _Question:
         say(styled("\n" + "─" * width, dim=True))
         _say_wrapped(f"{kind}  {self.position}  {styled(item.id, dim=True)}\n{styled(item.reason)}")
         # The result, where there is one, gets a third of the room.
-        self.is_cut = print_side_by_side(item.entries, rows and (rows - rows // 3 if self.choice else rows))
+        self.is_cut = print_item(item, rows and (rows - rows // 3 if self.answer else rows))
         self._show_result(rows and rows // 3)
 
     def _show_result(self, most_rows: int | None) -> None:
         self.may_accept = False
-        if self.choice is None:
+        if self.answer is None:
             return
         say()
         try:
-            preview = self.waiting.preview(self.choice)
+            preview = self.queue.preview(self.answer)
         except MemsearchError as error:
             _complain(error)
             return
@@ -215,13 +227,6 @@ def _pressed(keys: dict[str, str]) -> str:
     return key
 
 
-def _done(outcome: str, answer: Answer) -> tuple[str, Answer]:
-    warn(answer.warnings)
-    undo = styled(f" Take it back: b, or later memsearch undo {answer.run}", dim=True) if answer.run else ""
-    say(styled(f"{outcome.capitalize()}.", fg="green") + undo)
-    return outcome, answer
-
-
 def _complain(error: Exception) -> None:
     _say_wrapped(styled(str(error), fg="red"))
 
@@ -230,13 +235,11 @@ def _say_wrapped(text: str) -> None:
     say("\n".join(wrapped(text, terminal_width())))
 
 
-def _print_ending(queue: Queue, scope: Project | None, steps: Sequence[_Step]) -> None:
+def _print_ending(queue: Queue, scope: Project | None, task: Task | None, steps: Sequence[_Step]) -> None:
     if steps:
         outcomes = Counter(step.outcome for step in steps)
         say("\n" + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()) + ".")
-    here = queue.waiting(scope)
-    where = f" in {styled(scope.name)}" if scope else ""
-    # Only the first is checked against its files, so that leaving is as quick as opening.
-    say(f"{counted(len(here), 'item')} left{where}." if checked(here, 1) else f"Nothing to review{where}.")
-    if scope and (elsewhere := len(queue.waiting()) - len(here)):
+    here, where = queue.count(scope, task=task), f" in {styled(scope.name)}" if scope else ""
+    say(f"{counted(here, 'item')} left{where}." if here else f"Nothing to review{where}.")
+    if scope and (elsewhere := queue.count(task=task) - here):
         say(f"{counted(elsewhere, 'item')} in other projects: memsearch review --all")

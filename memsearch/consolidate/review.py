@@ -18,6 +18,7 @@ from memsearch.consolidate.waiting import Finder, file_digest, file_digests, is_
 from memsearch.errors import MemsearchError
 from memsearch.layouts.visibility import visible_to
 from memsearch.library import load_library
+from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.paths import is_inside
 from memsearch.projects.identity import Project, find_project
@@ -62,6 +63,21 @@ class ReviewItem(Group):
     def is_copied(self) -> bool:
         """Whether to accept it writes an entry elsewhere, and leaves these as they are."""
         return self.found_by == "distill" or self.kind == "promotion"
+
+    @property
+    def passages(self) -> tuple[Entry, ...]:
+        """Its entries, each with only the quoted words as its text. An entry that is quoted twice may come twice."""
+        entries = self.entries * len(self.quotes) if len(self.entries) == 1 else self.entries
+        if len(entries) != len(self.quotes):
+            return self.entries
+        return tuple(
+            replace(entry, text=quote or entry.text) for entry, quote in zip(entries, self.quotes, strict=True)
+        )
+
+    @property
+    def may_pick(self) -> bool:
+        """Whether it can be answered by naming the entry that stands."""
+        return not self.by_hand and self.kind != "outdated" and len(self.entries) > 1
 
     @property
     def may_supersede(self) -> bool:
@@ -131,6 +147,14 @@ class Queue:
         found = list(self._located(self._standing(project, task)[:limit]))
         self._listed |= {row.id: row for row, _ in found}
         return [_item(row, operation) for row, operation in found]
+
+    def item(self, item_id: str) -> ReviewItem | None:
+        """As its files stand now, or None if it is no longer open."""
+        with suppress(MemsearchError):
+            row, _, operation = self._find(item_id, afresh=True)
+            self._listed[row.id] = row
+            return _item(row, operation)
+        return None
 
     def count(self, project: Project | None = None, *, task: Task | None = None) -> int:
         return len(self._standing(project, task))

@@ -64,12 +64,13 @@ def failures(folders: Folders, runs: Runs) -> Iterator[Finding]:
     """All that `status`, `doctor` and the page report as having failed."""
     dream, state = LastDream.read(folders), database_path(folders)
     success = read_time(dream.last_success)
-    if dream.last_error:
+    # A run that ended with a failure has it among its problems too.
+    if dream.last_error and dream.last_error not in map(str, dream.problems):
         worked = f"last worked {in_words(success)}" if success else "has never worked"
         yield finding("failed-dream", state, 1, f"{dream.last_error} (dream {worked})", _TRY_AGAIN)
-    for problem in map(str, dream.problems):
-        if problem != dream.last_error:
-            yield finding("failed-dream", state, 1, problem, _TRY_AGAIN)
+    for problem in dream.problems:
+        fix = problem.remedy or _TRY_AGAIN
+        yield finding("failed-dream", problem.path or state, problem.line or 1, str(problem._replace(remedy="")), fix)
     for path, error in runs.damaged.items():
         yield finding("damaged-journal", path, 1, error, "until the record is repaired, its run cannot be undone")
     if installed := read_time(Schedule.read(folders).installed):

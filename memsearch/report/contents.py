@@ -13,11 +13,13 @@ from typing import NamedTuple
 
 from memsearch import stale
 from memsearch.config import home_folder
+from memsearch.consolidate.review import Answer, AnswerNames, Queue, ReviewItem, answer_names
 from memsearch.doctor.files import Load, loads
 from memsearch.doctor.findings import Finding
 from memsearch.doctor.run import checked
 from memsearch.edits.diffing import Hunk, diff
 from memsearch.edits.journal import Run
+from memsearch.errors import MemsearchError
 from memsearch.formats.catalog import format_of
 from memsearch.formats.limits import Usage
 from memsearch.layouts.catalog import ARCHIVE_FOLDER
@@ -27,7 +29,6 @@ from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.paths import is_inside, lineage, read_source
 from memsearch.projects.identity import Project
-from memsearch.review import AnswerNames, ReviewItem, answer_names
 from memsearch.status import Morning, News, StoreStatus, store_statuses
 from memsearch.text.counting import counted
 from memsearch.text.differences import Marked, changes, differences
@@ -112,16 +113,22 @@ class ProjectCard(NamedTuple):
 
 
 class Side(NamedTuple):
+    """`text` is the passage, which may be only a part of the entry."""
+
     entry: Entry
     place: Place
     text: Marked
 
 
 class ReviewCard(NamedTuple):
+    """`result` is what accepting it writes, signed as `differences.changes` signs it. Or `obstacle` says why not."""
+
     item: ReviewItem
     names: AnswerNames
     sides: list[Side]
     is_hidden: bool
+    result: tuple[Place, list[tuple[str, str]]] | None
+    obstacle: str | None
 
 
 class Mark(NamedTuple):
@@ -193,7 +200,7 @@ def gather(workspace: Workspace, library: Library, *, hides_private: bool) -> Co
     entries = [FileEntry(file, entry) for file in distinct for entry in file.document.entries]
     rows = _rows(entries, distinct, stale.notes(workspace.folders), hidden)
     projects = _project_cards(live, today)
-    cards = [_review_card(item, place_of, hidden) for item in morning.items]
+    cards = [_review_card(item, morning.queue, place_of, hidden) for item in morning.items] if morning.queue else []
     runs = [card for run in morning.runs.recent if (card := _run_card(run, morning, place_of, hidden)).projects]
     older = sum(any(map(morning.covers, _paths(run))) for run in morning.runs.all) - len(runs)
     names = {card.name for card in projects}.union(*(run.projects for run in runs))
@@ -323,11 +330,25 @@ def _findings(
     return by_code
 
 
-def _review_card(item: ReviewItem, place_of: Callable[[str], Place], hidden: _Hidden) -> ReviewCard:
-    texts = differences([entry.text for entry in item.entries])
-    sides = [Side(entry, place_of(entry.path), text) for entry, text in zip(item.entries, texts, strict=True)]
+def _review_card(item: ReviewItem, queue: Queue, place_of: Callable[[str], Place], hidden: _Hidden) -> ReviewCard:
+    texts, entries = [passage.text for passage in item.passages], {entry.id: entry for entry in item.entries}
+    marked = [[(text, False)] for text in texts] if item.kind == "outdated" else differences(texts)
+    sides = [Side(entries[p.id], place_of(p.path), text) for p, text in zip(item.passages, marked, strict=True)]
     is_hidden = any(hidden.holds(entry.path, entry.line, entry.end_line) for entry in item.entries)
-    return ReviewCard(item, answer_names(item), sides, is_hidden)
+    result = obstacle = None
+    try:
+        if not item.needs_choice:
+            path, text = queue.preview(Answer(item.id))
+            result = place_of(path), [(" ", text)] if item.is_copied else _as_an_edit(item, text)
+    except MemsearchError as error:
+        obstacle = str(error)
+    return ReviewCard(item, answer_names(item), sides, is_hidden, result, obstacle)
+
+
+def _as_an_edit(item: ReviewItem, result: str) -> list[tuple[str, str]]:
+    """The result, against the entry that it is most like."""
+    compared = (list(changes(entry.text, result)) for entry in item.entries)
+    return min(compared, key=lambda pieces: sum(len(piece) for sign, piece in pieces if sign == "-"))
 
 
 def _paths(run: Run) -> set[str]:

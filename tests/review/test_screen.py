@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from memsearch import review
+from memsearch.consolidate.review import Queue
 from memsearch.workspace import Workspace
 from tests.dream.support import GLAZE, PROBE, PROBE_OTHER_FIX, invoke, journal
 from tests.helpers import command_line, make_repository, snapshot, write
@@ -80,7 +80,9 @@ def disputed(project):
 
 
 def items():
-    return review.open_items(Workspace())
+    queue = Queue(Workspace())
+    queue.refresh()
+    return queue.items()
 
 
 def number_of(words):

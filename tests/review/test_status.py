@@ -2,6 +2,8 @@
 
 import json
 
+from memsearch.state import WAITING
+from memsearch.workspace import Workspace
 from tests.dream.support import PROBE, dream, invoke, journal, undo
 from tests.helpers import git, write, write_config
 
@@ -34,10 +36,8 @@ def test_it_tells_what_changed_what_is_new_and_what_to_commit(project):
 def test_items_from_an_earlier_night_are_not_called_new(project, home):
     write(project / "MEMORY.md", DISPUTE)
     dream()
-    queue = home / ".local/state/memsearch/pending.json"
-    record = json.loads(queue.read_text())
-    record["passes"][0]["items"][0]["since"] = "2020-01-01T03:00:00+00:00"
-    write(queue, json.dumps(record))
+    folders = Workspace().folders
+    WAITING.put(folders, [row._replace(since="2020-01-01T03:00:00+00:00") for row in WAITING.rows(folders)])
     dream()
     assert "nothing needed a change" in night() and "nothing new; 1 from before" in night()
 
