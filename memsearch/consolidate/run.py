@@ -67,6 +67,7 @@ class Due(NamedTuple):
     request: dict[str, Any]
     remaining: int
     """How many sheets follow it."""
+    is_second_look: bool
 
 
 class _Offer(NamedTuple):
@@ -164,7 +165,7 @@ def next_sheet(workspace: Workspace, task: Task, size: int | None = None) -> Due
     with transaction(folders):
         SHEETS.delete(folders, [row.id, *(old.id for old in SHEETS.rows(folders)[:-_SHEETS_KEPT])])
         SHEETS.put(folders, [row])
-    return Due(sheet.request, len(sheets) - 1)
+    return Due(sheet.request, len(sheets) - 1, not sheet.unread)
 
 
 def answer(

@@ -1,22 +1,24 @@
 """Results as compact text, within a budget."""
 
 import os
-import textwrap
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from memsearch.context.run import CHARACTERS_PER_TOKEN
 from memsearch.index.view import indexed_entry
 from memsearch.model import Entry
 from memsearch.search.engine import Hit
-from memsearch.search.snippets import excerpt, passage
+from memsearch.search.snippets import excerpt, passage, shortened
 from memsearch.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memsearch.review import ReviewItem
+    from memsearch.consolidate.operations import Preview
+    from memsearch.consolidate.review import ReviewItem
 
 _PASSAGE_LENGTH = 500
-_REVIEWED_LENGTH = 1500
+_SHORTEST_REVIEWED, _LONGEST_REVIEWED = 160, 1500
+_ALL_WRITTEN = 8000
 _MOST_WARNINGS = 3
 _CUT = "… (cut: raise `budget`)"
 
@@ -37,12 +39,17 @@ def fitted(
 
 
 def source(entry: Entry, workspace: Workspace) -> str:
-    """A path below the server's folder is given from there, as the agent would write it."""
-    path = " ".join(entry.path.removeprefix(workspace.folder + os.sep).splitlines())
     is_ours = workspace.current is not None and entry.project == workspace.current.name
     place = None if is_ours else entry.project or entry.scope
     labels = (place, entry.kind, entry.date, entry.status, "archived" if entry.archived else None)
-    return f"[{entry.id}] {path}:{entry.line} ({', '.join(dict.fromkeys(filter(None, labels)))})"
+    return (
+        f"[{entry.id}] {_path(entry.path, workspace)}:{entry.line} ({', '.join(dict.fromkeys(filter(None, labels)))})"
+    )
+
+
+def _path(path: str, workspace: Workspace) -> str:
+    """One below the server's folder is given from there, as the agent would write it."""
+    return " ".join(path.removeprefix(workspace.folder + os.sep).splitlines())
 
 
 def hits(found: Sequence[Hit], workspace: Workspace) -> list[str]:
@@ -70,12 +77,42 @@ def _heading(entry: Entry, workspace: Workspace) -> list[str]:
     return [source(entry, workspace), *(f"{name}: {' '.join(text.split())}" for name, text in doubts.items() if text)]
 
 
-def item(group: "ReviewItem", workspace: Workspace) -> str:
-    lines = [f"{group.kind.capitalize()} {group.id}: {group.reason}"]
-    for entry in group.entries:
-        cut = "… (cut: `show` has the rest)" if len(entry.text) > _REVIEWED_LENGTH else ""
-        lines += [source(entry, workspace), textwrap.indent(entry.text[:_REVIEWED_LENGTH] + cut, "  ")]
+def items(queue: Sequence["ReviewItem"], workspace: Workspace, budget: int) -> list[str]:
+    """A block for each, with texts as long as lets the whole queue fit."""
+    length = _LONGEST_REVIEWED
+    while True:
+        blocks = [_item(one, workspace, length) for one in queue]
+        # The rest is for the closing lines.
+        if sum(map(len, blocks)) <= 0.95 * budget * CHARACTERS_PER_TOKEN or length <= _SHORTEST_REVIEWED:
+            return blocks
+        length = length * 4 // 5
+
+
+def _item(item: "ReviewItem", workspace: Workspace, length: int) -> str:
+    lines = [f"{item.kind.capitalize()} {item.id}: {' '.join(item.reason.split())}"]
+    labels = ("outdated: ", "evidence: ") if item.kind == "outdated" else ()
+    # Both passages may be in one entry.
+    for entry, quote, label in zip_longest(item.entries, item.quotes, labels):
+        lines += [source(entry, workspace)] if entry else []
+        lines.append(f"  {label or ''}{shortened(' '.join((quote or getattr(entry, 'text', '')).split()), length)}")
+    if wording := " ".join(f"{item.title} {item.text}".split()):
+        lines.append(f"proposed: {shortened(wording, 2 * length)}")
+    if item.by_hand:
+        lines.append("memsearch may not edit these files: tell the user.")
+    elif item.needs_choice:
+        lines.append("To accept it takes `keep` or `text`.")
     return "\n".join(lines)
+
+
+def written(preview: "Preview", workspace: Workspace, count: int) -> str:
+    """One of `count`. Of a long entry, the places where an operation writes: after a sentence, or at the end."""
+    from memsearch.text.outdated import NOTE
+
+    text, half = " ".join(preview.text.split()), min(_LONGEST_REVIEWED, _ALL_WRITTEN // count) // 2
+    if len(text) > 2 * half:
+        noted = [text[max(0, note.start() - half // 2) : note.end()] for note in NOTE.finditer(text)]
+        text = " … ".join(noted or (text[:half], text[-half:]))
+    return f"{_path(preview.path, workspace)} now has: {text}"
 
 
 def done(what: str, run: str | None, warnings: Sequence[str]) -> str:

@@ -5,6 +5,7 @@ name, so one tool fetches a sheet and another applies the answer. What only a wr
 call, since a host does not wait long for the list of tools.
 """
 
+import json
 import os
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,16 +14,21 @@ from memsearch.errors import MemsearchError
 from memsearch.formats.request import KINDS as WRITABLE_KINDS
 from memsearch.kinds import KINDS, SCOPES
 from memsearch.mcp import rendering
-from memsearch.mcp.schemas import Tool, about
+from memsearch.mcp.schemas import Signature, Tool, about
 from memsearch.search import query as search
 from memsearch.search.filters import Filters
 from memsearch.workspace import Workspace
 
 if TYPE_CHECKING:
+    from memsearch.consolidate.operations import Task
+    from memsearch.consolidate.review import Answer
     from memsearch.model import Entry
 
 # Claude Code refuses a result of over 25,000 tokens.
 Budget = Annotated[int, about("Most tokens", minimum=100, maximum=20_000)]
+# Codex and Gemini CLI cut a result at 40,000 bytes, and Codex escapes it as JSON first.
+_SHEET_BYTES = 32_000
+_REPLY_TOKENS = 6000
 # For indexing and for embedding, each. Hosts give up on a call after about a minute.
 _QUERY_SECONDS = 20
 _KEYWORDS = "the keywords, identifiers and jargon that the note would use"
@@ -161,44 +167,120 @@ def handoff(topic: str, text: str) -> str:
     return rendering.done(f"Saved {saved.path}", saved.run, saved.warnings)
 
 
-def review(offset: Annotated[int, about("Items to skip", minimum=0)] = 0, budget: Budget = 3000) -> str:
-    """List the conflicts, repeats to merge and promotions to global memory that wait for a judgement, best first."""
-    from memsearch import review as reviewing
+def review(offset: Annotated[int, about(minimum=0)] = 0, budget: Budget = _REPLY_TOKENS) -> str:
+    """List what waits for a judgement in this project and global memory, best first."""
+    from memsearch.consolidate.review import Queue
 
     workspace = _workspace()
-    items = reviewing.open_items(workspace)
-    blocks = [rendering.item(item, workspace) for item in items[offset:]]
-    count = f"Open items: {len(items)}." if items else "Nothing to review."
+    queue = Queue(workspace, for_agent=True)
+    if queue.needs_refresh():
+        queue.refresh()
+    items = queue.items()
+    blocks = rendering.items(items[offset:], workspace, budget)
+    count = f"Open items: {len(items)}. `show` gives an entry whole." if items else "Nothing to review."
     return rendering.fitted(blocks, budget, [count], lambda shown: f"For more, set `offset` to {offset + shown}.")
 
 
-def resolve(
-    id: Annotated[str, about("From review")],
-    action: Annotated[str, about(enum=("accept", "reject"))],
-    text: Annotated[str | None, about("Better wording. Lose no detail, add none")] = None,
-    keep: Annotated[str | None, about("Id of the entry that stands; a conflict needs it")] = None,
-) -> str:
-    """Settle a review item. Accept a repeat only if its entries teach the same, and a promotion only if it holds in
-    any project. Reject leaves them as they are, for good.
-    """
-    from memsearch import review as reviewing
+_Action = Annotated[str, about(enum=("accept", "reject"))]
 
-    if action == "accept":
-        answer = reviewing.accept(_workspace(), id, text=text, keep=keep and _bare(keep))
-    elif action != "reject":
+
+def _answer(
+    id: str, action: _Action, text: str | None = None, keep: str | None = None, supersede: bool = False
+) -> "Answer":
+    from memsearch.consolidate.review import Answer
+
+    if action not in ("accept", "reject"):
         raise MemsearchError("action: the value should be 'accept' or 'reject'")
-    elif text or keep:
-        raise MemsearchError("`text` and `keep` go with accept; nothing was changed")
-    else:
-        [answer] = reviewing.reject(_workspace(), id)
-    return rendering.done(f"{action.capitalize()}ed {answer.id}", answer.run, answer.warnings)
+    if action == "reject" and (text or keep or supersede):
+        raise MemsearchError("`text`, `keep` and `supersede` go with accept; nothing was changed")
+    return Answer(id, action == "accept", keep and _bare(keep), text, supersede)
+
+
+_ANSWER = Signature(_answer, "an answer")
+
+
+def resolve(
+    answers: Annotated[list[object] | None, about(items=_ANSWER.schema)] = None,
+    id: Annotated[str | None, about("For a single answer")] = None,
+    action: str | None = None,
+    text: str | None = None,
+    keep: str | None = None,
+) -> str:
+    """Settle review items. Accept merges a repeat (only if its entries teach the same), marks what is outdated, or
+    writes a promotion or skill. `keep`: the id of the entry that stands, which a conflict needs. With `supersede`, the
+    other is marked as replaced by it. `text`: better wording that loses and adds nothing. Reject is for good.
+    """
+    from memsearch.consolidate.review import Queue
+
+    single = {"id": id, "action": action, "text": text, "keep": keep}
+    given = [*(answers or ()), *([single] if any(single.values()) or not answers else ())]
+    wanted = [_answer(**_ANSWER.checked(one)) for one in given]
+    workspace = _workspace()
+    results, blocks = Queue(workspace, for_agent=True).settle(wanted), []
+    for answer, result in zip(wanted, results, strict=True):
+        said = f"{'Accepted' if answer.accept else 'Rejected'} {answer.id}"
+        lines = [f"{answer.id} is not settled: {result.error}" if result.error else said]
+        lines += [rendering.written(result.written, workspace, len(results))] if result.written else []
+        blocks.append(rendering.done("\n".join(lines), result.run, result.warnings))
+    if len(results) == 1 and results[0].error:
+        raise MemsearchError(results[0].error)
+    return "\n\n".join(blocks)
+
+
+def dream() -> str:
+    """Give the next sheet of this project's memory, to check for what is outdated or repeated. Answer with `apply`."""
+    return _sheet("dream")
+
+
+def distill() -> str:
+    """Give the next sheet of several projects' notes, to find shared lessons and procedures. Answer with `apply`."""
+    return _sheet("distill")
+
+
+def _sheet(task: "Task") -> str:
+    from memsearch.consolidate.run import next_sheet
+
+    due = next_sheet(_workspace(), task, size=_SHEET_BYTES)
+    if due is None:
+        return "No sheet is due. `review` lists what waits."
+    sheet = json.dumps(due.request, ensure_ascii=False, separators=(",", ":"))
+    again = " This is the second look: send again each `outdated` that these entries bear out." * due.is_second_look
+    return f"{sheet}\n\nGive your reply as the arguments of `apply`.{again} Sheets after this one: {due.remaining}."
+
+
+_TEXT = {"type": "string"}
+_PASSAGES = {"type": "array", "items": {"type": "object", "properties": {"id": _TEXT, "quote": _TEXT}}}
+_OPERATION = {
+    "op": _TEXT,
+    "passages": _PASSAGES,
+    "reason": _TEXT,
+    "sure": {"type": "boolean"},
+    "title": _TEXT,
+    "text": _TEXT,
+}
+
+
+def apply(
+    sheet: str, operations: Annotated[list[object], about(items={"type": "object", "properties": _OPERATION})]
+) -> str:
+    """Answer a sheet. Sure operations are written, and others wait in `review`. An empty list marks it as read."""
+    from memsearch.consolidate.run import answer
+
+    workspace = _workspace()
+    result = answer(workspace, None, {"sheet": sheet, "operations": operations}, author="agent")
+    counts = f"Written: {len(result.written)}. Waiting: {len(result.waiting)}. Refused: {len(result.refused)}."
+    mend = " Send those that you can mend again, for the same sheet." * bool(result.refused)
+    closing = rendering.done(counts + mend, result.report.run, [str(trouble) for trouble in result.troubles])
+    written = (rendering.written(preview, workspace, len(result.written)) for preview in result.written)
+    return rendering.fitted([*result.refused, *result.waiting, *written], _REPLY_TOKENS, [closing], lambda _: "…")
 
 
 READERS = tuple(Tool(function, "reads") for function in (query, show, context, review))
 TOOLS = (
     *READERS,
+    *(Tool(function, "reads") for function in (dream, distill)),
     *(Tool(function, "adds") for function in (add, handoff)),
-    *(Tool(function, "replaces") for function in (checkpoint, supersede, forget, resolve)),
+    *(Tool(function, "replaces") for function in (checkpoint, supersede, forget, resolve, apply)),
 )
 
 

@@ -80,14 +80,15 @@ def entry_ids(text):
 
 
 def item_ids(text):
-    return re.findall(r"(?m)^(?:Repeat|Promotion|Conflict) (\w+):", text)
+    return re.findall(r"(?m)^(?:Repeat|Promotion|Conflict|Outdated|Skill) (\w+):", text)
 
 
 def test_the_schemas_are_small_and_the_readers_are_marked(agent):
     tools = agent.tools()
-    assert {tool.name for tool in tools} == READERS | {"add", "checkpoint", "resolve", "handoff", "forget", "supersede"}
-    assert {tool.name for tool in tools if tool.annotations.read_only_hint} == READERS == set(READING_TOOLS)
-    assert len(json.dumps([tool.model_dump(by_alias=True) for tool in tools])) < 8000
+    writers = {"add", "checkpoint", "resolve", "handoff", "forget", "supersede", "apply"}
+    assert {tool.name for tool in tools if not tool.annotations.read_only_hint} == writers
+    assert {tool.name for tool in tools} - writers == READERS | {"dream", "distill"} == set(READING_TOOLS)
+    assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools])) < 8000
     assert all("type" in schema for tool in tools for schema in tool.input_schema["properties"].values())
 
 
