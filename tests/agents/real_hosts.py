@@ -24,6 +24,7 @@ import pexpect
 import pyte
 
 from tests.agents.mock_api import Call, MockApi
+from tests.agents.support import FAKE_CRONTAB
 from tests.helpers import CHECKOUT, command_line, make_repository, snapshot, write
 
 # Each `zq` word can reach the model in only one way.
@@ -51,6 +52,11 @@ SHARED = {
     "kiln": "Give every HTTP request a timeout, or a dead server hangs the worker (zqshared).",
     "loom": "The worker hung on an HTTP request to a dead server, so always set a timeout (zqshared).",
 }
+ASKED_LONG_AGO = """
+from memsearch.agents import cron
+with cron.Schedule.update(cron.Folders.from_environment()) as schedule:
+    schedule.installed = "2020-01-01"
+"""
 
 
 def sheets_in(value):
@@ -148,6 +154,18 @@ class Agent:
             self.run(*command_line("undo", undo[1]))
         yield f"{name}: the reply's undo restores the bytes", bool(undo) and memory() == before
 
+    def night_checks(self):
+        write(self.home / "bin/crontab", FAKE_CRONTAB).chmod(0o755)
+        self.environment["PATH"] = f"{self.home / 'bin'}{os.pathsep}{self.environment['PATH']}"
+        self.run(*command_line("setup", "cron"))
+        self.run(sys.executable, "-c", ASKED_LONG_AGO)
+        notes = write(self.project / "tasks/lessons.md", "# Lessons\n\n- Vendor the fonts\n- Vendor the fonts\n")
+        self.ask("Good night.")
+        deadline = time.monotonic() + SECONDS
+        while notes.read_text().count("Vendor") > 1 and time.monotonic() < deadline:
+            time.sleep(0.5)
+        yield "a missed night starts when the session ends", notes.read_text().count("Vendor") == 1
+
     def hook_checks(self):
         self.api.script = self.calls()
         self.ask(PROMPT)
@@ -221,6 +239,12 @@ class ClaudePlugin(Claude):
     def set_up(self):
         self.run("claude", "plugin", "marketplace", "add", str(CHECKOUT))
         self.run("claude", "plugin", "install", "memsearch@memsearch")
+
+
+class ClaudeWithBoth(Claude):
+    def set_up(self):
+        super().set_up()
+        ClaudePlugin.set_up(self)
 
 
 class Codex(Agent):
@@ -311,7 +335,13 @@ class Gemini(Agent):
         self.ask("Go on.", resume=True)
 
 
-AGENTS = {"claude": Claude, "claude-plugin": ClaudePlugin, "codex": Codex, "gemini": Gemini}
+AGENTS = {
+    "claude": Claude,
+    "claude-plugin": ClaudePlugin,
+    "claude-both": ClaudeWithBoth,
+    "codex": Codex,
+    "gemini": Gemini,
+}
 
 
 def check(name):
@@ -320,7 +350,7 @@ def check(name):
         print(f"{name}: {agent.run(agent.program, '--version')}", flush=True)
         agent.set_up()
         results = []
-        for what, holds in chain(agent.hook_checks(), agent.command_checks()):
+        for what, holds in chain(agent.hook_checks(), agent.command_checks(), agent.night_checks()):
             print(f"  {'ok    ' if holds else 'FAILED'} {what}", flush=True)
             results.append(holds)
         api.shutdown()

@@ -15,6 +15,14 @@ LESSONS = """# Lessons
 - 每晚清理窑炉缓存目录，否则磁盘会满。
 - The damper servo hums. Marker: zqdamper.
 """
+FAKE_CRONTAB = """#!/bin/sh
+PATH=/usr/bin:/bin
+if [ "$1" = - ]; then cat > "$0.table"
+elif [ -f "$0.failure" ]; then cat "$0.failure" >&2; exit 1
+elif [ -f "$0.table" ]; then cat "$0.table"
+else echo "no crontab for dev" >&2; exit 1
+fi
+"""
 ABOUT_DRIFT = "Why does the thermocouple drift during a glaze firing?"
 
 

@@ -16,19 +16,12 @@ from memsearch.doctor.schedule import Schedule
 from memsearch.errors import MemsearchError
 from memsearch.last_dream import LastDream
 from memsearch.workspace import Workspace
+from tests.agents.support import FAKE_CRONTAB
 from tests.helpers import command_line, run, write, write_config
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no cron")
 
 THEIRS = b'MAILTO=""\n# caf\xe9\n0 1 * * * backup && memsearch dream\n'
-FAKE_CRONTAB = """#!/bin/sh
-PATH=/usr/bin:/bin
-if [ "$1" = - ]; then cat > "$0.table"
-elif [ -f "$0.failure" ]; then cat "$0.failure" >&2; exit 1
-elif [ -f "$0.table" ]; then cat "$0.table"
-else echo "no crontab for dev" >&2; exit 1
-fi
-"""
 
 
 @pytest.fixture(autouse=True)
