@@ -3,7 +3,7 @@
 from click.testing import CliRunner
 
 from memsearch.cli.commands import cli
-from memsearch.dream import run as dreaming
+from memsearch.consolidate import run as dreaming
 from memsearch.edits import history
 from memsearch.workspace import Workspace
 from tests.helpers import snapshot
