@@ -21,5 +21,13 @@ class Problem(NamedTuple):
         return f"{place}: " * bool(place) + self.message + (f"; {self.remedy}" if self.remedy else "")
 
 
+class FileError(MemsearchError):
+    """A problem that ends the command, unless its caller can do without that file."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.problem = problem
+
+
 def cause(error: OSError) -> str:
     return error.strerror or str(error)

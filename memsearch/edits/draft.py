@@ -12,7 +12,7 @@ from memsearch.edits.disk import mode_of, modified_at
 from memsearch.edits.lines import text_lines
 from memsearch.edits.plan import Change, Piece, Plan, Skip, Step
 from memsearch.edits.splicing import Splice, UnsafeError, guarded_pieces
-from memsearch.errors import MemsearchError, Problem
+from memsearch.errors import FileError, Problem
 from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
 from memsearch.layouts.stores import Source, Store, may_follow, refusal
 from memsearch.library import File, FileEntry
@@ -139,7 +139,7 @@ class Draft:
         target = self._targets.setdefault(real, _Target(real, split))
         document = target.load()
         if isinstance(document, Problem):
-            raise MemsearchError(str(document))
+            raise FileError(document)
         return document if target.exists else None
 
     def delete_if_emptied(self, source: Source) -> None:

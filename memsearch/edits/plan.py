@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memsearch.errors import MemsearchError, Problem
+from memsearch.errors import FileError, Problem
 
 # The command of the runs that hooks make unasked. A bare `undo` passes over them.
 AUTOMATIC_CHECKPOINT = "auto-checkpoint"
@@ -87,7 +87,7 @@ class Plan:
 
     def raise_if_refused(self) -> None:
         if self.refused:
-            raise MemsearchError(str(self.refused[0].problem))
+            raise FileError(self.refused[0].problem)
 
     def tied_changes(self) -> list[list[Change]]:
         """The groups of changes that steps tie together, in the order of writing: text arrives before it leaves."""
@@ -117,4 +117,4 @@ class Outcome(NamedTuple):
 
     def raise_if_skipped(self) -> None:
         if self.skipped:
-            raise MemsearchError(str(self.skipped[0].problem))
+            raise FileError(self.skipped[0].problem)

@@ -8,7 +8,7 @@ if not (obstacle := writer.obstacle(destination, entry)):
 import os
 
 from memsearch.edits import Draft, StepDraft
-from memsearch.errors import MemsearchError
+from memsearch.errors import FileError, Problem
 from memsearch.formats import templates
 from memsearch.formats.base import NewEntry
 from memsearch.formats.catalog import format_of, load_limit
@@ -120,14 +120,17 @@ class Writer:
         self.files: dict[str, OpenFile] = {}
 
     def open(self, destination: Destination) -> OpenFile:
-        """Raises `MemsearchError` for a file that cannot be read, or that may not be written."""
+        """Raises `FileError` for a file that cannot be read, or that may not be written."""
         path = os.path.realpath(destination.path)
         if path not in self.files:
             if not may_follow(path, destination.store):
-                raise MemsearchError(f"{destination.path}: {refusal('a link on the way to it', destination.store)}")
+                raise FileError(
+                    Problem("refused", destination.path, refusal("a link on the way to it", destination.store))
+                )
             document = self._draft.read(destination.path)
             if document and document.generated:
-                raise MemsearchError(f"{destination.path}: not edited, because it says that a program generates it")
+                reason = "not edited, because it says that a program generates it"
+                raise FileError(Problem("refused", destination.path, reason))
             self.files[path] = OpenFile(destination, document)
         return self.files[path]
 
@@ -138,8 +141,8 @@ class Writer:
         """Why a pass should not write the entry there: the file is closed to it, or the agent would not load it all."""
         try:
             file, text = self.open(destination), self.render(destination, entry)
-        except MemsearchError as error:
-            return str(error).removeprefix(f"{destination.path}: ")
+        except FileError as error:
+            return str(error.problem._replace(path=""))
         has_section = not entry.section or destination.record_kind or f"## {entry.section}" in file.lines
         limit = file.passed_limit(text if has_section else f"## {entry.section}\n\n{text}")
         return str(limit) if limit else None

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
 from memsearch.config import home_folder
-from memsearch.edits import Draft, Outcome, Plan, apply, writer_lock
+from memsearch.edits import Draft, Plan, run, writer_lock
 from memsearch.errors import MemsearchError, cause
 from memsearch.formats.routing import bmad_store
 from memsearch.layouts.brain import default_brain, is_borrowed
@@ -82,9 +81,8 @@ def register_scanned(workspace: Workspace, choices: Sequence[Choice], *, with_st
             except MemsearchError as error:
                 warnings.append(str(error))
         plan = draft.plan()
-        outcome = apply(workspace.folders, plan)
-    skipped = {skip.key for skip in outcome.skipped}
-    written = tuple(path for step in plan.steps if step.key not in skipped for path in step.paths)
+        outcome = run(workspace.folders, plan)
+    written = tuple(path for step in plan.steps if step.key in outcome.written for path in step.paths)
     problems = (*(skip.problem for skip in outcome.skipped), *outcome.warnings)
     return Registration(outcome.run, written, (*warnings, *map(str, problems)))
 
@@ -130,11 +128,11 @@ def init_brain(workspace: Workspace, *, dry_run: bool = False) -> Initialised:
 
 
 def _init(workspace: Workspace, store: Store, stubs: Mapping[str, str], dry_run: bool) -> Initialised:
-    with nullcontext() if dry_run else writer_lock(workspace.folders):
+    with writer_lock(workspace.folders, dry_run=dry_run):
         draft = Draft("init")
         planned = plan_stubs(draft, store, stubs)
         plan = draft.plan()
-        outcome = Outcome(None, plan.refused) if dry_run else apply(workspace.folders, plan)
+        outcome = run(workspace.folders, plan, dry_run=dry_run)
     outcome.raise_if_skipped()
     return Initialised(store.folder, store.project, planned, plan, outcome.run)
 
