@@ -127,7 +127,7 @@ def read_source(path: str) -> bytes | Problem:
             return Problem("skipped", path, "skipped: not a regular file")
         if status.st_size > LARGEST_FILE:
             return Problem("skipped", path, "skipped: larger than the limit of 10 MB")
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
     except OSError as error:
         return Problem("unreadable", path, f"cannot be read: {cause(error)}")

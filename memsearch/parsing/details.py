@@ -80,7 +80,7 @@ class EntryReader:
         dates = (heading.date for heading in reversed(path))
         own_date = segment.heading.date if segment.heading else _stamp(segment, fields)
         date = own_date or _date_among(values, _DATE_NAMES) or next(filter(None, dates), None) or self._file_date
-        marks = self._marks(segment.start, end)
+        marks = self._marks(segment.start, end) if "<!--" in text else {}
         if "last" in marks and (newest_merged := find_date(marks["last"])):
             date = max(date or "", newest_merged)
         key = "" if whole_file else digest(*(heading.text for heading in path), said)

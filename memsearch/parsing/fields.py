@@ -66,7 +66,7 @@ def read_fields(lines: Iterable[tuple[str, bool]]) -> tuple[Field, ...]:
     fields: list[tuple[str, list[str]]] = [("", [])]
     for line, is_code in lines:
         if not is_code:
-            if heading := re.match(r"#{1,6}\s+(.+)", line):
+            if line.startswith("#") and (heading := re.match(r"#{1,6}\s+(.+)", line)):
                 fields.append((field_name(heading[1]), []))
                 continue
             if label := leading_label(line):

@@ -55,7 +55,7 @@ def valid_until(
     tag = _EXPIRY_TAG.search(_opening(segment.heading.text if segment.heading else openings[0]))
     written = [tag and tag[1], fields.get("valid until"), fields.get("valid_until")]
     written += map(header.get, _HEADER_EXPIRY_KEYS)
-    return next(filter(None, (find_date(value[:60]) for value in written if value)), None)
+    return next(filter(None, (find_date(value[:60]) for value in written if value)), None) if any(written) else None
 
 
 def _opening(text: str) -> str:

@@ -118,7 +118,7 @@ _NAMED_HINTS = (
     "hasło", "lösenord", "şifre", "пароль", "khẩu", "jelszó", *"密秘口令パ비",
 )  # fmt: skip
 _ANNOUNCING_HINTS = (*_NAMED_HINTS, "cred", "login")
-_ALL_HINTS = tuple(dict.fromkeys((*_ANNOUNCING_HINTS, *_IN_PLACE_HINTS)))
+_HINT_WORDS = tuple({max(hint.split(), key=len) for hint in (*_ANNOUNCING_HINTS, *_IN_PLACE_HINTS)})
 _LONGEST_NAME_PREFIX = len("encryption_")
 _NAMED = rf"""(?ix)
     (?: (?P<password>{_PASSWORD_NAME}) | (?P<key>{_KEY_NAME}) | (?P<token>token|credentials?(?==))
@@ -257,13 +257,15 @@ def has_credential(text: str) -> bool:
     return next(secrets(text), None) is not None
 
 
-@lru_cache(maxsize=256)
 def mask(text: str, known: tuple[str, ...] = ()) -> str:
     """The text with each credential replaced, and each of the `known` ones. Line breaks stay, so lines still count."""
     for value in known:
         text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", MASK, text)
-    if not (_has_long_word(text) or _holds(_lowered(text), _ALL_HINTS)):
-        return text
+    return _without_secrets(text) if any(map(_is_telling, text.split())) else text
+
+
+@lru_cache(maxsize=256)
+def _without_secrets(text: str) -> str:
     pieces, position = [], 0
     for start, end, _ in sorted(secrets(text), key=lambda secret: (secret.start, -secret.end)):
         if end > position:
@@ -275,17 +277,19 @@ def mask(text: str, known: tuple[str, ...] = ()) -> str:
 def secrets(text: str) -> Iterator[Secret]:
     """In no order, and some may overlap."""
     lowered = _lowered(text)
-    if _has_long_word(text) and re.search(rf"(?a)[\w-]{{{_ISSUED_LENGTH}}}", text):
+    # Searching the few telling words for a hint is much faster than searching the text.
+    telling = " ".join(filter(_is_telling, lowered.split()))
+    if re.search(rf"(?a)[\w-]{{{_ISSUED_LENGTH}}}", telling):
         for match in re.finditer(_ISSUED, text):
             if not (match["common"] and re.fullmatch(_JOINED_WORDS, match[0])):
                 yield Secret(*match.span(), looks_live=not re.search(_MADE_UP, match[0]))
         yield from (Secret(*match.span(), looks_live=False) for match in re.finditer(_KEY_SHAPED, text))
     if "private key" in lowered:
         yield from (Secret(*match.span("secret"), looks_live=True) for match in re.finditer(_PRIVATE_KEY, text))
-    spans = list(_named_values(text, lowered)) if _holds(lowered, _NAMED_HINTS) else []
-    if "\n" in text and _holds(lowered, _ANNOUNCING_HINTS):
+    spans = list(_named_values(text, lowered)) if _holds(telling, _NAMED_HINTS) else []
+    if "\n" in text and _holds(telling, _ANNOUNCING_HINTS):
         spans += _announced_values(text)
-    for hints, pattern in _IN_PLACE if _holds(lowered, _IN_PLACE_HINTS) else ():
+    for hints, pattern in _IN_PLACE if telling and _holds(lowered, _IN_PLACE_HINTS) else ():
         if _holds(lowered, hints):
             matches = re.finditer(pattern, text, re.VERBOSE | re.ASCII)
             spans += (match.span("secret") for match in matches if not re.search(_PLACEHOLDER, match["secret"]))
@@ -297,19 +301,23 @@ def _lowered(text: str) -> str:
 
 
 def _holds(lowered: str, hints: Sequence[str]) -> bool:
-    for hint in hints:  # noqa: SIM110 - every piece of every entry comes here, and `any` takes twice as long
+    for hint in hints:  # noqa: SIM110 - every new word comes here, and `any` takes twice as long
         if hint in lowered:
             return True
     return False
 
 
-def _has_long_word(text: str) -> bool:
-    return len(text) >= _ISSUED_LENGTH and max(map(len, text.split()), default=0) >= _ISSUED_LENGTH
+@lru_cache(maxsize=1 << 16)
+def _is_telling(word: str) -> bool:
+    """Whether it is long enough to be a token, or holds a hint. A text with no such word holds no secret."""
+    return len(word) >= _ISSUED_LENGTH or _holds(_lowered(word), _HINT_WORDS)
 
 
 def announced_secrets(headings: Sequence[str], text: str) -> tuple[str, ...]:
     """The secrets that only a heading above the text, or the head of a column in it, gives away. Longest first."""
-    if not _holds(_lowered(" ".join([*headings, text if "\n" in text else ""])), _ANNOUNCING_HINTS):
+    words = " ".join([*headings, text if "\n" in text else ""]).split()
+    telling = " ".join(filter(_is_telling, words))
+    if not (telling and _holds(_lowered(telling), _ANNOUNCING_HINTS)):
         return ()
     text = "".join(f"{'#' * depth} {heading}\n" for depth, heading in enumerate(headings[-6:], 1)) + text
     return tuple(sorted({text[start:end] for start, end in _announced_values(text)}, key=lambda v: (-len(v), v)))

@@ -25,9 +25,13 @@ _FORMS = (
 )
 
 
-@lru_cache(maxsize=256)
 def locate_date(text: str) -> tuple[str, int, int] | None:
     """The first real date in the text, as `YYYY-MM-DD`, with its start and end."""
+    return _first_date(text) if "20" in text or "19" in text else None
+
+
+@lru_cache(maxsize=1024)
+def _first_date(text: str) -> tuple[str, int, int] | None:
     if not re.search(r"(?:19|20)\d\d", text):
         return None
     first = None
