@@ -20,8 +20,11 @@ from memsearch.paths import names_in
 from memsearch.state.shapes import field_types, from_json, to_json
 
 STATE_VERSION = 2
-JSON_FILES = ("registry.json", "decisions.json", "redirects.json", "schedule.json", "dream.json", "stale.json")
-"""What format 1 kept instead."""
+JSON_FILES = (
+    *("registry.json", "decisions.json", "redirects.json", "schedule.json", "dream.json", "stale.json"),
+    *("dream-groups.json", "dream-roots.json", "distill.json", "pending.json", "answers.json", "judge.json"),
+)
+"""What format 1 kept instead, in the order of reading and removal. Where two name a pass, the later one counts."""
 LOCK_WAIT_SECONDS = 30
 _DISK_TROUBLE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_FULL", "SQLITE_IOERR")
 

@@ -9,7 +9,8 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 from sqlite_utils import Database, Migrations
@@ -26,9 +27,29 @@ from memsearch.state.shapes import ShapeError, from_json
 _STOP_FILES = ("registry.json", "decisions.json")
 _STOP = {"version": STATE_VERSION, "moved_to": "state.db"}
 # The next pass finds again all that these hold, so a damaged one need not stop the move.
-_EXPENDABLE = ("stale.json", "pending.json", "judge.json")
+_EXPENDABLE = ("stale.json", "dream-roots.json", "pending.json", "answers.json", "judge.json")
+# For a pass whose time was not recorded. An empty time would mean that only `review` ran it.
+_LONG_AGO = datetime.min.isoformat()
 
 _migrations = Migrations("state")
+
+
+class _Options(NamedTuple):
+    roots: tuple[str, ...] = ()
+    to: str | None = None
+    min_projects: int | None = None
+
+
+class _Pass(NamedTuple):
+    """Its items are not moved. With no digests of files, `review` runs the pass again and so finds them."""
+
+    name: str
+    roots: tuple[str, ...]
+    time: str
+    options: _Options
+
+    def row(self) -> passes.PassRun:
+        return passes.PassRun(self.name, self.roots, self.time, self.options.to, self.options.min_projects)
 
 
 @_migrations()
@@ -69,6 +90,9 @@ def finish(connection: sqlite3.Connection, folders: Folders) -> None:
                 file.flush()
                 os.fsync(file.fileno())
             rename(f"{path}.new", path)
+        # This cache of review's list holds whole entries, and no purge would look there any more.
+        with suppress(OSError):
+            os.remove(os.path.join(folders.cache, "review.json"))
         for name in (name for name in JSON_FILES if name not in _STOP_FILES):
             for ending in (".lock", ".new", ""):
                 with suppress(FileNotFoundError):
@@ -129,3 +153,20 @@ def _converted(name: str, stored: dict[str, Any]) -> Iterator[tuple[Table[Any], 
             for key in stored.keys() & {"merged", "archived", "retained", "moved"}:
                 field(key, int)
             yield tables.SINGLE_ROWS, [(name, stored)]
+        case "dream-groups":
+            for key, by_path in (("members", False), ("members_by_path", True)):
+                groups = field(key, dict[str, tuple[str, ...]]).items()
+                yield passes.MEMBERS, [(operation, by_path, keys) for operation, keys in groups]
+            yield passes.WRITTEN_ONCE, [(key,) for key in field("retained", list[str])]
+        case "dream-roots":
+            latest = field("roots", list[tuple[str, ...]])[:1]
+            yield passes.PASSES, [passes.PassRun("dream", roots, _LONG_AGO) for roots in latest]
+        case "distill":
+            written = field("written", dict[str, list[str]]).items()
+            yield passes.PROMOTED, [(target, each) for target, fingerprints in written for each in fingerprints]
+            yield passes.REJECTED_LESSONS, list(field("rejected", dict[str, tuple[str, ...]]).items())
+            if stored.get("last") is not None:
+                last = field("last", _Options)
+                yield passes.PASSES, [_Pass("distill", last.roots, _LONG_AGO, last).row()]
+        case "pending":
+            yield passes.PASSES, [each.row() for each in field("passes", list[_Pass])]

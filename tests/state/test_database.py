@@ -124,7 +124,7 @@ def test_erased_text_is_gone_from_the_file(folders):
     ]
     WAITING.put(folders, [*items, *(items[0]._replace(id=str(n), reason="walrus " * 99) for n in range(50))])
     WAITING.replace(folders, items)
-    SHEETS.put(folders, [SheetRow("s", "dream", (), "", passage(1), "walrus")])
+    SHEETS.put(folders, [SheetRow("s", "dream", (), "", passage(1))])
     STALE_NOTES.put(folders, [StaleNote("id5", "/notes.md", "walrus.sh is gone")])
     erase(folders, {"print1"}, ["The walrus key is in the shed. Ask first."], {"id5"})
     assert WAITING.rows(folders) == items[-1:]

@@ -30,6 +30,27 @@ FILES = {
     "schedule": {"installed": "2026-01-02T03:04:05+00:00"},
     "dream": {"last_error": None, "merged": 2},
     "stale": {"by_id": {"e1": {"path": "/notes.md", "text": "fire.sh is gone"}}},
+    "dream-groups": {"members": {"m1": ["a", "b"]}, "members_by_path": {"m1": ["c", "d"]}, "retained": ["r"]},
+    "dream-roots": {"roots": [["/trial"], ["/older"]]},
+    "distill": {
+        "written": {"/global.md": ["f1", "f2"]},
+        "rejected": {"p1": ["f3", "f4"]},
+        "last": {"roots": ["/src"], "to": "/first.md", "min_projects": None},
+    },
+    "pending": {
+        "passes": [
+            {
+                "name": "distill",
+                "roots": ["/src"],
+                "options": {"to": "/global.md", "min_projects": 3},
+                "time": "2026-01-03T00:00:00+00:00",
+                "items": [{"id": "p2", "reason": "both say: oxblood"}],
+                "digests": {"/notes.md": "0f"},
+            }
+        ]
+    },
+    "answers": {"runs": {"p1": "none"}},
+    "judge": {"rulings": {"k": {"verdict": "same", "sure": True, "reason": "both say: oxblood"}}},
 }
 ROWS = {
     tables.REGISTRY: [
@@ -42,6 +63,14 @@ ROWS = {
     passes.REDIRECTS: [("old", "new")],
     tables.SINGLE_ROWS: [("schedule", FILES["schedule"]), ("dream", FILES["dream"])],
     tables.STALE_NOTES: [("e1", "/notes.md", "fire.sh is gone", None)],
+    passes.MEMBERS: [("m1", False, ("a", "b")), ("m1", True, ("c", "d"))],
+    passes.WRITTEN_ONCE: [("r",)],
+    passes.PROMOTED: [("/global.md", "f1"), ("/global.md", "f2")],
+    passes.REJECTED_LESSONS: [("p1", ("f3", "f4"))],
+    passes.PASSES: [
+        ("dream", ("/trial",), "0001-01-01T00:00:00", None, None, {}),
+        ("distill", ("/src",), "2026-01-03T00:00:00+00:00", "/global.md", 3, {}),
+    ],
 }
 
 
@@ -74,6 +103,13 @@ def assert_moved(folders):
 def test_every_file_is_moved(folders):
     assert set(versions(folders)) == set(JSON_FILES)
     assert_moved(folders)
+
+
+def test_no_quote_of_an_entry_is_left_where_a_purge_does_not_look(folders, home):
+    for path in (Path(folders.cache, "review.json"), Path(folders.state, "pending.json.new")):
+        write(path, '{"text": "oxblood"}')
+    assert_moved(folders)
+    assert [path for path, data in snapshot(home).items() if b"oxblood" in data] == []
 
 
 def test_a_query_and_a_hook_that_come_first_and_at_once_move_it(folders, project):
@@ -157,8 +193,9 @@ def test_damaged_refusals_stop_the_move_until_they_are_repaired(folders, text, m
     assert_moved(folders)
 
 
-def test_a_damaged_file_that_the_next_pass_makes_again_stops_nothing(folders):
-    Path(folders.state, "stale.json").write_text("{")
+@pytest.mark.parametrize("name", ["stale.json", "pending.json", "judge.json"])
+def test_a_damaged_file_that_the_next_pass_makes_again_stops_nothing(folders, name):
+    Path(folders.state, name).write_text("{")
     assert passes.DECLINED.rows(folders) == ROWS[passes.DECLINED]
 
 
