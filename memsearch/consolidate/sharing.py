@@ -102,9 +102,10 @@ class Sharing:
 
     def readable(self) -> list[FileEntry]:
         """What a model may be shown: the voters' lessons and procedures, and global memory."""
-        places = [vote.passage.place for vote in self._voters.votes]
+        votes = self._voters.votes if len(independent(self._voters.votes)) >= self._bar else ()
+        places = [vote.passage.place for vote in votes]
         places += (place for procedure in self._skills.procedures for place in procedure.places)
-        for place in (one.place for one in self._global.entries):
+        for place in (one.place for one in self._global.entries if votes):
             if not (place.entry.private or place.entry.has_credential or place.source.is_withheld):
                 places.append(place)
         return list({(place.source.path, place.entry.line): place for place in places}.values())

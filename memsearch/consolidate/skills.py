@@ -69,6 +69,10 @@ class Procedure:
     def places(self) -> list[FileEntry]:
         return [FileEntry(self.project_file.file, entry) for entry in self.entries]
 
+    @cached_property
+    def step_terms(self) -> list[set[str]]:
+        return [set(terms(step.partition(" # ")[0])) for step in self.steps]
+
     @property
     def markdown(self) -> str:
         if self.language:
@@ -319,7 +323,7 @@ def _commands(code: str) -> tuple[str, ...]:
 def _are_alike(first: Procedure, second: Procedure) -> bool:
     """Whether most steps of each are in the other, in the same order."""
     needed = _SAME_COMMAND if first.language and second.language else _SAME_STEP
-    ours, theirs = ([set(terms(step.partition(" # ")[0])) for step in side.steps] for side in (first, second))
+    ours, theirs = first.step_terms, second.step_terms
     matched = position = 0
     for step, words in zip(first.steps, ours, strict=True):
         for later, other in enumerate(theirs[position:], position):

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from memsearch.compare.advice import gives_advice, is_fit, is_junk, is_passing_topic
@@ -225,13 +225,14 @@ def lesson_profile(entry: ParsedEntry, quote: str = "") -> Profile:
 
 
 def _paragraphs(entry: ParsedEntry) -> list[str]:
-    """The paragraphs and list items of a note that has several, as its file has them.
+    """The paragraphs and list items of a note that has several, as its file has them."""
+    return [] if entry.shape in ("bullet", "paragraph") else _split_note(entry.text)
 
-    Each comes with what depends on it: labelled fields, code, and the list that it introduces.
-    """
-    if entry.shape in ("bullet", "paragraph"):
-        return []
-    lines = [(line, part.is_code) for part in split_code(entry.text) for line in part.text.split("\n")]
+
+@lru_cache(maxsize=1 << 10)
+def _split_note(note: str) -> list[str]:
+    """Each paragraph comes with what depends on it: labelled fields, code, and the list that it introduces."""
+    lines = [(line, part.is_code) for part in split_code(note) for line in part.text.split("\n")]
     blocks: list[list[str]] = []
     block: list[str] = []
     is_open = is_passing = False
