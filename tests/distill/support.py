@@ -1,6 +1,11 @@
 """Projects that learned things, and lessons told in several ways."""
 
-from memsearch.distill.run import distill
+import json
+
+from click.testing import CliRunner
+from memsearch.consolidate.run import distill
+
+from memsearch.cli.commands import cli
 from memsearch.parsing.document import parse
 from memsearch.projects.identity import identify
 from memsearch.projects.registry import register
@@ -90,6 +95,21 @@ def notes(home, *texts, path=".agents/memory/lessons.md", names=tuple(_OWN)):
 
 def distilled(**options):
     return distill(Workspace(), **options).report
+
+
+def invoke(*arguments, **options):
+    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False, **options)
+
+
+def open_ids():
+    return [item["id"] for item in json.loads(invoke("review", "--json").stdout)["items"]]
+
+
+def settle(verb, *arguments):
+    """Returns the run, if the answer wrote anything."""
+    done = invoke("review", verb, *arguments, "--json")
+    assert done.exit_code == 0, done.stderr
+    return json.loads(done.stdout)["run"]
 
 
 def projects_of(group):

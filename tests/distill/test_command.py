@@ -5,15 +5,9 @@ import os
 import re
 
 import pytest
-from click.testing import CliRunner
 
-from memsearch.cli.commands import cli
-from tests.distill.support import RETRY, ZONES, entries_in, journals, own_records
+from tests.distill.support import RETRY, ZONES, entries_in, invoke, journals, own_records
 from tests.helpers import make_repository, run_json, snapshot, write
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
 
 
 def all_but_the_cache(home):
@@ -21,7 +15,7 @@ def all_but_the_cache(home):
     return {
         path: data
         for path, data in snapshot(home).items()
-        if not re.search(r"cache.memsearch|pending.json|lock$", str(path))
+        if not re.search(r"cache.memsearch|state.db|lock$", str(path))
     }
 
 

@@ -1,5 +1,6 @@
 """Floors on labelled pairs, so that no threshold can be loosened or tightened far without a test failing."""
 
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from tests.compare.pairs import LONG_CORRECTIONS, PLAIN_REPEATS, SHORT_CORRECTIONS
 from tests.distill.pairs import RELATED, SAME
 from tests.distill.support import distilled, own_bullets, project_with, record
-from tests.judge.support import FakeJudge
+from tests.judge.scripted import ScriptedJudge
 
 
 def lay_out(home, pairs, folder=".jules"):
@@ -35,12 +36,11 @@ def test_the_rules_list_nearly_every_shared_lesson_alone_and_promote_no_other(le
     assert all(len(group) == 1 for group in listed)
 
 
-def test_a_judge_is_shown_every_shared_lesson_and_little_else(home, lessons_of_two_projects):
-    fake = FakeJudge(home)
+def test_the_two_tellings_of_a_lesson_meet_even_on_small_sheets(home, lessons_of_two_projects):
+    judge = ScriptedJudge(home, settings="check = false\nsheet = 5000")
     distilled()
-    shown = [f"{first} {second}" for first, second in fake.pairs]
-    assert all(any(one[1] in pair and other[1] in pair for pair in shown) for one, other in SAME)
-    assert len(shown) <= len(SAME + RELATED) + 3
+    sheets = [" ".join(entry["text"] for entry in request["entries"]) for request in judge.requests]
+    assert len(sheets) > 3 and all(any(one[1] in said and other[1] in said for said in sheets) for one, other in SAME)
 
 
 @pytest.mark.parametrize("pair", LONG_CORRECTIONS[::6] + SHORT_CORRECTIONS[::6])
@@ -66,3 +66,11 @@ def test_an_entry_that_tells_two_lessons_does_not_make_them_one_group(home):
     project_with(home, "mill", {".jules/99.md": record(*both)})
     report = distilled()
     assert sorted(sorted(group - {99}) for group in numbers(report.promoted + report.review)) == [[0], [1]]
+
+
+def test_the_rules_list_at_most_twenty_items_for_a_project(home):
+    words = ["".join(letters) for letters in product("bdfgklm", "aeiou", "nprt", "aou", "xz")]
+    rules = [f"- Always {' '.join(words[start : start + 8])}" for start in range(0, 240, 8)]
+    lay_out(home, [(f"{rule} first\n", f"{rule} at once, and {words[-1 - at]}\n") for at, rule in enumerate(rules)])
+    report = distilled()
+    assert len(report.review) == 20 and not report.promoted

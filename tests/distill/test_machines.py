@@ -4,10 +4,7 @@ import re
 import shutil
 
 import pytest
-from click.testing import CliRunner
 
-from memsearch import review
-from memsearch.cli.commands import cli
 from memsearch.edits.history import undo
 from memsearch.layouts.claude import slug
 from memsearch.workspace import Workspace
@@ -18,11 +15,13 @@ from tests.distill.support import (
     distilled,
     entries_in,
     found_nothing,
+    invoke,
     journals,
     notes,
     own_bullets,
     project_with,
     registered,
+    settle,
 )
 from tests.helpers import git, make_repository, write
 
@@ -57,7 +56,7 @@ def test_the_store_of_a_neighbour_that_is_still_there_has_its_own_vote(home):
 
 def test_a_rejection_and_a_promotion_follow_a_project_that_moves(home, lessons):
     kiln, _ = journals(home, RETRY[0] + ZONES[0], RETRY[1] + ZONES[1])
-    review.reject(Workspace(), distilled().review[0].id)
+    settle("reject", distilled().review[0].id)
     written = lessons.read_bytes()
     (home / "work").mkdir()
     registered(kiln.rename(home / "work/pottery"))
@@ -86,7 +85,7 @@ def test_a_check_fails_when_no_project_could_vote(home):
     for root in journals(home, *RETRY[:2]):
         git(home, "clone", "-q", commit(root), home / "checkouts" / root.name)
     shutil.rmtree(home / ".local")
-    done = CliRunner().invoke(cli, ["distill", "--check", "--root", "checkouts"])
+    done = invoke("distill", "--check", "--root", "checkouts")
     assert done.exit_code == 1 and "could vote" in done.stderr and "projects trust" in done.stderr
 
 

@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 
 from memsearch import Memory
-from memsearch.distill.promotion import portable
+from memsearch.consolidate.promoting import portable
 from memsearch.edits.history import undo
 from memsearch.errors import MemsearchError
 from memsearch.forget import forget
 from memsearch.parsing.document import parse
-from memsearch.review import accept
 from memsearch.sessions import checkpoint
 from memsearch.workspace import Workspace
 from tests.distill.support import (
@@ -20,10 +19,14 @@ from tests.distill.support import (
     distilled,
     entries_in,
     found_nothing,
+    invoke,
     journals,
     notes,
+    own_bullets,
     own_records,
+    project_with,
     record,
+    settle,
 )
 from tests.helpers import snapshot, write, write_config
 
@@ -144,7 +147,7 @@ def test_a_third_project_that_is_less_sure_is_credited_on_review(home, lessons):
     journals(home, RETRY[2].partition("**Action:**")[0] + "**Action:** Stagger them.\n", names=["mill"])
     report = distilled()
     assert not report.promoted and "perhaps also learned in mill" in report.review[0].reason
-    accept(Workspace(), report.review[0].id)
+    settle("accept", report.review[0].id)
     assert [entry.field("projects") for entry in entries_in(lessons)] == ["kiln, loom, mill"]
     assert found_nothing(distilled())
 
@@ -279,3 +282,58 @@ def test_an_agents_pattern_gets_a_whole_title_and_loses_where_it_happened(home):
     target = Path(distilled(to="lessons.md").target)
     [entry] = entries_in(target)
     assert entry.title == pattern and "Stage" not in entry.text and "\n\n" not in entry.text
+
+
+def long_note(name, shared):
+    first, second = own_bullets(name).replace("- ", "").splitlines()
+    return (
+        f"---\nname: {name} handbook\ntype: project\n---\n# Running {name}\n\n{first}, as we saw last spring.\n\n"
+        f"## {name.title()} builders\n\n{shared}\n\n{second}, which the night shift knows.\n"
+    )
+
+
+@pytest.mark.parametrize("name", ["lessons.md", "MEMORY.md"])
+def test_one_paragraph_of_a_long_note_is_promoted_without_its_headings(home, name):
+    for project in ("kiln", "loom"):
+        project_with(home, project, {".claude/memory/handbook.md": long_note(project, RULE[2:-1])})
+    assert len(distilled(to=name).promoted) == 1
+    [entry] = entries_in(home / name)
+    assert RULE[2:-1] in entry.text and found_nothing(distilled(to=name))
+    assert not any(word in entry.text.lower() for word in ("handbook", "builders", "running", "spring", "shift"))
+
+
+def test_two_paragraphs_of_one_note_are_two_lessons(home, lessons):
+    for project, between in (("kiln", "The glaze room is cold"), ("loom", "Wool arrives on Mondays")):
+        shared = f"{RULE[2:]}\n{between}.\n\n{FIVE_RULES[1][2:-1]}"
+        project_with(home, project, {".claude/memory/handbook.md": long_note(project, shared)})
+    assert len(distilled(to="shared.md").promoted) == len(entries_in(home / "shared.md")) == 2
+
+
+@pytest.mark.parametrize("name", ["patterns.md", "lessons.md", "MEMORY.md"])
+def test_feedback_is_promoted_as_its_rule_and_not_under_its_description(home, name):
+    rule = "Never squash the commits of a branch that someone else has pulled."
+    body = f"{rule}\n\n**Why:** Their copy diverges.\n\n**How to apply:** Merge such a branch as it is.\n"
+    for project, description in (("kiln", "Odalys dislikes squashed branches"), ("loom", "No squashing once shared")):
+        fact = f"---\nname: {project}-habits\ndescription: {description}\ntype: feedback\n---\n{body}"
+        project_with(home, project, {".claude/memory/feedback_squash.md": fact, "MEMORY.md": own_bullets(project)})
+    report = distilled(to=name)
+    if not report.promoted:
+        settle("accept", report.review[0].id)
+    [entry] = entries_in(home / name)
+    assert (entry.advice or entry.body).startswith(rule) and "Their copy diverges" in entry.text
+    assert not any(unwanted in entry.text for unwanted in ("Odalys", "once shared", "habits", "How to apply"))
+
+
+def test_a_title_does_not_end_where_the_source_was_wrapped(home, lessons):
+    notes(home, *[RULE.replace("Always ", "Always\n  ")] * 2)
+    distilled()
+    assert entries_in(lessons)[0].title.startswith("Always vendor the fonts")
+
+
+@pytest.mark.parametrize("to", [None, "shared.md"])
+def test_a_promoted_lesson_is_in_the_briefing_of_a_project_that_never_learned_it(home, monkeypatch, to):
+    lesson = "- Always give an outgoing HTTP call a deadline, because a silent peer blocks the worker for ever\n"
+    notes(home, lesson, lesson)
+    distilled(to=to)
+    monkeypatch.chdir(project_with(home, "mill", {"MEMORY.md": own_bullets("mill"), "requirements.txt": "httpx\n"}))
+    assert "outgoing HTTP call a deadline" in invoke("context").stdout

@@ -7,7 +7,7 @@ import yaml
 
 from memsearch.edits.history import undo
 from memsearch.workspace import Workspace
-from tests.distill.support import distilled, notes, project_with
+from tests.distill.support import distilled, notes, open_ids, project_with, settle
 from tests.helpers import snapshot, write, write_config
 
 STEPS = [
@@ -101,3 +101,56 @@ def test_no_skill_is_overwritten_or_made_twice(home):
     mine.parent.rename(home / "skills/renamed")
     before = snapshot(home / "skills")
     assert not skills(home)[0].skills and snapshot(home / "skills") == before and len(before) == 2
+
+
+def test_a_skill_from_handoffs_is_named_for_their_task_and_has_the_latest_steps(home):
+    latest = [*STEPS[:3], "Run `make publish` to upload the signed archive"]
+    days = {"03": STEPS, "17": latest, "10": STEPS}
+    handoffs = {
+        f".agents/memory/sessions/2026-02-{day}-cut-a-release.md": f"# Handoff\n\n{procedure('Done', steps)}"
+        for day, steps in days.items()
+    }
+    project_with(home, "kiln", handoffs)
+    _, [skill] = skills(home)
+    assert skill.parent.name == "cut-a-release" and f"4. {latest[3]}\n" in skill.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("agents", "folders"),
+    [([".claude"], [".claude"]), ([".codex"], [".agents"]), ([".claude", ".gemini"], [".agents", ".claude"])],
+)
+def test_an_accepted_skill_goes_where_the_users_agents_load_it(home, agents, folders):
+    for agent in agents:
+        (home / agent).mkdir()
+    notes(home, procedure(), procedure())
+    [group] = distilled().review
+    assert not list(home.rglob("SKILL.md"))
+    run = settle("accept", group.id)
+    assert sorted(home.rglob("SKILL.md")) == [home / folder / "skills/cut-a-release/SKILL.md" for folder in folders]
+    assert not distilled().review and not open_ids()
+    undo(Workspace(), run)
+    assert not list(home.rglob("SKILL.md"))
+
+
+def test_a_skill_that_waited_gets_the_steps_as_they_are_when_it_is_accepted(home):
+    roots = notes(home, procedure(), procedure())
+    distilled()
+    for path in (root / ".agents/memory/lessons.md" for root in roots):
+        write(path, path.read_text(encoding="utf-8").replace("the archive", "the wheel"))
+    settle("accept", *open_ids())
+    [skill] = home.rglob("SKILL.md")
+    assert "the wheel" in skill.read_text(encoding="utf-8") and "archive" not in skill.read_text(encoding="utf-8")
+
+
+def test_a_rejected_skill_stays_away_when_a_third_project_tells_it(home):
+    notes(home, procedure(), procedure())
+    settle("reject", distilled().review[0].id)
+    notes(home, procedure("Shipping", [f"{step} now" for step in STEPS]), names=["mill"])
+    assert not any("steps" in group.reason for group in distilled().review) and not skills(home)[1]
+
+
+def test_a_skill_runs_nothing_as_it_is_loaded(home):
+    steps = [*STEPS[:3], "Check the result with !`touch ran`"]
+    notes(home, procedure(steps=steps), procedure(steps=steps))
+    _, [skill] = skills(home)
+    assert "touch ran" in (text := skill.read_text(encoding="utf-8")) and "!`" not in text

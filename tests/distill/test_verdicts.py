@@ -1,11 +1,9 @@
 """Promote, ask, or report a conflict."""
 
 import pytest
+from memsearch.consolidate.run import distill
 
-from memsearch import review
-from memsearch.distill.run import distill
 from memsearch.edits.history import undo
-from memsearch.errors import MemsearchError
 from memsearch.workspace import Workspace
 from tests.distill.support import (
     RETRY,
@@ -14,10 +12,13 @@ from tests.distill.support import (
     distilled,
     entries_in,
     found_nothing,
+    invoke,
     journals,
     notes,
+    open_ids,
     projects_of,
     record,
+    settle,
 )
 from tests.helpers import write
 
@@ -35,10 +36,6 @@ OPPOSITES = [
     (RETRY[0], RETRY[0].replace("Retry with", "Do not retry with")),
     ("## Always\n\n- Squash the commits of a branch\n", "## Never\n\n- Squash the commits of a branch\n"),
 ]
-
-
-def open_ids():
-    return [item.id for item in review.open_items(Workspace())]
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -170,7 +167,7 @@ def test_accepting_a_candidate_validates_it(home, lessons):
     journals(home, *RETRY[:2])
     [group] = distilled().promoted
     assert entries_in(lessons)[0].status == "candidate" and open_ids() == [group.id]
-    review.accept(Workspace(), group.id)
+    settle("accept", group.id)
     assert [entry.status for entry in entries_in(lessons)] == ["validated"]
     assert not open_ids() and found_nothing(distilled())
 
@@ -178,12 +175,12 @@ def test_accepting_a_candidate_validates_it(home, lessons):
 def test_accepting_a_proposal_writes_it_validated_and_can_be_undone(home, lessons):
     journals(home, *ZONES)
     [group] = distilled().review
-    answer = review.accept(Workspace(), group.id, keep=group.entries[1].id)
+    run = settle("accept", group.id, "--keep", group.entries[1].id)
     [entry] = entries_in(lessons)
-    assert (entry.title, entry.status) == (group.entries[1].title, "validated")
+    assert entry.status == "validated" and entry.advice in group.entries[1].text
     assert entry.field("projects") == "kiln, loom"
     assert not open_ids() and found_nothing(distilled())
-    undo(Workspace(), answer.run)
+    undo(Workspace(), run)
     assert not lessons.exists()
 
 
@@ -191,7 +188,7 @@ def test_accepting_a_proposal_writes_it_validated_and_can_be_undone(home, lesson
 def test_accepting_with_new_words(home, lessons, told):
     journals(home, *told)
     distilled()
-    review.accept(Workspace(), open_ids()[0], text="Mind the clock.\n# And the calendar")
+    settle("accept", open_ids()[0], "--text", "Mind the clock.\n# And the calendar")
     [entry] = entries_in(lessons)
     assert (entry.title, entry.status, entry.field("projects")) == ("Mind the clock", "validated", "kiln, loom")
     assert not open_ids() and found_nothing(distilled())
@@ -199,14 +196,13 @@ def test_accepting_with_new_words(home, lessons, told):
 
 def test_new_words_may_hold_no_credential(home, lessons):
     journals(home, *ZONES)
-    with pytest.raises(MemsearchError, match="credential"):
-        review.accept(Workspace(), open_ids()[0], text="Use postgres://demo:FAKEPASS@db.invalid/x")
-    assert not lessons.exists()
+    done = invoke("review", "accept", open_ids()[0], "--text", "Use postgres://demo:FAKEPASS@db.invalid/x")
+    assert done.exit_code == 2 and "credential" in done.stderr and not lessons.exists()
 
 
 def test_a_rejected_proposal_stays_away_when_a_third_project_joins(home):
     journals(home, *ZONES)
-    review.reject(Workspace(), distilled().review[0].id)
+    settle("reject", distilled().review[0].id)
     journals(home, ZONES[0].replace("invoices", "payslips").replace("Store", "Keep"), names=["mill"])
     assert not open_ids() and found_nothing(distilled())
 
@@ -214,15 +210,12 @@ def test_a_rejected_proposal_stays_away_when_a_third_project_joins(home):
 def test_a_conflict_is_settled_by_choosing_a_side(home, lessons):
     notes(home, *OPPOSITES[0])
     [group] = distilled().conflicts
-    with pytest.raises(MemsearchError, match="--keep"):
-        review.accept(Workspace(), group.id)
-    answer = review.accept(
-        Workspace(), group.id, keep=next(entry.id for entry in group.entries if entry.project == "loom")
-    )
+    assert "--keep" in invoke("review", "accept", group.id).stderr
+    run = settle("accept", group.id, "--keep", next(entry.id for entry in group.entries if entry.project == "loom"))
     [entry] = entries_in(lessons)
     assert entry.title.startswith("Never") and entry.field("projects") == "loom"
     assert found_nothing(distilled())
-    undo(Workspace(), answer.run)
+    undo(Workspace(), run)
     assert [conflict.id for conflict in distilled().conflicts] == [group.id]
 
 
@@ -235,7 +228,7 @@ def test_a_later_project_may_dispute_a_candidate(home, name, winner, statuses):
     notes(home, never, names=["mill"])
     [group] = distilled(to=name).conflicts
     sides = sorted(group.entries, key=lambda entry: entry.project == "mill")
-    review.accept(Workspace(), group.id, keep=sides[winner].id)
+    settle("accept", group.id, "--keep", sides[winner].id)
     assert [entry.status for entry in entries_in(home / name)] == statuses
     assert found_nothing(distilled(to=name))
 
@@ -244,5 +237,5 @@ def test_a_stale_id_is_refused(home):
     kiln, _ = journals(home, *ZONES)
     [group] = distilled().review
     write(kiln / ".jules/bolt.md", RETRY[0])
-    with pytest.raises(MemsearchError, match="not open"):
-        review.accept(Workspace(), group.id)
+    done = invoke("review", "accept", group.id)
+    assert done.exit_code == 2 and "not open" in done.stderr

@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
+from memsearch.consolidate.run import distill
 
-from memsearch.distill.run import distill
 from memsearch.layouts.claude import slug
 from memsearch.scan.run import init_project, trust_project
 from memsearch.workspace import Workspace
@@ -276,3 +276,11 @@ def test_a_misspelt_opt_out_is_reported(home):
     journals(home, RETRY[0])
     write_config(home, '[distill]\nopt_out = ["klin"]\n')
     assert "klin" in distilled().warnings[0]
+
+
+def test_lessons_that_count_as_copies_are_explained(home):
+    shared = f"{RULE}- Never commit generated stubs\n- Always quote a path in the shell\n"
+    notes(home, shared, shared)
+    report = distilled()
+    [warning] = report.warnings
+    assert found_nothing(report) and "copy" in warning and "kiln" in warning and "loom" in warning
