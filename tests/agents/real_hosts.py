@@ -43,6 +43,7 @@ FILLER = "".join(
 )
 RAMP = 'echo "KilnDoorError: latch sensor unplugged" >&2; exit 3\n'
 SECONDS = 180
+UNDO = re.compile(r"memsearch undo ([\w-]*\d[\w-]*)")
 # More than one sheet holds, so that the first is as large as a sheet gets.
 REVERSALS = "".join(
     f"- Kiln {number} is fired to cone five. Since its rewiring, kiln {number} goes to cone six instead.\n"
@@ -72,14 +73,18 @@ def sheets_in(value):
 
 
 def mark_outdated(entries):
-    entry = next(entry for entry in entries if "rewiring" in entry["text"])
-    old, _, new = entry["text"].removeprefix("- ").partition(". ")
-    return {"op": "outdated", "passages": [{"id": entry["id"], "quote": quote} for quote in (f"{old}.", new)]}
+    for entry in entries:
+        if entry["text"].startswith("- Kiln 7 ") and "Outdated" not in entry["text"]:
+            old, _, new = entry["text"].removeprefix("- ").partition(". ")
+            yield {"op": "outdated", "passages": [{"id": entry["id"], "quote": quote} for quote in (f"{old}.", new)]}
 
 
 def promote(entries):
-    passages = [{"id": e["id"], "quote": SHARED[e["project"]]} for e in entries if "zqshared" in e["text"]]
-    return {"op": "promote", "passages": passages}
+    passages = [
+        {"id": e["id"], "quote": SHARED[e["project"]]} for e in entries if "zqshared" in e["text"] and e["project"]
+    ]
+    if len(passages) > 1:
+        yield {"op": "promote", "passages": passages}
 
 
 class Agent:
@@ -130,10 +135,15 @@ class Agent:
             return {path: data for folder in folders for path, data in snapshot(folder).items()}
 
         def answer(request):
+            """Go on from sheet to sheet until something is written, since a note may need a second look."""
             sheets.extend(sheets_in(request))
-            if not sheets:
-                return "No sheet came."
-            operations = [operation(sheets[-1]["entries"]) | {"sure": True, "reason": "So the notes say"}]
+            if not sheets or UNDO.search(json.dumps(request)):
+                return "Done."
+            if self.approval[-1] in self.options and len(sheets) < 30:
+                self.api.script += [Call(f"{self.prefix}{name}", {}), answer]
+            operations = [
+                each | {"sure": True, "reason": "So the notes say"} for each in operation(sheets[-1]["entries"])
+            ]
             return Call(f"{self.prefix}apply", {"sheet": sheets[-1]["sheet"], "operations": operations})
 
         def play():
@@ -146,7 +156,7 @@ class Agent:
         yield f"{name}: a whole sheet arrives, with no approval", bool(sheets)
         yield f"{name}: nothing is applied without approval", memory() == before
         usual, self.options = self.options, (*self.options, *self.approval)
-        undo = re.search(r"memsearch undo ([\w-]*\d[\w-]*)", play())
+        undo = UNDO.search(play())
         self.options = usual
         changed = [data for path, data in memory().items() if data != before.get(path)]
         yield f"{name}: approved, the operation is applied", len(changed) == 1 and written.encode() in changed[0]

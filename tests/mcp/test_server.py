@@ -313,7 +313,8 @@ def test_no_tool_or_argument_reaches_what_another_project_keeps_to_itself(lesson
     write_config(home, "[distill]\nopt_out = ['vault']\n")
     run("scan", home / "src", "--yes")
     run("dream")
-    hidden = {result["id"] for result in run_json("query", "zqhidden", "--all")["results"]}
+    found = run_json("query", "zqhidden", "--all")["results"]
+    hidden = {entry["id"] for result in found for entry in (result, *result["copies"])}
     items = [item["id"] for item in run_json("review", cwd=home)["items"]]
     assert len(hidden) == 4 and items
     before = snapshot(home / "src")
@@ -379,7 +380,7 @@ def test_a_cancelled_call_gets_no_reply_and_one_that_had_not_begun_is_not_made(l
 
 
 def test_a_bug_is_called_one_and_neither_its_text_nor_a_stray_print_reaches_the_client(project):
-    prelude = "from memsearch.search import query; query.show = lambda *_: print('stray') or {}['zqprivate']"
+    prelude = "from memsearch.search import query; query.show = lambda *_, **__: print('stray') or {}['zqprivate']"
     [reply] = replies_to(call("show", id="abc"), prelude=prelude)
     assert reply["result"]["isError"] and "bug (KeyError)" in str(reply) and "zqprivate" not in str(reply)
 
