@@ -29,6 +29,8 @@ def identify(base: list[Part], ours: list[Part], theirs: list[Part]) -> tuple[bo
         our_swaps[old].identity = their_swaps[old].identity = old.identity
     our_order, their_order = ([part.identity for part in side if part.identity >= 0] for side in (ours, theirs))
     _match_twins(base, ours, theirs)
+    _refuse_lost_edits(base, ours, theirs)
+    _refuse_lost_edits(base, theirs, ours)
     _match_additions(ours, theirs, first_identity=len(base))
     _refuse_crossed_passages(ours, theirs, first_identity=len(base))
     return our_order != sorted(our_order), their_order != sorted(their_order)
@@ -127,6 +129,16 @@ def _match_twins(base: list[Part], ours: list[Part], theirs: list[Part]) -> None
     for part in theirs:
         if part.identity in not_ours and (twins := only_ours[_place_and_words(base[part.identity])]):
             part.identity = twins.pop()
+
+
+def _refuse_lost_edits(base: list[Part], side: list[Part], other: list[Part]) -> None:
+    """What this side seems to have removed, and the other edited, may be here still: edited too, and in a new place."""
+    edited = {part.identity for part in other if part.identity >= 0 and part.words != base[part.identity].words}
+    contested = [words(old.words) for old in _missing(base, side) if old.identity in edited]
+    known = {text for part in base for text in (part.words, *part.words.split("\n"))}
+    for text in (text for part in side if contested for text in {part.words, *part.words.split("\n")} - known):
+        if any(Indel.normalized_similarity(old, words(text)) >= _RECORD_EDIT_LIKENESS for old in contested):
+            raise DoubtError("an entry that both sides edited may have moved")
 
 
 def _match_additions(ours: list[Part], theirs: list[Part], *, first_identity: int) -> None:

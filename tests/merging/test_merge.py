@@ -207,6 +207,8 @@ def test_the_encoding_and_line_endings_stay(encoding, newline):
         (FONTS + hidden(KEY), FONTS, FONTS + hidden(KEY + MILL)),
         (FONTS + KEY, FONTS + hidden(KEY), FONTS + NEW_KEY),
         (FONTS + KEY, FONTS + NEW_KEY, f"{FONTS}\n{A}{KEY}"),
+        (FONTS + KEY, FONTS + NEW_KEY, f"{FONTS}\n{A}{KEY.replace('spring', 'June')}"),
+        (KEY + FONTS + MILL, NEW_KEY + FONTS + MILL, FONTS + MILL + KEY.replace("spring", "June")),
         (FONTS + KEY + MILL, f"{FONTS}\n@./memory-keys.md\n", FONTS + NEW_KEY + MILL),
     ],
 )
