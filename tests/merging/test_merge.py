@@ -256,7 +256,10 @@ def test_no_entry_that_either_side_added_is_lost_or_doubled(history, shape, titl
         result = merge("/memory/notes.md", "archive" if shape == "archived" else "auto", *(t.encode() for t in texts))
     except DoubtError as doubt:
         # Paragraphs may be one passage, and git then shows both.
-        assert shape == "paragraph" and "passage" in str(doubt)
+        is_one_passage = shape == "paragraph" and "passage" in str(doubt)
+        # A new note that is like a removed one may be an edit of it.
+        may_be_an_edit = "may have moved" in str(doubt) and set(history[0]) - set(history[1]) - set(history[2])
+        assert is_one_passage or may_be_an_edit
         return
     text, (base, ours, theirs) = result.data.decode(), map(set, history)
     expected = (ours | theirs) - base | (ours & theirs)
