@@ -4,6 +4,7 @@ from click.testing import CliRunner
 
 from memsearch.cli.commands import cli
 from memsearch.consolidate import run as dreaming
+from memsearch.consolidate.review import Answer, Queue
 from memsearch.edits import history
 from memsearch.workspace import Workspace
 from tests.helpers import snapshot
@@ -47,6 +48,22 @@ PROBE_OTHER_FIX = lesson(
 
 def dream(*roots, dry_run=False):
     return dreaming.dream(Workspace(roots or None), dry_run=dry_run).report
+
+
+def items():
+    queue = Queue(Workspace())
+    queue.refresh()
+    return queue.items()
+
+
+def accept(item_id, **choice):
+    [settled] = Queue(Workspace()).settle([Answer(item_id, **choice)])
+    assert settled.error is None
+    return settled
+
+
+def reject(item_id):
+    return accept(item_id, accept=False)
 
 
 def undo(run):

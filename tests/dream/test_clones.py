@@ -4,9 +4,7 @@ import shutil
 
 import pytest
 
-from memsearch import review
-from memsearch.workspace import Workspace
-from tests.dream.support import PROBE, PROBE_OTHER_FIX, PROBE_REWORDED, dream, fact, invoke, journal, undo
+from tests.dream.support import PROBE, PROBE_OTHER_FIX, PROBE_REWORDED, dream, fact, invoke, journal, reject, undo
 from tests.helpers import git, make_repository, snapshot, write
 
 FILES = {
@@ -49,7 +47,7 @@ def test_two_clones_in_one_run_are_both_merged(home, first):
 
 def test_what_was_rejected_or_undone_stays_so_after_a_move(home, first):
     report = dream(first)
-    review.reject(Workspace([first]), report.review[0].id)
+    reject(report.review[0].id)
     undo(report.run)
     after = dream(first.rename(home / "moved"))
     assert after.run is None and after.review == ()
@@ -57,7 +55,7 @@ def test_what_was_rejected_or_undone_stays_so_after_a_move(home, first):
 
 def test_a_rejection_outlasts_the_first_commit(project):
     write(project / ".jules/palette.md", FILES[".jules/palette.md"])
-    review.reject(Workspace(), dream().review[0].id)
+    reject(dream().review[0].id)
     git(project, "remote", "add", "origin", "https://git.invalid/studio/kiln")
     assert dream().review == ()
 

@@ -29,7 +29,7 @@ def test_a_real_run_says_how_to_undo_it_and_what_waits(project):
 
 
 def test_json_has_every_key_when_there_is_nothing_to_do(project):
-    lists = {key: [] for key in ("merged", "review", "conflicts", "archived", "retained", "warnings")}
+    lists = {key: [] for key in ("merged", "outdated", "review", "conflicts", "archived", "retained", "warnings")}
     assert json.loads(invoke("dream", "--json").stdout) == {
         "version": 1,
         "run": None,

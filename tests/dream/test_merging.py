@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsearch import review
-from memsearch.dream import run as dreaming
+from memsearch import edits
 from memsearch.search.filters import Filters
 from memsearch.search.query import query, show
 from memsearch.workspace import Workspace
@@ -14,6 +13,7 @@ from tests.dream.support import (
     PROBE_OTHER_FIX,
     PROBE_REWORDED,
     PROBE_STORY,
+    accept,
     archived_text,
     dream,
     dream_and_check,
@@ -24,7 +24,6 @@ from tests.dream.support import (
     undo,
 )
 from tests.helpers import make_repository, snapshot, write
-from tests.judge.support import SAME, FakeJudge
 
 SEEN_TWICE = "<!-- memsearch: seen=2 -->"
 
@@ -34,10 +33,14 @@ def bolt(project):
     return project / ".jules" / "bolt.md"
 
 
-@pytest.fixture
-def agreeing_judge(home):
-    """For tests of the merged text, on pairs that the rules alone would leave for review."""
-    FakeJudge(home, [("", SAME)])
+def merge(project):
+    """For tests of the merged text. If the rules leave the one repeat for review, it is accepted."""
+    report = dream()
+    (group,) = report.merged + report.review
+    if report.review:
+        accept(group.id)
+    assert dream_changing_nothing(project).review == ()
+    return group
 
 
 def test_a_reworded_lesson_merges_and_goes_whole_to_the_archive(project, bolt):
@@ -49,11 +52,9 @@ def test_a_reworded_lesson_merges_and_goes_whole_to_the_archive(project, bolt):
     assert absorbed.title not in bolt.read_text() and absorbed.text in archived_text(project)
 
 
-@pytest.mark.usefixtures("agreeing_judge")
 def test_an_absorbed_entry_is_found_in_the_archive_and_its_id_leads_to_the_survivor(project, bolt):
     write(bolt, journal(PROBE, PROBE_REWORDED.replace("timer.", "timer. Give that timer a period of 250ms.")))
-    (group,) = dream().merged
-    for entry in group.entries:
+    for entry in merge(project).entries:
         found = show(Workspace(), entry.id)
         assert (found.path, found.archived, found.seen) == (str(bolt), False, 2)
     assert [result.archived for result in query(Workspace(), "thermocouple").results] == [False]
@@ -96,61 +97,35 @@ def test_the_entry_with_most_details_survives_whatever_its_date_or_place(project
         "Never poll from the relay.",
     ],
 )
-@pytest.mark.usefixtures("agreeing_judge")
-def test_a_sentence_that_adds_something_joins_its_own_field(project, bolt, addition):
+def test_a_sentence_that_adds_something_is_carried_over_whole(project, bolt, addition):
     richer = PROBE.replace("serial bus,", "`ttyUSB0` serial bus of `KilnHub` at 9600 baud,")
     write(bolt, journal(richer, PROBE.replace("timer.", f"timer. {addition}")))
-    dream_and_check(project)
-    assert bolt.read_text() == f"{richer.rstrip()} {addition}\n{SEEN_TWICE}\n"
+    merge(project)
+    assert bolt.read_text() == f"{richer}Also: {addition}\n{SEEN_TWICE}\n"
 
 
-@pytest.mark.usefixtures("agreeing_judge")
 def test_a_sentence_that_points_back_comes_with_the_one_that_it_points_at(project, bolt):
     richer = PROBE.replace("serial bus,", "`ttyUSB0` serial bus of `KilnHub` at 9600 baud,")
     addition = "The relay misses its window. This cracked a whole shelf of porcelain mugs."
     write(bolt, journal(richer, lesson("Polling", f"{PROBE_STORY} {addition}", PROBE_ADVICE)))
-    dream_and_check(project)
-    assert f"switching window. {addition}\n" in bolt.read_text()
+    merge(project)
+    assert f"\nAlso: {addition}\n" in bolt.read_text()
 
 
-@pytest.mark.usefixtures("agreeing_judge")
 def test_a_fuller_sentence_does_not_replace_one_with_a_wider_scope(project, bolt):
     wide = PROBE.replace("serial bus,", "`ttyUSB0` serial bus,").replace(
         "thermocouple readings", "thermocouple and humidity readings"
     )
     write(bolt, journal(wide, PROBE.replace("timer.", "timer at 250ms.")))
-    dream_and_check(project)
+    merge(project)
     assert "humidity" in bolt.read_text() and "250ms" in bolt.read_text()
 
 
-@pytest.mark.usefixtures("agreeing_judge")
-def test_the_same_story_of_another_place_adds_only_the_names(project, bolt):
-    first = lesson("Polling", f"In `panel.py` and `chart.py`, polling hurts. {PROBE_STORY}", PROBE_ADVICE)
-    second = lesson("Polling", f"Polling the thermocouple floods the bus in `logger.py`. {PROBE_STORY}", PROBE_ADVICE)
-    write(bolt, journal(first, second))
-    dream_and_check(project)
-    assert f"{PROBE_STORY} Also seen with `logger.py`.\n" in bolt.read_text()
-
-
-def test_two_examples_in_one_frame_become_one_sentence(project, bolt):
-    entries = (PROBE.replace("frame floods", f"frame (like `{name}`) floods") for name in ("draw_dial", "draw_plot"))
-    write(bolt, journal(*entries))
-    dream_and_check(project)
-    assert "frame (like `draw_dial`, or `draw_plot`) floods" in bolt.read_text()
-    assert "(like `draw_dial`) floods" in archived_text(project)
-
-
-@pytest.mark.usefixtures("agreeing_judge")
-def test_a_wrapped_entry_stays_wrapped(project, bolt):
-    wrapped = (
-        "## 2026-03-02 - Polling\n\n**Learning:** Polling the thermocouple through `read_probe()` on every frame\n"
-        "floods the `ttyUSB0` serial bus of `KilnHub`, so the firing curve stutters.\n"
-        "The relay then misses its switching window, and the operator has to restart\nthe firing.\n"
-        "**Action:** Buffer thermocouple readings in `ProbeCache` and refresh the\nbuffer from one background timer.\n"
-    )
-    write(bolt, journal(wrapped, PROBE.replace("timer.", "timer. Give that background timer a period of 250ms.")))
-    dream_and_check(project)
-    assert "250ms" in bolt.read_text() and max(map(len, bolt.read_text().split("\n"))) <= 80
+def test_a_second_example_comes_in_its_own_sentence(project, bolt):
+    stories = [PROBE_STORY.replace("frame floods", f"frame (like `{name}`) floods") for name in ("dial", "plot")]
+    write(bolt, journal(*(lesson("Polling", story, PROBE_ADVICE) for story in stories)))
+    merge(project)
+    assert bolt.read_text() == f"{lesson('Polling', stories[0], PROBE_ADVICE)}Also: {stories[1]}\n{SEEN_TWICE}\n"
 
 
 def test_entries_merge_only_with_a_survivor_that_they_match_themselves(project, bolt):
@@ -238,14 +213,14 @@ def test_one_story_with_another_fix_waits_for_review(project, bolt):
 
 def test_a_line_appended_between_the_read_and_the_write_survives(project, monkeypatch):
     path = write(project / "MEMORY.md", "# Memory\n\n- Vendor the fonts\n- Vendor the fonts\n")
-    apply = dreaming.apply
+    apply = edits.run
 
-    def append_then_apply(folders, plan):
+    def append_then_apply(folders, plan, **options):
         with path.open("a") as file:
             file.write("- Queue is FIFO\n")
-        return apply(folders, plan)
+        return apply(folders, plan, **options)
 
-    monkeypatch.setattr(dreaming, "apply", append_then_apply)
+    monkeypatch.setattr(edits, "run", append_then_apply)
     report = dream()
     assert "- Queue is FIFO\n" in path.read_text()
     assert path.read_text().count("Vendor") == 2 - len(report.merged)
@@ -343,7 +318,7 @@ def test_advice_that_mentions_editing_by_hand_does_not_make_a_file_generated(pro
 
 def test_a_users_wording_cannot_retire_the_entry(project, bolt):
     write(bolt, journal(PROBE, PROBE_OTHER_FIX))
-    review.accept(Workspace(), dream().review[0].id, text="Use a ring buffer\n**Status:** superseded")
+    accept(dream().review[0].id, text="Use a ring buffer\n**Status:** superseded")
     assert [result.status for result in query(Workspace(), "ring buffer").results] == [None]
 
 

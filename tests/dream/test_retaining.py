@@ -1,10 +1,9 @@
 import pytest
 
-from memsearch import review
 from memsearch.layouts.swust import SESSION_PROJECT_FILE
 from memsearch.search.query import query
 from memsearch.workspace import Workspace
-from tests.dream.support import dream, dream_and_check, dream_changing_nothing, undo
+from tests.dream.support import accept, dream, dream_and_check, dream_changing_nothing, undo
 from tests.helpers import snapshot, write, write_config
 
 DECISION = "Store firing curves in SQLite, because the controller has no network"
@@ -137,7 +136,7 @@ def test_an_unmarked_note_waits_and_accepting_it_copies_only_that_bullet(project
     for day in (1, 2):
         write(project / f"memory/2026-03-0{day}.md", f"## 09:3{day}\n- Swept yard {day}\n- {DECISION}\n")
     [group] = dream_changing_nothing(project).review
-    review.accept(Workspace(), group.id)
+    accept(group.id)
     assert DECISION in memory.read_text() and "yard" not in memory.read_text()
     assert dream_changing_nothing(project).review == ()
 

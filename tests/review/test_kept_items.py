@@ -5,6 +5,9 @@ import random
 
 import pytest
 
+from memsearch.config import Folders
+from memsearch.state import WAITING
+from memsearch.state.passes import PASSES
 from tests.dream.support import GLAZE, PROBE, PROBE_OTHER_FIX, PROBE_REWORDED, invoke, journal
 from tests.helpers import make_repository, write
 
@@ -23,13 +26,12 @@ def located(items):
 
 
 def from_scratch(home):
-    kept = [home / ".local/state/memsearch" / name for name in ("pending.json", "answers.json")]
-    saved = {path: path.read_bytes() for path in kept if path.exists()}
-    for path in (*saved, home / ".cache/memsearch/review.json"):
-        path.unlink(missing_ok=True)
+    database = home / ".local/state/memsearch/state.db"
+    saved = database.read_bytes()
+    for table in (WAITING, PASSES):
+        table.replace(Folders.from_environment(), [])
     items = listed()
-    for path, data in saved.items():
-        write(path, data)
+    write(database, saved)
     return items
 
 

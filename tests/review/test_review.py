@@ -3,18 +3,18 @@ import re
 
 import pytest
 
-from memsearch import review
-from memsearch.errors import MemsearchError
 from memsearch.search.query import show
 from memsearch.workspace import Workspace
 from tests.dream.support import (
     GLAZE,
     PROBE,
     PROBE_OTHER_FIX,
+    accept,
     archived_text,
     dream,
     dream_changing_nothing,
     invoke,
+    items,
     journal,
     undo,
 )
@@ -39,10 +39,6 @@ def large(project):
     write(project / "memory" / "2026-01-05.md", "# Log\n\n" + "The kiln cooled overnight. " * 5000)
 
 
-def items():
-    return review.open_items(Workspace())
-
-
 def listed(*options):
     return json.loads(invoke("review", "--json", *options).stdout)["items"]
 
@@ -50,16 +46,16 @@ def listed(*options):
 def test_accepting_merges_with_what_each_entry_adds_and_can_be_undone(project, bolt):
     before = snapshot(project)
     (item,) = items()
-    answer = review.accept(Workspace(), item.id)
+    answer = accept(item.id)
     text = bolt.read_text()
     assert text.count("**Learning:** Polling") == 1 and "`ProbeCache`" in text and "interrupt line" in text
-    assert items() == () and show(Workspace(), item.entries[1].id).seen == 2
+    assert items() == [] and show(Workspace(), item.entries[1].id).seen == 2
     undo(answer.run)
-    assert snapshot(project) == before and items() == ()
+    assert snapshot(project) == before and items() == []
 
 
 def test_better_wording_replaces_both_and_stays_text(project, bolt):
-    review.accept(Workspace(), items()[0].id, text="Sample the probe off the main loop.\n# Not a heading")
+    accept(items()[0].id, text="Sample the probe off the main loop.\n# Not a heading")
     assert "bus\nSample the probe off the main loop.\n\\# Not a heading\n" in bolt.read_text()
     assert PROBE in archived_text(project) and PROBE_OTHER_FIX in archived_text(project)
 
@@ -72,23 +68,23 @@ def test_empty_or_secret_wording_is_refused(bolt, text):
 
 def test_a_conflict_comes_first_and_needs_a_choice(project, bolt, disputed):
     conflict, _ = items()
-    for keep in (None, "nosuchentry"):
-        with pytest.raises(MemsearchError, match=conflict.entries[1].id):
-            review.accept(Workspace(), conflict.id, keep=keep)
-    review.accept(Workspace(), conflict.id, keep=conflict.entries[1].id)
+    for keep in ((), ("--keep", "nosuchentry")):
+        done = invoke("review", "accept", conflict.id, *keep)
+        assert done.exit_code == 2 and conflict.entries[1].id in done.stderr
+    accept(conflict.id, keep=conflict.entries[1].id)
     assert disputed.read_text() == "# Memory\n\n- The worker is not idempotent\n"
     assert "- The worker is idempotent" in archived_text(project)
 
 
 def test_a_conflict_can_be_settled_in_new_words(disputed):
-    review.accept(Workspace(), items()[0].id, text="The worker is idempotent only for uploads")
+    accept(items()[0].id, text="The worker is idempotent only for uploads")
     assert disputed.read_text() == "# Memory\n\n- The worker is idempotent only for uploads\n"
 
 
 def test_a_rejected_item_does_not_come_back_when_its_entries_move(project, bolt):
     assert invoke("review", "reject", items()[0].id).exit_code == 0
     write(bolt, journal(GLAZE, PROBE_OTHER_FIX, PROBE))
-    assert items() == () and dream_changing_nothing(project).review == ()
+    assert items() == [] and dream_changing_nothing(project).review == ()
 
 
 @pytest.mark.parametrize("answer", ["accept", "reject"])
@@ -103,15 +99,15 @@ def test_a_stale_item_is_refused(bolt, answer):
 def test_an_item_is_not_stale_because_the_file_grew(bolt):
     (item,) = items()
     write(bolt, f"# Journal\n\n{UNSURE}\n## Later\nThe studio moved.\n")
-    assert review.accept(Workspace(), item.id).run
+    assert accept(item.id).run
 
 
 def test_a_file_that_people_own_is_not_edited_and_only_its_conflicts_are_listed(project):
     text = journal(PROBE, PROBE, "## Worker\n- The worker is idempotent\n- The worker is not idempotent\n")
     rules = write(project / "CLAUDE.md", text)
     (conflict,) = items()
-    with pytest.raises(MemsearchError, match="by hand"):
-        review.accept(Workspace(), conflict.id, keep=conflict.entries[0].id)
+    done = invoke("review", "accept", conflict.id, "--keep", conflict.entries[0].id)
+    assert done.exit_code == 2 and "by hand" in done.stderr
     assert rules.read_text() == text
 
 
@@ -131,7 +127,7 @@ def test_distills_items_are_listed_and_settled_too(home, answer):
     (found,) = json.loads(invoke("distill", "--root", home / "src", "--to", target, "--json").stdout)["review"]
     assert [item.id for item in items()] == [found["id"]]
     assert invoke("review", answer, found["id"]).exit_code == 0
-    assert items() == () and target.exists() == (answer == "accept")
+    assert items() == [] and target.exists() == (answer == "accept")
 
 
 def test_without_a_terminal_items_are_listed_side_by_side(disputed):
@@ -153,12 +149,12 @@ def test_kept_items_are_shown_without_a_pass_at_the_lines_that_they_have_now(lar
     assert [entry["line"] for entry in listed("-n", 1)[0]["entries"]] in ([4, 5], [5, 4])
     write(disputed, "- The worker is idempotent\n")
     assert [item["kind"] for item in listed("-n", 1)] == ["repeat"]
-    assert not {"memsearch.dream", "memsearch.distill"} & modules_loaded_by("review", "--json", "-n", "1")
+    assert "memsearch.consolidate.run" not in modules_loaded_by("review", "--json", "-n", "1")
 
 
 def test_a_second_full_list_runs_no_pass(large, bolt):
     assert listed()
-    assert not {"memsearch.dream", "memsearch.distill"} & modules_loaded_by("review", "--json")
+    assert "memsearch.consolidate.run" not in modules_loaded_by("review", "--json")
 
 
 def test_refresh_finds_what_is_new_since_the_last_pass(project, large, bolt):
@@ -178,17 +174,22 @@ def test_one_project_can_be_listed(home):
     assert invoke("review", "--project", "forge").exit_code == 2
 
 
-def test_several_items_are_rejected_together_or_not_at_all(bolt, disputed):
+def test_an_id_that_is_not_open_stops_no_other_answer(bolt, disputed):
+    first, second = items()
+    done = invoke("review", "reject", "m0", first.id)
+    assert done.exit_code == 2 and "m0 is not open" in done.stderr and items() == [second]
+
+
+def test_several_items_are_rejected_together(bolt, disputed):
     ids = [item.id for item in items()]
-    assert invoke("review", "reject", *ids, "m0").exit_code == 2 and len(items()) == 2
     assert json.loads(invoke("review", "reject", *ids, "--json").stdout)["ids"] == ids
-    assert items() == ()
+    assert items() == []
 
 
 @pytest.mark.parametrize("options", [(), ("-n", 5)])
 def test_a_conflict_is_open_again_when_its_settling_is_undone(large, bolt, disputed, options):
     conflict, repeat = items()
-    answer = review.accept(Workspace(), conflict.id, keep=conflict.entries[0].id)
+    answer = accept(conflict.id, keep=conflict.entries[0].id)
     assert [item["id"] for item in listed(*options)] == [repeat.id]
     undo(answer.run)
     assert [item["id"] for item in listed(*options)] == [conflict.id, repeat.id]
@@ -200,7 +201,7 @@ def test_a_conflict_can_be_settled_by_marking_one_entry_superseded(disputed):
     assert invoke("review", "accept", item.id, "--supersede").exit_code == 2
     assert invoke("review", "accept", item.id, "--keep", stands.id, "--supersede").exit_code == 0
     assert show(Workspace(), outdated.id).status == "superseded" and show(Workspace(), stands.id).status is None
-    assert items() == ()
+    assert items() == []
 
 
 def test_a_conflict_in_an_imported_file_is_found_again(project):
@@ -217,10 +218,10 @@ def test_the_roots_that_the_first_release_remembered_still_count(home):
     assert len(listed()) == len(listed()) == 1
 
 
-def test_the_queue_holds_none_of_an_entrys_text(home, bolt):
+def test_an_item_about_whole_entries_is_stored_without_their_text(home, bolt):
     dream()
-    queue = (home / ".local/state/memsearch/pending.json").read_text()
-    assert items()[0].id in queue and "misses its switching window" not in queue
+    queue = (home / ".local/state/memsearch/state.db").read_bytes()
+    assert items()[0].id.encode() in queue and b"misses its switching window" not in queue
 
 
 def test_a_purged_entry_is_left_in_nothing_that_review_or_report_stored(project, home):
@@ -230,13 +231,6 @@ def test_a_purged_entry_is_left_in_nothing_that_review_or_report_stored(project,
     [purged] = [entry["id"] for entry in item["entries"] if "30417" in entry["text"]]
     assert invoke("forget", purged, "--purge").exit_code == 0
     assert [path for path, data in snapshot(home).items() if re.search(rb"\b30417\b", data)] == []
-
-
-def test_a_damaged_cache_of_the_list_changes_no_answer(home, bolt):
-    before = listed()
-    for damage in ("{", '{"key": [1]}'):
-        write(home / ".cache/memsearch/review.json", damage)
-        assert listed() == listed() == before
 
 
 def test_an_entry_that_moved_under_another_heading_is_no_longer_the_items(disputed):
@@ -264,7 +258,7 @@ def test_previews_and_the_list_work_where_the_state_folder_cannot_be_written(hom
 
 
 def test_a_damaged_queue_is_named_and_kept(home, bolt):
-    queue = write(home / ".local/state/memsearch/pending.json", damaged := '{"version": 1, "passes": [7]}')
+    queue = write(home / ".local/state/memsearch/state.db", damaged := "no database " * 20)
     for command in (("review",), ("dream", "--dry-run")):
         done = invoke(*command)
         assert done.exit_code == 2 and str(queue) in done.stderr and queue.read_text() == damaged
