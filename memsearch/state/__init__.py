@@ -38,12 +38,3 @@ __all__ = [
     "to_json",
     "transaction",
 ]
-
-
-def __getattr__(name: str) -> type:
-    """Only the pair passes need it, so a query does not load it."""
-    if name != "Record":
-        raise AttributeError(name)
-    from memsearch.state.json_record import Record
-
-    return Record

@@ -41,17 +41,15 @@ def from_json(kind: Callable[..., T], value: object) -> T:
     return typed
 
 
-def to_json(value: Any, before: Any = None) -> Any:
-    """The reverse of `from_json`. Keys in `before`, the stored value, that its class does not know are carried over."""
-    before = before if isinstance(before, dict) else {}
+def to_json(value: Any) -> Any:
+    """The reverse of `from_json`."""
     kind: type = type(value)
     if _has_fields(kind):
         names, defaults = field_types(kind), _defaults(kind)
         changed = (name for name in names if name not in defaults or getattr(value, name) != defaults[name])
-        unknown = {key: item for key, item in before.items() if key not in names}
-        return {name: to_json(getattr(value, name), before.get(name)) for name in changed} | unknown
+        return {name: to_json(getattr(value, name)) for name in changed}
     if isinstance(value, dict):
-        return {key: to_json(item, before.get(key)) for key, item in value.items()}
+        return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, set | frozenset):
         return [to_json(item) for item in sorted(value)]
     return [to_json(item) for item in value] if isinstance(value, list | tuple) else value

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.dream.run import dream
+from memsearch.consolidate.run import dream
 from memsearch.edits import Draft
 from memsearch.edits import splicing as guard
 from memsearch.parsing.document import parse

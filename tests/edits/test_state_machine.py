@@ -16,7 +16,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from memsearch.dream.run import dream
+from memsearch.consolidate.run import dream
 from memsearch.edits import history
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError

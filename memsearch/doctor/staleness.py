@@ -1,1 +1,0 @@
-from memsearch.consolidate.staleness import record_stale as record_stale

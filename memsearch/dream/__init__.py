@@ -1,1 +1,0 @@
-"""`dream`: merge repeated entries and tidy each store. `run` is the entry point."""
