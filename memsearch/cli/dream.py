@@ -83,7 +83,7 @@ def dream_command(
         return None
     report = result.report
     uncommitted = uncommitted_repositories(workspace, report.run) if report.run and (as_json or not quiet) else []
-    warn([*result.refused, *map(str, result.troubles)] if quiet else report.warnings)
+    warn(map(str, (*result.refused, *result.troubles)) if quiet else report.warnings)
     if as_json:
         print_json(fields_of(report) | {"uncommitted": uncommitted})
     elif not quiet:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain
 
 from memsearch.config import Folders
-from memsearch.consolidate.checks import checked_reply
+from memsearch.consolidate.checks import Refusal, checked_reply
 from memsearch.consolidate.judge import Judge, JudgeError, JudgeUnavailable
 from memsearch.consolidate.operations import Operation, Task
 from memsearch.consolidate.protocol import BadReply
@@ -89,7 +89,7 @@ class JudgeRun:
         self._sheet_size = min(judge.sheet_size, judge.budget)
         self._read = ReadEntries(self._folders, task)
         self._may_act, self._asked = True, 0
-        self._refused: list[str] = []
+        self._refused: list[Refusal] = []
         self.problems: list[Problem] = []
         self.sent = 0
         """How many sheets it was sent."""
@@ -108,7 +108,8 @@ class JudgeRun:
             self._complain(error)
         if self._refused:
             self._complain(
-                f"gave {len(self._refused):,} operations that failed the checks, such as: {self._refused[0]}", "note"
+                f"gave {len(self._refused):,} operations that failed the checks, such as: {self._refused[0].why}",
+                "note",
             )
         remaining = sum(place not in self._read for places in readable.values() for place in places)
         return JudgeSummary(name=self._judge.name, asked=self._asked, remaining=remaining, may_act=self._may_act)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from memsearch.consolidate import protocol, quotes
 from memsearch.consolidate.operations import Author, Op, Operation, Passage, Refused, Task
@@ -19,13 +19,23 @@ _RANK = 0.95
 _PASSAGE_COUNTS: dict[Op, int] = {"outdated": 2, "conflict": 2, "keep": 1}
 
 
+class Refusal(NamedTuple):
+    """`number` is the operation's place in its reply, from 1."""
+
+    number: int
+    why: str
+
+    def __str__(self) -> str:
+        return f"operation {self.number} was refused: {self.why}"
+
+
 def checked_reply(
     reply: object,
     task: Task,
     places: Sequence[FileEntry | None],
     author: Author,
     id_of: Callable[[Operation], str],
-) -> tuple[list[Operation], list[str]]:
+) -> tuple[list[Operation], list[Refusal]]:
     """The operations that pass, and why each other does not. `places` has None for an entry that changed since."""
     values = protocol.operations_in(reply)
     if len(values) > _MOST_OPERATIONS:
@@ -37,12 +47,8 @@ def checked_reply(
             operation = _operation(protocol.read_operation(value, task), by_id, author)
             passed.append(replace(operation, id=id_of(operation), number=number))
         except (Refused, protocol.BadReply) as error:
-            refused.append(refusal(number, error))
+            refused.append(Refusal(number, str(error)))
     return passed, refused
-
-
-def refusal(number: int, error: Exception) -> str:
-    return f"operation {number} was refused: {error}"
 
 
 def check_wording(title: str, text: str) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from memsearch import edits
 from memsearch.consolidate import quotes
 from memsearch.consolidate.asking import ReadEntries
-from memsearch.consolidate.checks import refusal
+from memsearch.consolidate.checks import Refusal
 from memsearch.consolidate.marking import NoteWaits, note_for
 from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused, Task
 from memsearch.consolidate.sheets import owner_of
@@ -57,7 +57,7 @@ class Engine:
         self._workspace, self._folders = snapshot.workspace, snapshot.workspace.folders
         self.drafted: list[Drafted] = []
         self.waiting: list[Operation] = []
-        self.refused: list[str] = []
+        self.refused: list[Refusal] = []
         """About the operations of a reply."""
         self.after = snapshot
         """The memory as the run leaves it."""
@@ -85,7 +85,7 @@ class Engine:
             try:
                 self._decide(replace(self._side.check(operation), id=self._side.id_of(operation)))
             except Refused as error:
-                self.refused += [refusal(operation.number, error)] if operation.number else []
+                self.refused += [Refusal(operation.number, str(error))] if operation.number else []
 
     def _decide(self, operation: Operation) -> None:
         if operation.is_due:

@@ -12,7 +12,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from memsearch import edits
 from memsearch.consolidate.asking import JudgeRun, ReadEntries, awaiting_a_second_look, with_confirmations
-from memsearch.consolidate.checks import checked_reply
+from memsearch.consolidate.checks import Refusal, checked_reply
 from memsearch.consolidate.engine import Engine, Side
 from memsearch.consolidate.judge import open_judge
 from memsearch.consolidate.operations import Author, Op, Operation, Passage, Preview, Task
@@ -49,7 +49,7 @@ class Result(NamedTuple, Generic[Report]):
     troubles: tuple[Problem, ...]
     """What went wrong, as against the warnings that only advise."""
     written: tuple[Preview, ...]
-    refused: tuple[str, ...]
+    refused: tuple[Refusal, ...]
     """For each operation of a reply that was dropped, why."""
     waiting: tuple[str, ...]
     """For each operation of a reply that waits, its id and why."""
@@ -187,7 +187,7 @@ def answer(
         snapshot = _snapshot_for_sheets(workspace, task)
         finder = Finder(snapshot.files, workspace.follow)
         places = [place if (place := finder.place(each)) and not place.entry.private else None for each in row.entries]
-        standing, refused = list(filter(None, places)), list[str]()
+        standing, refused = list(filter(None, places)), list[Refusal]()
         unread = [place for place in standing if place.entry.fingerprint in row.unread]
         project = owner_of(standing[0]) if standing else ""
         sheet = Sheet(task, project, standing, standing if row.unread else (), row.is_partial)
@@ -205,8 +205,8 @@ def answer(
             if task == "dream"
             else _share(snapshot, offer, options, dry_run=dry_run)
         )[0]
-    refused = sorted((*refused, *result.refused), key=lambda said: int(said.split()[1]))
-    report = replace(result.report, warnings=(*refused, *result.report.warnings))
+    refused = sorted((*refused, *result.refused))
+    report = replace(result.report, warnings=(*map(str, refused), *result.report.warnings))
     return result._replace(report=report, refused=tuple(refused))
 
 

@@ -272,7 +272,9 @@ def apply(
     mend = " Send those that you can mend again, for the same sheet." * bool(result.refused)
     closing = rendering.done(counts + mend, result.report.run, [str(trouble) for trouble in result.troubles])
     written = (rendering.written(preview, workspace, len(result.written)) for preview in result.written)
-    return rendering.fitted([*result.refused, *result.waiting, *written], _REPLY_TOKENS, [closing], lambda _: "…")
+    return rendering.fitted(
+        [*map(str, result.refused), *result.waiting, *written], _REPLY_TOKENS, [closing], lambda _: "…"
+    )
 
 
 READERS = tuple(Tool(function, "reads") for function in (query, show, context, review))
