@@ -31,7 +31,8 @@ class Ledger:
 
     def __init__(self, folders: Folders, session: str, subagent: str = "") -> None:
         self._cache, self._folder = folders.cache, os.path.join(folders.cache, "given")
-        name = re.sub(r"[^A-Za-z0-9-]", lambda match: f"_{ord(match[0]):x}", f"{session} {subagent}".strip())
+        letters = f"{session} {subagent}".strip()
+        name = "".join(c if c == "-" or (c.isascii() and c.isalnum()) else f"_{ord(c):x}" for c in letters)
         self._path = os.path.join(self._folder, f"{name[-160:]}.log") if session else ""
 
     @property
