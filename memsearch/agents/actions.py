@@ -52,12 +52,18 @@ _CAUTION = r"(?i)\b(?:never|not|don't|avoid|instead|fails?|breaks?)\b"
 _WARNING = rf"{_CAUTION}|\b(?:always|must|before)\b"
 # What stands just before a name, or just after it, when a sentence forbids it or puts another in its place.
 _BAN_BEFORE = (
-    r"(?i)(?:\b(?:never|not|avoid|instead of|rather than|replaces)|n['’]t|❌)[\s*_:]*"
+    r"(?i)(?:\b(?:never|not|avoid|instead of|rather than|replaces|prefer \S+ (?:over|to))|n['’]t|❌)[\s*_:]*"
     r"(?:(?:ever|use|using|run|running|call|do|pass|with|an?|the|bare|plain|raw)[\s*_:]+)*"
     r"(?:(?:`[^`]+`|[\w-]+)(?:,? or |, |/| / ))*[`\"']?(?:\./)?$"
     r"|\b(?:never|do not|don't|avoid) (?:(?!forget|without|before|until|unless|instead|use )[\w-]+ ){1,8}`$"
 )
-_BAN_AFTER = r"(?i)[`\"'*_]* (?:is|are) (?:\w+ )?(?:forbidden|banned|prohibited|blocked|broken|deprecated|not allowed)"
+_BAN_AFTER = (
+    r"(?i)[`\"'*_]* (?:(?:is|are|was|has been) (?:\w+ )?"
+    r"(?:forbidden|banned|prohibited|blocked|broken|deprecated|replaced|not allowed)|(?:must|should) (?:never|not) be)"
+)
+# A rule may name an action in plain words: "before pushing", "never force-push".
+_OCCASION = r"\bbefore((?: \w+){1,3})|(?:\bnever|\bavoid|\bdo not|\bdon['’]t) ([\w-]+)"
+_OBJECT = r" (?:an?|any|the|this|it|them|your)\b"
 _PREFERRED = r"(?i)[`\"'*_]*[\s,;(—–*-]+(?:not|never|instead of|rather than)[\s*]+`"
 _ON_PACKAGES = (
     r"\b(?:add\w*|new|no|zero|pin\w*)\W+(?:\w+\W+){0,2}dep(?:endenc\w+|s)\b|\bdependenc\w+\W+(?:\w+\W+){0,3}pin"
@@ -165,9 +171,11 @@ class _Mention(NamedTuple):
 
     @property
     def stands_alone(self) -> bool:
-        """Not so `npm` in "`npm audit`", nor "source" in "source order"."""
+        """Not so `npm` in "`npm audit`", nor "source" in "source order", nor "make" in "make a copy"."""
         following = re.match(r" ([a-z]+)", self.after)
-        return not self.arguments and (not following or following[1] in STOP_WORDS)
+        return (
+            not self.arguments and (not following or following[1] in STOP_WORDS) and not re.match(_OBJECT, self.after)
+        )
 
 
 def command_cues(line: str) -> Iterator[Cue]:
@@ -251,16 +259,24 @@ def _signs_in_subject(command: _Command, hit: "Hit") -> int:
         return is_on_packages
     heading = f"{row.title} {dict(row.fields).get('description', '')}" if row.is_titled else "".join(row.headings[-1:])
     topics = [topic for topic in command.topics if re.search(rf"(?i)(?<![a-z]){re.escape(topic)}s?(?![a-z])", heading)]
-    # "Before pushing" and "before opening a PR" say when a rule applies.
-    occasions = map(stem, words(" ".join(re.findall(r"\bbefore((?: \w+){1,3})", gist))))
-    is_on_topic = bool(topics) or (command.verb in command.topics and stem(command.verb) in occasions)
+    is_on_topic = bool(topics)
     if set(topics) == {command.program} and is_common_word(command.program):
         is_on_topic = any(mention.is_code for mention in _mentions(command.program, row.text))
+    is_on_topic |= _is_occasion(command, gist)
     names = [name.lower() for name in command.operands if _is_name(name)]
     if command.installs:
         return is_on_packages + min(2, sum(_holds(row.text.lower(), name) for name in names))
     # A plain word may be anything, unless it is marked as code.
     return is_on_topic + min(2, sum(_holds(gist, f"`{name}`" if name.isalpha() else name) for name in names))
+
+
+def _is_occasion(command: _Command, gist: str) -> bool:
+    """Only for a program with subcommands: its verb, or with that verb one of its options."""
+    if not command.subcommands or command.verb in _PACKAGE_VERBS or command.verb not in command.topics:
+        return False
+    named = {stem(word) for found in re.finditer(_OCCASION, gist) for word in words(found[1] or found[2])}
+    verb, options = stem(command.verb), (stem(option.lstrip("-")) for option in command.options)
+    return verb in named or (not named.isdisjoint(options) and verb in map(stem, words(gist)))
 
 
 def _gist(hit: "Hit") -> str:

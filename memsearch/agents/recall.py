@@ -178,8 +178,9 @@ def _whole(view: "View", hit: "Hit") -> Recalled:
         label = ", ".join(filter(None, (source.kind_of(row.kind), row.date, f"id {row.id}", remark)))
         yield f"- {source.path}:{steps[0].row.line} ({label})"
         for place, step in enumerate(steps):
-            # The first line has said what they all stand under.
-            bare = step._replace(row=step.row._replace(heading_lines="")) if place else step
+            # The first step says what they all stand under. Their lead-in may be no more than "In this order:".
+            above = "" if place else " > ".join(step.row.headings[-2 if len(steps) > 1 else -1 :])
+            bare = step._replace(row=step.row._replace(heading_lines=above))
             yield f"  {passage(bare, max(_PASSAGE_LENGTH, min(len(step.row.advice), _LONGEST_ADVICE)))}"
             if step.stale:
                 yield f"  (may be stale: {step.stale})"

@@ -303,6 +303,11 @@ BANS = """# Notes
 - Never `git push --force` to a shared branch (zqforce).
 - Use rg, not grep (zqgrep).
 - `terraform destroy` is strictly forbidden (zqdestroy).
+- Prefer podman over docker (zqdocker).
+- `nosetests` has been replaced by pytest (zqnose).
+- Do not amend a commit that others have seen (zqamend).
+- Never rebase the release branch (zqrebase).
+- Never make a glaze without a mask (zqverb).
 - Never list the cones in source order; the hottest comes first (zqprose).
 
 ## Source order
@@ -326,6 +331,12 @@ BANS = """# Notes
         ("cat log | grep cone", ["grep"]),
         ("terraform destroy -auto-approve", ["destroy"]),
         ("terraform plan", []),
+        ("docker build .", ["docker"]),
+        ("podman build .", []),
+        ("nosetests -x", ["nose"]),
+        ("git commit --amend", ["amend"]),
+        ("git rebase main", ["rebase"]),
+        ("make", []),
         ("source env/bin/activate", []),
     ],
 )
