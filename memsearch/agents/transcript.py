@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from memsearch.agents.events import edited_files, users_words
 from memsearch.agents.hosts import Host
+from memsearch.search.snippets import shortened
 from memsearch.text.credentials import mask, without_private
 
 _TAIL_BYTES = 32 << 20
@@ -50,9 +51,10 @@ def read_progress(host: Host, path: str) -> Progress | None:
     if not texts["user"] and not texts["assistant"]:
         return None
     latest_first = list(dict.fromkeys(reversed(texts["edit"])))[:_FILES]
+    # Masking comes first: half of a credential is no longer recognised as one.
     return Progress(
-        [_shortened(request, _REQUEST_LENGTH) for request in texts["user"][-_REQUESTS:]],
-        _shortened("".join(texts["assistant"][-1:]), _REPLY_LENGTH),
+        [shortened(mask(request), _REQUEST_LENGTH) for request in texts["user"][-_REQUESTS:]],
+        shortened(mask("".join(texts["assistant"][-1:])), _REPLY_LENGTH),
         [mask(file) for file in reversed(latest_first)],
     )
 
@@ -145,9 +147,3 @@ def _text_of(content: object) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(text for part in _objects(content) if isinstance(text := part.get("text"), str))
-
-
-def _shortened(text: str, length: int) -> str:
-    # Masking comes first: half of a credential is no longer recognised as one.
-    text = mask(text)
-    return text if len(text) <= length else f"{text[:length].rstrip()} …"

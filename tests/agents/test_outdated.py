@@ -1,5 +1,7 @@
 """Hooks and `context` never show an outdated passage, or one side of a conflict, by itself."""
 
+import json
+
 import pytest
 
 from memsearch import Memory
@@ -8,7 +10,8 @@ from memsearch.state import WAITING, StoredPassage, Waiting
 from memsearch.text.outdated import OutdatedNote
 from memsearch.workspace import Workspace
 from tests.agents.support import answer, ask
-from tests.helpers import write
+from tests.formats.support import succeed
+from tests.helpers import make_repository, write
 
 OLD, NEW = "The bisque schedule holds for ninety minutes.", "Since June we soak greenware briefly."
 NOTE = str(OutdatedNote(NEW, "decisions.md"))
@@ -97,3 +100,48 @@ def test_an_unmarked_copy_does_not_stand_in_for_the_marked_one(memory):
     write(memory / "notes.md", f"- {OLD}{NOTE}\n")
     text = context(Workspace()).text
     assert text.count(OLD) == 1 and OLD + NOTE in text
+
+
+def answer_sheet(task, op, *quotes):
+    """As the session's agent would."""
+    request = json.loads(succeed(task, "--sheet"))
+    ids = [next(entry["id"] for entry in request["entries"] if quote in entry["text"]) for quote in quotes]
+    passages = [{"id": id, "quote": quote} for id, quote in zip(ids, quotes, strict=True)]
+    operations = [{"op": op, "passages": passages, "sure": True, "reason": "It says so."}] if quotes else []
+    succeed(task, "--answer", "-", stdin=json.dumps({"sheet": request["sheet"], "operations": operations}))
+
+
+@pytest.mark.parametrize("where", SHOWN)
+@pytest.mark.parametrize("name", ["tasks/lessons.md", "CLAUDE.md"])
+def test_what_a_dream_found_is_shown_with_its_replacement(memory, project, name, where):
+    path = write(project / name, f"- {OLD}\n")
+    answer_sheet("dream", "outdated", OLD, NEW)
+    assert ("[Outdated?" in path.read_text()) == (name != "CLAUDE.md")
+    assert is_in_order(SHOWN[where](), NEW, f"{OLD} [Outdated?")
+
+
+def test_a_note_that_was_deleted_is_not_shown_again(memory, project):
+    path = write(project / "tasks/lessons.md", f"- {OLD}\n")
+    answer_sheet("dream", "outdated", OLD, NEW)
+    write(path, f"- {OLD}\n")
+    assert all(OLD in text and "Outdated" not in text for text in (SHOWN["context"](), SHOWN["prompt"]()))
+
+
+def test_a_conflict_that_a_dream_found_is_counted_and_no_dream_is_suggested_after_it(memory, project):
+    write(project / "tasks/lessons.md", f"- {OLD}\n")
+    answer_sheet("dream", "conflict", OLD, NEW)
+    text = answer("SessionStart", source="startup")
+    assert "1 open conflict" in text and "Disagrees" in text and "/dream" not in text
+
+
+def test_a_promoted_lesson_reaches_another_projects_briefing(home, monkeypatch):
+    lessons = {
+        "loom": "Give every outgoing HTTP call a timeout, or a silent server hangs the worker for good.",
+        "forge": "An HTTP call with no timeout hung the worker all night, so always set one.",
+    }
+    for name, lesson in lessons.items():
+        monkeypatch.chdir(make_repository(home / "src" / name))
+        succeed("add", lesson, "--kind", "lesson")
+    answer_sheet("distill", "promote", *lessons.values())
+    monkeypatch.chdir(make_repository(home / "src" / "mill", {"requirements.txt": "requests\n"}))
+    assert lessons["loom"] in context(Workspace()).text and lessons["loom"] in answer("SessionStart")
