@@ -159,6 +159,7 @@ def test_a_second_full_list_runs_no_pass(large, bolt):
 
 def test_refresh_finds_what_is_new_since_the_last_pass(project, large, bolt):
     dream()
+    invoke("distill")
     write(project / "MEMORY.md", "- The worker is idempotent\n- The worker is not idempotent\n")
     assert (len(listed("-n", 5)), len(listed("-n", 5, "--refresh"))) == (1, 2)
 
