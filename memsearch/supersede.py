@@ -38,7 +38,7 @@ def supersede(workspace: Workspace, entry_id: str, *, by: str | None = None) -> 
         obstacle = successor and draft.gate.obstacle(successor, found.source)
         warnings = [f"the mark does not name {by}, because {obstacle}"] if obstacle else []
         plan = draft.plan()
-        return _applied(workspace, plan, found, _as_planned(plan, found), warnings)
+        return _applied(workspace, plan, found, as_planned(plan, found), warnings)
 
 
 def draft_supersession(
@@ -69,7 +69,7 @@ def pin(workspace: Workspace, entry_id: str, *, remove: bool = False) -> Marked 
         step = draft.step(f"pin-{entry_id}", f"{'unpin' if remove else 'pin'} {entry_id}", quoting=())
         step.replace(found.document, found.entry, unpinned_text(found.entry) if remove else pinned_text(found.entry))
         plan = draft.plan()
-        changed = _as_planned(plan, found)
+        changed = as_planned(plan, found)
         if remove and changed.pinned:
             place = f"{found.source.path}:{found.entry.line}"
             raise MemsearchError(f"{place}: its heading, tags or file pin it, so remove that pin by hand")
@@ -103,7 +103,8 @@ def _successor(workspace: Workspace, old: FileEntry, entry_id: str) -> FileEntry
     return found
 
 
-def _as_planned(plan: edits.Plan, found: FileEntry) -> ParsedEntry:
+def as_planned(plan: edits.Plan, found: FileEntry) -> ParsedEntry:
+    """The entry as the plan leaves it. A mark may give it another id."""
     plan.raise_if_refused()
     document = found.document
     data = next((change.after for change in plan.changes if change.path == document.path), document.data)

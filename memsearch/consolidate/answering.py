@@ -14,8 +14,10 @@ from memsearch.consolidate.snapshot import Snapshot
 from memsearch.consolidate.tidying import Tidying
 from memsearch.consolidate.waiting import Finder, open_rows, row_of, stored
 from memsearch.errors import MemsearchError
+from memsearch.library import FileEntry
+from memsearch.search.redirects import remember_redirects
 from memsearch.state import WAITING, Waiting
-from memsearch.supersede import draft_supersession
+from memsearch.supersede import as_planned, draft_supersession
 
 
 class Answering:
@@ -27,6 +29,7 @@ class Answering:
         self._side = Tidying(snapshot, self._draft) if row.task == "dream" else Sharing(snapshot, to=row.target)
         self._drafted: Drafted | None = None
         self._unwritten_note: Operation | None = None
+        self._superseded: FileEntry | None = None
         self.warnings: tuple[str, ...] = ()
 
     def reject(self, operation: Operation) -> None:
@@ -62,8 +65,10 @@ class Answering:
         if isinstance(side, Tidying):
             side.finish()
             side.prepare()
-        outcome = edits.run(self._folders, self._draft.plan())
+        outcome = edits.run(self._folders, plan := self._draft.plan())
         outcome.raise_if_skipped()
+        if (old := self._superseded) and (new_id := as_planned(plan, old).id) != old.entry.id:
+            remember_redirects(self._folders, {old.entry.id: new_id})
         side.remember([self._drafted.operation] if self._drafted else [])
         if isinstance(side, Tidying):
             side.remember_moves(outcome.written)
@@ -94,6 +99,7 @@ class Answering:
             return None
         # To undo this is to refuse it, unless it settled a conflict.
         step = self._draft.step(self._row.id, reason, quoting=())
+        self._superseded = old
         return Preview(old.source.path, draft_supersession(step, self._snapshot.files, old, successor))
 
     def _as_meant(self, operation: Operation, supersede: bool) -> Operation:
