@@ -81,7 +81,7 @@ def draft_moves(draft: Draft, files: Iterable[File], declined: Container[str]) -
         moves, fits = _chosen(file.document, sections, limit, after, _edited_lines(pieces))
         if moves:
             reason = f"{limit}, so text moved into {counted(len(moves), 'topic file')}"
-            result.redirects[key] = _draft(draft, draft.step(key, reason), file, sections, moves)
+            result.redirects[key] = _draft(draft, draft.step(key, reason, quoting=()), file, sections, moves)
             entries = tuple(public_entry(file.source, entry) for move in moves for entry in move.entries)
             result.moved.append(Group(id=key, reason=reason, entries=entries))
         if not fits:

@@ -49,9 +49,6 @@ def run(folders: Folders, plan: Plan, *, dry_run: bool = False) -> Outcome:
     return Outcome(run_id, (*plan.refused, *skipped), tuple(warnings), keys - {skip.key for skip in skipped})
 
 
-apply = run
-
-
 def run_whole(workspace: Workspace, plan: Plan) -> Outcome:
     """For a command that does one thing: it is done, or this raises."""
     outcome = run(workspace.folders, plan)

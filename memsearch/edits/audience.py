@@ -28,7 +28,7 @@ _PHRASE_WORDS = 5
 class Gate:
     """`files` are those that a planner has read. git is asked once about each path."""
 
-    def __init__(self, files: Iterable[File] = ()) -> None:
+    def __init__(self, files: Iterable[File]) -> None:
         self.files = {file.source.path: file for file in sorted(files, key=lambda file: not file.source.importer)}
         self._repositories: dict[str, str | None] = {}
         self._unknown: set[str] = set()

@@ -109,7 +109,7 @@ class _Target:
 class Draft:
     """Nothing here writes. `log` lists the run under `command`. `files` are all that the planner has read."""
 
-    def __init__(self, command: str, files: Iterable[File] = ()) -> None:
+    def __init__(self, command: str, files: Iterable[File]) -> None:
         self.gate = Gate(files)
         self._command = command
         self._steps: dict[str, StepDraft] = {}
@@ -120,7 +120,7 @@ class Draft:
         key: str,
         reason: str,
         *,
-        quoting: Iterable[FileEntry] = (),
+        quoting: Iterable[FileEntry],
         attended: bool = False,
         promotes: bool = False,
     ) -> "StepDraft":

@@ -50,12 +50,12 @@ def plan_card(draft: Draft, brain: str, project: Description, card: Card | None,
         kept = {"path", "hash", *({"name", "notes"} - edits.keys())}
         lines = _updated(document.text.lines, values, kept)
         if lines != document.text.lines:
-            draft.step(card.path, reason).rewrite(card.path, "\n".join(lines), store=None)
+            draft.step(card.path, reason, quoting=()).rewrite(card.path, "\n".join(lines), store=None)
     elif folders := card_folders(brain):
         path = os.path.join(folders[0], f"{card_hash(project.path)}.yaml")
         if os.path.lexists(path):
             raise MemsearchError(f"{path}: left alone: it should be the card of {project.path}, but does not name it")
-        draft.step(path, reason).create(path, "\n".join(_updated([], values, set())), store=None)
+        draft.step(path, reason, quoting=()).create(path, "\n".join(_updated([], values, set())), store=None)
 
 
 def _values(project: Description) -> dict[str, object]:

@@ -67,7 +67,7 @@ def register_scanned(workspace: Workspace, choices: Sequence[Choice], *, with_st
     register(workspace.folders, projects, edits={choice.project.path: choice.edits for choice in choices})
     warnings = []
     with writer_lock(workspace.folders):
-        draft, cards = Draft("scan"), read_cards(workspace.brain)
+        draft, cards = Draft("scan", ()), read_cards(workspace.brain)
         for project, (scanned, edits) in zip(projects, choices, strict=True):
             described = scanned.edited(edits)
             gets_stubs = with_stubs and described.own
@@ -129,7 +129,7 @@ def init_brain(workspace: Workspace, *, dry_run: bool = False) -> Initialised:
 
 def _init(workspace: Workspace, store: Store, stubs: Mapping[str, str], dry_run: bool) -> Initialised:
     with writer_lock(workspace.folders, dry_run=dry_run):
-        draft = Draft("init")
+        draft = Draft("init", ())
         planned = plan_stubs(draft, store, stubs)
         plan = draft.plan()
         outcome = run(workspace.folders, plan, dry_run=dry_run)

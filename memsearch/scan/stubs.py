@@ -50,7 +50,7 @@ def plan_stubs(draft: Draft, store: Store, stubs: Mapping[str, str]) -> Stubs:
     present = {name: path.removesuffix(os.sep + ".gitkeep") for name, path in paths.items()}
     missing = [name for name in stubs if not os.path.lexists(present[name])]
     if missing:
-        step = draft.step(store.folder, "memory stubs")
+        step = draft.step(store.folder, "memory stubs", quoting=())
         for name in missing:
             step.create(paths[name], stubs[name], store=store)
         path = os.path.join(store.folder, MANIFEST)

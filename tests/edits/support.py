@@ -8,9 +8,10 @@ import traceback
 import pytest
 from click.testing import CliRunner
 
+from memsearch import edits
 from memsearch.cli.commands import cli
 from memsearch.config import Folders
-from memsearch.edits import Address, Draft, apply, history, writer_lock
+from memsearch.edits import Address, Draft, history, writer_lock
 from memsearch.errors import MemsearchError
 from memsearch.layouts.catalog import PROJECT_LAYOUTS
 from memsearch.layouts.stores import Source, Store
@@ -56,20 +57,20 @@ def entry_with(document, words):
 
 
 def commit(draft):
-    return apply(folders(), draft.plan())
+    return edits.run(folders(), draft.plan())
 
 
 def add(path, text, **options):
-    draft = Draft("add")
-    draft.step(f"add-{len(text)}", "a new note").append(str(path), text, store=None, **options)
+    draft = Draft("add", ())
+    draft.step(f"add-{len(text)}", "a new note", quoting=()).append(str(path), text, store=None, **options)
     return commit(draft)
 
 
 def merging(path, absorbed, survivor=None, draft=None):
     """A draft that archives one entry, and notes that in another."""
     source, document = opened(path)
-    draft = draft or Draft("dream")
-    step = draft.step(f"merge-{absorbed}", "said twice")
+    draft = draft or Draft("dream", ())
+    step = draft.step(f"merge-{absorbed}", "said twice", quoting=())
     kept = survivor and entry_with(document, survivor)
     if kept:
         step.replace(document, kept, kept.text + " (twice)")

@@ -6,7 +6,8 @@ import threading
 
 import pytest
 
-from memsearch.edits import Draft, apply, writer_lock
+from memsearch import edits
+from memsearch.edits import Draft, writer_lock
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
 from tests.edits.support import add, append_as_agent, archive_of, commit, folders, merging, posix_only, undo
@@ -50,11 +51,11 @@ def test_a_file_that_changed_is_skipped_with_its_archive_and_no_other(notes):
 def test_an_append_lands_after_what_was_added_since_the_plan(notes, existing):
     if existing:
         write(notes, existing)
-    draft = Draft("add")
-    draft.step("k", "why").append(str(notes), "- Mine", store=None, header="# Notes")
+    draft = Draft("add", ())
+    draft.step("k", "why", quoting=()).append(str(notes), "- Mine", store=None, header="# Notes")
     plan = draft.plan()
     write(notes, "- One\n- Unended")
-    apply(folders(), plan).raise_if_skipped()
+    edits.run(folders(), plan).raise_if_skipped()
     assert notes.read_text() == "- One\n- Unended\n- Mine\n"
     undo()
     assert notes.read_text() == "- One\n- Unended"
@@ -158,7 +159,7 @@ def test_a_link_that_appears_after_the_plan_is_not_followed(notes, home):
     plan = merging(write(notes, "- One\n- Two\n"), "Two").plan()
     (home / "elsewhere").mkdir()
     archive_of(notes).parent.symlink_to(home / "elsewhere")
-    assert apply(folders(), plan).run is None
+    assert edits.run(folders(), plan).run is None
     assert not snapshot(home / "elsewhere")
 
 
@@ -172,9 +173,9 @@ def test_the_journal_is_private(notes):
 def test_writers_that_hold_the_lock_all_land(notes):
     def count_up():
         with writer_lock(folders()):
-            draft = Draft("add")
+            draft = Draft("add", ())
             document = draft.read(str(notes))
-            draft.step("k", "why").insert_lines(document, 0, f"- Note {len(document.entries)}")
+            draft.step("k", "why", quoting=()).insert_lines(document, 0, f"- Note {len(document.entries)}")
             commit(draft)
 
     write(notes, "")

@@ -33,8 +33,10 @@ def test_one_merge_writes_the_same_archive_in_any_clone(home, name):
 
 def test_an_earlier_wording_leads_to_the_entry(notes):
     source, document = opened(write(notes, NOTES))
-    draft = Draft("dream")
-    draft.step("k", "why").archive_wording(source, "- Fire hot", into=Address(source.path, document.entries[1]))
+    draft = Draft("dream", ())
+    draft.step("k", "why", quoting=()).archive_wording(
+        source, "- Fire hot", into=Address(source.path, document.entries[1])
+    )
     commit(draft)
     assert [(entry.text, entry.marks["into"]) for entry in archived(notes)] == [("- Fire hot", document.entries[1].id)]
 
@@ -42,9 +44,9 @@ def test_an_earlier_wording_leads_to_the_entry(notes):
 def test_a_mark_names_no_path_outside_the_project(notes, home):
     source, document = opened(write(notes, NOTES))
     elsewhere = opened(write(home / "private" / "memory" / "diary.md", "- Dry it\n"))[1]
-    draft = Draft("supersede")
+    draft = Draft("supersede", ())
     into = Address(elsewhere.path, elsewhere.entries[0])
-    draft.step("k", "why").archive(source, document, document.entries[0], into=into)
+    draft.step("k", "why", quoting=()).archive(source, document, document.entries[0], into=into)
     commit(draft)
     assert "private" not in archive_of(notes).read_text()
     assert archived(notes)[0].marks["into"] == elsewhere.entries[0].id

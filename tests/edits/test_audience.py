@@ -1,6 +1,7 @@
 """Where words may go: the gate that every step passes, and the bytes of text that moves."""
 
 import os
+import re
 
 import pytest
 
@@ -9,7 +10,7 @@ from memsearch.library import FileEntry, load_library
 from memsearch.workspace import Workspace
 from tests.edits.support import posix_only
 from tests.formats.support import invoke, read, succeed
-from tests.helpers import found, make_repository, write
+from tests.helpers import CHECKOUT, found, make_repository, write
 
 SAYING = "The kiln room door opens with the brass key"
 PLACES = {
@@ -130,3 +131,9 @@ def test_only_the_user_can_read_a_checkpoint_even_if_others_could_read_the_last(
     succeed("checkpoint", "--session", "s1", stdin="Second state")
     assert os.stat(path).st_mode & 0o077 == 0
     assert found("second state")
+
+
+def test_no_code_outside_edits_makes_a_plan_without_a_draft():
+    """The gate is in `Draft.plan`, so a plan that is built by hand would pass it by."""
+    outside = (path for path in (CHECKOUT / "memsearch").rglob("*.py") if path.parent.name != "edits")
+    assert not [path for path in outside if re.search(r"\b(Plan|Change|Piece|write_change)\(", read(path))]

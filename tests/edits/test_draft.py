@@ -26,9 +26,9 @@ FACT = "---\nname: tags\ndescription: How releases are tagged\n---\nTag releases
 
 
 def removing(path, *phrases):
-    draft, document = Draft("dream"), opened(path)[1]
+    draft, document = Draft("dream", ()), opened(path)[1]
     for words in phrases:
-        draft.step(words, "said twice").remove(document, entry_with(document, words))
+        draft.step(words, "said twice", quoting=()).remove(document, entry_with(document, words))
     return draft
 
 
@@ -55,16 +55,16 @@ def test_only_the_edited_lines_change_and_undo_is_exact(notes, spelling, rows, e
     endings = [ending for _, ending in rows[:-1]] + [rows[-1][1] if ended else ""]
     original = TITLE + "".join(f"- naïve note {n}{ending}" for n, ending in enumerate(endings))
     write(notes, bom + original.encode(encoding))
-    draft, document, expected = Draft("dream"), opened(notes)[1], TITLE
+    draft, document, expected = Draft("dream", ()), opened(notes)[1], TITLE
     for number, ((action, _), entry) in enumerate(zip(rows, document.entries, strict=True)):
         if action == "remove":
-            draft.step(str(number), action).remove(document, entry)
+            draft.step(str(number), action, quoting=()).remove(document, entry)
             continue
         text = entry.text if action == "keep" else f"- déjà vu {number}"
-        draft.step(str(number), action).replace(document, entry, text)
+        draft.step(str(number), action, quoting=()).replace(document, entry, text)
         expected += text + endings[number]
     if appends:
-        draft.step("new", "append").append(str(notes), "- último", store=None)
+        draft.step("new", "append", quoting=()).append(str(notes), "- último", store=None)
         expected += "" if expected.endswith(("\r", "\n")) else "\r\n"
         expected += "- último\r\n" if "- " in expected else "\r\n- último\r\n"
 
@@ -88,11 +88,11 @@ BLOCKS = [
 def test_an_edit_of_any_markdown_keeps_the_other_entries_or_is_refused(notes, blocks, addition, data):
     original = "\n".join(block.replace("{}", f"n{n}") for n, block in enumerate(blocks)).encode()
     document = opened(write(notes, original))[1]
-    draft = Draft("dream")
+    draft = Draft("dream", ())
     for entry in document.entries:
         if data.draw(st.booleans()):
-            draft.step(entry.id, "remove").remove(document, entry)
-    draft.step("new", "append").append(str(notes), addition.replace("{}", "new"), store=None)
+            draft.step(entry.id, "remove", quoting=()).remove(document, entry)
+    draft.step("new", "append", quoting=()).append(str(notes), addition.replace("{}", "new"), store=None)
     plan = draft.plan()
 
     outcome = commit(draft)
@@ -123,9 +123,9 @@ def test_a_removal_leaves_no_gap(notes, before, removed, after):
 
 
 def test_one_of_three_copies_stays(notes):
-    draft, document = Draft("dream"), opened(write(notes, "# Build\n" + "- Vendor the fonts\n" * 3))[1]
+    draft, document = Draft("dream", ()), opened(write(notes, "# Build\n" + "- Vendor the fonts\n" * 3))[1]
     for entry in document.entries[1:]:
-        draft.step("copies", "identical").remove(document, entry)
+        draft.step("copies", "identical", quoting=()).remove(document, entry)
     commit(draft)
     assert notes.read_text() == "# Build\n- Vendor the fonts\n"
 
@@ -145,8 +145,8 @@ def test_odd_bytes_elsewhere_are_never_rewritten(notes, opening):
 
 def test_a_replaced_entry_keeps_the_bytes_of_its_unchanged_lines(notes):
     document = opened(write(notes, b"- caf\xc3\xa9\n  na\xefve\r\n  end\n"))[1]
-    draft = Draft("dream")
-    draft.step("k", "why").replace(document, document.entries[0], "- tea\n  naïve\n  finish")
+    draft = Draft("dream", ())
+    draft.step("k", "why", quoting=()).replace(document, document.entries[0], "- tea\n  naïve\n  finish")
     commit(draft)
     assert notes.read_bytes() == b"- tea\n  na\xefve\r\n  finish\n"
 
@@ -168,15 +168,15 @@ def test_a_step_refused_in_one_file_writes_no_other(notes):
 @pytest.mark.parametrize("text", ["- One\n- Forged", "", "  indented into the entry above", "<!-- open"])
 def test_a_replacement_must_be_one_entry(notes, text):
     document = opened(write(notes, "- Zero\n- One\n- Two -->\n"))[1]
-    draft = Draft("dream")
-    draft.step("k", "why").replace(document, document.entries[1], text)
+    draft = Draft("dream", ())
+    draft.step("k", "why", quoting=()).replace(document, document.entries[1], text)
     plan = draft.plan()
     assert not plan.changes and [skip.key for skip in plan.refused] == ["k"]
 
 
 def test_of_two_steps_on_one_line_the_first_wins(notes):
     draft = removing(write(notes, "- One\n- Two\n"), "One")
-    draft.step("late", "why").replace_lines(opened(notes)[1], 1, 2, "- Other")
+    draft.step("late", "why", quoting=()).replace_lines(opened(notes)[1], 1, 2, "- Other")
     assert [skip.key for skip in commit(draft).skipped] == ["late"]
     assert notes.read_text() == "- Two\n"
 
@@ -185,9 +185,9 @@ def test_of_two_steps_on_one_line_the_first_wins(notes):
 def test_many_steps_cost_few_parses(notes, monkeypatch, lead_ins, most_parses):
     text = "".join(f"- Note {n}\n" for n in range(300))
     text += "".join(f"\nNever do any of these things on day {n}:\n\n- Push\n" for n in range(lead_ins))
-    draft, document, parses = Draft("dream"), opened(write(notes, text))[1], []
+    draft, document, parses = Draft("dream", ()), opened(write(notes, text))[1], []
     for entry in document.entries[::2]:
-        draft.step(entry.id, "why").remove(document, entry)
+        draft.step(entry.id, "why", quoting=()).remove(document, entry)
     monkeypatch.setattr(guard, "parse", lambda *arguments: parses.append(1) or parse(*arguments))
     plan = draft.plan()
     assert (len(plan.steps), len(plan.refused)) == (150, lead_ins)
@@ -196,9 +196,9 @@ def test_many_steps_cost_few_parses(notes, monkeypatch, lead_ins, most_parses):
 
 def test_an_index_that_many_refused_steps_share_is_parsed_at_most_twice(notes, monkeypatch):
     index = opened(write(notes, "".join(f"- Note {n}\n" for n in range(30))))[1]
-    draft, parses = Draft("dream"), []
+    draft, parses = Draft("dream", ()), []
     for number, entry in enumerate(index.entries):
-        step = draft.step(entry.id, "why")
+        step = draft.step(entry.id, "why", quoting=())
         step.create(str(notes.with_name(f"{number}.md")), "half \ud83d" if number else "whole", store=None)
         step.remove(index, entry)
     monkeypatch.setattr(guard, "parse", lambda *arguments: parses.append(1) or parse(*arguments))
@@ -278,36 +278,36 @@ def test_archived_text_cannot_hide_or_forge_another_entry(notes, tail):
 def test_removing_an_archived_entry_takes_its_mark(notes):
     write(notes, "- One\n- Two\n- Three\n")
     commit(merging(notes, "One", draft=merging(notes, "Two")))
-    draft = Draft("forget")
+    draft = Draft("forget", ())
     document = draft.read(str(archive_of(notes)), "archive")
-    draft.step("k", "why").remove(document, entry_with(document, "Two"))
+    draft.step("k", "why", quoting=()).remove(document, entry_with(document, "Two"))
     commit(draft)
     assert [entry.text for entry in archived(archive_of(notes))] == ["- One"]
     assert archive_of(notes).read_text().count("<!--") == 1
 
 
 def test_lines_are_addressed_as_they_were_read(notes):
-    draft, document = Draft("add"), opened(write(notes, "- One\n- Two\n- Three"))[1]
-    draft.step("a", "why").insert_lines(document, 0, "- Zero")
-    draft.step("b", "why").replace_lines(document, 2, 2, "")
-    draft.step("c", "why").insert_lines(document, 3, "- Four")
-    draft.step("d", "why").replace_lines(document, 9, 9, "- Beyond")
+    draft, document = Draft("add", ()), opened(write(notes, "- One\n- Two\n- Three"))[1]
+    draft.step("a", "why", quoting=()).insert_lines(document, 0, "- Zero")
+    draft.step("b", "why", quoting=()).replace_lines(document, 2, 2, "")
+    draft.step("c", "why", quoting=()).insert_lines(document, 3, "- Four")
+    draft.step("d", "why", quoting=()).replace_lines(document, 9, 9, "- Beyond")
     assert [skip.key for skip in commit(draft).skipped] == ["d"]
     assert notes.read_text() == "- Zero\n- One\n- Three\n- Four\n"
 
 
 def test_create_never_overwrites_and_rewrite_keeps_the_spelling(notes):
     write(notes, codecs.BOM_UTF8 + b"Old\r\n")
-    draft = Draft("checkpoint")
-    draft.step("create", "why").create(str(notes), "Other", store=None)
-    draft.step("rewrite", "why").rewrite(str(notes), "New\nstate", store=None)
+    draft = Draft("checkpoint", ())
+    draft.step("create", "why", quoting=()).create(str(notes), "Other", store=None)
+    draft.step("rewrite", "why", quoting=()).rewrite(str(notes), "New\nstate", store=None)
     assert [skip.key for skip in commit(draft).skipped] == ["create"]
     assert notes.read_bytes() == codecs.BOM_UTF8 + b"New\r\nstate\r\n"
 
 
 def test_an_edit_that_changes_nothing_is_no_step(notes):
     draft, document = removing(write(notes, "- One\n- Two\n"), "Two"), opened(notes)[1]
-    draft.step("same", "why").replace(document, document.entries[0], "- One")
+    draft.step("same", "why", quoting=()).replace(document, document.entries[0], "- One")
     assert [step.key for step in draft.plan().steps] == ["Two"]
 
 

@@ -57,8 +57,8 @@ def test_a_long_run_is_summed_up_until_its_diff_is_asked_for(notes):
 def test_log_masks_credentials_and_defuses_control_characters(notes, arguments):
     address = "postgres://demo:FAKEPASS@db.invalid/x"
     key = "-----BEGIN PRIVATE KEY-----\n" + "FAKEKEYLINE0123456789\n" * 6 + "-----END PRIVATE KEY-----"
-    draft, document = Draft("dream"), opened(write(notes, f"{key}\n\n- \x1b[2J {address}\n"))[1]
-    step = draft.step("k", f"\x1b]0;title\x07 {address}\n+forged")
+    draft, document = Draft("dream", ()), opened(write(notes, f"{key}\n\n- \x1b[2J {address}\n"))[1]
+    step = draft.step("k", f"\x1b]0;title\x07 {address}\n+forged", quoting=())
     step.remove(document, document.entries[-1])
     step.replace_lines(document, 7, 7, "FAKEKEYLINE9876543210")
     assert commit(draft).run

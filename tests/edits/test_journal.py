@@ -22,15 +22,15 @@ def journal():
 
 
 def checkpoint(path, text):
-    draft = Draft("checkpoint")
-    draft.step("k", "why").rewrite(str(path), text, store=None)
+    draft = Draft("checkpoint", ())
+    draft.step("k", "why", quoting=()).rewrite(str(path), text, store=None)
     return commit(draft)
 
 
 def purge_entry(path, words):
-    draft, document = Draft("forget"), opened(path)[1]
+    draft, document = Draft("forget", ()), opened(path)[1]
     entry = entry_with(document, words)
-    draft.step("forget", f"forget {words}").remove(document, entry)
+    draft.step("forget", f"forget {words}", quoting=()).remove(document, entry)
     return purge(folders(), draft.plan(), [entry.text])
 
 

@@ -38,7 +38,7 @@ def lay_out(notes, hard_linked):
     fact = write(notes.with_name("fact.md"), "---\nname: tags\n---\nTag releases by hand\n")
     draft = merging(notes, "Two", "One")
     source, document = opened(fact)
-    draft.step("merge-Two", "").archive(source, document, document.entries[0])
+    draft.step("merge-Two", "", quoting=()).archive(source, document, document.entries[0])
     return draft
 
 
@@ -163,8 +163,8 @@ def test_a_real_limit_on_space_changes_nothing(notes, room):
 
     def child():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-        draft = Draft("add")
-        draft.step("k", "why").append(str(notes), "- " + "word " * 400, store=None)
+        draft = Draft("add", ())
+        draft.step("k", "why", quoting=()).append(str(notes), "- " + "word " * 400, store=None)
         with pytest.raises(MemsearchError, match="too large"):
             commit(draft).raise_if_skipped()
 

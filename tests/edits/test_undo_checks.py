@@ -230,8 +230,8 @@ def test_a_repeat_told_again_after_a_dream_stays(project, notes):
 
 def test_an_addition_that_absorbed_an_agents_entry_is_the_last_copy(project):
     journal = write(project / ".jules/bolt.md", "# Journal\n")
-    draft = Draft("add")
-    draft.step("add", "a lesson").append(str(journal), RECORD, store=None, split="section")
+    draft = Draft("add", ())
+    draft.step("add", "a lesson", quoting=()).append(str(journal), RECORD, store=None, split="section")
     commit(draft)
     append_as_agent(journal, f"\n{RECORD}")
     assert succeed("dream")["merged"]
@@ -274,8 +274,8 @@ def test_an_addition_whose_file_was_renamed_is_not_taken_for_gone(project, notes
 
 def test_a_bare_undo_passes_over_automatic_checkpoints(project, notes):
     forget("signing")
-    draft = Draft(AUTOMATIC_CHECKPOINT)
-    draft.step("k", "a checkpoint").rewrite(str(project / "checkpoint.md"), "Halfway", store=None)
+    draft = Draft(AUTOMATIC_CHECKPOINT, ())
+    draft.step("k", "a checkpoint", quoting=()).rewrite(str(project / "checkpoint.md"), "Halfway", store=None)
     commit(draft)
     assert succeed("undo")["undone"] == "1" and succeed("undo", "2")["undone"] == "2"
 

@@ -107,8 +107,8 @@ def test_created_files_and_folders_go_unless_others_use_them(notes, home):
 
 
 def test_a_stub_stays_while_later_entries_stand_under_it(notes):
-    stub, draft = "---\ntitle: Notes\n---\n\n# Notes\n", Draft("init")
-    draft.step("k", "stubs").create(str(notes), stub, store=None)
+    stub, draft = "---\ntitle: Notes\n---\n\n# Notes\n", Draft("init", ())
+    draft.step("k", "stubs", quoting=()).create(str(notes), stub, store=None)
     commit(draft)
     add(notes, "- One")
     undo("1")
@@ -150,8 +150,8 @@ def test_a_deleted_fact_returns_with_its_mode_unless_its_name_is_taken(notes):
 
 
 def test_a_rewrite_is_undone(notes):
-    draft = Draft("checkpoint")
-    draft.step("k", "why").rewrite(str(write(notes, "Old\r\nstate")), "New", store=None)
+    draft = Draft("checkpoint", ())
+    draft.step("k", "why", quoting=()).rewrite(str(write(notes, "Old\r\nstate")), "New", store=None)
     commit(draft)
     undo()
     assert notes.read_bytes() == b"Old\r\nstate"
@@ -179,7 +179,7 @@ def test_with_no_journal_nothing_is_created():
 
 @pytest.mark.parametrize(("absorbed", "stays"), [(["One"], True), (["One", "Two"], False)])
 def test_a_file_that_the_steps_empty_can_go_and_come_back(notes, absorbed, stays):
-    original, draft = "\ufeff\r\n- One\r\n\r\n- Two\r\n", Draft("dream")
+    original, draft = "\ufeff\r\n- One\r\n\r\n- Two\r\n", Draft("dream", ())
     draft.delete_if_emptied(opened(write(notes, original))[0])
     for words in absorbed:
         merging(notes, words, draft=draft)
