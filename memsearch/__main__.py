@@ -22,7 +22,13 @@ def main() -> None:
     else:
         from memsearch import cli
 
-        cli.main()
+        try:
+            cli.main()
+        except SystemExit as end:
+            # The same holds for a query, where taking the interpreter apart is a twentieth of the time.
+            if arguments[:1] == ["query"] and isinstance(end.code, int):
+                os._exit(end.code)
+            raise
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from typing import NoReturn
 
 
 def main() -> None:
@@ -27,7 +28,7 @@ def main() -> None:
         gc.freeze()
 
 
-def _query_words(text: str, *, as_json: bool) -> None:
+def _query_words(text: str, *, as_json: bool) -> NoReturn:
     from memsearch.cli.answer import answer_query
     from memsearch.cli.output import errors_reported
 
@@ -37,3 +38,4 @@ def _query_words(text: str, *, as_json: bool) -> None:
     except (BrokenPipeError, KeyboardInterrupt):
         # End quietly, as click does. An ordinary exit would try the closed pipe once more.
         os._exit(1)
+    raise SystemExit(0)

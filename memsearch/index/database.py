@@ -11,7 +11,7 @@ from memsearch.errors import MemsearchError, cause
 from memsearch.paths import names_in
 
 # Raise it with any change to the schema, to parsing, to masking or to `text.words`.
-INDEX_VERSION = 5
+INDEX_VERSION = 6
 _APPLICATION_ID = 0x6D656D73
 _INDEX_FILE = "index.db"
 VECTORS_FILE = "vectors.db"

@@ -90,6 +90,8 @@ def _ranges(ids: list[int]) -> list[tuple[int, int, bool]]:
     """A few spans that cover the ids, each with whether it holds others too. They keep a search off other projects."""
     if not ids:
         return []
+    if ids[-1] - ids[0] < len(ids):
+        return [(ids[0], ids[-1], False)]
     gaps = [(ids[place] - ids[place - 1], place) for place in range(1, len(ids)) if ids[place] - ids[place - 1] > 1]
     cuts = sorted(place for _, place in sorted(gaps)[1 - _MOST_RANGES :])
     spans = pairwise([0, *cuts, len(ids)])

@@ -5,12 +5,14 @@ import os
 import time
 from collections.abc import Sequence
 from hashlib import sha256
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.errors import Problem, cause
-from memsearch.index.postings import Columns
-from memsearch.index.rows import Row, stamp_of
+from memsearch.index.rows import stamp_of
 from memsearch.paths import read_source
+
+if TYPE_CHECKING:
+    from memsearch.index.records import EntryRecord
 
 _BYTES_PARSED_PER_SECOND = 400_000
 _SECONDS_PER_FILE = 0.0003
@@ -19,20 +21,13 @@ _TICK_NS = 50_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
 
-class EntryRecord(NamedTuple):
-    row: Row
-    """Its number is given when it is written."""
-    columns: Columns
-    length: int
-
-
 class FileRecord(NamedTuple):
     path: str
     split: str
     digest: bytes
     stamp: int | None = None
     changed_ns: int = 0
-    entries: Sequence[EntryRecord] = ()
+    entries: Sequence["EntryRecord"] = ()
     imports: str | None = None
     problems: str | None = None
 
@@ -77,20 +72,20 @@ def _read(known: FileRecord, status: os.stat_result, deadline: float, reading: R
     stamp = None if _is_too_new(status) else stamp_of(status)
     data = read_source(known.path)
     digest = b"skipped" if isinstance(data, Problem) else sha256(data).digest()[:16]
-    record = FileRecord(known.path, known.split, digest, stamp, max(status.st_mtime_ns, status.st_ctime_ns))
+    file = (known.path, known.split, digest, stamp, max(status.st_mtime_ns, status.st_ctime_ns))
     if isinstance(data, Problem):
         if data.code == "unreadable":
             reading.problems.append(data)
         else:
-            reading.changed.append(record._replace(problems=json.dumps([(data.code, data.message, None)])))
+            reading.changed.append(FileRecord(*file, problems=json.dumps([(data.code, data.message, None)])))
     elif digest == known.digest:
-        reading.unchanged.append(record)
+        reading.unchanged.append(FileRecord(*file))
     elif time.process_time() + parsing_seconds(len(data)) > deadline:
         reading.late.append(known.path)
     else:
         from memsearch.index.records import parsed
 
-        reading.changed.append(parsed(record, data))
+        reading.changed.append(FileRecord(*file, *parsed(known.path, data, known.split)))
 
 
 def _is_too_new(status: os.stat_result) -> bool:

@@ -10,11 +10,12 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.index.arrivals import Watch, record_added
 from memsearch.index.database import is_busy, writing
-from memsearch.index.rows import IndexedFile, digest_of, file_at, files_below, files_in, stamp_of
+from memsearch.index.rows import IndexedFile, Listing, digest_of, file_at, files_below, files_in, stamp_of
 from memsearch.layouts.imports import Reference, with_imports
 from memsearch.layouts.stores import Source
 from memsearch.paths import is_inside
@@ -25,11 +26,11 @@ if TYPE_CHECKING:
     from memsearch.index.reading import Batch, Reading
 
 # Batches are parsed outside the lock and kept small, so that another process never waits long for it.
-_BATCH_SECONDS = 0.4
+_BATCH_SECONDS = 0.1
 # On Windows `st_ctime` is the time of creation, so a stamp can miss an edit. A small memory is compared by content
 # every time there, and a large one by `sync`.
 HAS_CHANGE_TIME = os.name != "nt"
-_FILES_COMPARED_QUICKLY = 200
+_FEW_FILES = 200
 
 
 class Pace(NamedTuple):
@@ -57,20 +58,26 @@ class Reconciler:
         self.locked_out = False
         self._checked: set[str] = set()
         self._watch = Watch(connection, survey, covers_home=not workspace.has_roots)
-        self._trusts_stamps = HAS_CHANGE_TIME or not (pace.thorough or len(survey.sources) <= _FILES_COMPARED_QUICKLY)
+        self._trusts_stamps = HAS_CHANGE_TIME or not (pace.thorough or len(survey.sources) <= _FEW_FILES)
 
     def run(self) -> None:
         direct = self._survey.sources
-        folders = {store.folder for store in self._survey.stores}
-        self.files = files_in(self._connection, folders)
-        deeper = {os.path.dirname(source.path) for source in direct if source.path not in self.files}
-        self.files |= files_in(self._connection, deeper - folders)
-        self._refresh(direct)
+        listing = self._listing()
+        if listed := listing and listing.load():
+            self.files, self._checked = listed, {source.path for source in direct}
+        else:
+            folders = {store.folder for store in self._survey.stores}
+            self.files = files_in(self._connection, folders)
+            deeper = {os.path.dirname(source.path) for source in direct if source.path not in self.files}
+            self.files |= files_in(self._connection, deeper - folders)
+            self._refresh(direct)
         sources = [*direct, *self._kept_under_unreadable_folders()]
-        if any(file.imports for file in self.files.values()):
+        if any(map(attrgetter("imports"), self.files.values())):
             sources = list(with_imports(sources, self.references, self._workspace.is_excluded, self.problems))
         self.sources = [source for source in sources if source.path in self.files]
         self._remove(list(filter(_is_gone, self.files.keys() - self._checked)))
+        if listing and not listed:
+            self._transaction(lambda: listing.save(self.files), is_needed=False)
         if self._watch.unwatched:
             self._transaction(self._watch.begin, is_needed=False)
 
@@ -88,6 +95,15 @@ class Reconciler:
         sources = {path: self._source_for(path) for path in unreached if self._workspace.config.exclude}
         excluded = {path for path, source in sources.items() if source and self._workspace.is_excluded(source)}
         self._remove([path for path in unreached if path in excluded or _is_gone(path)])
+
+    def _listing(self) -> Listing | None:
+        direct = self._survey.sources
+        if len(direct) <= _FEW_FILES or self._pace.thorough:
+            return None
+        try:
+            return Listing(self._connection, [source.path for source in direct], [source.split for source in direct])
+        except OSError:
+            return None
 
     def _refresh(self, sources: Iterable[Source]) -> None:
         changed = list(self._possibly_changed(sources))

@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
-from memsearch.index.reading import EntryRecord, FileRecord
+from memsearch.index.postings import Columns
 from memsearch.index.rows import Row, path_key
 from memsearch.library import masked_fields
 from memsearch.parsing.document import Document, parse
@@ -25,21 +26,27 @@ _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def parsed(file: FileRecord, data: bytes) -> FileRecord:
-    document = parse(file.path, data, file.split)
+class EntryRecord(NamedTuple):
+    row: Row
+    """Its number is given when it is written."""
+    columns: Columns
+    length: int
+
+
+def parsed(path: str, data: bytes, split: str) -> tuple[list[EntryRecord], str | None, str | None]:
+    """The file's entries, then its imports and its problems, each as JSON if it has any."""
+    document = parse(path, data, split)
     imports = [(line, mask(target), certain) for line, target, certain in document.imports]
     problems = [(problem.code, mask(problem.message), problem.line) for problem in document.problems]
-    name = words(os.path.splitext(os.path.basename(file.path))[0])
+    name = words(os.path.splitext(os.path.basename(path))[0])
     entries: list[EntryRecord] = []
     for _, section in groupby(document.entries, key=_section_of):
         records = [record for entry in section for record in _entry_records(document, entry, name)]
         start, size = len(entries), len(records)
-        entries += [each._replace(row=each.row._replace(section_start=start, section_size=size)) for each in records]
-    return file._replace(
-        entries=entries,
-        imports=json.dumps(imports) if imports else None,
-        problems=json.dumps(problems) if problems else None,
-    )
+        if (start, size) != (0, 1):
+            records = [each._replace(row=each.row._replace(section_start=start, section_size=size)) for each in records]
+        entries += records
+    return entries, json.dumps(imports) if imports else None, json.dumps(problems) if problems else None
 
 
 def _section_of(entry: ParsedEntry) -> object:

@@ -8,7 +8,8 @@ import json
 import math
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from memsearch.kinds import is_retired
@@ -25,12 +26,10 @@ ROUGH_LENGTHS = tuple(2 ** (step / _LENGTH_STEPS_PER_DOUBLING) for step in range
 
 
 class IndexedFile(NamedTuple):
-    path: bytes
-    """Its `path_key`."""
-    id: int
     stamp: int | None
     """Sums up size, times and inode. None when the file was too new for those to be trusted."""
     split: str
+    id: int
     entries: int
     words: int
     imports: str | None
@@ -76,9 +75,46 @@ def digest_of(connection: sqlite3.Connection, file: IndexedFile) -> bytes:
 
 
 def _select_files(connection: sqlite3.Connection, condition: str, *values: bytes) -> dict[str, IndexedFile]:
-    rows = connection.execute(f"SELECT {', '.join(IndexedFile._fields)} FROM files WHERE {condition}", values)
-    # Every query does this for every file in reach, so `key_path` and `_make` are spelt out: it halves the time.
-    return {row[0].decode("utf-8", "surrogatepass"): tuple.__new__(IndexedFile, row) for row in rows.fetchall()}
+    rows = connection.execute(f"SELECT path, {', '.join(IndexedFile._fields)} FROM files WHERE {condition}", values)
+    return {key_path(row[0]): IndexedFile._make(row[1:]) for row in rows}
+
+
+class Listing:
+    """The `files` rows of a large memory as one value, which loads five times faster than they do.
+
+    It is stored under a summary of every path, split and stamp, so it is found only while no file has changed. Any
+    write to `files` drops every listing.
+    """
+
+    def __init__(self, connection: sqlite3.Connection, paths: list[str], splits: list[str]) -> None:
+        """Raises `OSError` if a file cannot be looked at."""
+        from zlib import crc32
+
+        self._connection, self._paths, self._splits = connection, paths, splits
+        self._stamps = list(map(stamp_of, map(os.stat, paths)))
+        self._summary = hash((crc32(path_key("\0".join(paths + splits))), *self._stamps))
+        self._version = self._data_version()
+
+    def load(self) -> dict[str, IndexedFile] | None:
+        found = self._connection.execute("SELECT files FROM listings WHERE summary = ?", (self._summary,)).fetchone()
+        if not found:
+            return None
+        columns, neighbours = json.loads(found[0])
+        # This is `IndexedFile._make`, without a call into Python for each file.
+        files = map(tuple.__new__, repeat(IndexedFile), zip(self._stamps, self._splits, *columns, strict=True))
+        return dict(zip(self._paths, files, strict=True)) | {path: IndexedFile(*file) for path, file in neighbours}
+
+    def save(self, files: Mapping[str, IndexedFile]) -> None:
+        """In a transaction. Nothing is saved if a file is behind, or another process has written since we looked."""
+        listed = [files[path] for path in self._paths if path in files]
+        is_current = [file[:2] for file in listed] == list(zip(self._stamps, self._splits, strict=True))
+        if is_current and self._version == self._data_version():
+            neighbours = [(path, files[path]) for path in files.keys() - self._paths]
+            value = json.dumps([list(zip(*listed, strict=True))[2:], neighbours], separators=(",", ":"))
+            self._connection.execute("REPLACE INTO listings VALUES (?, ?)", (self._summary, value))
+
+    def _data_version(self) -> object:
+        return self._connection.execute("PRAGMA data_version").fetchone()
 
 
 class Row(NamedTuple):

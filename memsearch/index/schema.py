@@ -15,6 +15,7 @@ CREATE TABLE files (
     split TEXT, entries INTEGER, words INTEGER, imports TEXT, problems TEXT, digest BLOB
 );
 CREATE INDEX files_by_folder ON files (folder);
+CREATE TABLE listings (summary INTEGER PRIMARY KEY, files TEXT);
 
 CREATE TABLE entries (number INTEGER PRIMARY KEY, {", ".join(Row._fields[1:])});
 CREATE INDEX entries_by_link ON entries (link) WHERE link IS NOT NULL;

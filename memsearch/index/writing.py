@@ -6,12 +6,13 @@ import sqlite3
 from collections.abc import Iterable
 
 from memsearch.index.reading import FileRecord
-from memsearch.index.rows import IndexedFile, Row, file_at, number_range, path_key, row_number
+from memsearch.index.rows import IndexedFile, Row, number_range, path_key, row_number
 from memsearch.text.words import is_unspaced, stem
 
 
 def write_files(connection: sqlite3.Connection, records: Iterable[FileRecord]) -> dict[str, IndexedFile]:
     """A path keeps its id from one version to the next."""
+    connection.execute("DELETE FROM listings")
     files = {record.path: (record, _write_file_row(connection, record)) for record in records}
     numbered = [
         (row_number(file.id, place, entry.length), entry)
@@ -39,6 +40,7 @@ def restamp(connection: sqlite3.Connection, record: FileRecord) -> None:
 
 
 def remove_file(connection: sqlite3.Connection, file: IndexedFile) -> None:
+    connection.execute("DELETE FROM listings")
     _remove_rows(connection, file.id)
     connection.execute("DELETE FROM files WHERE id = ?", (file.id,))
 
@@ -52,17 +54,17 @@ def _add_words(connection: sqlite3.Connection, words: set[str]) -> None:
 
 
 def _write_file_row(connection: sqlite3.Connection, record: FileRecord) -> IndexedFile:
-    if old := file_at(connection, record.path):
-        _remove_rows(connection, old.id)
-    words = sum(entry.length for entry in record.entries)
-    facts = (record.stamp, record.split, len(record.entries), words, record.imports, record.problems)
-    place = (path_key(os.path.dirname(record.path)), path_key(record.path))
+    key = path_key(record.path)
+    (old_id,) = connection.execute("SELECT max(id) FROM files WHERE path = ?", (key,)).fetchone()
+    if old_id:
+        _remove_rows(connection, old_id)
+    contents = (len(record.entries), sum(entry.length for entry in record.entries), record.imports, record.problems)
     cursor = connection.execute(
-        "REPLACE INTO files (id, folder, path, digest, stamp, split, entries, words, imports, problems)"
+        "REPLACE INTO files (folder, path, digest, stamp, split, id, entries, words, imports, problems)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (old.id if old else None, *place, record.digest, *facts),
+        (path_key(os.path.dirname(record.path)), key, record.digest, record.stamp, record.split, old_id, *contents),
     )
-    return IndexedFile._make((path_key(record.path), cursor.lastrowid, *facts))
+    return IndexedFile._make((record.stamp, record.split, cursor.lastrowid, *contents))
 
 
 def _remove_rows(connection: sqlite3.Connection, file_id: int) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import count
+from operator import attrgetter
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
@@ -37,7 +38,7 @@ class Filters(NamedTuple):
 
     def sources(self, sources: Sequence[Source], project: Project | None) -> Iterable[Source]:
         """The files that may hold an entry that passes. `project` is the one that `self.project` names."""
-        chosen: Iterable[Source] = sources if self.archived else (s for s in sources if not s.archived)
+        chosen: Iterable[Source] = sources if self.archived else [s for s in sources if not s.archived]
         if project:
             chosen = (
                 s for s in chosen if s.store.layout.names_projects or (s.project and s.project.key == project.key)
@@ -86,9 +87,9 @@ class SearchedFiles:
         self._favoured = current.key if current and has_others else None
         self._order = dict(zip(self.sources, count(), strict=False))
         files = [view.files[source.path] for source in self.sources.values()]
-        self.sizes = {file.id: file.entries for file in files}
+        self.sizes: dict[int, int] = dict(zip(self.sources, map(attrgetter("entries"), files), strict=True))
         self.postings = Postings(self.connection, self.sources, view.hidden)
-        words = sum(file.words for file in files)
+        words = sum(map(attrgetter("words"), files))
         for number, (title, _, body) in self.postings.columns(view.hidden).items():
             if number >> FILE_SHIFT in self.sizes:
                 self.sizes[number >> FILE_SHIFT] -= 1

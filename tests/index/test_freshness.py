@@ -14,7 +14,7 @@ from memsearch import Memory
 from memsearch.index import reading, reconcile
 from memsearch.search.query import query
 from memsearch.workspace import Workspace
-from tests.helpers import found, index_file, make_repository, snapshot, write
+from tests.helpers import found, index_file, make_repository, snapshot, write, write_config
 
 
 def test_an_edit_shows_without_a_sync(project):
@@ -209,3 +209,34 @@ def test_incremental_sync_equals_a_rebuild(project, steps):
 def test_every_file_name_keeps_its_real_path(project, name):
     paths = {write(project / ".claude/memory" / each, f"- heron in {each}\n") for each in (name, "db-tips.md")}
     assert {result.path for result in Memory().query("heron")} == set(map(str, paths))
+
+
+@pytest.mark.parametrize("change", ["edit", "rename", "delete", "delete an import", "remove rows"])
+def test_a_change_shows_in_a_memory_that_is_loaded_from_its_listing(home, project, monkeypatch, change):
+    monkeypatch.setattr(reconcile, "_FEW_FILES", 0)
+    monkeypatch.setattr(reading, "_is_too_new", lambda status: False)
+    note = write(project / ".claude/memory/note.md", "- heron\n")
+    write(project / "CLAUDE.md", "@birds.md\n")
+    birds = write(project / "birds.md", "- egret\n")
+    before = Memory().query("heron egret")
+    with monkeypatch.context() as patch:
+        patch.setattr(reconcile, "files_in", None)
+        assert Memory().query("heron egret") == before and len(before) == 2
+    if change == "edit":
+        write(note, "- a stork\n")
+        assert (found("heron"), found("stork")) == ([], ["- a stork"])
+    elif change == "rename":
+        moved = note.rename(note.with_name("moved.md"))
+        assert [result.path for result in Memory().query("heron")] == [str(moved)]
+    elif change == "delete":
+        note.unlink()
+        assert found("heron") == []
+    elif change == "delete an import":
+        birds.unlink()
+        answer = query(Workspace(), "egret")
+        assert not answer.hits and len(answer.warnings) == 1
+    else:
+        write_config(home, 'exclude = ["note.md"]')
+        assert Memory().sync().removed == 1
+        write_config(home, "")
+        assert found("heron") == ["- heron"]
