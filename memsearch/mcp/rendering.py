@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from memsearch.consolidate.review import ReviewItem
 
 _PASSAGE_LENGTH = 500
-_SHORTEST_REVIEWED, _LONGEST_REVIEWED = 160, 1500
+_SHORTEST_REVIEWED, _LONGEST_REVIEWED = 120, 1500
+_USUAL_SHARE = 0.6
 _ALL_WRITTEN = 8000
 _MOST_WARNINGS = 3
 _CUT = "… (cut: raise `budget`)"
@@ -78,12 +79,11 @@ def _heading(entry: Entry, workspace: Workspace) -> list[str]:
 
 
 def items(queue: Sequence["ReviewItem"], workspace: Workspace, budget: int) -> list[str]:
-    """A block for each, with texts as long as lets the whole queue fit."""
-    length = _LONGEST_REVIEWED
+    """A block for each, with texts as long as lets the whole queue fit, with room to spare. Hosts count bytes."""
+    length, room = _LONGEST_REVIEWED, _USUAL_SHARE * budget * CHARACTERS_PER_TOKEN
     while True:
         blocks = [_item(one, workspace, length) for one in queue]
-        # The rest is for the closing lines.
-        if sum(map(len, blocks)) <= 0.95 * budget * CHARACTERS_PER_TOKEN or length <= _SHORTEST_REVIEWED:
+        if len("".join(blocks).encode(errors="replace")) <= room or length <= _SHORTEST_REVIEWED:
             return blocks
         length = length * 4 // 5
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Budget = Annotated[int, about("Most tokens", minimum=100, maximum=20_000)]
 # Codex and Gemini CLI cut a result at 40,000 bytes, and Codex escapes it as JSON first.
 _SHEET_BYTES = 32_000
-_REPLY_TOKENS = 6000
+_REPLY_TOKENS = 8000
 # For indexing and for embedding, each. Hosts give up on a call after about a minute.
 _QUERY_SECONDS = 20
 _KEYWORDS = "the keywords, identifiers and jargon that the note would use"

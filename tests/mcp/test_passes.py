@@ -94,7 +94,7 @@ def test_a_queue_takes_one_call_and_so_do_its_answers(project, agent):
         write(project / ".agent-memory" / f"potter{number}.md", pair)
     before, listed = snapshot(project), agent.call("review")
     first, second, *rest = item_ids(listed)
-    assert rest and f"Open items: {len(rest) + 2}." in listed and "`offset`" not in listed and len(listed) <= 24_000
+    assert rest and f"Open items: {len(rest) + 2}." in listed and "`offset`" not in listed and len(listed) <= 20_000
 
     answers = [
         {"id": "c0000000", "action": "accept"},
@@ -106,3 +106,34 @@ def test_a_queue_takes_one_call_and_so_do_its_answers(project, agent):
     assert snapshot(project) != before and {first, second}.isdisjoint(item_ids(agent.call("review")))
     undo(done)
     assert snapshot(project) == before
+
+
+def test_a_note_from_a_part_of_the_memory_is_written_after_a_second_look(lessons, agent):
+    write(lessons, f"- {OLD} {NEW}\n" + "".join(f"- Shelf {n} {'holds bisque ' * 60}\n" for n in range(60)))
+    script = [op("outdated", OLD, NEW)]
+    while "second look" not in (text := agent.call("dream")):
+        agent.call("apply", **reply_to(sheet_of(text), script))
+        assert "Outdated" not in lessons.read_text()
+    assert "[Outdated?" in agent.call("apply", **reply_to(sheet_of(text), script))
+    assert "No sheet is due" in agent.call("dream")
+
+
+def test_a_repeated_procedure_becomes_a_skill_only_when_it_is_accepted(project, agent, home):
+    done = ("Built the wheel, signed it and uploaded it.", "Again built a wheel, then signed and uploaded it.")
+    write(project / "tasks/lessons.md", "".join(f"## Release {n}\n\n{text}\n\n" for n, text in enumerate(done)))
+    skill = op("skill", *done, title="Release a wheel", text="1. Build it.\n2. Sign it.\n3. Upload it.")
+    assert "Waiting: 1" in agent.call("apply", **reply_to(sheet_of(agent.call("distill")), [skill]))
+    listed = agent.call("review")
+    assert "2. Sign it." in listed and not list(home.rglob("SKILL.md"))
+    reply = agent.call("resolve", id=re.search(r"Skill (\w+):", listed)[1], action="accept")
+    [written] = home.rglob("SKILL.md")
+    assert "2. Sign it." in written.read_text() and written.parent.name in reply
+    undo(reply)
+    assert not written.exists()
+
+
+def test_a_sheet_of_another_project_is_not_answered(lessons, agent, home):
+    other = make_repository(home / "src" / "loom", {"tasks/lessons.md": NOTES})
+    sheet = json.loads(run("dream", "--sheet", cwd=other).stdout)
+    assert "another project" in agent.error("apply", **reply_to(sheet, [op("outdated", OLD, NEW)]))
+    assert (other / "tasks/lessons.md").read_text() == NOTES
