@@ -115,6 +115,12 @@ def written(preview: "Preview", workspace: Workspace, count: int) -> str:
     return f"{_path(preview.path, workspace)} now has: {text}"
 
 
+def changed(result: tuple[str | None, Entry, Sequence[str]], workspace: Workspace, did: str, needless: str) -> str:
+    """The result of a change to one entry. It has no run if nothing had to change."""
+    run, entry, warnings = result
+    return done(f"{did if run else f'{needless}:'} {source(entry, workspace)}", run, warnings)
+
+
 def done(what: str, run: str | None, warnings: Sequence[str]) -> str:
     return "\n".join([what, *([f"To undo it: memsearch undo {run}"] if run else []), *warned(warnings)])
 

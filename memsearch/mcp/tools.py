@@ -7,7 +7,7 @@ call, since a host does not wait long for the list of tools.
 
 import json
 import os
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from memsearch.context import run as briefing
 from memsearch.errors import MemsearchError
@@ -117,8 +117,7 @@ def add(
 
     workspace = _workspace()
     added = adding.add(workspace, text, kind=kind, scope=scope, agent=agent, title=title, fields=fields or {})
-    source = rendering.source(added.entry, workspace)
-    return rendering.done(f"Added {source}" if added.run else f"Already there: {source}", added.run, added.warnings)
+    return rendering.changed(added, workspace, "Added", "Already there")
 
 
 def forget(id: str) -> str:
@@ -127,10 +126,7 @@ def forget(id: str) -> str:
 
     workspace = _workspace()
     gone = forgetting.forget(workspace, _checked_id(workspace, id))
-    if gone is None:
-        raise _no_entry(id)
-    source = rendering.source(gone.entry, workspace)
-    return rendering.done(f"Archived {source}" if gone.run else f"Already archived: {source}", gone.run, gone.warnings)
+    return rendering.changed(gone or _no_entry(id), workspace, "Archived", "Already archived")
 
 
 def supersede(id: str, by: Annotated[str | None, about("Id of the entry that replaces it")] = None) -> str:
@@ -139,12 +135,7 @@ def supersede(id: str, by: Annotated[str | None, about("Id of the entry that rep
 
     workspace = _workspace()
     marked = superseding.supersede(workspace, _checked_id(workspace, id), by=by and _checked_id(workspace, by))
-    if marked is None:
-        raise _no_entry(id)
-    source = rendering.source(marked.entry, workspace)
-    return rendering.done(
-        f"Marked {source}" if marked.run else f"Already retired: {source}", marked.run, marked.warnings
-    )
+    return rendering.changed(marked or _no_entry(id), workspace, "Marked", "Already retired")
 
 
 def checkpoint(
@@ -242,7 +233,8 @@ def _sheet(task: "Task") -> str:
 
     due = next_sheet(_workspace(), task, size=_SHEET_BYTES)
     if due is None:
-        return "No sheet is due. `review` lists what waits."
+        scan = " If other projects are missing, the user adds them with `memsearch scan DIR`." * (task == "distill")
+        return f"No sheet is due. `review` lists what waits.{scan}"
     sheet = json.dumps(due.request, ensure_ascii=False, separators=(",", ":"))
     again = " This is the second look: send again each `outdated` that these entries bear out." * due.is_second_look
     return f"{sheet}\n\nGive your reply as the arguments of `apply`.{again} Sheets after this one: {due.remaining}."
@@ -293,10 +285,7 @@ def _bare(entry_id: str) -> str:
 
 def _entry(workspace: Workspace, entry_id: str) -> "Entry":
     """One that is hidden from this project is like one that does not exist."""
-    entry = search.show(workspace, _bare(entry_id), for_agent=True)
-    if entry is None:
-        raise _no_entry(entry_id)
-    return entry
+    return search.show(workspace, _bare(entry_id), for_agent=True) or _no_entry(entry_id)
 
 
 def _checked_id(workspace: Workspace, entry_id: str) -> str:
@@ -304,8 +293,8 @@ def _checked_id(workspace: Workspace, entry_id: str) -> str:
     return _bare(entry_id)
 
 
-def _no_entry(entry_id: str) -> MemsearchError:
-    return MemsearchError(f"no entry has the id {entry_id!r}; an id ends when its entry is reworded, so query again")
+def _no_entry(entry_id: str) -> NoReturn:
+    raise MemsearchError(f"no entry has the id {entry_id!r}; an id ends when its entry is reworded, so query again")
 
 
 def _workspace() -> Workspace:

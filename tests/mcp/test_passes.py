@@ -57,6 +57,10 @@ def test_an_unsure_operation_waits_in_review_with_its_quotes(lessons, agent):
     assert "[Outdated?" in agent.call("resolve", id=item_ids(listed)[0], action="accept")
 
 
+def test_with_one_project_distill_says_how_to_add_others(lessons, agent):
+    assert "memsearch scan" in agent.call("distill")
+
+
 def test_an_answer_to_no_sheet_is_an_error(lessons, agent):
     assert "sheet" in agent.error("apply", sheet="0123abcd", operations=[])
 
@@ -118,14 +122,17 @@ def test_a_note_from_a_part_of_the_memory_is_written_after_a_second_look(lessons
     assert "No sheet is due" in agent.call("dream")
 
 
-def test_a_repeated_procedure_becomes_a_skill_only_when_it_is_accepted(project, agent, home):
-    done = ("Built the wheel, signed it and uploaded it.", "Again built a wheel, then signed and uploaded it.")
-    write(project / "tasks/lessons.md", "".join(f"## Release {n}\n\n{text}\n\n" for n, text in enumerate(done)))
-    skill = op("skill", *done, title="Release a wheel", text="1. Build it.\n2. Sign it.\n3. Upload it.")
+def test_a_procedure_that_waits_becomes_a_skill_when_it_is_accepted(project, agent, home):
+    done = ("Build the wheel with hatch.", "Make a fresh wheel.")
+    releases = (
+        f"## Release {n}\n\n1. {text}\n2. Sign it with key {n}.\n3. Upload it.\n\n" for n, text in enumerate(done)
+    )
+    write(project / "tasks/lessons.md", "".join(releases))
+    skill = op("skill", *done, title="Release a wheel", text="1. Build it.\n2. Sign it.\n3. Upload it.", sure=False)
     assert "Waiting: 1" in agent.call("apply", **reply_to(sheet_of(agent.call("distill")), [skill]))
     listed = agent.call("review")
     assert "2. Sign it." in listed and not list(home.rglob("SKILL.md"))
-    reply = agent.call("resolve", id=re.search(r"Skill (\w+):", listed)[1], action="accept")
+    reply = agent.call("resolve", id=re.search(r"Skill (\w+): as scripted", listed)[1], action="accept")
     [written] = home.rglob("SKILL.md")
     assert "2. Sign it." in written.read_text() and written.parent.name in reply
     undo(reply)
