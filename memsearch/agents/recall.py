@@ -135,10 +135,13 @@ def recall(view: "View", cues: Sequence[Cue], is_loaded: Callable[["Source", "Ro
         strongest.setdefault(hit.row.number, (is_clear, hit))
     chosen: list[Recalled] = []
     told: set[str] = set()
+    best = list(strongest.values())[:MOST_NOTES]
+    clear = {hit.row.id for is_clear, hit in best if is_clear}
     # Entries with counterparts go first, so that no counterpart is told twice.
-    for is_clear, hit in sorted(list(strongest.values())[:MOST_NOTES], key=lambda each: not each[1].tie.counterparts):
+    for is_clear, hit in sorted(best, key=lambda each: not each[1].tie.counterparts):
         if hit.row.id not in told:
-            chosen.append(_whole(view, hit) if is_clear or hit.tie.outdated or hit.tie.conflicts else _line(hit))
+            is_whole = is_clear or hit.tie.outdated or hit.tie.conflicts
+            chosen.append(_whole(view, hit, told | clear) if is_whole else _line(hit))
             told.update(chosen[-1].ids, (row.id for _, row in hit.tie.counterparts))
     return chosen
 
@@ -166,8 +169,8 @@ def _line(hit: "Hit") -> Recalled:
     return Recalled([row.id for _, row in _copies(hit)], text, is_whole=False)
 
 
-def _whole(view: "View", hit: "Hit") -> Recalled:
-    """What replaces the entry comes before it, and what disagrees with it after."""
+def _whole(view: "View", hit: "Hit", told: set[str]) -> Recalled:
+    """What replaces the entry comes before it, and what disagrees with it after. `told` are shown elsewhere."""
     from memsearch.search.snippets import passage
     from memsearch.search.ties import Ties
 
@@ -179,7 +182,8 @@ def _whole(view: "View", hit: "Hit") -> Recalled:
         yield f"- {source.path}:{steps[0].row.line} ({label})"
         for place, step in enumerate(steps):
             # The first step says what they all stand under. Their lead-in may be no more than "In this order:".
-            above = "" if place else " > ".join(step.row.headings[-2 if len(steps) > 1 else -1 :])
+            depth = 2 if steps[1:] and step.row.shape == "bullet" else 1
+            above = "" if place else " > ".join(step.row.headings[-depth:])
             bare = step._replace(row=step.row._replace(heading_lines=above))
             yield f"  {passage(bare, max(_PASSAGE_LENGTH, min(len(step.row.advice), _LONGEST_ADVICE)))}"
             if step.stale:
@@ -192,7 +196,9 @@ def _whole(view: "View", hit: "Hit") -> Recalled:
         others = [beside(*each) for each in dict.fromkeys(located) if _may_be_shown(view, *each)]
         return [line for other in others[:_MOST_COUNTERPARTS] for line in lines(other, [other], remark)]
 
-    steps = [beside(hit.source, row) for row in _procedure(view, hit.source, hit.row)] or [hit]
+    rows = _procedure(view, hit.source, hit.row)
+    rows = rows or [hit.row, *(rule for rule in _rule_of(view, hit.source, hit.row) if rule.id not in told)]
+    steps = [beside(hit.source, row) for row in rows]
     text = [
         *counterparts((each for step in steps for each in step.tie.replacements), "replaces a passage of the next"),
         *lines(hit, steps),
@@ -201,9 +207,25 @@ def _whole(view: "View", hit: "Hit") -> Recalled:
     return Recalled([*(row.id for _, row in _copies(hit)), *(step.row.id for step in steps)], "\n".join(text), True)
 
 
+def _rule_of(view: "View", source: "Source", row: "Row") -> list["Row"]:
+    """A lesson may be told in several paragraphs, of which a later one says what to do."""
+    if row.shape != "paragraph" or row.advice:
+        return []
+    later = (each for each in _near(view, row) if row.number < each.number <= row.section_range[1])
+    return [each for each in later if each.advice and _may_be_shown(view, source, each)][:1]
+
+
+def _near(view: "View", row: "Row") -> list["Row"]:
+    """The rows around it in its file, in order."""
+    from memsearch.index.rows import place_of, row_number, rows_numbered
+
+    ends = (row_number(row.file_id, max(0, place_of(row.number) + step), 0) for step in (-_MOST_STEPS, _MOST_STEPS))
+    numbers = range(*ends)
+    return [each for _, each in view.located(lambda connection: sorted(rows_numbered(connection, numbers)))]
+
+
 def _procedure(view: "View", source: "Source", row: "Row") -> list["Row"]:
     """The numbered steps that this row is one of, or leads in to, after their lead-in. Empty if there are none."""
-    from memsearch.index.rows import place_of, row_number, rows_numbered
 
     def number_of(step: "Row") -> int | None:
         marker = step.text.split(maxsplit=1)[0][:-1] if step.shape == "bullet" else ""
@@ -214,10 +236,8 @@ def _procedure(view: "View", source: "Source", row: "Row") -> list["Row"]:
 
     if number_of(row) is None and not leads_in(row):
         return []
-    place = place_of(row.number)
-    near = range(*(row_number(row.file_id, max(0, place + step), 0) for step in (-_MOST_STEPS, _MOST_STEPS)))
     runs: list[list[Row]] = []
-    for _, each in view.located(lambda connection: sorted(rows_numbered(connection, near))):
+    for each in _near(view, row):
         above = runs[-1][-1] if runs and each.line - runs[-1][-1].end_line <= 2 else None
         number, number_above = number_of(each), number_of(above) if above else None
         follows = above and number is not None and (leads_in(above) if number_above is None else number >= number_above)

@@ -423,3 +423,15 @@ def test_cursors_failure_event_uses_nothing_up(actions):
     failure = {"tool_name": "Shell", "tool_input": {"command": "./fire"}, "error_message": ERROR}
     assert printed("postToolUseFailure", "cursor", **failure) == ""
     assert "zqerror" in ask("KilnDoorError: latch sensor unplugged", host="cursor")
+
+
+@pytest.mark.parametrize(
+    "prompt", ["Why did the celadon crawl off the bisque rim?", "Celadon crawl: sponge the bisque?"]
+)
+def test_a_story_comes_with_the_rule_that_it_leads_to(project, prompt):
+    story = "The celadon crawled off the rim of dusty bisque.\n\nIt cost us a week.\n\n"
+    others = "## Shelves\n\nOne warped.\n\nThen another.\n\n**Rule:** flip them monthly.\n\n## Spares\n\n"
+    lesson = f"## A bad load\n\n{story}**Rule:** sponge everything first.\n\n**Corollary:** buy sponges.\n\n"
+    write(project / "tasks/lessons.md", f"# Lessons\n\n{lesson}{others}{filler()}")
+    text = ask(prompt)
+    assert "dusty bisque" in text and text.count("sponge everything") == 1 and "flip" not in text
