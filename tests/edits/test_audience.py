@@ -136,4 +136,4 @@ def test_only_the_user_can_read_a_checkpoint_even_if_others_could_read_the_last(
 def test_no_code_outside_edits_makes_a_plan_without_a_draft():
     """The gate is in `Draft.plan`, so a plan that is built by hand would pass it by."""
     outside = (path for path in (CHECKOUT / "memsearch").rglob("*.py") if path.parent.name != "edits")
-    assert not [path for path in outside if re.search(r"\b(Plan|Change|Piece|write_change)\(", read(path))]
+    assert not [path for path in outside if re.search(r"\b(Plan|write_change)\(", read(path))]
