@@ -143,12 +143,6 @@ def present_id(sources: Iterable[Source], former_id: str) -> str | None:
     return None
 
 
-def masked_fields(entry: ParsedEntry) -> tuple[tuple[str, str], ...]:
-    # The name is masked along with the value, because `password: ...` is recognised by its name.
-    mask = entry.masked
-    return tuple((mask(name), mask(f"{name}: {value}").removeprefix(f"{mask(name)}: ")) for name, value in entry.fields)
-
-
 def public_entry(source: Source, entry: ParsedEntry) -> Entry:
     return Entry(
         id=entry.id,
@@ -162,7 +156,7 @@ def public_entry(source: Source, entry: ParsedEntry) -> Entry:
         project=source.project.name if source.project else None,
         date=entry.date,
         headings=tuple(map(entry.masked, entry.headings)),
-        fields=masked_fields(entry),
+        fields=entry.masked_fields,
         tags=tuple(map(entry.masked, entry.tags)),
         status=entry.status,
         agent=source.agent,

@@ -163,7 +163,8 @@ def notes(recalled: Sequence[Recalled]) -> str:
 
 
 def _line(hit: "Hit") -> Recalled:
-    from memsearch.search.snippets import passage, shortened
+    from memsearch.search.snippets import passage
+    from memsearch.text.words import shortened
 
     text = f"- {shortened(passage(hit, _LINE_LENGTH), _LINE_LENGTH)} (id {hit.row.id})"
     return Recalled([row.id for _, row in _copies(hit)], text, is_whole=False)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from memsearch.agents.events import edited_files, users_words
 from memsearch.agents.hosts import Host
-from memsearch.search.snippets import shortened
 from memsearch.text.credentials import mask, without_private
+from memsearch.text.words import shortened
 
 _TAIL_BYTES = 32 << 20
 _RECENT_BYTES = 1 << 20

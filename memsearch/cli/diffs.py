@@ -7,6 +7,7 @@ from memsearch.cli.output import counted, say, short_path, styled
 from memsearch.edits.diffing import FileDiff, diff
 from memsearch.edits.plan import Plan
 from memsearch.layouts.catalog import ARCHIVE_FOLDER
+from memsearch.text.words import shortened
 
 _COLOURS = {"-": "red", "+": "green"}
 _LONGEST_REASON = 70
@@ -37,7 +38,7 @@ def print_summary(files: Sequence[FileDiff]) -> None:
         _print_counts([file], _name(file))
         if reasons := list(dict.fromkeys(hunk.reason for hunk in file.hunks if hunk.reason)):
             more = f", and {counted(len(reasons) - 1, 'other reason')}" if reasons[1:] else ""
-            say(styled(f"{'':14}{shortened(reasons[0])}{more}", dim=True))
+            say(styled(f"{'':14}{short_reason(reasons[0])}{more}", dim=True))
     if rest := others[_MOST_FILES:]:
         _print_counts(rest, counted(len(rest), "more file"))
     if archives:
@@ -61,8 +62,8 @@ def _size(file: FileDiff) -> int:
     return _lines([file], "-") + _lines([file], "+")
 
 
-def shortened(reason: str) -> str:
-    return one_line(reason) if len(reason) <= _LONGEST_REASON else one_line(reason[:_LONGEST_REASON]) + "…"
+def short_reason(reason: str) -> str:
+    return shortened(one_line(reason), _LONGEST_REASON)
 
 
 def one_line(text: str) -> str:

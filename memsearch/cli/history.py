@@ -7,7 +7,7 @@ import os
 import click
 
 from memsearch.cli.arguments import json_option
-from memsearch.cli.diffs import one_line, print_diffs, print_summary, shortened
+from memsearch.cli.diffs import one_line, print_diffs, print_summary, short_reason
 from memsearch.cli.output import EXIT_NOTHING, counted, fields_of, note, print_json, say, short_path, styled, warn
 from memsearch.edits import history
 from memsearch.errors import MemsearchError
@@ -81,7 +81,7 @@ def undo_command(ctx: click.Context, run: str | None, force: bool, as_json: bool
 
 def _headline(run: history.RunSummary, width: int) -> str:
     when = datetime.datetime.fromisoformat(run.time).astimezone().strftime("%Y-%m-%d %H:%M")
-    what = shortened(run.reasons[0]) if len(run.reasons) == 1 else counted(len(run.reasons), "change")
+    what = short_reason(run.reasons[0]) if len(run.reasons) == 1 else counted(len(run.reasons), "change")
     where = one_line(short_path(run.paths[0])) if len(run.paths) == 1 else counted(len(run.paths), "file")
     state = f"undone by run {run.undone_by}" if run.undone_by else "cannot be undone" if run.purged else ""
     columns = [styled(run.id.rjust(width), fg="yellow"), when, styled(f"{run.command:<10}", bold=True), styled(what)]

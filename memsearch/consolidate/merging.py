@@ -155,7 +155,8 @@ class Merger:
         """Why it may be edited, but not removed."""
         if statement.leads_a_list:
             return "a list hangs on it"
-        return self._links.anchor(statement.file) if statement.entry.shape == "fact" else None
+        is_alone = all(e.line == statement.entry.line or e.is_bare_heading for e in statement.file.document.entries)
+        return self._links.anchor(statement.file) if is_alone else None
 
     def _text(self, operation: Operation, survivor: FileEntry, absorbed: Sequence[ParsedEntry]) -> str:
         entry, lock = survivor.entry, self._snapshot.lock_on_entry(survivor)
@@ -205,11 +206,14 @@ def _carried(operation: Operation) -> list[str]:
 
 
 def _draft_merges(draft: Draft, merges: Sequence[Merge], links: Links) -> dict[str, dict[str, str]]:
+    leaving = {entry.id for merge in merges for _, entry in merge.absorbed}
+    # Links follow the text of a file that has nothing left to say.
     moves = {
         file.source.path: merge.survivor.file
         for merge in merges
-        for file, entry in merge.absorbed
-        if entry.shape == "fact"
+        for file, _ in merge.absorbed
+        if all(entry.id in leaving or entry.is_bare_heading for entry in file.document.entries)
+        if not links.anchor(file)
     }
     merges = [merge._replace(text=links.relinked(merge.survivor.file, merge.text, moves)) for merge in merges]
     reread = dict(_reread_survivors(merges))
@@ -218,7 +222,8 @@ def _draft_merges(draft: Draft, merges: Sequence[Merge], links: Links) -> dict[s
         survivor = reread.get(merge.survivor.entry.id, merge.survivor.entry)
         ended = _draft_merge(_step(draft, merge), merge, Address(merge.survivor.source.path, survivor))
         for absorbed in merge.absorbed:
-            draft.delete_if_emptied(absorbed.source)
+            if absorbed.source.path in moves:
+                draft.delete_if_emptied(absorbed.source)
         redirects[merge.id] |= {old: survivor.id for old in ended if old != survivor.id}
     _draft_relinking(draft, merges, links, moves)
     _draft_emptied_headings(draft, merges)
@@ -280,7 +285,8 @@ def _draft_relinking(draft: Draft, merges: Sequence[Merge], links: Links, moves:
         listed_in = {file.source.path for file, _, entry in links.mentions(merge.survivor.file) if entry and entry.link}
         # An index that holds the survivor itself needs no line for it.
         listed_in.add(merge.survivor.source.path)
-        for file, line, entry in (found for fact, *_ in merge.absorbed for found in links.mentions(fact)):
+        emptied = [place.file for place in merge.absorbed if place.source.path in moves]
+        for file, line, entry in (found for old in emptied for found in links.mentions(old)):
             path = file.source.path
             if (path, line) in settled:
                 continue

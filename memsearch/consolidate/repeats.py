@@ -16,6 +16,7 @@ from memsearch.consolidate.operations import Op, Operation, Passage
 from memsearch.consolidate.statements import Refusals, Statement, statements_in
 from memsearch.library import File
 from memsearch.text.dates import locate_date
+from memsearch.text.markup import LINK_DEFINITION
 from memsearch.text.terms import identifiers, numbers, terms
 
 _PLAN_OR_LOG = r"(?:plans?|todos?|roadmaps?|logs?|changelog|history|progress)"
@@ -105,7 +106,12 @@ def _candidates(file: File) -> list[Statement]:
         return []
     found = [statement for statement in statements_in(file) if statement.says_something]
     fields = _record_fields(found)
-    return [one for one in found if not (one in fields or one.is_file_row or _is_date_line(one))]
+    return [one for one in found if not (one in fields or one.is_file_row or _is_date_line(one) or _defines_links(one))]
+
+
+def _defines_links(statement: Statement) -> bool:
+    """Each file needs its own `[label]: URL` lines."""
+    return bool(LINK_DEFINITION.fullmatch(statement.entry.text.partition("\n")[0]))
 
 
 def _is_date_line(statement: Statement) -> bool:

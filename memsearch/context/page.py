@@ -11,11 +11,12 @@ from memsearch.context.briefing import DISPUTED, BriefingEntry
 from memsearch.context.parts import Part
 from memsearch.index.rows import Row
 from memsearch.projects.identity import Project
-from memsearch.search.snippets import shortened, with_notes
-from memsearch.text.markup import FENCE, plain
+from memsearch.search.snippets import with_notes
+from memsearch.text.markup import COMMENT, FENCE, plain
 from memsearch.text.outdated import without_notes
+from memsearch.text.words import shortened
 
-_COMMENT = re.compile(r"(`[^`\n]+`)|[ ]?<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_COMMENT = re.compile(rf"(`[^`\n]+`)|[ ]?{COMMENT}")
 _HEADING = re.compile(r" {0,3}#{1,6}\s(.*)")
 _FRONT_MATTER = re.compile(r"---\n.*?\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 _MOST_HEADINGS = 2

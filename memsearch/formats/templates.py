@@ -14,6 +14,7 @@ from memsearch.parsing.fields import RECORD_LABELS
 from memsearch.text.credentials import without_private
 from memsearch.text.escaping import clean, inert, list_item, one_line, yaml_scalar
 from memsearch.text.markup import LINK, LIST_MARKER
+from memsearch.text.words import shortened
 
 BMAD_FIELDS = {
     "decision": ("Context", "Decision", "Rationale", "Consequences", "Status"),
@@ -161,6 +162,6 @@ def _opening_line(text: str) -> str:
 def _shortened(line: str, longest: int) -> str:
     if len(line) <= longest:
         return line
-    cut = line[: longest + 1].rpartition(" ")[0] or line[:longest]
+    cut = shortened(line, longest).removesuffix("…")
     # Half a code span would need an escape that the full text lacks.
     return (cut.rpartition("`")[0] if cut.count("`") % 2 else cut).rstrip(" ,;") or cut

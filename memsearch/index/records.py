@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from memsearch.index.postings import Columns
 from memsearch.index.rows import Row, path_key
-from memsearch.library import masked_fields
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry, fingerprint
 from memsearch.text.credentials import mask
 from memsearch.text.dates import MONTHS
+from memsearch.text.markup import COMMENT
 from memsearch.text.outdated import without_notes
 from memsearch.text.words import date_words, joined_words, words
 
@@ -22,7 +22,7 @@ Fields = tuple[tuple[str, str], ...]
 LONGEST_ENTRY = 80
 _SHORTEST_PART = 20
 _compact_json = json.JSONEncoder(separators=(",", ":")).encode
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_COMMENT = re.compile(COMMENT)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -54,7 +54,7 @@ def _section_of(entry: ParsedEntry) -> object:
 
 
 def _entry_records(document: Document, entry: ParsedEntry, file_name: list[str]) -> Iterator[EntryRecord]:
-    fields = masked_fields(entry)
+    fields = entry.masked_fields
     row = _row(document, entry, fields)
     title = words(row.title) if entry.has_title else []
     context = list(dict.fromkeys([*_context_words(document, entry, fields, title), *file_name]))

@@ -9,7 +9,8 @@ from memsearch.context.run import CHARACTERS_PER_TOKEN
 from memsearch.index.view import indexed_entry
 from memsearch.model import Entry
 from memsearch.search.engine import Hit
-from memsearch.search.snippets import excerpt, passage, shortened
+from memsearch.search.snippets import excerpt, passage
+from memsearch.text.words import shortened
 from memsearch.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -18,6 +18,7 @@ from memsearch.text.credentials import announced_secrets, mask, private_spans, w
 from memsearch.text.dates import find_date, locate_date
 from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, plain, read_marks
 from memsearch.text.outdated import without_notes
+from memsearch.text.words import shortened
 
 _DATE_NAMES = ("date", "logged", "created", "written-at", "modified", "updated", "last_updated", "last_verified")
 _KIND_BY_FIELD = {
@@ -244,7 +245,5 @@ def _first_statement(fields: tuple[Field, ...]) -> str:
 def _opening_words(*texts: str) -> str:
     lines = (line[:1000] for text in texts for line in text.split("\n"))
     line = next(filter(None, (plain(line).lstrip("#> ").removeprefix("- ").removeprefix("* ") for line in lines)), "")
-    if len(line) <= _LONGEST_TITLE:
-        return line
     # Masked before the cut, because half a credential is no longer recognised as one.
-    return mask(line)[:_LONGEST_TITLE].rsplit(" ", 1)[0] + "…"
+    return line if len(line) <= _LONGEST_TITLE else shortened(mask(line), _LONGEST_TITLE - 1)

@@ -93,6 +93,12 @@ class ParsedEntry:
         """Any piece of it, with the credentials masked."""
         return mask(text, self.secrets)
 
+    @property
+    def masked_fields(self) -> tuple[tuple[str, str], ...]:
+        # The name is masked along with the value, because `password: ...` is recognised by its name.
+        lines = ((self.masked(name), self.masked(f"{name}: {value}")) for name, value in self.fields)
+        return tuple((name, line.removeprefix(f"{name}: ")) for name, line in lines)
+
     def field(self, *names: str) -> str | None:
         """The value of the first field that has one of these names."""
         return next((field.value for field in self.fields if field.name in names), None)

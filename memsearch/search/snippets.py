@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from memsearch.index.rows import Row
 from memsearch.search.ties import NOTE_OPENING
-from memsearch.text.words import JOINED_NAME, UNSPACED, WORD_CHARACTER, is_unspaced, joined_words, words
+from memsearch.text.markup import COMMENT
+from memsearch.text.words import JOINED_NAME, UNSPACED, WORD_CHARACTER, is_unspaced, joined_words, shortened, words
 
 if TYPE_CHECKING:
     from memsearch.search.engine import Hit
@@ -17,7 +18,7 @@ _SHORTEST_STORY = 50
 _LONGEST_EVIDENCE = 240
 # So many characters tell which sentence a note is about.
 _ENDING = 48
-_MARKUP = r"(?ms)<!--(?:(?!<!--).)*?-->|^ *(?:#+ |[-*+] |(?:```|~~~)[^\n]*)|\*\*"
+_MARKUP = rf"(?m){COMMENT}|^ *(?:#+ |[-*+] |(?:```|~~~)[^\n]*)|\*\*"
 
 
 def prose(text: str) -> str:
@@ -112,14 +113,6 @@ def _best_piece(text: str, found: Collection[str], width: int) -> str:
     if start == 0:
         return shortened(text, width)
     return "…" + shortened(text[text.find(" ", start - 1, anchor) + 1 or anchor :], width)
-
-
-def shortened(text: str, width: int) -> str:
-    """Cut between words, unless a script has no spaces or one word is longer than the width."""
-    if len(text) <= width:
-        return text
-    space = text.rfind(" ", 0, width + 1)
-    return f"{text[: width if space < 0 or is_unspaced(text[width]) else space]}…"
 
 
 def _spans(text: str, found: Collection[str]) -> Iterator[tuple[int, int]]:

@@ -66,6 +66,14 @@ def words_of_run(run: str) -> tuple[str, ...]:
     return ("".join(parts)[:_LONGEST_WORD], *parts) if len(parts) > 1 else tuple(parts)
 
 
+def shortened(text: str, width: int) -> str:
+    """Cut between words, unless a script has no spaces or one word is longer than the width."""
+    if len(text) <= width:
+        return text
+    space = text.rfind(" ", 0, width + 1)
+    return f"{text[: width if space < 0 or is_unspaced(text[width]) else space]}…"
+
+
 def is_unspaced(word: str) -> bool:
     return word[0] >= "\u0e00" and bool(re.match(f"[{UNSPACED}]", word))
 

@@ -50,15 +50,15 @@ def test_whole_sections_move_and_leave_a_pointer_each(project):
 
     report = dream()
 
-    assert read(index).startswith("# Memory\n\n## Topic files\n\n- [2031-01-05 firing](2031-01-05-firing.md) — old0x")
-    assert "- [Glaze](glaze.md) — glaze0x" in read(index) and read(index).count("\n") <= 200
+    assert read(index).startswith("# Memory\n\n## Topic files\n\n- [Glaze](glaze.md) — glaze0x")
+    assert bullets("old", 20) in read(index) and read(index).count("\n") <= 200
     assert read(index.with_name("glaze.md")) == "# Memory\n\n" + section("glaze", 90)[:-1]
     assert all(
         kept in read(index) for kept in (section("rules", 60), section("tools", 10), "clay0x", bullets("new", 25))
     )
     assert not lines - lines_in(index.parent)
     assert json.loads(succeed("show", moved.id, "--json"))["entry"]["path"].endswith("glaze.md")
-    assert len(report["moved"][0]["entries"]) == 91
+    assert len(report["moved"][0]["entries"]) == 90
     assert dream()["run"] is None
     assert not {"load-limit", "dead-link"} & {f["code"] for f in json.loads(succeed("doctor", "--json"))["findings"]}
     succeed("undo", report["run"])
@@ -201,4 +201,84 @@ def test_nothing_moves_from_an_ignored_index_into_a_file_that_git_would_commit(p
     write(project / ".gitignore", "MEMORY.md\n")
     write(project / STORE / "MEMORY.md", section("glaze", 150) + section("clay", 90))
     before = snapshot(project)
-    assert "git ignores it" in str(dream()["warnings"]) and snapshot(project) == before
+    assert "git does not commit" in str(dream()["warnings"]) and snapshot(project) == before
+
+
+def loaded(index):
+    return "\n".join(read(index).split("\n")[:200])
+
+
+@pytest.mark.parametrize(("count", "length"), [(220, 1), (60, 3), (30, 11)])
+def test_many_sections_share_a_topic_file_and_a_pin_stays_in_reach(project, count, length):
+    text = "# Memory\n\n## Kiln\n\n- 📌 Vent the room\n\n" + "".join(section(f"t{n}q", length) for n in range(count))
+    index = write(project / STORE / "MEMORY.md", text)
+    lines = lines_in(index.parent)
+    assert dream()["warnings"] == []
+    assert "Vent the room" in loaded(index) and 165 < read(index).count("\n") <= 200
+    assert len(list(index.parent.glob("*.md"))) <= 14 and not lines - lines_in(index.parent)
+    assert dream()["run"] is None
+
+
+def test_pointers_push_no_rule_out_of_a_file_that_stays_too_long(project):
+    index = write(project / STORE / "MEMORY.md", section("rules", 205) + section("glaze", 30) + section("clay", 30))
+    before = loaded(index)
+    assert dream()["moved"] and loaded(index) == before and "(glaze.md)" in read(index)
+    assert dream()["run"] is None
+
+
+@pytest.mark.parametrize("header", ["type: feedback", "metadata:\n  type: feedback", "pinned: true"])
+def test_the_line_of_a_fact_that_is_a_rule_stays(project, header):
+    write(project / STORE / "brief.md", f"---\nname: brief\n{header}\n---\nShort answers, please\n")
+    index = write(project / STORE / "MEMORY.md", "- [Brief](brief.md) — on answers\n" + bullets("glaze", 240))
+    assert dream()["moved"] and "(brief.md)" in loaded(index)
+
+
+@pytest.mark.parametrize("defined_in", ["glaze", "clay"])
+def test_a_reference_link_works_on_both_sides_of_a_move(project, defined_in):
+    definition = "[Chart]: https://example.invalid/cones\n"
+    parts = (
+        f"## {name}\n\n- For {name}, see [the cones][chart]\n{bullets(name, count)}\n"
+        + f"{definition}\n" * (name == defined_in)
+        for name, count in (("glaze", 150), ("clay", 90))
+    )
+    index = write(project / STORE / "MEMORY.md", "".join(parts))
+    assert dream()["moved"]
+    users = [read(path) for path in index.parent.glob("*.md") if "[chart]\n" in read(path)]
+    assert len(users) == 2 and all(text.count(definition) == 1 for text in users)
+    again = dream()
+    assert again["run"] is None and not any(definition[:-1] in str(group) for group in again["review"])
+
+
+@pytest.mark.parametrize("command", ["supersede", "forget"])
+def test_a_pointer_stops_stating_what_no_longer_holds(project, command):
+    index = write(project / STORE / "MEMORY.md", section("glaze", 150) + section("clay", 90))
+    dream()
+    assert "glaze0x" in read(index)
+    succeed(command, entries_of(index.with_name("glaze.md"))[0].id)
+    assert "glaze0x" not in read(index) and "(glaze.md) — glaze1x" in read(index)
+
+
+@pytest.mark.parametrize(
+    ("heading", "line", "other"),
+    [
+        (b"Glaze", "- Zoë’s “tenmoku” → 1280°".encode(), "- café crème".encode("cp1252")),
+        (b"Glaze", "- Zoë likes tenmoku".encode(), "- café crème".encode("cp1252")),
+        ("Émaux".encode(), b"- plain", "- café crème".encode("cp1252")),
+        (b"Glaze", "- Před výpalem zkontrolujte těsnění dveří".encode("cp1250"), b"- plain"),
+        (b"Glaze", "- Перевірте їхні дверцята і ґрати".encode("cp1251"), b"- plain"),
+    ],
+)
+def test_text_that_moves_keeps_its_bytes(project, heading, line, other):
+    first = b"\n".join([b"## " + heading, b"", line, bullets("glaze", 150).encode()])
+    index = write(project / STORE / "MEMORY.md", first + b"\n" + section("clay", 90).encode() + other + b"\n")
+    before = set(index.read_bytes().split(b"\n"))
+    report = dream()
+    assert before <= {line for path in index.parent.glob("*.md") for line in path.read_bytes().split(b"\n")}
+    assert report["moved"] or "UTF-8" in report["warnings"][0]
+
+
+def test_nothing_moves_from_a_committed_index_into_an_ignored_file(project):
+    write(project / ".gitignore", f"{STORE}/*\n!{STORE}/MEMORY.md\n")
+    write(project / STORE / "MEMORY.md", section("glaze", 150) + section("clay", 90))
+    before = snapshot(project)
+    assert "no longer commit" in str(dream()["warnings"]) and snapshot(project) == before

@@ -27,6 +27,7 @@ from memsearch.state import transaction
 from memsearch.state.passes import JUDGE_CHECKS, JudgeCheck
 from memsearch.text.credentials import mask
 from memsearch.text.escaping import clean
+from memsearch.text.words import shortened
 
 Request = Mapping[str, Any]
 
@@ -127,7 +128,7 @@ def _last_answer(printed: str) -> dict[str, Any] | None:
 def _excerpt(text: str) -> str:
     """The start of what a judge said, on one line, and safe to show."""
     line = mask(" ".join(clean(text[:4096]).split()))
-    return line if len(line) <= _LONGEST_EXCERPT else f"{line[:_LONGEST_EXCERPT]}…"
+    return shortened(line, _LONGEST_EXCERPT)
 
 
 class _Finished(NamedTuple):
