@@ -56,6 +56,8 @@ class Tidying:
         disputes = (each for each in operations if each.author != "rules" and each.op in ("outdated", "conflict"))
         disputed = {frozenset(place.entry.id for place in each.places) for each in disputes}
         operations = [each for each in operations if each.author != "rules" or not _has_a_pair_of(each, disputed)]
+        kept = {each.places[0].entry.id for each in operations if each.author != "rules" and each.op == "keep"}
+        operations = [each for each in operations if not _is_a_guess_to_keep(each, kept)]
         combined = list(operations)
         by_entry = {
             place.entry.id: at
@@ -178,6 +180,12 @@ class Tidying:
 def _has_a_pair_of(operation: Operation, pairs: Iterable[frozenset[str]]) -> bool:
     ids = {place.entry.id for place in operation.places}
     return any(len(pair) == 2 and pair <= ids for pair in pairs)
+
+
+def _is_a_guess_to_keep(operation: Operation, ids: set[str]) -> bool:
+    """Beside a model's own proposal for one of these notes, it would be a second item about the same thing."""
+    is_guess = operation.op == "keep" and operation.author == "rules" and not operation.sure
+    return is_guess and any(place.entry.id in ids for place in operation.places)
 
 
 def readable(snapshot: Snapshot, project: str) -> list[FileEntry]:

@@ -30,8 +30,8 @@ PROBE_ADVICE = "Buffer thermocouple readings in `ProbeCache` and refresh the buf
 PROBE = lesson("Thermocouple polling floods the bus", PROBE_STORY, PROBE_ADVICE)
 PROBE_REWORDED = lesson(
     "Serial bus flooded by polling",
-    "The serial bus floods when `read_probe()` polls the thermocouple each frame. The relay then misses its "
-    "switching window and the firing curve stutters.",
+    "The serial bus floods when polling the thermocouple through `read_probe()` on every frame. The relay then misses "
+    "its switching window and the firing curve stutters.",
     "Refresh a `ProbeCache` buffer of thermocouple readings from one background timer.",
     day="2025-11-19",
 )

@@ -23,7 +23,7 @@ def test_a_real_run_says_how_to_undo_it_and_what_waits(project):
     write(project / ".jules/palette.md", journal(PROBE, PROBE_OTHER_FIX))
     before = snapshot(project)
     printed = run("dream").stdout
-    assert "1 possible repeat to look at: memsearch review" in printed
+    assert "1 item to look at: memsearch review" in printed
     assert invoke(*printed.partition("Take it back: memsearch ")[2].split()[:2]).exit_code == 0
     assert snapshot(project) == before
 

@@ -80,9 +80,9 @@ def test_a_dot_an_indent_a_tick_or_a_swap_keeps_entries_apart(project, notes, te
     dream_changing_nothing(project)
 
 
-def test_a_sentence_merges_with_its_clauses_turned_round(project, notes):
+def test_a_sentence_with_its_clauses_turned_round_waits_for_review(project, notes):
     write(notes, "- Always {0}, because {1}.\n- Since {1}, {0}.\n".format(*CLAUSES))
-    assert dream_and_check(project).merged
+    assert len(dream_changing_nothing(project).review) == 1
 
 
 def test_the_last_word_of_a_log_stays_last_and_leaves_no_empty_heading(project, notes):
@@ -114,7 +114,9 @@ def test_corrections_leave_the_file_as_it_is(project, notes, pair):
 @pytest.mark.parametrize("pair", pairs.PLAIN_REPEATS + pairs.REWORDINGS)
 def test_repeats_are_found_and_merged(project, pair):
     write(project / ".jules/bolt.md" if pair[0].startswith("##") else project / "MEMORY.md", "".join(pair))
-    assert len(dream().merged) == 1
+    report = dream()
+    # A merge would lose the note, or spread it to a sentence that it was not about.
+    assert (len(report.merged), len(report.review)) == ((0, 1) if "[Outdated?" in pair[0] else (1, 0))
 
 
 def test_two_entries_that_differ_never_meet_through_a_third(project):

@@ -1,30 +1,42 @@
+import json
+
 import pytest
 
-from tests.dream.support import PROBE, PROBE_REWORDED, dream, dream_changing_nothing, journal
-from tests.helpers import git, make_repository, write, write_config
+from tests.dream.support import PROBE, PROBE_REWORDED, dream, dream_changing_nothing, invoke, journal
+from tests.helpers import git, make_repository, snapshot, write, write_config
 
 TWICE = journal(PROBE, PROBE_REWORDED)
 
 
-@pytest.mark.parametrize("name", ["CLAUDE.md", ".cursor/rules/kiln.mdc", "memory-bank/progress.md"])
+def left_to_its_owner(root, *roots):
+    """The files in which dream changes nothing and asks nothing, and in which doctor then reports a repeat."""
+    before = snapshot(root)
+    assert dream(*roots).review == () and snapshot(root) == before
+    findings = json.loads(invoke("doctor", "--json", *(f"--root={each}" for each in roots)).stdout)["findings"]
+    return [finding["path"] for finding in findings if finding["code"] == "repeat"]
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", ".cursor/rules/kiln.mdc", "memory-bank/systemPatterns.md"])
 def test_files_that_people_own_are_only_reported(project, name):
-    write(project / name, TWICE)
-    (item,) = dream_changing_nothing(project).review
-    assert "only reports" in item.reason
+    path = write(project / name, TWICE)
+    assert left_to_its_owner(project) == [str(path)]
 
 
 def test_the_config_makes_a_store_report_only(home, project):
-    write(project / ".jules/bolt.md", TWICE)
+    path = write(project / ".jules/bolt.md", TWICE)
     write_config(home, '[dream]\nreport_only = [".jules"]\n')
-    (item,) = dream_changing_nothing(project).review
-    assert "report-only" in item.reason
+    assert left_to_its_owner(project) == [str(path)]
+
+
+def test_a_repeat_between_merge_conflict_markers_is_only_reported(project):
+    path = write(project / ".jules/bolt.md", f"<<<<<<< HEAD\n{PROBE}=======\n{PROBE}>>>>>>> topic\n")
+    assert left_to_its_owner(project) == [str(path)]
 
 
 @pytest.mark.parametrize(
     ("text", "why"),
     [
         (journal(PROBE.replace("bus\n", "bus 📌\n"), PROBE_REWORDED), "pinned"),
-        (f"<<<<<<< HEAD\n{PROBE}=======\n{PROBE}>>>>>>> topic\n", "merge-conflict markers"),
         (journal(*[PROBE.replace("timer.", "timer at postgres://demo:FAKEPASS@db.invalid/x.")] * 2), "credential"),
     ],
 )
@@ -58,7 +70,7 @@ def test_generated_files_archives_and_sessions_are_not_compared(project, name, o
 def test_a_strangers_clone_is_edited_only_from_inside(home, monkeypatch):
     clone = make_repository(home / "src" / "loom", {".jules/bolt.md": TWICE})
     git(clone, "remote", "add", "origin", "https://example.invalid/loom.git")
-    assert "someone else's" in dream(home / "src").review[0].reason
+    assert left_to_its_owner(clone, home / "src") == [str(clone / ".jules/bolt.md")]
     monkeypatch.chdir(clone)
     assert dream().merged
 

@@ -39,10 +39,11 @@ def test_a_decision_that_recurs_is_copied_with_its_sources(project):
     dream_changing_nothing(project)
 
 
-def test_a_lesson_recurs_with_its_clauses_turned_round(project):
+def test_a_lesson_that_recurs_in_other_words_is_copied_once_it_is_accepted(project):
     reworded = "When the cabinet passes 60 degrees, the relay sticks"
     handoffs(project, f"## Lessons learned\n\n- {FINDING}", f"## Gotchas\n\n- {reworded}")
-    dream_and_check(project)
+    [group] = dream_changing_nothing(project).review
+    accept(group.id)
     assert (project / ".agents/memory/lessons.md").read_text().count("**Lesson**") == 1
 
 
@@ -65,7 +66,7 @@ def test_a_bullet_under_a_time_recurs_on_its_own(project):
             project / f"memory/2026-03-0{day}.md",
             f"# 2026-03-0{day}\n\n## 09:3{day}\n- {other}\n- **Decision:** {DECISION}\n",
         )
-    assert [entry.line for entry in dream_and_check(project).retained[0].entries] == [5, 5]
+    assert [entry.line for entry in dream_and_check(project).retained[0].entries] == [3, 3]
     assert f"\n- {DECISION}\n" in memory.read_text() and "yard" not in memory.read_text()
 
 
