@@ -2,20 +2,79 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterator, Sequence
-from importlib.util import find_spec
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 import click
 
 from benchmarks import deja
-from benchmarks.bench import MEMSEARCH, Bench, Cost, throwaway_bench
-from benchmarks.chart import bar_charts
 from benchmarks.stores import COMMON_QUERY, ORDINARY_QUERY, Writer, source_tree
+from fixtures.demo import isolated_environment
+
+TIMES = 15
+MEMSEARCH = (sys.executable, "-m", "memsearch")
+_UNIT = (sys.executable, "-c", "import click, sqlite3")
+_STOPWATCH = Path(__file__).with_name("stopwatch.py")
+
+
+class Cost(NamedTuple):
+    units: float
+    megabytes: float
+    """Peak resident memory, or 0 on Windows."""
+
 
 Rows = Iterator[tuple[str, Cost]]
-TIMES = 15
+
+
+class Bench:
+    """Times whole processes under a throwaway home."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = self.folder = home
+        self._environment = deja.offline(isolated_environment(home))
+        self._environment.pop("PYTHONDONTWRITEBYTECODE", None)
+
+    def memsearch(self, *arguments: object, **options) -> Cost:
+        return self.cost(*MEMSEARCH, *arguments, **options)
+
+    def cost(
+        self, *command: object, times: int = 1, before: Callable[[], object] = lambda: None, stdin: str = ""
+    ) -> Cost:
+        """The median of `times` runs in `folder`. Each is paired with runs of the unit, so that drift cancels out."""
+        ratios, peaks = [], []
+        for _ in range(times):
+            before()
+            unit = median(self._run(_UNIT, "")[0] for _ in range(3))
+            seconds, peak = self._run(command, stdin)
+            ratios.append(seconds / unit)
+            peaks.append(peak)
+        return Cost(median(ratios), max(peaks))
+
+    def index_megabytes(self) -> float:
+        return sum(path.stat().st_size for path in self.home.glob(".cache/memsearch/index.db*")) / 1e6
+
+    def _run(self, command: tuple[object, ...], stdin: str) -> tuple[float, float]:
+        timed = [sys.executable, "-S", str(_STOPWATCH), *map(str, command)]
+        done = subprocess.run(
+            timed, input=stdin, cwd=self.folder, env=self._environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            sys.exit(f"{command} failed: {done.stderr[-500:]}")
+        seconds, peak = map(float, done.stdout.split())
+        return seconds, peak
+
+
+@contextmanager
+def throwaway_bench() -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory() as home:
+        yield Bench(Path(home).resolve())
 
 
 def query(bench: Bench, *options: str, text: str = ORDINARY_QUERY, **settings) -> Cost:
@@ -42,10 +101,9 @@ def small() -> Rows:
         bench.folder = Writer().facts(bench.home / "project", 100)
         bench.memsearch("sync")
         yield from commands(bench)
-        if find_spec("mcp"):
-            client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "b", "version": "1"}}
-            request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client})
-            yield "memsearch MCP start-up, to exit", bench.memsearch("mcp", stdin=f"{request}\n", times=5)
+        client = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "b", "version": "1"}}
+        request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": client})
+        yield "memsearch MCP start-up, to exit", bench.memsearch("mcp", stdin=f"{request}\n", times=5)
 
 
 def facts() -> Rows:
@@ -128,29 +186,31 @@ PANELS = {
 }
 
 
-def draw(units: dict[str, float], earlier: Sequence[tuple[str, float, float]]) -> str:
-    panels = {
-        title: {label.removesuffix(f" {job}"): value for label, value in units.items() if label.endswith(job)}
-        for job, title in PANELS.items()
-    }
-    absent = {tool: figures for tool, *figures in earlier if f"{tool} query" not in units}
-    for tool, figures in absent.items():
-        for values, figure in zip(panels.values(), figures, strict=True):
-            values[tool] = figure
-    return bar_charts(panels, "memsearch", absent)
+def draw(units: dict[str, float]) -> str:
+    """An SVG bar chart for each of the `PANELS`, fastest first."""
+    lines, top = [], 0
+    for job, title in PANELS.items():
+        lines.append(f'<text x="10" y="{top + 26}" font-size="15" font-weight="bold">{title}</text>')
+        top += 40
+        bars = sorted((value, label.removesuffix(f" {job}")) for label, value in units.items() if label.endswith(job))
+        for value, tool in bars:
+            length = max(1, round(330 * value / bars[-1][0]))
+            colour = "#1f6feb" if tool == "memsearch" else "#afb8c1"
+            lines += [
+                f'<text x="92" y="{top + 15}" font-size="14" text-anchor="end">{tool}</text>',
+                f'<rect x="100" y="{top}" width="{length}" height="20" fill="{colour}"/>',
+                f'<text x="{length + 106}" y="{top + 15}" font-size="14">{value:.1f}</text>',
+            ]
+            top += 28
+    size = f'width="600" height="{top + 10}"'
+    start = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">\n<rect {size} fill="white"/>'
+    return "\n".join([start, *lines, "</svg>\n"])
 
 
 @click.command()
 @click.argument("suites", nargs=-1, type=click.Choice(list(SUITES)))
 @click.option("--chart", type=click.Path(dir_okay=False, path_type=Path), help="Draw the facts suite to this SVG file.")
-@click.option(
-    "--earlier",
-    type=(str, float, float),
-    multiple=True,
-    metavar="TOOL QUERY INDEX",
-    help="An earlier run's figures, for the chart to show as such if the tool is not on PATH.",
-)
-def main(suites: tuple[str, ...], chart: Path | None, earlier: Sequence[tuple[str, float, float]]) -> None:
+def main(suites: tuple[str, ...], chart: Path | None) -> None:
     """Run the suites, or all of them. One unit is `python -c "import click, sqlite3"`."""
     for name in suites or SUITES:
         click.echo(f"\n{name}: {SUITES[name].__doc__}")
@@ -163,7 +223,7 @@ def main(suites: tuple[str, ...], chart: Path | None, earlier: Sequence[tuple[st
             if absent := [peer for peer in ("ripgrep", "qmd", "deja-vu") if f"{peer} query" not in units]:
                 click.echo(f"  not on PATH, so not run: {', '.join(absent)}")
             if chart:
-                chart.write_text(draw(units, earlier))
+                chart.write_text(draw(units))
 
 
 if __name__ == "__main__":

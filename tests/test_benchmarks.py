@@ -60,7 +60,7 @@ print(json.dumps({{"hits": hits}}))
     assert CliRunner().invoke(locomo.main, [talk]).output.split()[-4:] == ["deja-vu", "0.500", "0.500", "0.500"]
 
 
-def test_the_chart_puts_a_faster_peer_first_and_marks_figures_that_it_did_not_measure():
+def test_the_chart_puts_a_faster_peer_first():
     units = {"memsearch query": 2, "memsearch first index": 20, "ripgrep query": 0.5}
-    texts = [each.text for each in ElementTree.fromstring(speed.draw(units, [("peer", 1, 5), ("ripgrep", 9, 9)]))]
-    assert list(filter(None, texts))[1:7] == ["ripgrep", "0.5", "peer", "1.0 (an earlier run)", "memsearch", "2.0"]
+    texts = [each.text for each in ElementTree.fromstring(speed.draw(units))]
+    assert list(filter(None, texts))[1:5] == ["ripgrep", "0.5", "memsearch", "2.0"]
