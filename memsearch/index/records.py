@@ -1,4 +1,4 @@
-"""Turn a file's bytes into what the index stores. Everything is masked here, so no credential reaches the index."""
+"""Turn a parsed file into what the index stores. Everything is masked here, so no credential reaches the index."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memsearch.index.postings import Columns
 from memsearch.index.rows import Row, path_key
-from memsearch.parsing.document import Document, parse
+from memsearch.parsing.document import Document
 from memsearch.parsing.entry import ParsedEntry, fingerprint
 from memsearch.text.credentials import mask
 from memsearch.text.dates import MONTHS
@@ -33,12 +33,11 @@ class EntryRecord(NamedTuple):
     length: int
 
 
-def parsed(path: str, data: bytes, split: str) -> tuple[list[EntryRecord], str | None, str | None]:
-    """The file's entries, then its imports and its problems, each as JSON if it has any."""
-    document = parse(path, data, split)
+def contents(document: Document) -> tuple[list[EntryRecord], str | None, str | None]:
+    """Its entries, then its imports and its problems, each as JSON if it has any."""
     imports = [(line, mask(target), certain) for line, target, certain in document.imports]
     problems = [(problem.code, mask(problem.message), problem.line) for problem in document.problems]
-    name = words(os.path.splitext(os.path.basename(path))[0])
+    name = words(os.path.splitext(os.path.basename(document.path))[0])
     entries: list[EntryRecord] = []
     for _, section in groupby(document.entries, key=_section_of):
         records = [record for entry in section for record in _entry_records(document, entry, name)]

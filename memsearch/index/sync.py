@@ -21,7 +21,7 @@ def sync(
         if view.in_memory or view.reconciler.behind:
             busy = f"{index_path(workspace.folders)}: another memsearch is busy writing it; try again"
             raise MemsearchError(view.failure or busy)
-        view.attempt(lambda: view.reconciler.sweep(_covered_folders(view, everything)))
+        view.sweep(_covered_folders(view, everything))
         files = [view.files[path] for path in {source.path for source in view.sources}]
         changes = view.reconciler.changes
         nothing = [] if files else ["no memory files were found; `memsearch status` says where it looked"]

@@ -102,6 +102,13 @@ class View:
             finally:
                 self._is_reading = False
 
+    def sweep(self, folders: Iterable[str]) -> None:
+        """Drop from the index the files below these folders that are gone. A rebuilt index has none."""
+        try:
+            self.reconciler.sweep(folders)
+        except sqlite3.DatabaseError as error:
+            self._recover(error)
+
     def by_file_id(self, sources: Iterable[Source]) -> dict[int, Source]:
         """Each file once, in order, as the first of the sources that holds it."""
         chosen: dict[int, Source] = {}

@@ -237,6 +237,7 @@ def test_a_change_shows_in_a_memory_that_is_loaded_from_its_listing(home, projec
         assert not answer.hits and len(answer.warnings) == 1
     else:
         write_config(home, 'exclude = ["note.md"]')
-        assert Memory().sync().removed == 1
+        report = Memory().sync()
+        assert (report.added, report.removed) == (0, 1)
         write_config(home, "")
         assert found("heron") == ["- heron"]
