@@ -50,7 +50,7 @@ class Writer:
         if earlier and draw < _REPEATED:
             return self._reworded(self._random.choice(earlier))
         if self._shared and draw < _REPEATED + _SHARED:
-            return self._reworded(self._shared.pop(self._random.randrange(len(self._shared))))
+            return self._shared.pop(self._random.randrange(len(self._shared)))
         title, cause, action = self._words(5).capitalize(), self._words(12).capitalize(), self._words(10)
         lesson = f"{title}\n- **Context**: {cause}.\n- **Lesson**: Always {action}."
         if draw > 1 - 2 * _SHARED:

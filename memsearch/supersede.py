@@ -11,7 +11,7 @@ from memsearch.library import File, FileEntry, public_entry
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.search.redirects import remember_redirects
+from memsearch.state.passes import remember_redirects
 from memsearch.workspace import Workspace
 
 

@@ -15,8 +15,8 @@ from memsearch.consolidate.tidying import Tidying
 from memsearch.consolidate.waiting import Finder, open_rows, row_of, stored
 from memsearch.errors import MemsearchError
 from memsearch.library import FileEntry
-from memsearch.search.redirects import remember_redirects
 from memsearch.state import WAITING, Waiting
+from memsearch.state.passes import remember_redirects
 from memsearch.supersede import as_planned, draft_supersession
 
 

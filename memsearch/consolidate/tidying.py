@@ -16,8 +16,7 @@ from memsearch.consolidate.statements import Refusals, group_id
 from memsearch.edits import Draft, decline
 from memsearch.library import File, FileEntry
 from memsearch.reports import Group
-from memsearch.search.redirects import remember_redirects
-from memsearch.state.passes import WRITTEN_ONCE, WrittenOnce
+from memsearch.state.passes import WRITTEN_ONCE, WrittenOnce, remember_redirects
 
 _RECENT_SESSIONS = 6
 

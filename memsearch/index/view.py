@@ -235,13 +235,8 @@ def open_view(
         pace = Pace(min(lock_wait, timeout / 10), time.process_time() + timeout, progress)
     # Half of the time may go to a project's first walk.
     walk_deadline = math.inf if timeout is None else time.monotonic() + timeout / 2
-    survey = workspace.survey(everything=everything, afresh=afresh, deadline=walk_deadline)
-    if beyond:
-        seen = set(beyond.survey.stores)
-        survey = survey._replace(
-            stores=[store for store in survey.stores if store not in seen],
-            sources=[source for source in survey.sources if source.store not in seen],
-        )
+    seen = beyond.survey if beyond else None
+    survey = workspace.survey(everything=everything, afresh=afresh, deadline=walk_deadline, beyond=seen)
     view = View(workspace, survey, pace, everything=everything, for_agent=for_agent)
     try:
         yield view

@@ -175,7 +175,7 @@ def show(workspace: Workspace, entry_id: str, *, for_agent: bool = False) -> "En
 
 
 def _follow(view: View, entry_id: str) -> "Entry | None":
-    from memsearch.search.redirects import Redirects
+    from memsearch.state.passes import REDIRECTS
 
     entry, asked = None, set()
     next_id: str | None = entry_id
@@ -187,7 +187,7 @@ def _follow(view: View, entry_id: str) -> "Entry | None":
             if not entry.archived:
                 break
         survivor = found[1].marks.get("into") if found else None
-        redirected = survivor or Redirects.read(view.workspace.folders).ids.get(next_id)
+        redirected = survivor or dict(REDIRECTS.rows(view.workspace.folders)).get(next_id)
         next_id = redirected or (None if found else _present_id(view, next_id))
     return entry
 

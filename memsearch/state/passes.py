@@ -1,6 +1,6 @@
 """The tables that no query or hook reads, and how purged text is taken out of the database."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from memsearch.config import Folders
@@ -101,6 +101,11 @@ REJECTED_LESSONS = Table("rejected_lessons", RejectedLesson, "operation")
 READ = Table("read", Read, "task", "project")
 SHEETS = Table("sheets", SheetRow, "id")
 JUDGE_CHECKS = Table("judge_checks", JudgeCheck, "judge")
+
+
+def remember_redirects(folders: Folders, redirects: Mapping[str, str]) -> None:
+    """Where the id of each merged or moved entry leads, for `show` to follow."""
+    REDIRECTS.put(folders, map(Redirect._make, redirects.items()))
 
 
 def erase(folders: Folders, fingerprints: Collection[str], texts: Iterable[str], ids: Collection[str] = ()) -> None:

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from benchmarks.stores import COMMON_QUERY, ORDINARY_QUERY, Writer
 from memsearch import Memory, MemsearchError, stale
 from memsearch.cli.commands import cli
+from memsearch.index.reconcile import Reconciler
 from memsearch.search import scoring
 from memsearch.search.query import query, show
 from memsearch.search.snippets import passage
@@ -52,6 +53,14 @@ def test_project_and_scope_filters(two_projects):
 def test_a_narrow_search_says_when_all_would_find_more(two_projects):
     assert "add --all" in run("query", "loom").stderr
     assert "add --all" not in run("query", "kiln").stderr
+
+
+def test_that_hint_checks_no_file_a_second_time(two_projects, monkeypatch):
+    assert len(found("heron", all_projects=True)) == 3
+    checked, run_once = [], Reconciler.run
+    monkeypatch.setattr(Reconciler, "run", lambda self: (run_once(self), checked.extend(s.path for s in self.sources)))
+    assert query(Workspace(), "loom", hints=True).has_more_elsewhere
+    assert len(checked) == len(set(checked)) == 3
 
 
 def test_folders_with_one_name_are_two_projects(home, monkeypatch):
