@@ -20,7 +20,9 @@ class Snapshot:
         self.problems = list(self.library.problems)
         self._repositories = Repositories(workspace.current)
         self._locks: dict[str, str | None] = {}
-        operations = ((project.root, self._repositories.operation_in(project)) for project in self.library.projects)
+        operations = (
+            (project.root, self._repositories.operation_in(project.root)) for project in self.library.projects
+        )
         self._busy = {root: operation for root, operation in operations if operation}
 
     def refreshed(self) -> "Snapshot":

@@ -22,8 +22,8 @@ from memsearch.parsing.blocks import split_code, without_code
 from memsearch.parsing.entry import ParsedEntry, fingerprint
 from memsearch.parsing.fields import KNOWN_LABELS, leading_label
 from memsearch.paths import is_inside, names_in
-from memsearch.projects.identity import Project
-from memsearch.projects.repository import first_commits, git_refusal, is_users_own
+from memsearch.projects.identity import Project, is_users_own
+from memsearch.projects.repository import first_commits, git_refusal
 from memsearch.text.markup import LIST_MARKER, MARK
 from memsearch.text.outdated import notes_in
 from memsearch.text.terms import terms
@@ -304,7 +304,7 @@ def families(ties: Iterable[Iterable[str]]) -> dict[str, str]:
 
 
 def _voters(projects: Sequence[Project]) -> dict[str, str]:
-    ties = [[project.key, *first_commits(project)] for project in projects]
+    ties = [[project.key, *first_commits(project.root)] for project in projects]
     # Claude Code may keep another store for a subfolder or a worktree, known only by the slug of its path.
     places = [(f"{slug(project.main_root)}-", project.key) for project in projects if project.git_folder]
     places += [(f"{project.name}--", project.key) for project in projects if project.unplaced]
@@ -318,7 +318,7 @@ def _strangers(projects: set[Project], problems: list[Problem]) -> set[str]:
     others = {project.key: project for project in sorted(projects, key=lambda p: p.root) if project.key not in own}
     for project in others.values():
         remedy = f"it has no commit of yours; if it is yours, run: memsearch projects trust {project.root}"
-        problems.append(Problem("not-own", project.root, f"casts no vote, as {git_refusal(project) or remedy}"))
+        problems.append(Problem("not-own", project.root, f"casts no vote, as {git_refusal(project.root) or remedy}"))
     return set(others)
 
 

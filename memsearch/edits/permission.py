@@ -3,8 +3,8 @@
 from functools import cache
 
 from memsearch.layouts.stores import Source
-from memsearch.projects.identity import Project
-from memsearch.projects.repository import git_refusal, is_users_own, unfinished_operation
+from memsearch.projects.identity import Project, is_users_own
+from memsearch.projects.repository import git_refusal, unfinished_operation
 
 _SOMEONE_ELSES = "the repository is someone else's (run this inside it, or: memsearch projects trust)"
 
@@ -22,8 +22,8 @@ class Repositories:
         project = source.project
         if project is None or source.store.in_home:
             return None
-        if operation := self.operation_in(project):
+        if operation := self.operation_in(project.root):
             return f"its repository is in the middle of a {operation}"
         if is_named or project.root == self._current_root or self._is_own(project):
             return None
-        return self._refusal(project) or _SOMEONE_ELSES
+        return self._refusal(project.root) or _SOMEONE_ELSES

@@ -26,7 +26,6 @@ from memsearch.parsing.blocks import outline
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import lineage, names_in, read_source
-from memsearch.projects.identity import identify
 from memsearch.projects.repository import unfinished_operation
 
 # How much of its text an edited entry keeps. New entries arrive at the end of a file, so more is asked there.
@@ -244,7 +243,7 @@ def checkout_doubts(run: Run, files: Sequence[FileSince]) -> Iterator[str]:
 
 
 def _repository_doubts(run: Run, root: str, files: list[FileSince]) -> Iterator[str]:
-    if operation := unfinished_operation(identify(root)):
+    if operation := unfinished_operation(root):
         yield f"{root} is in the middle of a {operation}; finish that first"
     altered = [file.change.path for file in files if not file.is_intact]
     if altered and (stash := checkouts.stash_holding(root, altered, run)):

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from memsearch.formats import templates
-from memsearch.formats.base import Format, NewEntry
+from memsearch.formats.base import Format, NewEntry, Opener
 from memsearch.formats.places import Destination
 from memsearch.text.escaping import one_line
 
 if TYPE_CHECKING:
     from memsearch.edits import StepDraft
-    from memsearch.formats.writer import OpenFile, Writer
+    from memsearch.formats.sections import OpenFile
 
 # `parsing.stock` knows this by its digest, so that it is never taken for memory.
 _PURPOSE = "What this agent has learned in this project."
@@ -21,8 +21,8 @@ class AgentMemoryFormat(Format):
         fields = templates.in_order({"Pattern": entry.text, **entry.fields}, templates.AGENT_FIELDS)
         return templates.record(heading, fields)
 
-    def append(self, writer: "Writer", step: "StepDraft", destination: Destination, entry: NewEntry) -> str:
-        file, agent = writer.open(destination), one_line(destination.name.rpartition(".")[0])
+    def append(self, open_file: Opener, step: "StepDraft", destination: Destination, entry: NewEntry) -> str:
+        file, agent = open_file(destination), one_line(destination.name.rpartition(".")[0])
         header = f"# Agent Memory: {agent}\n\n## Purpose\n\n{_PURPOSE}\n\n## Learnings\n"
         file.append(step, self.render(file, entry), header=header)
         return destination.path

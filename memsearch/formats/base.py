@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -12,11 +12,14 @@ from memsearch.formats.limits import LoadLimit
 from memsearch.formats.places import INDEX, Destination, destination_in, unused_name
 from memsearch.layouts.stores import Source, Store
 from memsearch.text.credentials import without_private
+from memsearch.text.escaping import inert
 from memsearch.text.markup import write_marks
 
 if TYPE_CHECKING:
     from memsearch.edits import StepDraft
-    from memsearch.formats.writer import OpenFile, Writer
+    from memsearch.formats.sections import OpenFile
+
+Opener = Callable[[Destination], "OpenFile"]
 
 # Where each kind goes in a MEMORY.md. All but the last are SWUST Code's own headings.
 HEADINGS = {
@@ -115,13 +118,16 @@ class Format:
             text = templates.bullet(entry.text, entry.fields, title=entry.title)
         return f"{text} {write_marks(entry.marks)}" if entry.marks else text
 
-    def append(self, writer: "Writer", step: "StepDraft", destination: Destination, entry: NewEntry) -> str:
+    def append(self, open_file: Opener, step: "StepDraft", destination: Destination, entry: NewEntry) -> str:
         """Returns the path of the file that gets the entry."""
-        file = writer.open(destination)
+        file = open_file(destination)
         if entry.kind == "fact":
             return self._add_fact(step, file, entry)
         if entry.kind == "context":
-            file.replace_section(step, entry, header=_header(destination, entry))
+            fields = (templates.field(name, value) for name, value in entry.fields.items())
+            body = "\n\n".join([inert(entry.text, templates.STEERING_LABELS), *fields])
+            day = entry.moment.date() if entry.moment else None
+            file.replace_section(step, entry.title, body, day, header=_header(destination, entry))
             return destination.path
         is_new, text = file.is_missing, self.render(file, entry)
         heading = entry.section or self.heading(entry.kind)
@@ -134,7 +140,7 @@ class Format:
         if is_new and self.needs_index and not destination.is_index:
             kinds = f"{entry.kind}s"
             line = self.pointer(kinds.capitalize(), f"this project's {kinds}", destination.name)
-            writer.open(destination_in(destination.store, INDEX)).add_index_line(step, line)
+            open_file(destination_in(destination.store, INDEX)).add_index_line(step, line)
         return destination.path
 
     def fact_folder(self, store: Store) -> str:

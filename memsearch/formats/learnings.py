@@ -5,13 +5,13 @@ from datetime import UTC
 from typing import TYPE_CHECKING
 
 from memsearch.formats import templates
-from memsearch.formats.base import Format, NewEntry
+from memsearch.formats.base import Format, NewEntry, Opener
 from memsearch.formats.places import Destination
 from memsearch.text.escaping import inert, one_line
 
 if TYPE_CHECKING:
     from memsearch.edits import StepDraft
-    from memsearch.formats.writer import OpenFile, Writer
+    from memsearch.formats.sections import OpenFile
 
 
 class LearningsFormat(Format):
@@ -37,8 +37,8 @@ class LearningsFormat(Format):
             ]
         )
 
-    def append(self, writer: "Writer", step: "StepDraft", destination: Destination, entry: NewEntry) -> str:
-        file = writer.open(destination)
+    def append(self, open_file: Opener, step: "StepDraft", destination: Destination, entry: NewEntry) -> str:
+        file = open_file(destination)
         file.append(step, self.render(file, entry), header="# Learnings")
         return destination.path
 

@@ -128,6 +128,13 @@ def identify(root: str) -> Project:
     )
 
 
+def is_users_own(project: Project) -> bool:
+    """A repository with a remote is someone else's, until the user trusts it or has a commit in it."""
+    from memsearch.projects.repository import has_users_commit
+
+    return project.trusted or project.remote is None or has_users_commit(project.root)
+
+
 def unplaced_project(folder: str, name: str) -> Project:
     return Project(folder, name, folder, unplaced=True)
 
@@ -159,12 +166,6 @@ def find_project(reference: str, projects: Iterable[Project]) -> Project:
         places = ", ".join(project.root for project in matches)
         raise MemsearchError(f"{reference!r} could mean {places}; give the path")
     return matches[0]
-
-
-def written_address(project: Project) -> str | None:
-    """Its remote before any `insteadOf`, which is the key that the first release recorded."""
-    url = remote_url(repository_settings(project.git_folder)) if project.git_folder else None
-    return url and _address(url)
 
 
 def _remote(settings: Sequence[Setting]) -> str | None:

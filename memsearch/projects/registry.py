@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 from memsearch.config import Folders
 from memsearch.paths import is_inside, lineage, names_in
-from memsearch.projects.identity import FOLDER_IDENTITY, Project, identify, written_address
+from memsearch.projects.identity import FOLDER_IDENTITY, Project, identify, is_users_own
 from memsearch.state import REGISTRY, Checkout, Place, transaction
 
 _MOST_SEEN = 200
@@ -93,7 +93,7 @@ class Registry:
             return project
         checkout = history[place]
         # Trust was given to a repository, not to whatever is cloned into its folder later.
-        trusted = checkout.trusted and (checkout.key in keys or checkout.key == written_address(project))
+        trusted = checkout.trusted and checkout.key in keys
         return project._replace(name=checkout.edits.get("name") or project.name, registered=True, trusted=trusted)
 
     def akin(self, roots: Sequence[str], projects: Sequence[Project]) -> list[str]:
@@ -208,8 +208,6 @@ def register(
 
     A worktree brings its main checkout along, so that the project is still known when the worktree is removed.
     """
-    from memsearch.projects.repository import is_users_own
-
     registry = Registry(folders)
     checkouts = {}
     given = [registry.project_at(project.root) for project in projects]

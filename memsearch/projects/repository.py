@@ -5,13 +5,10 @@ import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memsearch.config import find_program
 from memsearch.projects.git_files import own_git_folder
-
-if TYPE_CHECKING:
-    from memsearch.projects.identity import Project
 
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -103,35 +100,33 @@ def _environment(settings: Mapping[str, str]) -> dict[str, str]:
     return environment | {"GIT_CONFIG_COUNT": str(first + len(settings))}
 
 
-def is_users_own(project: "Project") -> bool:
-    """A repository with a remote is someone else's, unless the user began it or has a commit on its main branch."""
-    if project.trusted or project.remote is None:
-        return True
-    email, name = (git(project.root, "config", f"user.{setting}").text for setting in ("email", "name"))
+def has_users_commit(root: str) -> bool:
+    """Whether the user began the repository, or has a commit on its main branch."""
+    email, name = (git(root, "config", f"user.{setting}").text for setting in ("email", "name"))
     author = f"<{email}>" if email else f"{name} <" if name else None
     if author is None:
         return False
     theirs = ("rev-list", "-1", "--ignore-missing", "--fixed-strings", "-i", f"--author={author}")
-    if git(project.root, *theirs, "--max-parents=0", "HEAD", "--").text:
+    if git(root, *theirs, "--max-parents=0", "HEAD", "--").text:
         return True
-    branches = git(project.root, "rev-parse", "--symbolic-full-name", "--remotes", "--branches").text.split("\n")
+    branches = git(root, "rev-parse", "--symbolic-full-name", "--remotes", "--branches").text.split("\n")
     remotes = [name for name in branches if name.startswith("refs/remotes/")]
     # A commit that waits on a branch of its own, or that was never pushed, is only a proposal.
     main = [name for name in remotes or branches if name.rpartition("/")[2] in _MAIN_BRANCHES]
-    return bool(git(project.root, *theirs, "--remotes=*/HEAD", *main, "--").text)
+    return bool(git(root, *theirs, "--remotes=*/HEAD", *main, "--").text)
 
 
-def git_refusal(project: "Project") -> str | None:
+def git_refusal(root: str) -> str | None:
     """Why git will not read the repository, as when `safe.directory` forbids it. Then no one can say whose it is."""
-    if project.git_folder is None or (answer := git(project.root, "rev-parse", "--git-dir")).ok:
+    if own_git_folder(root) is None or (answer := git(root, "rev-parse", "--git-dir")).ok:
         return None
     remedy = " (see safe.directory in `git help config`)" if "dubious ownership" in answer.error else ""
     return f"git refuses it: {answer.error}{remedy}"
 
 
-def first_commits(project: "Project") -> frozenset[str]:
+def first_commits(root: str) -> frozenset[str]:
     """The commits that have no parent. Forks share them, whatever their remotes."""
-    found = git(project.root, "rev-list", "--max-parents=0", "HEAD", "--").text if project.git_folder else ""
+    found = git(root, "rev-list", "--max-parents=0", "HEAD", "--").text if own_git_folder(root) else ""
     return frozenset(found.split())
 
 
@@ -162,9 +157,9 @@ def ignored_among(root: str, paths: Iterable[str]) -> set[str] | None:
     return set(map(os.fsdecode, done.stdout.split(b"\0")[:-1]))
 
 
-def unfinished_operation(project: "Project") -> str | None:
+def unfinished_operation(root: str) -> str | None:
     """The merge, rebase or the like that this checkout is in the middle of."""
-    folder = own_git_folder(project.root)
+    folder = own_git_folder(root)
     if folder is None:
         return None
     markers = _UNFINISHED

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from memsearch.layouts.in_project import SKIPPED_FOLDERS, is_boundary
 from memsearch.paths import names_in, read_source
 from memsearch.projects.git_files import is_repository, own_git_folder
-from memsearch.projects.identity import MARKERS, Project, marker_of, markers_among
-from memsearch.projects.repository import git_refusal, is_users_own
+from memsearch.projects.identity import MARKERS, Project, is_users_own, marker_of, markers_among
+from memsearch.projects.repository import git_refusal
 from memsearch.text.credentials import mask
 from memsearch.text.decoding import decode
 from memsearch.workspace import Workspace
@@ -117,7 +117,7 @@ def describe(project: Project, card: Mapping[str, str]) -> Description:
         own=own,
         registered=project.registered,
         missing=not os.path.isdir(project.root),
-        refusal=None if own else git_refusal(project),
+        refusal=None if own else git_refusal(project.root),
         former_paths=project.former_roots,
     )
 

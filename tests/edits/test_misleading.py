@@ -7,8 +7,7 @@ import time
 import pytest
 
 from memsearch.paths import LARGEST_FILE
-from memsearch.projects.identity import identify
-from memsearch.projects.repository import is_users_own
+from memsearch.projects.identity import identify, is_users_own
 from tests.edits.test_audience import id_of
 from tests.formats.support import invoke, read, succeed
 from tests.helpers import found, git, make_repository, snapshot, write

@@ -36,7 +36,7 @@ def test_a_serena_link_never_dangles(project, header, is_locked):
     write(project / ".serena/project.yml", f"read_only_memory_patterns: [{'guide' * is_locked}]\n")
     guide = write(store / "guide.md", "Start with mem:wax, and then read `mem:resist`.\n")
     for item in run_json("dream")["review"]:
-        invoke("review", "accept", item["id"])
+        invoke("review", "accept", item["id"], "--keep", item["entries"][0]["id"])
     left = [name for name in ("wax", "resist") if (store / f"{name}.md").exists()]
     assert len(left) == 1 + is_locked and all(LESSON in read(store / f"{name}.md") for name in left)
     assert read(guide) == f"Start with mem:{left[0]}, and then read `mem:{left[-1]}`.\n"

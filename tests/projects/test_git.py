@@ -122,14 +122,14 @@ def test_a_write_outlasts_a_worktree_in_the_main_checkout(home):
 
 def test_a_cherry_pick_is_noticed_where_its_head_is_no_file(project):
     (project / ".git/reftable").mkdir()
-    assert repository.unfinished_operation(identify(str(project))) is None
+    assert repository.unfinished_operation(str(project)) is None
     write(project / ".git/MERGE_MSG", "pick")
-    assert "cherry-pick" in repository.unfinished_operation(identify(str(project)))
+    assert "cherry-pick" in repository.unfinished_operation(str(project))
 
 
 def test_gits_refusal_is_shown_in_place_of_a_guess_at_the_owner(home, project, monkeypatch):
     git(project, "remote", "add", "origin", "https://forge.invalid/me/kiln")
-    assert repository.git_refusal(identify(str(project))) is None
+    assert repository.git_refusal(str(project)) is None
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
     done = run("projects")
     assert "dubious ownership" in done.stdout and "omeone else's" not in done.stdout + done.stderr

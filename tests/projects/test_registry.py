@@ -6,9 +6,9 @@ import pytest
 
 from memsearch.errors import MemsearchError
 from memsearch.library import load_library, load_pass_library
-from memsearch.projects.identity import identify
+from memsearch.projects.identity import identify, is_users_own
 from memsearch.projects.registry import Registry, register, remember
-from memsearch.projects.repository import first_commits, is_users_own, unfinished_operation
+from memsearch.projects.repository import first_commits, unfinished_operation
 from memsearch.workspace import Workspace
 from tests.helpers import git, make_repository, write
 
@@ -96,13 +96,13 @@ def test_a_registry_that_cannot_be_read_is_never_written_over(home, project, fol
 def test_forks_share_their_first_commit(home):
     original = clone_of(home / "kiln", "them@example.invalid")
     git(home, "clone", original.root, "fork")
-    assert first_commits(identify(str(home / "fork"))) == {git(original.root, "rev-parse", "HEAD")}
+    assert first_commits(str(home / "fork")) == {git(original.root, "rev-parse", "HEAD")}
 
 
 def test_a_merge_in_progress_is_noticed(project):
-    assert unfinished_operation(identify(str(project))) is None
+    assert unfinished_operation(str(project)) is None
     write(project / ".git/MERGE_HEAD", "")
-    assert unfinished_operation(identify(str(project))) == "merge"
+    assert unfinished_operation(str(project)) == "merge"
 
 
 def test_a_clone_that_is_pointed_at_this_project_later_is_in_reach_at_once(home, folders):
