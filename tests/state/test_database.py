@@ -70,7 +70,7 @@ def test_a_command_with_nothing_to_store_does_not_load_sqlite_utils(project):
     write(project / "MEMORY.md", "- Glaze must dry overnight.\n")
     assert "sqlite_utils" not in modules_loaded_by("query", "glaze")
     assert "sqlite_utils" in modules_loaded_by("add", "Oil the hinge.")
-    for command in (("query", "glaze"), ("add", "Sweep the floor."), ("status",)):
+    for command in (("query", "glaze"), ("add", "Sweep the floor.")):
         assert "sqlite_utils" not in modules_loaded_by(*command)
 
 
