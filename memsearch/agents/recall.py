@@ -166,7 +166,9 @@ def _line(hit: "Hit") -> Recalled:
     from memsearch.search.snippets import passage
     from memsearch.text.words import shortened
 
-    text = f"- {shortened(passage(hit, _LINE_LENGTH), _LINE_LENGTH)} (id {hit.row.id})"
+    # After a title there is room for a few words only, and the opening ones make more sense than any others.
+    opening = hit._replace(evidence=hit.evidence._replace(matches=[])) if hit.row.is_titled else hit
+    text = f"- {shortened(passage(opening, _LINE_LENGTH), _LINE_LENGTH)} (id {hit.row.id})"
     return Recalled([row.id for _, row in _copies(hit)], text, is_whole=False)
 
 

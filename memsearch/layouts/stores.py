@@ -213,7 +213,8 @@ class Source(NamedTuple):
     @property
     def shelved(self) -> bool:
         """In an archive, memsearch's or another tool's. No pass reads these."""
-        return self.archived or bool(re.search(r"(?i)(?:^|/)_?archived?(?:/|\.md$)", self.relative))
+        names = self.relative.lower().removesuffix(".md").split("/")
+        return self.archived or any(name.removeprefix("_") in ("archive", "archived") for name in names)
 
     @property
     def editable(self) -> bool:

@@ -101,7 +101,7 @@ def highlighted(text: str, found: Collection[str]) -> Iterator[tuple[str, bool]]
 
 def _best_piece(text: str, found: Collection[str], width: int) -> str:
     """The stretch that holds most of the words found."""
-    if len(text) <= width or not (spans := list(_spans(text, found))):
+    if len(text) <= width or not found or not (spans := list(_spans(text, found))):
         return shortened(text, width)
 
     def variety(first: int) -> int:
