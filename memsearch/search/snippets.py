@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from memsearch.index.rows import Row
 from memsearch.search.ties import NOTE_OPENING
-from memsearch.text.markup import COMMENT
 from memsearch.text.words import JOINED_NAME, UNSPACED, WORD_CHARACTER, is_unspaced, joined_words, shortened, words
 
 if TYPE_CHECKING:
@@ -18,7 +17,8 @@ _SHORTEST_STORY = 50
 _LONGEST_EVIDENCE = 240
 # So many characters tell which sentence a note is about.
 _ENDING = 48
-_MARKUP = rf"(?m){COMMENT}|^ *(?:#+ |[-*+] |(?:```|~~~)[^\n]*)|\*\*"
+# Not from `text.markup`, whose patterns take a twentieth of a hook's time to compile.
+_MARKUP = r"(?ms)<!--(?:(?!<!--).)*?-->|^ *(?:#+ |[-*+] |(?:```|~~~)[^\n]*)|\*\*"
 
 
 def prose(text: str) -> str:

@@ -369,6 +369,7 @@ def test_a_file_too_large_for_a_hook_is_indexed_in_the_background(lessons, proje
     [
         ("thanks!", {"memsearch.search.engine"}),
         (ABOUT_DRIFT, {"click", "dataclasses", "markdown_it", "yaml", "rapidfuzz", "filelock", "numpy", "mcp"}),
+        (ABOUT_DRIFT, {"memsearch.text.markup", "memsearch.agents.actions", "subprocess"}),
     ],
 )
 def test_the_prompt_hook_loads_nothing_heavy(lessons, home, prompt, unwanted):
