@@ -8,10 +8,6 @@ from functools import lru_cache
 from memsearch.config import folder_from_environment
 from memsearch.paths import small_bytes
 
-READ_ONLY, IGNORED = "read_only_memory_patterns", "ignored_memory_patterns"
-# A repeated group, or many repeats, can take for ever to match, and a stranger's clone may hold such a pattern.
-_TOO_SLOW = r"\)[*+{]|(?:[^*+{]*+[*+{]){4}|(?:[^?|]*+[?|]){16}"
-
 
 def is_named_by(setting: str, store_folder: str, relative: str) -> bool:
     """Whether the user's patterns or the project's match this memory. One that cannot be tried matches them all."""
@@ -22,9 +18,15 @@ def is_named_by(setting: str, store_folder: str, relative: str) -> bool:
     else:
         files += (os.path.join(os.path.dirname(store_folder), each) for each in ("project.yml", "project.local.yml"))
     try:
-        return any(re.search(_TOO_SLOW, each) or re.fullmatch(each, name) for each in _patterns(setting, files))
+        return any(_may_be_slow(each) or re.fullmatch(each, name) for each in _patterns(setting, files))
     except (re.error, RecursionError):
         return True
+
+
+def _may_be_slow(pattern: str) -> bool:
+    """A repeated group, or many repeats, can take for ever to match, and a stranger's clone may hold such a pattern."""
+    repeats, choices = (sum(map(pattern.count, signs)) for signs in ("*+{", "?|"))
+    return repeats >= 4 or choices >= 16 or bool(re.search(r"\)[*+{]", pattern))
 
 
 def _patterns(setting: str, files: list[str]) -> Iterator[str]:
