@@ -300,12 +300,11 @@ _MOMENTS: dict[Moment, Callable[[_Hook], str]] = {
 
 
 def _open_conflicts(workspace: Workspace) -> int:
-    from memsearch.state import WAITING
+    from memsearch.index.view import open_view
+    from memsearch.search.ties import Ties
 
-    if (project := workspace.current) is None:
-        return 0
-    roots, conflicts = {project.root, project.main_root}, WAITING.rows(workspace.folders, op="conflict", run=None)
-    return len({each.id for each in conflicts if any(passage.project in roots for passage in each.passages)})
+    with open_view(workspace, timeout=_RECALL_SECONDS, for_agent=True) as view:
+        return Ties(view).count_conflicts() if workspace.current else 0
 
 
 def _unread_entries(workspace: Workspace) -> int:
@@ -319,8 +318,5 @@ def _unread_entries(workspace: Workspace) -> int:
     with open_view(workspace, timeout=_RECALL_SECONDS, for_agent=True) as view:
         rows = view.rows(s for s in view.sources if s.project and s.project.key == project.key and s.editable)
     live = {row.fingerprint for _, row in rows if row.id == row.entry_id and not (row.retired or row.private)}
-    return len(
-        live.difference(
-            *(each.fingerprints for each in READ.rows(workspace.folders, task="dream", project=project.key))
-        )
-    )
+    read = READ.rows(workspace.folders, task="dream", project=project.key)
+    return len(live.difference(*(each.fingerprints for each in read)))

@@ -67,6 +67,11 @@ class Ties:
             row._replace(text=text), self._stale.get(row.entry_id), outdated, _once(replacements), _once(conflicts)
         )
 
+    def count_conflicts(self) -> int:
+        """Those whose sides are all in the view, and still say what they did."""
+        conflicts = {each.id: each for rows in self._waiting.values() for each in rows if each.op == "conflict"}
+        return sum(all(map(self._find, each.passages)) for each in conflicts.values())
+
     def may_be_tied(self, row: Row) -> bool:
         return NOTE_OPENING in row.text or row.entry_id in self._waiting
 

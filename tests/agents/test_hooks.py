@@ -18,7 +18,6 @@ from memsearch.edits import writer_lock
 from memsearch.index.database import index_path
 from memsearch.index.view import open_view
 from memsearch.mcp import tools
-from memsearch.state import WAITING, StoredPassage, Waiting
 from memsearch.state.passes import READ, Read
 from memsearch.workspace import Workspace
 from tests.agents.support import ABOUT_DRIFT, LESSONS, answer, ask
@@ -143,14 +142,6 @@ def test_a_subagent_gets_its_own_learnings_unless_the_host_loads_them(lessons, p
     assert answer("SubagentStart", agent_type="Explore", agent_id="2") == ""
     write(project / ".claude/agents/potter.md", "---\nname: potter\nmemory: project\n---\n")
     assert answer("SubagentStart", agent_type="potter", agent_id="3") == ""
-
-
-def test_open_conflicts_of_this_project_get_one_line(project, home):
-    assert "conflict" not in answer("SessionStart")
-    sides = tuple(StoredPassage("lessons.md", name, "", str(project), "", "") for name in "ab")
-    WAITING.put(Workspace().folders, [Waiting("w1", "dream", roots, "conflict", sides) for roots in ((), ("/src",))])
-    assert "has 1 open conflict" in answer("SessionStart").splitlines()[1]
-    assert "conflict" not in answer("SessionStart", cwd=str(home))
 
 
 @pytest.mark.parametrize(("host", "typed"), [("claude", "/dream"), ("codex", "$dream")])

@@ -127,11 +127,14 @@ def test_a_note_that_was_deleted_is_not_shown_again(memory, project):
     assert all(OLD in text and "Outdated" not in text for text in (SHOWN["context"](), SHOWN["prompt"]()))
 
 
-def test_a_conflict_that_a_dream_found_is_counted_and_no_dream_is_suggested_after_it(memory, project):
-    write(project / "tasks/lessons.md", f"- {OLD}\n")
+def test_a_conflict_that_a_dream_found_is_counted_and_no_dream_is_suggested_after_it(memory, project, home):
+    path = write(project / "tasks/lessons.md", f"- {OLD}\n")
     answer_sheet("dream", "conflict", OLD, NEW)
     text = answer("SessionStart", source="startup")
     assert "1 open conflict" in text and "Disagrees" in text and "/dream" not in text
+    assert "conflict" not in answer("SessionStart", cwd=str(home))
+    write(path, "- The bisque is soaked briefly.\n")
+    assert "conflict" not in answer("SessionStart")
 
 
 def test_a_promoted_lesson_reaches_another_projects_briefing(home, monkeypatch):
