@@ -1,5 +1,7 @@
 """Journals to dream over, and the operations in one call each."""
 
+import json
+
 from click.testing import CliRunner
 
 from memsearch.cli.commands import cli
@@ -44,6 +46,10 @@ GLAZE = lesson(
 PROBE_OTHER_FIX = lesson(
     "Thermocouple polling floods the bus", PROBE_STORY, "Let the controller push samples over its interrupt line."
 )
+
+
+FRIDAYS, TUESDAYS = "The kiln fires on Fridays.", "Since May, firing day is Tuesday."
+SCHEDULE = f"- Book the van first. {FRIDAYS} Bring gloves.\n- {TUESDAYS}\n"
 
 
 def dream(*roots, dry_run=False):
@@ -91,3 +97,19 @@ def dream_and_check(root):
 
 def archived_text(root):
     return "".join(path.read_text(encoding="utf-8") for path in root.rglob(".memsearch-archive/**/*.md"))
+
+
+def answer_sheet(op, *quotes, also=(), options=(), **rest):
+    """Answer dream's next sheet with an operation on the entries that hold these quotes, and one for each in `also`."""
+    sheet = json.loads(invoke("dream", "--sheet", *options).stdout)
+
+    def passage(quote):
+        return {"id": next(entry["id"] for entry in sheet["entries"] if quote in entry["text"]), "quote": quote}
+
+    operations = [
+        {"op": op, "passages": [*map(passage, each)], "reason": "it changed"} | rest for each in (quotes, *also)
+    ]
+    reply = {"sheet": sheet["sheet"], "operations": operations}
+    done = CliRunner().invoke(cli, ["dream", "--answer", "-", "--json"], json.dumps(reply), catch_exceptions=False)
+    assert (done.exit_code, done.stderr) == (0, "")
+    return json.loads(done.stdout)

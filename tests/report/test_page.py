@@ -6,7 +6,20 @@ import shutil
 
 import pytest
 
-from tests.dream.support import GLAZE, PROBE, PROBE_OTHER_FIX, dream, invoke, journal
+from tests.dream.support import (
+    FRIDAYS,
+    GLAZE,
+    PROBE,
+    PROBE_OTHER_FIX,
+    PROBE_STORY,
+    SCHEDULE,
+    TUESDAYS,
+    answer_sheet,
+    dream,
+    invoke,
+    journal,
+    lesson,
+)
 from tests.helpers import make_repository, write
 
 DISPUTE = "- The worker is idempotent\n- The worker is not idempotent\n"
@@ -248,3 +261,77 @@ def test_a_file_that_codex_cuts_short_has_a_red_bar_and_a_finding(project, opene
     page = opened()
     assert "glazes" in page.locator(".load.over").inner_text()
     assert "Codex loads" in go(page, "Health").inner_text()
+
+
+def run_copied(page):
+    """Each command's result, as a shell gives it: one that fails does not stop the next."""
+    return [invoke(*shlex.split(command)[1:]) for command in page.input_value("#answer-line").split("; ")]
+
+
+def test_an_answer_that_is_out_of_date_does_not_cost_the_others(memory, project, home, opened):
+    page = opened()
+    conflicts = go(page, "Review").locator("[data-kind=conflict]")
+    for card in conflicts.all():
+        card.get_by_label("Keep both").check()
+    gone, stands = (conflicts.filter(has_text=name).locator("header code").inner_text() for name in ("kiln", "loom"))
+    write(project / "MEMORY.md", "- The worker is idempotent\n")
+    [done] = run_copied(page)
+    assert f"Rejected {stands}" in done.stdout and f"{gone} is not open" in done.stderr
+    assert '"conflict": true' not in invoke("review", "--root", home / "src", "--json").stdout
+
+
+def test_two_items_that_share_an_entry_can_both_be_accepted(project, home, opened):
+    advice = ("Sum the exact weights first.", "Print the total in whole grams.", "Weigh on the bench scale.")
+    memory = write(project / "MEMORY.md", journal(*(lesson(f"Batch {n}", f"w{n}x.", a) for n, a in enumerate(advice))))
+    answer_sheet("merge", *advice[:2], options=["--root", home / "src"], sure=False, also=[(advice[1], advice[2])])
+    page = opened()
+    cards = go(page, "Review").locator("[data-kind=repeat]").all()
+    for card in cards:
+        card.get_by_label("Merge").check()
+    assert [done.stdout.count("Accepted") for done in run_copied(page)] == [len(cards)] == [2]
+    assert memory.read_text().count("## ") == 1 and all(words in memory.read_text() for words in advice)
+
+
+def test_a_card_shows_the_result_that_accepting_it_writes(memory, project, opened):
+    page = opened()
+    card = go(page, "Review").locator("[data-kind=repeat]")
+    card.scroll_into_view_if_needed()
+    result = card.locator(".result .text").inner_text()
+    assert PROBE_STORY in result and "ProbeCache" in result and "interrupt line" in result
+    card.get_by_label("Merge").check()
+    run_copied(page)
+    assert (
+        result.split()
+        == (project / ".jules/bolt.md").read_text().replace("**", "").replace(GLAZE.replace("**", ""), "").split()
+    )
+
+
+def test_either_of_two_entries_can_replace_the_other(memory, project, opened):
+    page = opened()
+    card = go(page, "Review").locator("[data-kind=repeat]")
+    new = int(card.locator(".side", has_text="interrupt line").locator(".number").text_content())
+    card.get_by_label(f"{new} replaces {3 - new}").check()
+    assert [done.exit_code for done in run_copied(page)] == [0]
+    old, _, current = (project / ".jules/bolt.md").read_text().lower().split("\n## ")
+    assert "superseded" in old and "superseded" not in current
+
+
+def test_an_outdated_passage_that_waits_stands_beside_its_evidence(project, home, opened):
+    memory = write(project / "MEMORY.md", SCHEDULE)
+    answer_sheet("outdated", FRIDAYS, TUESDAYS, options=["--root", home / "src"], sure=False)
+    page = opened()
+    card = go(page, "Review").locator("[data-kind=outdated]")
+    assert card.locator(".side > .text").all_text_contents() == [FRIDAYS, TUESDAYS]
+    card.get_by_label("Mark it as outdated").check()
+    run_copied(page)
+    assert card.locator(".result .text").text_content() in memory.read_text()
+
+
+def test_a_models_own_title_and_text_are_shown(project, home, opened):
+    write(project / "MEMORY.md", "- Wedge the clay twice.\n- Air pockets burst in the kiln.\n")
+    wording = {"title": "Wedging <b>", "text": "Wedge twice, or trapped air bursts."}
+    answer_sheet(
+        "merge", "Wedge the clay twice.", "Air pockets", options=["--root", home / "src"], sure=False, **wording
+    )
+    proposed = go(opened(), "Review").locator(".proposed").text_content()
+    assert all(words in proposed for words in wording.values())

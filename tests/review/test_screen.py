@@ -1,6 +1,7 @@
 """The review screen in a real terminal: pexpect holds the far end, and pyte draws what a person would see."""
 
 import os
+import re
 import shlex
 import sys
 import time
@@ -9,7 +10,17 @@ import pytest
 
 from memsearch.consolidate.review import Queue
 from memsearch.workspace import Workspace
-from tests.dream.support import GLAZE, PROBE, PROBE_OTHER_FIX, invoke, journal
+from tests.dream.support import (
+    FRIDAYS,
+    GLAZE,
+    PROBE,
+    PROBE_OTHER_FIX,
+    SCHEDULE,
+    TUESDAYS,
+    answer_sheet,
+    invoke,
+    journal,
+)
 from tests.helpers import command_line, make_repository, snapshot, write
 
 termios = pytest.importorskip("termios")
@@ -216,3 +227,30 @@ def test_a_long_item_is_cut_to_the_terminal_until_more_is_asked_for(terminal, pr
 
 def test_control_c_leaves_quietly(terminal, disputed):
     assert terminal().press("\x03") == "1 item left in kiln."
+
+
+def test_an_outdated_passage_stands_beside_its_evidence_and_is_marked_with_one_key(terminal, project):
+    memory = write(project / "MEMORY.md", SCHEDULE)
+    answer_sheet("outdated", FRIDAYS, TUESDAYS, sure=False)
+    screen = terminal()
+    assert re.search(f"It says: +│ But now:\n{FRIDAYS} +│ {TUESDAYS}", screen.text)
+    assert re.search("Bring gloves. +│", screen.press("m"))
+    assert "1 marked" in screen.press("a") and f'{FRIDAYS} [Outdated? "{TUESDAYS}"' in memory.read_text()
+
+
+def test_of_two_entries_that_look_like_a_repeat_either_can_replace_the_other(terminal, bolt):
+    key, screen = number_of("interrupt line"), terminal()
+    screen.press("o")
+    assert "1 settled" in screen.press(key)
+    old, _, new = bolt.read_text().lower().split("\n## ")
+    assert "superseded" in old and "probecache" in old and "superseded" not in new
+
+
+def test_a_models_own_wording_is_shown_before_it_is_written(terminal, project):
+    memory = write(project / "MEMORY.md", "- Wedge the clay twice.\n- Air pockets burst in the kiln.\n")
+    wording = "Wedge twice, or trapped air bursts."
+    answer_sheet("merge", "Wedge the clay twice.", "Air pockets", sure=False, title="Wedging", text=wording)
+    screen = terminal()
+    assert f"Proposed  Wedging\n  {wording}" in screen.text and wording not in memory.read_text()
+    screen.press("a")
+    assert wording in memory.read_text()

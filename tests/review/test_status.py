@@ -1,11 +1,26 @@
 """`status` opens with last night."""
 
 import json
+import re
+
+import pytest
 
 from memsearch.state import WAITING
 from memsearch.workspace import Workspace
-from tests.dream.support import PROBE, dream, invoke, journal, undo
-from tests.helpers import git, write, write_config
+from tests.dream.support import (
+    FRIDAYS,
+    GLAZE,
+    PROBE,
+    PROBE_OTHER_FIX,
+    SCHEDULE,
+    TUESDAYS,
+    answer_sheet,
+    dream,
+    invoke,
+    journal,
+    undo,
+)
+from tests.helpers import git, make_repository, write, write_config
 
 DISPUTE = "- The worker is idempotent\n- The worker is not idempotent\n"
 
@@ -72,3 +87,58 @@ def test_many_problems_of_one_kind_are_counted(project):
     printed = invoke("status").stdout
     assert printed.count("was not found") == 5 and "and 3 more" in printed
     assert len(json.loads(invoke("status", "--json").stdout)["problems"]) == 8
+
+
+def lose_the_judge(home, project):
+    write_config(home, '[judge]\nuse = ["no-such-judge"]\n')
+    write(project / "MEMORY.md", "- Vendor the fonts\n- Oil the hinge\n")
+    invoke("dream", "--nightly", "--quiet")
+    return "no-such-judge"
+
+
+def have_a_file_refused(home, project):
+    write(project / ".jules" / "bolt.md", journal(PROBE, PROBE))
+    # A file stands where the archive's folder has to go.
+    write(project / ".jules" / ".memsearch-archive", "")
+    invoke("dream", "--nightly", "--quiet")
+    return ".jules"
+
+
+def damage_the_journal(home, project):
+    write(project / ".jules" / "bolt.md", journal(PROBE, PROBE))
+    record = home / f".local/state/memsearch/journal/{dream().run}.json"
+    write(record, record.read_text()[:-40])
+    dream()
+    return "damaged"
+
+
+@pytest.mark.parametrize("go_wrong", [lose_the_judge, have_a_file_refused, damage_the_journal])
+def test_status_doctor_and_the_page_all_tell_of_a_failure(home, project, go_wrong):
+    cause = go_wrong(home, project)
+    invoke("report", "--output", home / "page.html")
+    page = (home / "page.html").read_text("utf-8")
+    assert re.search(f"failed .*{cause}", night()) and re.search(f"Failed</dt>\\s*<dd>.*{cause}", page)
+    assert cause in invoke("doctor").stdout
+    assert "nothing needed" not in night() + page
+
+
+def test_dream_status_review_and_the_page_give_one_count(home, project):
+    write(project / ".jules" / "bolt.md", journal(PROBE, PROBE, PROBE_OTHER_FIX, GLAZE))
+    write(project / "CLAUDE.md", DISPUTE + "- Sweep the shelves after each firing\n" * 2)
+    make_repository(home / "src/loom", {".jules/bolt.md": journal(GLAZE), "MEMORY.md": DISPUTE})
+    invoke("scan", home / "src", "--yes")
+    by_dream = int(re.search(r"(\d+) items to look at", invoke("dream").stdout)[1])
+    by_status = sum(map(int, re.findall(r"(\d+) new ", night())))
+    invoke("report", "--output", home / "page.html")
+    on_the_page = (home / "page.html").read_text("utf-8").count('class="card question"')
+    assert by_dream == by_status == on_the_page == len(json.loads(invoke("review", "--json").stdout)["items"])
+
+
+@pytest.mark.parametrize(("sure", "state"), [(True, "marked"), (False, "waits for review")])
+def test_an_outdated_passage_is_shown_with_its_evidence(project, sure, state):
+    write(project / "MEMORY.md", SCHEDULE)
+    dream()
+    answer_sheet("outdated", FRIDAYS, TUESDAYS, sure=sure)
+    assert re.search(f"MEMORY.md  {state}.*\n +it says {FRIDAYS}\n +but now {TUESDAYS}", night())
+    [shown] = json.loads(invoke("status", "--json").stdout)["outdated"]
+    assert (shown["passage"], shown["evidence"]) == (FRIDAYS, TUESDAYS)
