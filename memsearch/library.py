@@ -66,13 +66,12 @@ def load_library(
     problems = survey.problems
     direct = list(filter(wanted, survey.sources))
     documents = {file.source.path: file.document for file in known}
-    unchanged = {path: document for path, document in documents.items() if read_source(path) == document.data}
-    splits = {source.path: source.split for source in reversed(direct) if source.path not in unchanged}
-    parsed = _parsed_on_every_core(splits) | unchanged
+    parsed = _parsed_on_every_core({s.path: s.split for s in reversed(direct) if s.path not in documents})
 
     def document_of(source: Source) -> Document | None:
-        if source.path not in parsed:
-            parsed.update(_parsed({source.path: source.split}))
+        if (path := source.path) not in parsed:
+            is_unchanged = path in documents and read_source(path) == documents[path].data
+            parsed.update({path: documents[path]} if is_unchanged else _parsed({path: source.split}))
         document = parsed[source.path]
         problems.extend([document] if isinstance(document, Problem) else document.problems)
         return None if isinstance(document, Problem) else document

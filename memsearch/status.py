@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from memsearch.config import Folders
-from memsearch.consolidate.review import Queue, ReviewItem
+from memsearch.consolidate.review import Queue
 from memsearch.doctor.findings import Finding
 from memsearch.doctor.schedule import failures, in_words, recent_runs
 from memsearch.edits.history import uncommitted_repositories, undone_by
@@ -108,10 +108,11 @@ def store_statuses(sources: Iterable[Source], entries_by_path: Mapping[str, int]
 class Morning:
     """What happened last night and what waits, for both `status` and the page. With roots, only what is under them.
 
-    There is no workspace when the config does not load, and the state folder can still tell of that.
+    There is no queue when the config does not load, and the state folder can still tell of that.
     """
 
-    def __init__(self, folders: Folders, workspace: Workspace | None) -> None:
+    def __init__(self, folders: Folders, queue: Queue | None) -> None:
+        workspace = queue.workspace if queue else None
         self._folders, self._roots = folders, workspace.roots if workspace else []
         self._dream = LastDream.read(folders)
         self._began = read_time(self._dream.last_attempt)
@@ -120,11 +121,8 @@ class Morning:
         self.runs = recent_runs(folders, workspace)
         self.undone_by = undone_by(self.runs.all)
         self.failures = [found for found in failures(folders, self.runs) if self._concerns(found, self.covers)]
-        self.queue = Queue(workspace) if workspace else None
-        if self.queue:
-            # As `review` does before it lists everything, so that both count the same items.
-            self.queue.refresh()
-        self.items: Sequence[ReviewItem] = self.queue.items() if self.queue else ()
+        self._queue = queue
+        self._listed = queue.outline() if queue else []
         self._to_commit = [*map(workspace.project_at, uncommitted_repositories(workspace))] if workspace else []
 
     def covers(self, path: str) -> bool:
@@ -149,13 +147,10 @@ class Morning:
 
     def outdated(self) -> Iterator[Outdated]:
         """The passages that wait for review, and then those that were marked since last night began."""
-        for item in self.items:
-            if item.kind == "outdated":
-                false, evidence = item.passages
-                where = f"{os.path.basename(evidence.path)}:{evidence.line}"
-                yield Outdated(
-                    false.path, " ".join(false.text.split()), " ".join(evidence.text.split()), where, item.id
-                )
+        for item in self._queue.items(kind="outdated") if self._queue else ():
+            false, evidence = item.passages
+            where = f"{os.path.basename(evidence.path)}:{evidence.line}"
+            yield Outdated(false.path, " ".join(false.text.split()), " ".join(evidence.text.split()), where, item.id)
         standing = {run.id for run in self._passes() if run.id not in self.undone_by}
         for change in (change for run in self.runs.recent if run.id in standing for change in run.plan.changes):
             if self.covers(change.path):
@@ -197,7 +192,7 @@ class Morning:
                 yield News("changed", f"{run.plan.command} {what} in {files}{undone}", f"memsearch log {run.id}")
 
     def _for_review(self, covers: Callable[[str], bool]) -> Iterator[News]:
-        items = [item for item in self.items if any(covers(entry.path) for entry in item.entries)]
+        items = [item for item in self._listed if any(map(covers, item.paths))]
         new = Counter[str](item.kind for item in items if self._is_new(item.since))
         listed = ", ".join(counted(new[kind], f"new {noun}") for kind, noun in KINDS.items() if new[kind])
         older = f"; {len(items) - new.total():,} from before" if len(items) > new.total() else ""

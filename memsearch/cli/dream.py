@@ -125,6 +125,7 @@ def _night(workspace: "Workspace", *, dry_run: bool, use_judge: bool) -> "Result
     """None if another nightly run is under way. distill only prepares its proposals."""
     from memsearch.agents.cron import nightly_lock
     from memsearch.consolidate import run
+    from memsearch.consolidate.review import Queue
 
     with nightly_lock(workspace.folders) as is_free:
         if not is_free:
@@ -132,6 +133,8 @@ def _night(workspace: "Workspace", *, dry_run: bool, use_judge: bool) -> "Result
         result = run.dream(workspace, dry_run=dry_run, use_judge=use_judge)
         if result.report.judge and not any(problem.code == "judge" for problem in result.troubles):
             warn(map(str, run.distill(workspace, dry_run=True).troubles))
+        # So that the morning's `status` counts all that `review` will list, and neither has to wait for a pass.
+        Queue(workspace).refresh()
         return result
 
 
@@ -193,6 +196,8 @@ def _print_what_waits(workspace: "Workspace", of_the_reply: Sequence[str]) -> No
 
     for sentence in of_the_reply:
         say(styled(f"{sentence[0].upper()}{sentence[1:]}."))
-    if count := Queue(workspace).count():
+    if (queue := Queue(workspace)).is_small():
+        queue.refresh()
+    if count := queue.count():
         options = "".join(f" --root {shlex.quote(root)}" for root in workspace.roots)
         say(styled(f"{counted(count, 'item')} to look at: memsearch review{options}"))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import click
 
 from memsearch.cli.groups import highlighted_rows, print_item, shortened, terminal_width, wrapped
-from memsearch.cli.output import counted, note, say, short_path, styled, warn
+from memsearch.cli.output import counted, say, short_path, styled, warn
 from memsearch.consolidate.operations import Preview, Task
 from memsearch.consolidate.review import Answer, Queue, ReviewItem, Settled, answer_names
 from memsearch.errors import MemsearchError
@@ -43,7 +43,8 @@ def step_through(
 ) -> None:
     scope = queue.project_named(project) if project else queue.workspace.narrowed_to(everything=everything)
     if is_fresh := refresh or queue.needs_refresh():
-        note("Looking through memory for items…")
+        if not queue.is_small():
+            say(styled("Looking through memory for items. Ctrl-C stops it.", dim=True))
         queue.refresh()
     steps = _sitting(queue, queue.items(scope, limit=limit, task=task))
     _print_ending(queue, scope, task, steps)

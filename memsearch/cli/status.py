@@ -10,6 +10,7 @@ import click
 from memsearch.cli.arguments import all_option, json_option, root_option
 from memsearch.cli.output import counted, fields_of, print_json, say, short_path, size_of, styled, with_progress
 from memsearch.config import Folders
+from memsearch.consolidate.review import Queue
 from memsearch.errors import MemsearchError, Problem
 from memsearch.status import Morning, Outdated, Status, status
 from memsearch.workspace import Workspace
@@ -31,7 +32,9 @@ def status_command(everything: bool, roots: tuple[str, ...], as_json: bool) -> N
         if not as_json:
             _print_night(Morning(Folders.from_environment(), None))
         raise
-    morning = Morning(workspace.folders, workspace)
+    if (queue := Queue(workspace)).is_small():
+        queue.refresh()
+    morning = Morning(workspace.folders, queue)
     if not as_json:
         _print_night(morning)
     report = status(workspace, everything=everything, progress=with_progress)

@@ -12,12 +12,12 @@ from typing import Literal, NamedTuple, get_args
 from memsearch import edits
 from memsearch.compare.profiles import profile
 from memsearch.consolidate import quotes
-from memsearch.consolidate.operations import Op, Operation, Preview, Task
+from memsearch.consolidate.operations import Operation, Preview, Task
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.consolidate.waiting import Finder, file_digest, file_digests, is_listed, now, open_rows, settings_digest
 from memsearch.errors import MemsearchError
 from memsearch.layouts.visibility import visible_to
-from memsearch.library import load_library
+from memsearch.library import File, load_library, load_pass_library
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.paths import is_inside
@@ -29,7 +29,7 @@ from memsearch.text.credentials import mask
 from memsearch.workspace import Workspace
 
 Kind = Literal["repeat", "conflict", "outdated", "promotion", "skill"]
-_KINDS: dict[Op, Kind] = {
+_KINDS: dict[str, Kind] = {
     "merge": "repeat",
     "conflict": "conflict",
     "outdated": "outdated",
@@ -84,6 +84,12 @@ class ReviewItem(Group):
         return not self.is_copied and len(self.entries) == 2
 
 
+class Listed(NamedTuple):
+    kind: Kind
+    since: str
+    paths: tuple[str, ...]
+
+
 class AnswerNames(NamedTuple):
     """What each answer does to one item, in words for a key or a button. `keep` is to accept one of its entries."""
 
@@ -131,9 +137,11 @@ class Queue:
     """The items in a workspace's reach. Without roots of its own, it also covers those of each pass's latest run.
 
     `for_agent` narrows it to the current project and global memory, and to what an agent there may see.
+    Files that are `known` are not parsed again.
     """
 
-    def __init__(self, workspace: Workspace, *, for_agent: bool = False) -> None:
+    def __init__(self, workspace: Workspace, *, for_agent: bool = False, known: Iterable[File] = ()) -> None:
+        self._known = list(known)
         self.workspace, self._folders, self._for_agent = workspace, workspace.folders, for_agent
         self._workspaces = {tuple(workspace.roots): workspace}
         self._snapshots: dict[tuple[tuple[str, ...], frozenset[str]], Snapshot] = {}
@@ -141,10 +149,16 @@ class Queue:
         self._answered: dict[str, list[Waiting]] = {}
 
     def items(
-        self, project: Project | None = None, *, limit: int | None = None, task: Task | None = None
+        self,
+        project: Project | None = None,
+        *,
+        limit: int | None = None,
+        task: Task | None = None,
+        kind: Kind | None = None,
     ) -> list[ReviewItem]:
         """The best first. With a `project`, only its items and those that lie wholly in global memory."""
-        found = list(self._located(self._standing(project, task)[:limit]))
+        rows = [row for row in self._standing(project, task) if kind in (None, _KINDS[row.op])]
+        found = list(self._located(rows[:limit]))
         self._listed |= {row.id: row for row, _ in found}
         return [_item(row, operation) for row, operation in found]
 
@@ -158,6 +172,11 @@ class Queue:
 
     def count(self, project: Project | None = None, *, task: Task | None = None) -> int:
         return len(self._standing(project, task))
+
+    def outline(self) -> list[Listed]:
+        """What `count` counts. Unlike `items`, it parses no file that is unchanged."""
+        rows = self._standing(None, None)
+        return [Listed(_KINDS[row.op], row.since, tuple(each.path for each in row.passages)) for row in rows]
 
     def project_named(self, name: str) -> Project:
         return find_project(name, self.projects)
@@ -173,11 +192,13 @@ class Queue:
         passes = self._passes()
         if not all(passes.values()) or any(self._has_other_settings(last) for last in passes.values() if last):
             return True
-        size = 0
-        for path in {path for last in passes.values() if last for path in last.digests}:
-            with suppress(OSError):
-                size += os.path.getsize(path)
-        return size <= _SMALL_MEMORY_BYTES or not self.count()
+        return self.is_small() or not self.count()
+
+    def is_small(self) -> bool:
+        """Whether there is so little memory that to look again takes no time."""
+        paths = {path for last in self._passes().values() if last for path in last.digests}
+        paths.update(source.path for source in self.workspace.survey(everything=True).sources if not source.archived)
+        return sum(map(os.path.getsize, filter(os.path.isfile, paths))) <= _SMALL_MEMORY_BYTES
 
     def refresh(self) -> None:
         """Run again, without a judge and without writing, each pass that has not run or whose files have changed."""
@@ -303,7 +324,8 @@ class Queue:
         workspace = self._under(row.roots)
         projects = frozenset(workspace.follow(each.project) for each in row.passages if each.project)
         if (known := self._snapshots.get((row.roots, projects))) is None or afresh:
-            known = known.refreshed() if known else Snapshot(workspace.only(projects))
+            workspace = workspace.only(projects)
+            known = known.refreshed() if known else Snapshot(workspace, load_pass_library(workspace, known=self._known))
         self._snapshots[row.roots, projects] = known
         return known
 
@@ -388,7 +410,7 @@ class Queue:
         whole, passages = self._under(roots), [passage for row in rows for passage in row.passages]
         workspace = whole.only(map(whole.follow, {passage.project for passage in passages if passage.project}))
         paths = set(filter(os.path.exists, map(whole.follow, {passage.path for passage in passages})))
-        files = load_library(workspace, wanted=lambda source: source.path in paths).files
+        files = load_library(workspace, wanted=lambda source: source.path in paths, known=self._known).files
         if paths - {file.source.path for file in files}:
             # Only parsing a file tells what it imports.
             files = load_library(workspace, known=files).files

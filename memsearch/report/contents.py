@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from memsearch import stale
@@ -45,6 +45,8 @@ LONGEST_CHANGE = 20_000
 MOST_ENTRY_CHARACTERS = 20_000_000
 # What an entry's id, date, kind and punctuation add to its text.
 _ROW_CHARACTERS = 70
+# To work out what accepting an item writes takes some 30 ms.
+MOST_RESULTS = 100
 _GLOBAL = "Global memory"
 _PRIVATE = "Private, so it is left out of a page that may be passed on."
 
@@ -193,14 +195,17 @@ class Contents:
 
 
 def gather(workspace: Workspace, library: Library, *, hides_private: bool) -> Contents:
-    morning, place_of, today = Morning(workspace.folders, workspace), _locator(workspace, library), date.today()
+    queue = Queue(workspace, known=library.files)
+    if queue.needs_refresh():
+        queue.refresh()
+    morning, place_of, today = Morning(workspace.folders, queue), _locator(workspace, library), date.today()
     hidden = _Hidden(is_on=hides_private)
     live = [file for file in library.files if not file.source.shelved]
     distinct = list({file.source.path: file for file in reversed(live)}.values())[::-1]
     entries = [FileEntry(file, entry) for file in distinct for entry in file.document.entries]
     rows = _rows(entries, distinct, stale.notes(workspace.folders), hidden)
     projects = _project_cards(live, today)
-    cards = [_review_card(item, morning.queue, place_of, hidden) for item in morning.items] if morning.queue else []
+    cards = list(_review_cards(queue, place_of, hidden))
     runs = [card for run in morning.runs.recent if (card := _run_card(run, morning, place_of, hidden)).projects]
     older = sum(any(map(morning.covers, _paths(run))) for run in morning.runs.all) - len(runs)
     names = {card.name for card in projects}.union(*(run.projects for run in runs))
@@ -330,19 +335,23 @@ def _findings(
     return by_code
 
 
-def _review_card(item: ReviewItem, queue: Queue, place_of: Callable[[str], Place], hidden: _Hidden) -> ReviewCard:
-    texts, entries = [passage.text for passage in item.passages], {entry.id: entry for entry in item.entries}
-    marked = [[(text, False)] for text in texts] if item.kind == "outdated" else differences(texts)
-    sides = [Side(entries[p.id], place_of(p.path), text) for p, text in zip(item.passages, marked, strict=True)]
-    is_hidden = any(hidden.holds(entry.path, entry.line, entry.end_line) for entry in item.entries)
-    result = obstacle = None
-    try:
-        if not item.needs_choice:
-            path, text = queue.preview(Answer(item.id))
-            result = place_of(path), [(" ", text)] if item.is_copied else _as_an_edit(item, text)
-    except MemsearchError as error:
-        obstacle = str(error)
-    return ReviewCard(item, answer_names(item), sides, is_hidden, result, obstacle)
+def _review_cards(queue: Queue, place_of: Callable[[str], Place], hidden: _Hidden) -> Iterator[ReviewCard]:
+    items = queue.items()
+    previewed = set(islice((item.id for item in items if not item.needs_choice), MOST_RESULTS))
+    for item in items:
+        passages, entries = item.passages, {entry.id: entry for entry in item.entries}
+        texts = [passage.text for passage in passages]
+        marked = [[(text, False)] for text in texts] if item.kind == "outdated" else differences(texts)
+        sides = [Side(entries[p.id], place_of(p.path), text) for p, text in zip(passages, marked, strict=True)]
+        is_hidden = any(hidden.holds(entry.path, entry.line, entry.end_line) for entry in item.entries)
+        result = obstacle = None
+        try:
+            if item.id in previewed:
+                path, text = queue.preview(Answer(item.id))
+                result = place_of(path), [(" ", text)] if item.is_copied else _as_an_edit(item, text)
+        except MemsearchError as error:
+            obstacle = str(error)
+        yield ReviewCard(item, answer_names(item), sides, is_hidden, result, obstacle)
 
 
 def _as_an_edit(item: ReviewItem, result: str) -> list[tuple[str, str]]:

@@ -186,8 +186,9 @@ def test_a_promotion_shows_where_it_goes_and_an_edit_keeps_the_rest_of_it(termin
 
 
 def test_it_opens_on_the_best_twenty_of_this_project(terminal, project, home):
-    for number in range(21):
-        write(project / ".agent-memory" / f"potter{number}.md", DISPUTE)
+    write(home / ".claude" / "CLAUDE.md", DISPUTE.replace("worker", "editor"))
+    for number in range(20):
+        write(project / ".agent-memory" / f"potter{number}.md", DISPUTE.replace("worker", f"w{number}x worker"))
     make_repository(home / "src" / "loom", {"MEMORY.md": DISPUTE.replace("worker", "shuttle")})
     invoke("scan", home / "src", "--yes")
     screen = terminal()

@@ -98,10 +98,9 @@ def lose_the_judge(home, project):
 
 def have_a_file_refused(home, project):
     write(project / ".jules" / "bolt.md", journal(PROBE, PROBE))
-    # A file stands where the archive's folder has to go.
-    write(project / ".jules" / ".memsearch-archive", "")
+    (project / ".jules" / "bolt.md").chmod(0o444)
     invoke("dream", "--nightly", "--quiet")
-    return ".jules"
+    return "bolt.md: not edited"
 
 
 def damage_the_journal(home, project):
