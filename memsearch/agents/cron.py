@@ -34,7 +34,9 @@ def catch_up(folders: Folders) -> None:
     schedule = Schedule.read(folders)
     if not schedule.installed or (due := _last_due()) is None:
         return
-    times = map(read_time, (schedule.installed, schedule.caught_up, LastDream.read(folders).last_success))
+    last = LastDream.read(folders)
+    worked = None if any(problem.code == "judge" for problem in last.problems) else last.last_success
+    times = map(read_time, (schedule.installed, schedule.caught_up, worked))
     if any(time and time >= due for time in times):
         return
     with Schedule.update(folders) as schedule:

@@ -18,6 +18,7 @@ from memsearch.last_dream import LastDream
 from memsearch.workspace import Workspace
 from tests.agents.support import FAKE_CRONTAB
 from tests.helpers import command_line, run, write, write_config
+from tests.judge.scripted import ScriptedJudge
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows has no cron")
 
@@ -223,6 +224,14 @@ def test_a_line_that_the_user_paused_or_made_weekly_is_not_caught_up(crontab, ca
     else:
         crontab.script.unlink()
     assert caught_up(9, 2) == runs
+
+
+def test_a_night_whose_judge_failed_is_tried_once_more(project, home, caught_up):
+    write(project / "tasks" / "lessons.md", "# Lessons\n\n- Vendor the fonts\n- Oil the hinge\n")
+    schedule()
+    ScriptedJudge(home, exit=3)
+    run("dream", "--nightly")
+    assert caught_up(9, 0) == 1
 
 
 def test_two_nightly_runs_never_overlap(project):
