@@ -35,6 +35,8 @@ class FreeTextCommand(click.Command):
         takes_value = {
             name: not option.is_flag for option in options for name in (*option.opts, *option.secondary_opts)
         }
+        # click tries a short name as a long one first, and loads difflib for an error that it then discards.
+        long_names = {name: max(option.opts, key=len) for option in options for name in option.opts}
         given: list[str] = []
         text: list[str] = []
         remaining = iter(args)
@@ -43,7 +45,7 @@ class FreeTextCommand(click.Command):
             if argument == "--":
                 text += remaining
             elif argument in takes_value:
-                given.append(argument)
+                given.append(long_names.get(argument, argument))
                 if takes_value[argument]:
                     if (value := next(remaining, None)) is None:
                         return super().parse_args(ctx, given)
