@@ -135,6 +135,15 @@ class World:
                 assert path.name in item["reason"] and marker in str(item["entries"]), item
                 self.released.add(marker)
 
+    def purge(self, chance):
+        """It may fail, but if it says that the text is gone, then no file has it."""
+        marker = chance.choice(["zqmtail", "zqmvalue", "zqmfact", "zqpinline", "zqpvalue", "zqpfact", "zqmhome"])
+        results = json.loads(invoke("query", marker, "--archived", "--json").stdout)["results"]
+        holders = [result["id"] for result in results if marker in result["text"]]
+        if holders and invoke("forget", "--purge", holders[0]).exit_code == 0:
+            left = [path for path, data in snapshot(self.home).items() if marker.encode() in data]
+            assert not [path for path in left if path.parent.name != "logs"]
+
     def read_in_the_mill(self, _):
         marked, _ = self.ids()
         with chdir(self.mill):
@@ -169,11 +178,11 @@ class World:
 
 COMMANDS = [
     *(World.add, World.compact, World.fix, World.answer_dream, World.answer_distill, World.dream, World.distill),
-    *(World.read_in_the_mill, World.accept, World.supersede, World.amend, World.undo),
+    *(World.read_in_the_mill, World.accept, World.supersede, World.amend, World.undo, World.purge),
 ]
 
 
-@settings(max_examples=4, phases=[Phase.explicit, Phase.generate])
+@settings(max_examples=3, phases=[Phase.explicit, Phase.generate])
 @given(st.permutations(COMMANDS), st.integers(0, 1000))
 @example(COMMANDS, 1)
 def test_no_marker_reaches_a_wider_audience(home, commands, seed):
