@@ -210,6 +210,8 @@ class Draft:
         return problems
 
     def _stopped_at_gate(self, steps: Sequence["StepDraft"]) -> dict[str, Problem]:
+        for step in steps:
+            step.quoting = step.quoting or step.moved_entries()
         quoting = [step for step in steps if step.quoting or step.archived]
         self.gate.ask_git(path for step in quoting for path in (*step.paths, *(e.source.path for e in step.quoting)))
         writings = [(step, writing) for step in steps for writing in step.writings()]
@@ -365,14 +367,12 @@ class StepDraft:
         """Below line `after`, or at the top for 0."""
         self._edit(document, Splice(self.key, "lines", after, after, text_lines(text)))
 
-    def create(self, path: str, text: str, *, store: Store | None, origin: str | None = None) -> None:
-        """A file that must not exist. `origin` is the file that the text moves out of."""
+    def create(self, path: str, text: str, *, store: Store | None) -> None:
+        """A file that must not exist."""
         if os.path.lexists(path):
             self._refuse(path, "it already exists")
         target = self._place(path, store)
         self._add(target, Splice(self.key, "file", lines=text_lines(text)))
-        if origin:
-            target.mode = mode_of(origin)
         if not self.problem:
             target.document, target.exists = parse(target.path, b""), False
 
@@ -402,6 +402,15 @@ class StepDraft:
             archived = [each for each, _ in self.archived if os.path.realpath(each.source.archive_path) == path]
             if any(splice.lines for splice in splices):
                 yield _Writing(target, splices, archived or self.quoting)
+
+    def moved_entries(self) -> list[FileEntry]:
+        """Those that it takes from one file and writes into another, however few their words."""
+        if self.archived or len(self.paths) < 2:
+            return []
+        written = {line for splices in self.paths.values() for splice in splices for line in splice.lines}
+        files = filter(None, map(self.gate.files.get, self.paths))
+        entries = (FileEntry(file, entry) for file in files for entry in file.document.entries)
+        return [each for each in entries if written.issuperset(text_lines(each.entry.text)) and self.removes(each)]
 
     def removes(self, origin: FileEntry) -> bool:
         first, last = origin.entry.line, origin.entry.end_line

@@ -74,6 +74,18 @@ def test_private_words_do_not_leave_their_tags_even_when_attended(project, desti
     assert copying(project, "ignored", destination, **how) == ["audience"]
 
 
+@pytest.mark.parametrize(("origin", "destination"), [("ignored", "tracked"), ("tracked", "ignored")])
+def test_a_short_entry_that_moves_is_checked_though_undeclared(project, origin, destination):
+    write(project / ".gitignore", "local*.md\n")
+    write(project / PLACES[origin], "- Brass key\n")
+    files, entry = entry_saying("Brass")
+    draft = Draft("dream", files)
+    step = draft.step("move", "why", quoting=())
+    step.create(str(project / PLACES[destination]), entry.entry.text, store=None)
+    step.remove(entry.document, entry.entry)
+    assert [skip.problem.code for skip in draft.plan().refused] == ["audience"]
+
+
 def test_words_stay_in_their_file_when_git_cannot_say_what_it_ignores(project):
     write(project / ".git" / "config", "[broken")
     assert copying(project, "ignored", "tracked") == ["audience"]
