@@ -146,8 +146,11 @@ class Lessons:
         for first, second in unsettled:
             if self._belong_together(self._groups[first], self._groups[second], cores):
                 self._join(first, second)
-        for pair in unsettled:
-            if all(len(self._groups[vote]) == 1 for vote in pair) and self._strength(*pair) >= _STRENGTH_OF_A_LONE_PAIR:
+        # Two lessons of a few words are never strong, however alike they are.
+        alike = {pair for pair in self._judged("unsure") if all(vote.is_learned for vote in pair)}
+        for pair in self._pairs:
+            is_lone = all(len(self._groups[vote]) == 1 for vote in pair)
+            if is_lone and (pair in alike or self._strength(*pair) >= _STRENGTH_OF_A_LONE_PAIR):
                 self._join(*pair)
         return cores
 

@@ -83,6 +83,9 @@ class Pile:
     def sheets(self, is_unread: Callable[[FileEntry], bool]) -> list[Sheet]:
         """Every unread entry is on one of them, with the entries nearest to it. The most promising is first."""
         unread = {at for at, place in enumerate(self._places) if is_unread(place)}
+        if self._task == "distill":
+            # Global memory is only there to compare with, so a promotion makes no new sheet due.
+            unread -= self._owned_by[""]
         total = sum(self._sizes)
         if not unread:
             return []

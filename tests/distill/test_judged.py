@@ -81,7 +81,7 @@ def test_a_judge_that_failed_the_check_promotes_nothing(home):
     by_the_rules = distilled(dry_run=True)
     ScriptedJudge(home, ONE_LESSON, settings="")
     report = distilled(dry_run=True)
-    assert report.promoted == by_the_rules.promoted and "failed the check" in report.warnings[0]
+    assert report.promoted == by_the_rules.promoted and "failed its check" in report.warnings[0]
 
 
 def test_the_rules_work_is_done_when_the_judge_fails(home):

@@ -146,7 +146,7 @@ def test_a_third_project_that_is_less_sure_is_credited_on_review(home, lessons):
     distilled()
     journals(home, RETRY[2].partition("**Action:**")[0] + "**Action:** Stagger them.\n", names=["mill"])
     report = distilled()
-    assert not report.promoted and "perhaps also learned in mill" in report.review[0].reason
+    assert not report.promoted and "perhaps also in mill" in report.review[0].reason
     settle("accept", report.review[0].id)
     assert [entry.field("projects") for entry in entries_in(lessons)] == ["kiln, loom, mill"]
     assert found_nothing(distilled())
@@ -274,14 +274,15 @@ def test_a_code_block_stays_a_block(home, fence, name):
     assert [(block.language, block.code.strip()) for block in entry.code_blocks] == [("sh", code)]
 
 
-def test_an_agents_pattern_gets_a_whole_title_and_loses_where_it_happened(home):
+def test_an_agents_pattern_is_promoted_without_where_it_happened(home):
     pattern = "Database models have to be complete and reviewed before anyone starts work on the endpoints of the API"
     fields = f"- **Pattern**: {pattern}\n- **Action**: Assign the models first\n"
     told = "### 2026-01-1{0}T16:00:00Z\n" + fields + "- **Context**: Stage {0}\n"
     notes(home, told.format(5), told.format(2), path=".agent-memory/lead.md")
     target = Path(distilled(to="lessons.md").target)
     [entry] = entries_in(target)
-    assert entry.title == pattern and "Stage" not in entry.text and "\n\n" not in entry.text
+    assert (entry.advice, entry.field("context")) == ("Assign the models first", pattern)
+    assert "Stage" not in entry.text and "\n\n" not in entry.text
 
 
 def long_note(name, shared):

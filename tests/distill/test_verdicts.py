@@ -105,9 +105,10 @@ def test_look_alikes_are_not_promoted(home, texts):
         ("- Make sure to use bun rather than yarn\n", "- Always use bun instead of yarn\n"),
     ],
 )
-def test_turns_of_phrase_do_not_stop_a_promotion(home, texts):
+def test_other_turns_of_phrase_wait_for_review(home, texts):
     notes(home, *texts)
-    assert len(distilled().promoted) == 1
+    report = distilled()
+    assert not report.promoted and len(report.review) == 1
 
 
 @pytest.mark.parametrize("lead", ["2026-03-0{}:", "[2026-03-0{}]", "**2026-03-0{}** —", "2026-03-0{} **Lesson**:"])
@@ -159,7 +160,7 @@ def test_a_chinese_rewording_is_proposed_and_a_repeat_is_promoted(home):
     told = record("重试需要抖动", learning, action)
     journals(home, told, retold)
     assert len(distilled().review) == 1
-    journals(home, told.replace("，", ""), names=["mill"])
+    journals(home, told.replace("。", ""), names=["mill"])
     assert [projects_of(group) for group in distilled().promoted] == [["kiln", "mill"]]
 
 

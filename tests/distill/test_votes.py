@@ -120,11 +120,11 @@ def test_identical_words_count_where_the_files_around_them_differ(home):
     assert projects_of(group) == ["kiln", "loom"]
 
 
-def test_a_promotion_lists_every_place_where_a_project_repeats_it(home):
+def test_a_lesson_that_a_project_holds_twice_is_one_vote(home):
     kiln, _ = journals(home, *RETRY[:2])
     write(kiln / ".jules/sentinel.md", RETRY[0])
     [group] = distilled().promoted
-    assert projects_of(group) == ["kiln", "kiln", "loom"] and group.reason.startswith("2 projects")
+    assert projects_of(group) == ["kiln", "loom"] and group.reason.startswith("2 projects")
 
 
 def test_a_file_that_both_projects_import_has_no_vote(home):
