@@ -9,7 +9,6 @@ from memsearch.compare.wording import read, unmatched, wording
 from memsearch.text.markup import CODE_SPAN
 from memsearch.text.terms import identifiers, numbers, terms
 
-EXAMPLE = re.compile(r" \((?:e\.g\.,?|like|such as|for example,?) (?P<inner>[^()]+)\)")
 _LIMIT = re.compile(r"(?i)\b(?:except|unless|only (?:if|when|on|in|for|after)|but (?:not|never))\b[^,;.]*")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
 _FLAG = re.compile(r"(?<![^\s`(])--?[A-Za-z][\w-]*")

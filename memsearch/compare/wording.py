@@ -155,10 +155,6 @@ def is_english(text: str) -> bool:
     return sum(word in _ENGLISH_ONLY for word in prose) > len(prose) * _LEAST_ENGLISH
 
 
-def is_repeat(first: Words, second: Words) -> bool:
-    return len(first) == len(second) and all(map(is_same_word, first, second))
-
-
 def is_same_word(one: Word, other: Word) -> bool:
     if one.literal == other.literal:
         return one.text == other.text

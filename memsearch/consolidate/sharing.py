@@ -1,7 +1,7 @@
 """distill's side of the engine: what rules propose, what a model may read, and the checks on what anyone proposes."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -35,12 +35,15 @@ from memsearch.formats.writer import Writer
 from memsearch.library import FileEntry
 from memsearch.projects.registry import remember_target
 from memsearch.state.passes import PROMOTED, REJECTED_LESSONS, Promoted, RejectedLesson
-from memsearch.text.credentials import has_credential, mask, without_private
-
-__all__ = ["NoRoom", "Sharing"]
+from memsearch.text.credentials import mask
 
 # A lesson with this share of a global entry's terms may be that entry again, or its correction.
 _OVERLAP_OF_A_LOOK_ALIKE = 0.5
+_HELD_ELSEWHERE = (
+    "already has some of the shared lessons, so they were not written to the new target. After `memsearch setup "
+    "AGENT`, an agent gets them from where they are. To move them, undo the run that promoted them (`memsearch log` "
+    "lists it), and run this again"
+)
 
 
 class _Promotion(NamedTuple):
@@ -111,21 +114,13 @@ class Sharing:
         return list({(place.source.path, place.entry.line): place for place in places}.values())
 
     def by_rules(self) -> list[Operation]:
-        """All that pass the checks, the best promotions first."""
+        """The best promotions first. They have yet to pass `check`."""
+        self._snapshot.problems += self._unmatched_opt_outs()
         found = [*self._of_orphans(), *(op for lesson in self._lessons.shared() for op in self._of_lesson(lesson))]
         for votes, verdict in self._lessons.conflicts():
             reason = f"{project_names(votes)}: {verdict.reason}"
             found.append(replace(_promoting(votes, reason, rank=verdict.likeness), op="conflict"))
-        passed, held = [], Counter[str]()
-        for operation in (*_without_overlaps(found), *self._skills.by_rules()):
-            try:
-                passed.append(self.check(operation))
-            except _AlreadyGlobal as error:
-                held[error.path] += 1
-            except Refused:
-                continue
-        self._snapshot.problems += (*self._unmatched_opt_outs(), *self._held_elsewhere(held))
-        return passed
+        return [*_without_overlaps(found), *self._skills.by_rules()]
 
     def candidates(self) -> list[Operation]:
         """The promoted lessons that wait to be validated, those of this draft included."""
@@ -218,12 +213,10 @@ class Sharing:
         return [self._voters.vote_of(passage) for passage in operation.passages]
 
     def _check_skill(self, operation: Operation) -> None:
-        _check_wording(operation)
         if operation.author != "person" and not self._refusals.ids.keys().isdisjoint(self._skills.ids_of(operation)):
             raise Refused("the user refused this skill before")
 
     def _checked(self, operation: Operation) -> _Promotion:
-        _check_wording(operation)
         votes, is_chosen = self._votes(operation), operation.author == "person"
         if not all(vote.profile.body for vote in votes):
             raise Refused("a passage has to hold a sentence, and not just a heading")
@@ -236,7 +229,10 @@ class Sharing:
             return _Promotion(votes, held if held and held.sources and not held.place.entry.retired else None)
         new = held.uncredited(votes) if held else votes
         if held and not (new and held.sources and not held.place.entry.retired):
-            raise _AlreadyGlobal(held.place.source.path)
+            # Whoever names a target expects the lessons there, but a lesson is global only once.
+            if self._is_named and (path := held.place.source.path) not in self.target.files:
+                self._snapshot.problems.append(Problem("already-global", path, _HELD_ELSEWHERE))
+            raise Refused("global memory says it already")
         if not held and len(independent(votes)) < self._bar:
             raise Refused(f"it needs a passage from each of {self._bar} projects, and copies count as one")
         is_unheld = [vote for vote in new if not self._global.holding([vote])]
@@ -362,23 +358,6 @@ class Sharing:
             if not (any(project.answers_to(name) for project in projects) or os.path.isdir(os.path.expanduser(name))):
                 yield Problem("opt-out", self._folders.config_file, f"distill.opt_out names no known project: {name}")
 
-    def _held_elsewhere(self, counts: Counter[str]) -> Iterator[Problem]:
-        """Whoever names a target expects the lessons there, but a lesson is global only once."""
-        for path in sorted(counts.keys() - self.target.files) if self._is_named else ():
-            yield Problem(
-                "already-global",
-                path,
-                f"already has {counts[path]} of the shared lessons, so they were not written to {self.target.path}. "
-                "After `memsearch setup AGENT`, an agent gets them from where they are. To move them, undo the run "
-                "that promoted them (`memsearch log` lists it), and run this again",
-            )
-
-
-class _AlreadyGlobal(Refused):
-    def __init__(self, path: str) -> None:
-        super().__init__("global memory says it already")
-        self.path = path
-
 
 def _promoting(votes: Sequence[Vote], reason: str, *, sure: bool = False, rank: float = 0) -> Operation:
     return Operation(op="promote", passages=tuple(vote.passage for vote in votes), reason=reason, sure=sure, rank=rank)
@@ -410,12 +389,6 @@ def _without_overlaps(operations: Sequence[Operation]) -> Iterator[Operation]:
             else not entries(operation) <= the_same
         ):
             yield operation
-
-
-def _check_wording(operation: Operation) -> None:
-    text = f"{operation.title}\n{operation.text}"
-    if operation.is_attended and (has_credential(text) or without_private(text) != text):
-        raise Refused("the new wording holds a credential or a private span")
 
 
 def _check_room(writer: Writer, old: GlobalEntry, new: str) -> None:

@@ -3,9 +3,9 @@
 import json
 
 from click.testing import CliRunner
-from memsearch.consolidate.run import distill
 
 from memsearch.cli.commands import cli
+from memsearch.consolidate.run import distill
 from memsearch.parsing.document import parse
 from memsearch.projects.identity import identify
 from memsearch.projects.registry import register

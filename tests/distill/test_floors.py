@@ -51,7 +51,8 @@ def test_no_correction_is_promoted(home, pair):
 
 def test_plain_repeats_are_promoted(home):
     lay_out(home, PLAIN_REPEATS, folder=".claude/memory")
-    assert len(set().union(*numbers(distilled().promoted))) >= len(PLAIN_REPEATS) - 1
+    # One reads like a project's setting, and one is marked as outdated.
+    assert len(set().union(*numbers(distilled().promoted))) == len(PLAIN_REPEATS) - 2
 
 
 @pytest.mark.parametrize("note", ["Framework: React 18", "This project is written in Rust and ships as one binary"])

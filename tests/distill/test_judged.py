@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from memsearch.consolidate.run import distill
 
+from memsearch.consolidate.run import distill
 from memsearch.workspace import Workspace
 from tests.distill.support import (
     RETRY,

@@ -1,8 +1,8 @@
 """Promote, ask, or report a conflict."""
 
 import pytest
-from memsearch.consolidate.run import distill
 
+from memsearch.consolidate.run import distill
 from memsearch.edits.history import undo
 from memsearch.workspace import Workspace
 from tests.distill.support import (

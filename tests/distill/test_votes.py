@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from memsearch.consolidate.run import distill
 
+from memsearch.consolidate.run import distill
 from memsearch.layouts.claude import slug
 from memsearch.scan.run import init_project, trust_project
 from memsearch.workspace import Workspace
