@@ -95,6 +95,11 @@ def is_placeholder(text: str) -> bool:
     return bool(_PLACEHOLDER.search(CODE_SPAN.sub("x", text)))
 
 
+def is_step(text: str) -> bool:
+    """Whether it is a numbered item that gives no rule or reason, and so may mean nothing outside its list."""
+    return bool(re.match(r"\s*\d{1,2}[.)]\s", text)) and not _DIRECTIVE.search(CODE_SPAN.sub("x", text))
+
+
 def gives_advice(profile: Profile) -> bool:
     return bool(profile.action) or directs(plain(without_code(profile.cause)))
 

@@ -214,8 +214,8 @@ def project_names(votes: Iterable[Vote]) -> str:
 
 
 def _is_general(vote: Vote, *, is_repeated: bool) -> bool:
-    """Whether it may hold elsewhere, unlike an instruction file's rule or a note such as "Framework: React"."""
-    if len(vote.profile.text) > LONGEST_LESSON or vote.kind == "rule":
+    """Whether it may hold elsewhere, unlike an instruction file's rule, a step or a note like "Framework: React"."""
+    if len(vote.profile.text) > LONGEST_LESSON or vote.kind == "rule" or vote.is_step:
         return False
     is_statement = not (vote.passage.quote or _ABOUT_THE_PROJECT.search(plain(vote.profile.body)))
     return vote.is_learned or (is_repeated and is_statement)

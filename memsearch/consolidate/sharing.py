@@ -116,11 +116,15 @@ class Sharing:
     def by_rules(self) -> list[Operation]:
         """The best promotions first. They have yet to pass `check`."""
         self._snapshot.problems += self._unmatched_opt_outs()
-        found = [*self._of_orphans(), *(op for lesson in self._lessons.shared() for op in self._of_lesson(lesson))]
+        found, skills = list(self._of_orphans()), list(self._skills.by_rules())
+        with_skills = {place.source.path for skill in skills for place in skill.places}
+        for lesson in self._lessons.shared():
+            if not all(vote.is_step and vote.passage.place.source.path in with_skills for vote in lesson.members):
+                found += self._of_lesson(lesson)
         for votes, verdict in self._lessons.conflicts():
             reason = f"{project_names(votes)}: {verdict.reason}"
             found.append(replace(_promoting(votes, reason, rank=verdict.likeness), op="conflict"))
-        return [*_without_overlaps(found), *self._skills.by_rules()]
+        return [*_without_overlaps(found), *skills]
 
     def candidates(self) -> list[Operation]:
         """The promoted lessons that wait to be validated, those of this draft included."""

@@ -23,7 +23,7 @@ from memsearch.errors import Problem
 from memsearch.formats.templates import front_matter, slug, title_of
 from memsearch.layouts.home import skill_folders
 from memsearch.library import FileEntry
-from memsearch.parsing.blocks import split_code
+from memsearch.parsing.blocks import split_code, without_code
 from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
 from memsearch.paths import is_inside, names_in, read_small_file
 from memsearch.text.escaping import inert, one_line
@@ -61,6 +61,8 @@ class Procedure:
     project_file: ProjectFile
     entries: tuple[ParsedEntry, ...]
     """The items of a list are separate entries, unless the list stands inside a record."""
+    heading: str
+    """The one over the steps, if that is inside their entry, as in a long note."""
     steps: tuple[str, ...]
     language: str | None = None
     """Set when the steps are the lines of a shell block."""
@@ -107,7 +109,7 @@ class Skills:
         for tellings in map(self._without_copies, groups.values()):
             places = [telling.places[0] for telling in tellings]
             count, noun = self._witnesses(places)
-            title = _task(places) or title_of(tellings[0].steps[0])
+            title = _task(places, [telling.heading for telling in tellings]) or title_of(tellings[0].steps[0])
             yield Operation(
                 op="skill",
                 passages=tuple(map(Passage, places)),
@@ -244,9 +246,9 @@ def _age(telling: Procedure) -> tuple[str, float]:
     return place.entry.date or "", os.path.getmtime(place.source.path) if _session(place) else 0
 
 
-def _task(places: Sequence[FileEntry]) -> str | None:
+def _task(places: Sequence[FileEntry], inner_headings: Sequence[str] = ()) -> str | None:
     """The nearest heading that names a task, or else a session's topic."""
-    headings = [heading for place in places for heading in _headings(place.entry)[:1]]
+    headings = [*inner_headings, *(heading for place in places for heading in _headings(place.entry)[:1])]
     for place in places:
         values = place.document.header.values
         headings += (*_headings(place.entry)[1:], values.get("topic", ""), values.get("title", ""))
@@ -285,13 +287,21 @@ def _procedures(project_file: ProjectFile) -> Iterator[Procedure]:
             continue
         if notes_in(text) or not all(map(is_fit, entries)):
             continue
-        for steps in _numbered_lists(_without_top_level_code(text)):
-            if 3 * sum(bool(CODE_SPAN.search(step)) or directs(plain(step)) for step in steps) >= 2 * len(steps):
-                yield Procedure(project_file, entries, steps)
-        for block in () if _MENU.search(title) else split_code(text):
-            commands = _commands(block.code) if block.language.lower() in _SHELLS else ()
-            if _FEWEST_STEPS <= len(commands) <= _MOST_STEPS:
-                yield Procedure(project_file, entries, commands, block.language)
+        for steps, language in _sequences(text):
+            above = without_code(text.partition(steps[0].partition("\n")[0])[0])
+            heading = ["", *re.findall(r"\n#{1,6} +(.+)", above)][-1]
+            if not (is_passing_topic(heading) or (language and _MENU.search(heading or title))):
+                yield Procedure(project_file, entries, heading, steps, language)
+
+
+def _sequences(text: str) -> Iterator[tuple[tuple[str, ...], str | None]]:
+    """Each numbered list of things to do, and the commands of each shell block with its language."""
+    for steps in _numbered_lists(_without_top_level_code(text)):
+        if 3 * sum(bool(CODE_SPAN.search(step)) or directs(plain(step)) for step in steps) >= 2 * len(steps):
+            yield steps, None
+    for block in split_code(text):
+        if block.language.lower() in _SHELLS and _FEWEST_STEPS <= len(commands := _commands(block.code)) <= _MOST_STEPS:
+            yield commands, block.language
 
 
 def _without_top_level_code(text: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from memsearch.compare.advice import gives_advice, is_fit, is_junk, is_passing_topic
+from memsearch.compare.advice import gives_advice, is_fit, is_junk, is_passing_topic, is_step
 from memsearch.compare.profiles import Profile, profile, text_profile
 from memsearch.consolidate.operations import Passage, Refused
 from memsearch.consolidate.snapshot import Snapshot
@@ -71,6 +71,10 @@ class Vote:
         """Its own, and those of what it overlaps: a paragraph's note, or a note's paragraphs."""
         parts = () if self.passage.quote else map(_paragraph_key, _paragraphs(self.entry))
         return {self.key, self.entry.fingerprint, *parts}
+
+    @property
+    def is_step(self) -> bool:
+        return is_step(self.passage.quote or self.entry.text)
 
     @property
     def is_learned(self) -> bool:

@@ -49,6 +49,21 @@ def test_the_steps_of_a_procedure_are_not_promoted_as_lessons(home):
     assert not distilled().promoted
 
 
+def test_steps_inside_a_long_note_are_one_skill_named_for_their_own_heading(home):
+    note = f"---\nname: Handbook\n---\n# The kiln\n\nIt stands in the yard.\n\n{procedure()}"
+    project_with(home, "kiln", {".claude/memory/handbook.md": note})
+    notes(home, procedure("Steps", [f"{STEPS[0]} now", *STEPS[1:]]), names=["loom"])
+    report, [skill] = skills(home)
+    assert skill.parent.name == "cut-a-release" and not report.promoted and not report.review
+
+
+def test_one_step_that_two_procedures_share_is_not_promoted_unasked(home):
+    other = ["Freeze the `main` branch", STEPS[2], "Mail the notes with `make mail`"]
+    notes(home, procedure(), procedure("Close a sprint", other))
+    report = distilled()
+    assert not report.promoted and len(report.review) == 1
+
+
 def test_commands_that_two_sessions_ran_are_packaged_and_not_run(home):
     block = "## Reset the sandbox\n\n```sh\nmkdir ran\ntouch ran/seed.sql\nls -l ran/fixtures\n```\n"
     project_with(home, "kiln", {f".agents/memory/sessions/2026-02-0{day}-work.md": block for day in (1, 2)})
