@@ -28,7 +28,7 @@ from tests.distill.support import (
     record,
     settle,
 )
-from tests.helpers import snapshot, write, write_config
+from tests.helpers import git, make_repository, snapshot, write, write_config
 
 SWUST_GLOBAL = ".local/share/swust-code/memory/global/MEMORY.md"
 FIVE_RULES = (
@@ -338,3 +338,13 @@ def test_a_promoted_lesson_is_in_the_briefing_of_a_project_that_never_learned_it
     distilled(to=to)
     monkeypatch.chdir(project_with(home, "mill", {"MEMORY.md": own_bullets("mill"), "requirements.txt": "httpx\n"}))
     assert "outgoing HTTP call a deadline" in invoke("context").stdout
+
+
+def test_ignored_memory_is_not_promoted_into_a_tracked_file_unasked(home):
+    for root in journals(home, *RETRY[:2]):
+        write(root / ".gitignore", ".jules/\n")
+    team = make_repository(home / "team", {"lessons.md": "# Lessons\n"})
+    git(team, "add", "-A")
+    report = distilled(to="team/lessons.md")
+    assert not report.run and "lessons.md" in report.review[0].reason
+    assert (team / "lessons.md").read_bytes() == b"# Lessons\n"
