@@ -42,7 +42,7 @@ def step_through(
     queue: Queue, project: str | None, *, everything: bool, limit: int | None, refresh: bool, task: Task | None = None
 ) -> None:
     scope = queue.project_named(project) if project else queue.workspace.narrowed_to(everything=everything)
-    if is_fresh := refresh or queue.needs_refresh():
+    if is_fresh := refresh or (not task and queue.needs_refresh()):
         if not queue.is_small():
             say(styled("Looking through memory for items. Ctrl-C stops it.", dim=True))
         queue.refresh()

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.distill.support import RETRY, ZONES, entries_in, invoke, journals, own_records
-from tests.helpers import make_repository, run_json, snapshot, write
+from tests.helpers import command_line, make_repository, run_json, snapshot, write
 
 
 def all_but_the_cache(home):
@@ -96,3 +96,11 @@ def test_every_process_decides_the_same(home):
     journals(home, RETRY[0] + ZONES[0], RETRY[1] + ZONES[1], RETRY[2])
     first, second = (run_json("distill", "--dry-run", env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12")
     assert first == second and first["promoted"] and first["review"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a terminal")
+def test_at_a_terminal_it_goes_on_to_its_best_proposal(learned):
+    program, *arguments = command_line("distill")
+    with pytest.importorskip("pexpect").spawn(program, arguments, encoding="utf-8", timeout=120) as process:
+        for shown in ("1 lesson promoted", "To undo", "1 of 2", "daylight", "quit"):
+            process.expect_exact(shown)
