@@ -101,7 +101,8 @@ class FileSince:
     def returning(self) -> list[ParsedEntry]:
         """The entries that the undo would bring back."""
         now = {entry.fingerprint for entry in self._entries(self.current)}
-        return [e for e in self._entries(self.reversal and self.reversal.after) if e.fingerprint not in now]
+        restored = self._entries(self.reversal.after) if self.reversal else ()
+        return [entry for entry in restored if entry.fingerprint not in now]
 
     def moved_to(self, paths_of_run: Container[str]) -> str | None:
         """The file beside this one that has taken an entry which the run added here, as after a rename."""
