@@ -5,14 +5,13 @@ from dataclasses import replace
 
 from memsearch import edits
 from memsearch.consolidate import quotes
-from memsearch.consolidate.engine import Drafted, Follower
 from memsearch.consolidate.marking import NoteWaits, note_for
 from memsearch.consolidate.merging import additions
-from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused
+from memsearch.consolidate.operations import Drafted, MustWait, Operation, Passage, Preview, Refused
 from memsearch.consolidate.sharing import Sharing
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.consolidate.tidying import Tidying
-from memsearch.consolidate.waiting import Finder, open_rows, row_of, stored
+from memsearch.consolidate.waiting import Follower, row_of
 from memsearch.errors import MemsearchError
 from memsearch.library import FileEntry
 from memsearch.state import WAITING, Waiting
@@ -81,16 +80,9 @@ class Answering:
             WAITING.put(
                 self._folders, [row_of(self._unwritten_note, "dream", self._row.roots)._replace(id=self._row.id)]
             )
-        if self._drafted and self._drafted.operation.op == "merge":
-            ids = {place.entry.id for place in self._drafted.operation.places}
-            rows = [row for row in open_rows(self._folders) if any(each.id in ids for each in row.passages)]
-            finder = Finder(self._snapshot.files, self._snapshot.workspace.follow)
-            follow = Follower(self._snapshot.refreshed() if rows else self._snapshot, [self._drafted])
-            for row in rows:
-                if followed := (operation := finder.operation(row)) and follow(operation):
-                    WAITING.put(
-                        self._folders, [row._replace(passages=tuple(map(stored, followed.passages)), sure=False)]
-                    )
+        if self._drafted:
+            follow = Follower(self._snapshot, [self._drafted])
+            WAITING.put(self._folders, filter(None, map(follow, WAITING.rows(self._folders, task="dream", run=None))))
 
     def _supersession(self, operation: Operation, reason: str) -> Preview | None:
         """None where a note has to do instead: on a part of an entry, or in a file that may not be edited."""

@@ -1,22 +1,19 @@
 """Operations become one plan here, whoever proposed them. What cannot be applied unasked is stored for review."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from memsearch import edits
-from memsearch.consolidate import quotes
 from memsearch.consolidate.asking import ReadEntries
 from memsearch.consolidate.checks import Refusal
 from memsearch.consolidate.marking import NoteWaits, note_for
-from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused, Task
+from memsearch.consolidate.operations import Drafted, MustWait, Operation, Preview, Refused, Task
 from memsearch.consolidate.sheets import owner_of
 from memsearch.consolidate.snapshot import Snapshot
-from memsearch.consolidate.waiting import Finder, open_rows, row_of, stored
-from memsearch.library import FileEntry
-from memsearch.parsing.document import read_back
+from memsearch.consolidate.waiting import Finder, open_rows, row_of
 from memsearch.state import WAITING, Waiting, transaction
 
 _MOST_LISTED_BY_RULES = 20
@@ -44,11 +41,6 @@ class Side(Protocol):
     def reject(self, operation: Operation) -> None: ...
 
 
-class Drafted(NamedTuple):
-    operation: Operation
-    preview: Preview
-
-
 class Engine:
     """One run: `decide`, then `apply`, then `store`."""
 
@@ -59,8 +51,6 @@ class Engine:
         self.waiting: list[Operation] = []
         self.refused: list[Refusal] = []
         """About the operations of a reply."""
-        self.after = snapshot
-        """The memory as the run leaves it."""
         self._taken_up: list[Waiting] = []
 
     def stored_operations(self, *, with_rules: bool) -> list[Operation]:
@@ -114,15 +104,14 @@ class Engine:
                 self.waiting.append(operation)
         if outcome.run:
             self._side.remember([operation for operation, _ in self.drafted])
-            self.after = self.snapshot.refreshed()
         return outcome
 
-    def rows(self, *, also: Iterable[Operation] = ()) -> list[Waiting]:
-        """Narrow `waiting` to what is to be listed, best first, and locate each in the files as the run leaves them."""
+    def rows(self, follow: Callable[[Waiting], Waiting | None], *, also: Iterable[Operation] = ()) -> list[Waiting]:
+        """Narrow `waiting` to what is to be listed, best first. `follow` locates a row as the run leaves the files."""
         read, done = ReadEntries(self._folders, self._task), {operation.id for operation, _ in self.drafted}
         candidates = [each for each in self.waiting if each.id not in done and not _was_passed_over(each, read)]
         candidates.sort(key=lambda each: (each.author == "rules", each.op != "conflict", -each.rank))
-        follow, listed, rows = self._follower(), Counter[str](), dict[str, Waiting]()
+        listed, rows = Counter[str](), dict[str, Waiting]()
         self.waiting = []
         for operation in candidates:
             by_hand = self._task == "dream" and self._is_by_hand(operation)
@@ -130,8 +119,8 @@ class Engine:
             is_counted = operation.author == "rules" and not (by_hand and operation.op == "merge")
             if operation.id in rows or (is_counted and any(listed[each] >= _MOST_LISTED_BY_RULES for each in owners)):
                 continue
-            if followed := follow(operation):
-                rows[operation.id] = row_of(followed, self._task, self._workspace.roots)._replace(by_hand=by_hand)
+            if row := follow(row_of(operation, self._task, self._workspace.roots)):
+                rows[operation.id] = row._replace(by_hand=by_hand)
                 listed.update(owners if is_counted else ())
                 self.waiting += [] if by_hand and operation.op == "merge" else [operation]
         for operation in also:
@@ -161,50 +150,8 @@ class Engine:
         places = operation.places[: 1 if operation.op == "outdated" else None]
         return operation.op != "keep" and all(map(self.snapshot.lock_on_entry, places))
 
-    def _follower(self) -> "Follower":
-        merges = [] if self.after is self.snapshot else [each for each in self.drafted if each.operation.op == "merge"]
-        return Follower(self.after, merges)
-
 
 def _was_passed_over(operation: Operation, read: ReadEntries) -> bool:
     """Whether it is a guess of the rules about entries that a model has since read."""
     is_guess = operation.author == "rules" and not operation.sure and operation.op in ("merge", "promote")
     return is_guess and all(place in read for place in operation.places)
-
-
-class Follower:
-    """Finds an operation's entries after a run, which may have merged them into others or moved them."""
-
-    def __init__(self, after: Snapshot, merges: Sequence[Drafted]) -> None:
-        self._after, self._finder = after, Finder(after.files, after.workspace.follow)
-        self._survivors: dict[str, FileEntry] = {}
-        for operation, preview in merges:
-            file, entry = operation.places[0]
-            merged = read_back(file.source.path, entry, preview.text) or entry
-            survivor = FileEntry(file, replace(entry, fingerprint=merged.fingerprint))
-            self._survivors |= dict.fromkeys((place.entry.id for place in operation.places), survivor)
-
-    def __call__(self, operation: Operation) -> Operation | None:
-        passages = tuple(self._passages(operation))
-        followed = replace(operation, passages=passages)
-        if len(passages) < len(operation.passages) or len(followed.places) < min(2, len(operation.places)):
-            return None
-        return (
-            followed
-            if self._survivors.keys().isdisjoint(p.entry.id for p in operation.places)
-            else replace(followed, sure=False)
-        )
-
-    def _passages(self, operation: Operation) -> Iterator[Passage]:
-        for place, quote in operation.passages:
-            place = self._survivors.get(place.entry.id, place)
-            if found := self._finder.place(stored(Passage(place))) or self._moved(place):
-                if quotes.stands(Passage(found, quote)):
-                    yield Passage(found, quote)
-                elif operation.op == "merge":
-                    yield Passage(found)
-
-    def _moved(self, place: FileEntry) -> FileEntry | None:
-        files = (file for file in self._after.files if file.source.store.folder == place.source.store.folder)
-        places = (FileEntry(file, entry) for file in files for entry in file.document.entries)
-        return next((each for each in places if each.entry.fingerprint == place.entry.fingerprint), None)

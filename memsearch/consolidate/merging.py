@@ -294,8 +294,11 @@ def _draft_relinking(draft: Draft, merges: Sequence[Merge], links: Links, moves:
             if entry and is_listing and path in listed_in and entry.line == entry.end_line:
                 step.archive(file.source, file.document, entry)
             else:
-                text = links.relinked(file, file.document.text.lines[line - 1], moves)
-                step.replace_lines(file.document, line, line, text)
+                text = file.document.text.lines[line - 1]
+                step.replace_lines(file.document, line, line, links.relinked(file, text, moves))
+                # A wiki link's name is part of its sentence.
+                if entry and "[[" in text:
+                    step.archive_wording(file.source, text, into=Address(path, entry))
                 listed_in.update([path] if is_listing else [])
             settled.add((path, line))
 

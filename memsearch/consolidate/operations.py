@@ -79,6 +79,11 @@ class Preview(NamedTuple):
     text: str
 
 
+class Drafted(NamedTuple):
+    operation: Operation
+    preview: Preview
+
+
 class Refused(MemsearchError):
     """The operation is wrong, needless or was refused before, so it is dropped. The message says how to mend it."""
 

@@ -6,7 +6,7 @@ A judge is asked without the writer's lock, since it may take minutes. What it f
 which the run then takes up under the lock, against the files as they are by then.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -19,10 +19,10 @@ from memsearch.consolidate.operations import Author, Op, Operation, Passage, Pre
 from memsearch.consolidate.protocol import BadReply
 from memsearch.consolidate.sharing import Sharing
 from memsearch.consolidate.sheets import Pile, Sheet, owner_of
-from memsearch.consolidate.snapshot import Snapshot
+from memsearch.consolidate.snapshot import Snapshot, reread
 from memsearch.consolidate.staleness import record_stale
 from memsearch.consolidate.tidying import Tidying, readable
-from memsearch.consolidate.waiting import Finder, file_digests, now, stored
+from memsearch.consolidate.waiting import Finder, Follower, file_digests, now, stored
 from memsearch.errors import MemsearchError, Problem
 from memsearch.last_dream import attempt
 from memsearch.layouts.visibility import opt_out_test, visible_to
@@ -92,10 +92,10 @@ def dream(
         snapshot, offer = _after_asking(workspace, "dream", _Options(), progress) if use_judge else (None, _Offer())
         with edits.writer_lock(workspace.folders, dry_run=dry_run) as recovered:
             snapshot = snapshot.refreshed() if snapshot else Snapshot(workspace)
-            result, after = _tidy(snapshot, offer._replace(problems=[*offer.problems, *recovered]), dry_run=dry_run)
-            _record_pass(workspace, "dream", after, now())
+            result = _tidy(snapshot, offer._replace(problems=[*offer.problems, *recovered]), dry_run=dry_run)
+            _record_pass(workspace, "dream", snapshot, now())
         if not dry_run:
-            record_stale(workspace.folders, after.files)
+            record_stale(workspace.folders, snapshot.files)
         return result
 
     if dry_run:
@@ -125,20 +125,20 @@ def distill(
     with edits.writer_lock(workspace.folders, dry_run=dry_run) as recovered:
         snapshot = snapshot.refreshed() if snapshot else Snapshot(workspace)
         offer = offer._replace(problems=[*offer.problems, *recovered])
-        result, after = _share(snapshot, offer, options, dry_run=dry_run)
-        _record_pass(workspace, "distill", after, now(), options._replace(to=to and result.report.target))
+        result = _share(snapshot, offer, options, dry_run=dry_run)
+        _record_pass(workspace, "distill", snapshot, now(), options._replace(to=to and result.report.target))
     return result
 
 
 def list_again(workspace: Workspace, task: Task, last: PassRun | None, projects: Collection[str] | None) -> None:
     """Bring review up to date, with no judge and no edit. dream looks only at the projects with these roots."""
     options = _Options(last.target, None, last.min_projects) if last else _Options()
+    snapshot = Snapshot(workspace if projects is None or task == "distill" else workspace.only(projects))
     if task == "dream":
-        narrowed = workspace if projects is None else workspace.only(projects)
-        _, after = _tidy(Snapshot(narrowed), _Offer(), dry_run=True)
+        _tidy(snapshot, _Offer(), dry_run=True)
     else:
-        _, after = _share(Snapshot(workspace), _Offer(), options, dry_run=True)
-    _record_pass(workspace, task, after, last.time if last else "", options, last.digests if last else ())
+        _share(snapshot, _Offer(), options, dry_run=True)
+    _record_pass(workspace, task, snapshot, last.time if last else "", options, last.digests if last else ())
 
 
 def next_sheet(workspace: Workspace, task: Task, size: int | None = None) -> Due | None:
@@ -204,7 +204,7 @@ def answer(
             _tidy(snapshot, offer, dry_run=dry_run)
             if task == "dream"
             else _share(snapshot, offer, options, dry_run=dry_run)
-        )[0]
+        )
     refused = sorted((*refused, *result.refused))
     report = replace(result.report, warnings=(*map(str, refused), *result.report.warnings))
     return result._replace(report=report, refused=tuple(refused))
@@ -265,7 +265,7 @@ def _decide(engine: Engine, side: Side, offer: _Offer) -> None:
     engine.waiting += held
 
 
-def _tidy(snapshot: Snapshot, offer: _Offer, *, dry_run: bool) -> tuple[Result[DreamReport], Snapshot]:
+def _tidy(snapshot: Snapshot, offer: _Offer, *, dry_run: bool) -> Result[DreamReport]:
     draft = edits.Draft("dream", snapshot.files)
     side = Tidying(snapshot, draft)
     engine = Engine(snapshot, "dream", side, draft)
@@ -278,9 +278,11 @@ def _tidy(snapshot: Snapshot, offer: _Offer, *, dry_run: bool) -> tuple[Result[D
     outcome = engine.apply(plan, shared_steps, dry_run=dry_run)
     if outcome.run:
         side.remember_moves(outcome.written)
-        _mark_own_words_as_read(snapshot, engine.after)
+        _mark_own_words_as_read(snapshot, {change.path for change in plan.changes})
+    displaced = {entry.id for group in (*archived, *moved) for entry in group.entries}
+    follow = Follower(snapshot, engine.drafted, displaced) if outcome.run else Follower(snapshot, ())
     due = [each for each, _ in engine.drafted if dry_run and each.author != "rules"]
-    _store(engine, engine.rows(also=due), offer, dry_run=dry_run)
+    _store(engine, engine.rows(follow, also=due), offer, dry_run=dry_run)
     written = [operation for operation, _ in engine.drafted]
     report = DreamReport(
         run=outcome.run,
@@ -292,19 +294,17 @@ def _tidy(snapshot: Snapshot, offer: _Offer, *, dry_run: bool) -> tuple[Result[D
         archived=tuple(group for group in archived if group.id in outcome.written),
         moved=tuple(group for group in moved if group.id in outcome.written),
     )
-    return _result(report, plan, engine, outcome, offer), engine.after
+    return _result(report, plan, engine, outcome, offer)
 
 
-def _share(
-    snapshot: Snapshot, offer: _Offer, options: _Options, *, dry_run: bool
-) -> tuple[Result[DistillReport], Snapshot]:
+def _share(snapshot: Snapshot, offer: _Offer, options: _Options, *, dry_run: bool) -> Result[DistillReport]:
     side, draft = _sharing(snapshot, options), edits.Draft("distill", snapshot.files)
     engine = Engine(snapshot, "distill", side, draft)
     _decide(engine, side, offer)
     plan = draft.plan()
     outcome = engine.apply(plan, {}, dry_run=dry_run)
     written = [operation for operation, _ in engine.drafted]
-    rows = engine.rows(also=[*(written if dry_run else ()), *side.candidates()])
+    rows = engine.rows(Follower(snapshot, ()), also=[*(written if dry_run else ()), *side.candidates()])
     _store(engine, [row._replace(target=options.to and side.target.path) for row in rows], offer, dry_run=dry_run)
     left_out = [each for each in engine.waiting if each.id in side.left_out]
     report = DistillReport(
@@ -316,7 +316,7 @@ def _share(
         conflicts=_groups(engine.waiting, "conflict"),
     )
     result = _result(report, plan, engine, outcome, offer)
-    return result._replace(left_out=_groups(left_out, "promote"), lacks_voters=side.lacks_voters), engine.after
+    return result._replace(left_out=_groups(left_out, "promote"), lacks_voters=side.lacks_voters)
 
 
 def _store(engine: Engine, rows: Sequence[Waiting], offer: _Offer, *, dry_run: bool) -> None:
@@ -325,19 +325,19 @@ def _store(engine: Engine, rows: Sequence[Waiting], offer: _Offer, *, dry_run: b
         engine.store(rows)
 
 
-def _mark_own_words_as_read(before: Snapshot, after: Snapshot) -> None:
+def _mark_own_words_as_read(snapshot: Snapshot, edited: Container[str]) -> None:
     """A run's own edits are no news to a model that has read the whole project, so a quiet night sends nothing."""
-    read, documents = ReadEntries(before.workspace.folders, "dream"), {id(file.document) for file in before.files}
-    for project, files in after.by_project.items():
-        is_edited = any(id(file.document) not in documents for file in files)
-        if is_edited and all(place in read for place in readable(before, project)):
-            read.add(readable(after, project))
+    read = ReadEntries(snapshot.workspace.folders, "dream")
+    for project, files in snapshot.by_project.items():
+        own = [file for file in files if file.source.path in edited]
+        if own and all(place in read for place in readable(snapshot, project)):
+            read.add([FileEntry(file, entry) for file in reread(own) for entry in file.document.entries])
 
 
 def _record_pass(
     workspace: Workspace,
     task: Task,
-    after: Snapshot,
+    snapshot: Snapshot,
     time: str,
     options: _Options | None = None,
     known: Iterable[str] = (),
@@ -346,7 +346,7 @@ def _record_pass(
     if workspace.has_roots and not workspace.roots:
         return
     to, _, min_projects = options or _Options()
-    digests = file_digests(workspace, [*known, *(file.source.path for file in after.files), *filter(None, [to])])
+    digests = file_digests(workspace, [*known, *(file.source.path for file in snapshot.files), *filter(None, [to])])
     with transaction(workspace.folders, optional=True):
         PASSES.put(workspace.folders, [PassRun(task, tuple(workspace.roots), time, to, min_projects, digests)])
 

@@ -2,12 +2,15 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from memsearch.edits.permission import Repositories
 from memsearch.errors import Problem
 from memsearch.layouts.stores import Source, matches_globs
 from memsearch.library import File, FileEntry, Library, load_pass_library
+from memsearch.parsing.document import parse
+from memsearch.paths import read_source
 from memsearch.workspace import Workspace
 
 
@@ -71,3 +74,10 @@ class Snapshot:
         if matches_globs(source.path, self.workspace.config.report_only, source.store):
             return "the config makes its store report-only"
         return source.busy_with or self._repositories.obstacle(source)
+
+
+def reread(files: Iterable[File]) -> Iterator[File]:
+    """Those that are still there, as they are now. One at a time, so that memory never holds two versions of all."""
+    for source, document in files:
+        if isinstance(data := read_source(source.path), bytes):
+            yield File(source, document if data == document.data else parse(source.path, data, document.split))

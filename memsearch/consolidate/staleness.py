@@ -17,6 +17,7 @@ from typing import Literal, NamedTuple
 
 from memsearch import stale
 from memsearch.config import Folders
+from memsearch.consolidate.snapshot import reread
 from memsearch.library import File
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import is_inside, read_small_file
@@ -113,7 +114,10 @@ def stale_references(files: Iterable[File]) -> list[StaleReference]:
     for file in files:
         if (project := file.source.project) and not project.unplaced:
             by_root[project.root].setdefault(file.source.path, file)
-    return [found for root, own in by_root.items() for found in _in_checkout(Checkout(root), own.values())]
+    # A run may have edited them since they were parsed.
+    return [
+        found for root, own in by_root.items() for found in _in_checkout(Checkout(root), list(reread(own.values())))
+    ]
 
 
 def record_stale(folders: Folders, files: Sequence[File]) -> int:

@@ -2,16 +2,19 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import cast
 
 from memsearch.config import Folders
 from memsearch.consolidate import quotes
-from memsearch.consolidate.operations import Author, Op, Operation, Passage, Task
-from memsearch.edits.journal import Journal
+from memsearch.consolidate.operations import Author, Drafted, Op, Operation, Passage, Task
+from memsearch.consolidate.snapshot import Snapshot, reread
 from memsearch.edits.history import undone_by
+from memsearch.edits.journal import Journal
 from memsearch.library import File, FileEntry
+from memsearch.parsing.document import read_back
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.paths import read_source
 from memsearch.state import WAITING, StoredPassage, Waiting
@@ -119,6 +122,41 @@ class Finder:
 
     def _path(self, passage: StoredPassage) -> str:
         return passage.path if passage.path in self._files else self._follow(passage.path)
+
+
+class Follower:
+    """Keeps stored operations standing after a run has merged their entries, or `moved` those with these ids."""
+
+    def __init__(self, snapshot: Snapshot, written: Iterable[Drafted], moved: Container[str] = ()) -> None:
+        self._workspace, self._moved = snapshot.workspace, moved
+        merges = (each for each in written if each.operation.op == "merge")
+        self._merges = {place.entry.id: merge for merge in merges for place in merge.operation.places}
+        self._files_of = cache(lambda root: Snapshot(self._workspace.only(filter(None, [root]))).files)
+
+    def __call__(self, row: Waiting) -> Waiting | None:
+        """None if a passage is gone, or its entries have become one."""
+        passages = tuple(filter(None, (self._passage(each, row.op) for each in row.passages)))
+        before, after = ({each.id for each in some} for some in (row.passages, passages))
+        if len(passages) < len(row.passages) or len(after) < min(2, len(before)):
+            return None
+        return row._replace(passages=passages, sure=row.sure and before.isdisjoint(self._merges))
+
+    def _passage(self, passage: StoredPassage, op: str) -> StoredPassage | None:
+        fingerprint, files = passage.fingerprint, list[File]()
+        if merge := self._merges.get(passage.id):
+            file, survivor = merge.operation.places[0]
+            fingerprint = (read_back(file.source.path, survivor, merge.preview.text) or survivor).fingerprint
+            files = list(reread([file]))
+        elif passage.id in self._moved:
+            files = self._files_of(passage.project)
+        else:
+            return passage
+        places = (FileEntry(file, entry) for file in files for entry in file.document.entries)
+        if (place := next((each for each in places if each.entry.fingerprint == fingerprint), None)) is None:
+            return None
+        if quotes.stands(Passage(place, passage.quote)):
+            return stored(Passage(place, passage.quote))
+        return stored(Passage(place)) if op == "merge" else None
 
 
 def file_digests(workspace: Workspace, known: Iterable[str]) -> dict[str, str]:
