@@ -358,7 +358,7 @@ def _announcement(label: str) -> re.Match[str] | None:
 def _lone_value(
     text: str, start: int, end: int, name: re.Match[str], *, is_near: bool = True
 ) -> tuple[int, int] | None:
-    if not (found := re.compile(_LONE_VALUE).fullmatch(text, start, end)):
+    if not (found := re.fullmatch(_LONE_VALUE, text[start:end])):
         return None
     value = found["secret"]
     if re.search(f"{_PLACEHOLDER}|{_CODE}|{_REFERENCE}|{_NOT_A_VALUE}", value) or re.fullmatch(_DESCRIPTION, value):
@@ -373,7 +373,7 @@ def _lone_value(
     else:
         is_worded = not is_password and re.fullmatch(rf"{_PART}(?:[_./-]{_PART}){{1,20}}", value)
         is_secret = len(value) >= (6 if is_password else 8) and _is_mixed(value) and not is_worded
-    return found.span("secret") if is_secret else None
+    return (start + found.start("secret"), start + found.end("secret")) if is_secret else None
 
 
 def _is_variable(value: str) -> bool:
