@@ -47,6 +47,7 @@ class View:
         self.workspace, self.survey, self._pace = workspace, survey, pace
         self.failure: str | None = None
         """Why the index on disk could not be used."""
+        self._by_id: dict[int, Source] = {}
         self._rebuilt = self._is_reading = self.in_memory = False
         try:
             self._load(open_index(workspace.folders))
@@ -64,8 +65,8 @@ class View:
             if (problems := self.files[source.path].problems)
             for code, message, line in json.loads(problems)
         ]
-        problems = dict.fromkeys([*self.reconciler.problems, *stored])
-        return [problem for problem in problems if problem.path not in self._partly_hidden]
+        found = dict.fromkeys([*self.reconciler.problems, *stored])
+        return [problem for problem in found if problem.path not in self._partly_hidden]
 
     @property
     def warnings(self) -> list[str]:
@@ -171,7 +172,7 @@ class View:
         except (UnicodeDecodeError, json.JSONDecodeError) as error:
             raise sqlite3.DatabaseError(error) from error
         self.sources, self.files = self.reconciler.sources, self.reconciler.files
-        self._by_id: dict[int, Source] = {}
+        self._by_id = {}
         self._partly_hidden: set[str] = set()
         self.hidden: set[int] = set()
         if self.for_agent:
