@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, get_args
 
 from memsearch import edits
 from memsearch.compare.profiles import profile
+from memsearch.compare.wording import wording
 from memsearch.consolidate import quotes
 from memsearch.consolidate.operations import Operation, Preview, Task
 from memsearch.consolidate.snapshot import Snapshot
@@ -440,7 +441,8 @@ def _needs_choice(operation: Operation) -> bool:
     """No rule can tell a short repeat from a correction, and to fuse those would state both."""
     if operation.op != "merge" or operation.author != "rules" or operation.sure:
         return operation.op == "conflict"
-    return any((said := profile(place.entry)).short or said.is_decision for place in operation.places)
+    said = [profile(place.entry) for place in operation.places]
+    return any(each.short or each.is_decision for each in said) and len({wording(each.text) for each in said}) > 1
 
 
 def _item(row: Waiting, operation: Operation) -> ReviewItem:

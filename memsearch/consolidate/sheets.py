@@ -20,6 +20,8 @@ from memsearch.text.terms import terms
 
 # An outdated statement shares few words with its replacement, but is nearly always among its five nearest.
 _NEIGHBOURS = 5
+# Another project's telling of a lesson shares its words. Further neighbours come only where there is room.
+_NEIGHBOURS_OF_A_LESSON = 2
 # A full sheet leaves this share of its room to the nearest entries of other sheets.
 _ROOM_FOR_NEIGHBOURS = 0.25
 _MOST_TERMS_LOOKED_UP = 40
@@ -40,7 +42,8 @@ class Sheet:
 
     @cached_property
     def request(self) -> dict[str, Any]:
-        entries = [_shown(number, place) for number, place in enumerate(self.places, 1)]
+        readers = list(dict.fromkeys(place.source.reader for place in self.places))
+        entries = [_shown(n, place, readers.index(place.source.reader) + 1) for n, place in enumerate(self.places, 1)]
         paths = (place.source.path for place in self.places)
         return protocol.request(digest(self.task, ascii(entries), str(len(self.unread)), *paths), self.task, entries)
 
@@ -53,14 +56,16 @@ class Sheet:
         return _size(self.request)
 
 
-def _shown(number: int, place: FileEntry) -> protocol.SheetEntry:
+def _shown(number: int, place: FileEntry, store_number: int) -> protocol.SheetEntry:
     source, entry, project = place.source, place.entry, place.source.project
     if project and is_inside(source.path, project.root):
         file = os.path.relpath(source.path, project.root).replace(os.sep, "/")
     else:
         file = os.path.basename(source.path) if source.importer else source.relative
     under = entry.masked(" > ".join(entry.headings))
-    return protocol.SheetEntry(str(number), project.name if project else None, file, under, entry.masked(entry.text))
+    store = "session" if source.is_session_file else str(store_number) if source.editable else "read-only"
+    name = project.name if project else None
+    return protocol.SheetEntry(str(number), name, file, under, entry.masked(entry.text), store)
 
 
 def _size(value: object) -> int:
@@ -74,7 +79,7 @@ class Pile:
     def __init__(self, task: Task, project: str, places: Sequence[FileEntry], sheet_size: int) -> None:
         self._task, self._project = task, project
         self._room = sheet_size - Sheet(task, project, ()).size
-        sized = [(place, _size(_shown(len(places), place)._asdict()) + len(", ")) for place in places]
+        sized = [(place, _size(_shown(len(places), place, len(places))._asdict()) + len(", ")) for place in places]
         self.too_long = [place for place, size in sized if size > self._room]
         """An entry goes whole or not at all, since updates are appended at its end."""
         self._places = [place for place, size in sized if size <= self._room]
@@ -92,7 +97,8 @@ class Pile:
         if total <= self._room and 2 * self._size_of(unread) >= total:
             return [self._sheet(range(len(self._places)), unread)]
         nearest = {at: self._nearest_to_entry(at) for at in sorted(unread)}
-        needed = {at: {at, *(other for other in near if other not in unread)} for at, near in nearest.items()}
+        most = _NEIGHBOURS if self._task == "dream" else _NEIGHBOURS_OF_A_LESSON
+        needed = {at: {at, *(each for each in list(near)[:most] if each not in unread)} for at, near in nearest.items()}
         sheets = []
         for core in self._packed(self._topics(nearest, needed), needed):
             bonds = defaultdict[int, float](float)

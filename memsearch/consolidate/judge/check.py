@@ -36,7 +36,7 @@ class CheckSheet(NamedTuple):
 
 
 def _numbered(*entries: tuple[str | None, str, str, str]) -> tuple[SheetEntry, ...]:
-    return tuple(SheetEntry(str(number), *entry) for number, entry in enumerate(entries, 1))
+    return tuple(SheetEntry(str(number), *entry, "1") for number, entry in enumerate(entries, 1))
 
 
 _FERRY, _LESSONS = ("ferry", "MEMORY.md"), ("ferry", "lessons.md", "Lessons")
