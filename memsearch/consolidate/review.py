@@ -414,7 +414,7 @@ class Queue:
         files = load_library(workspace, wanted=lambda source: source.path in paths, known=self._known).files
         if paths - {file.source.path for file in files}:
             # Only parsing a file tells what it imports.
-            files = load_library(workspace, known=files).files
+            files = load_library(workspace, known=[*self._known, *files]).files
         return Finder(files, whole.follow)
 
     def _may_show(self, operation: Operation) -> bool:

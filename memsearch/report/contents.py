@@ -32,7 +32,7 @@ from memsearch.projects.identity import Project
 from memsearch.status import Morning, News, StoreStatus, store_statuses
 from memsearch.text.counting import counted
 from memsearch.text.differences import Marked, changes, differences
-from memsearch.text.outdated import OutdatedNote, marked_sentences
+from memsearch.text.outdated import OutdatedNote, marked_sentences, without_notes
 from memsearch.workspace import Workspace
 
 _STEPS = 120
@@ -355,7 +355,11 @@ def _review_cards(queue: Queue, place_of: Callable[[str], Place], hidden: _Hidde
 
 
 def _as_an_edit(item: ReviewItem, result: str) -> list[tuple[str, str]]:
-    """The result, against the entry that it is most like."""
+    """The result, against the entry that it is most like. Of an entry that only gains a note, just that line."""
+    if item.kind == "outdated":
+        lines = set(item.entries[0].text.split("\n"))
+        marked = "\n".join(line for line in result.split("\n") if line not in lines)
+        return list(changes(without_notes(marked), marked))
     compared = (list(changes(entry.text, result)) for entry in item.entries)
     return min(compared, key=lambda pieces: sum(len(piece) for sign, piece in pieces if sign == "-"))
 
