@@ -22,7 +22,8 @@ def listed():
 
 
 def located(items):
-    return {(item["id"], frozenset((e["path"], e["line"], e["text"]) for e in item["entries"])) for item in items}
+    """Not by id: an item keeps the one that dream printed, even if that run merged two of its entries."""
+    return {(item["kind"], frozenset((e["path"], e["line"], e["text"]) for e in item["entries"])) for item in items}
 
 
 def from_scratch(home):
