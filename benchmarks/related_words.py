@@ -15,8 +15,8 @@ from spellchecker import SpellChecker
 from tokenizers import Tokenizer
 
 from memsearch.config import DEFAULT_MODEL
-from memsearch.search.related import TABLE
-from memsearch.search.semantic.model import Encoder, model_files
+from memsearch.search.embedding import Encoder, model_files
+from memsearch.search.question import TABLE
 from memsearch.text.english import ALIASES, STOP_WORDS
 from memsearch.text.words import stem
 

@@ -8,13 +8,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memsearch.errors import MemsearchError
     from memsearch.memory import Memory
-    from memsearch.model import Entry, Result
-    from memsearch.reports import DistillReport, DreamReport, Group, SyncReport
+    from memsearch.model import DistillReport, DreamReport, Entry, Group, Result, SyncReport
 
 __version__ = "0.1.0"
 __all__ = ["DistillReport", "DreamReport", "Entry", "Group", "Memory", "MemsearchError", "Result", "SyncReport"]
 
-_MODULES = {"Memory": "memory", "MemsearchError": "errors", "Entry": "model", "Result": "model"}
+_MODULES = {"Memory": "memory", "MemsearchError": "errors"}
 
 
 def __getattr__(name: str) -> object:
@@ -22,4 +21,4 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'memsearch' has no attribute {name!r}")
     from importlib import import_module
 
-    return getattr(import_module(f"memsearch.{_MODULES.get(name, 'reports')}"), name)
+    return getattr(import_module(f"memsearch.{_MODULES.get(name, 'model')}"), name)

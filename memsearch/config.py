@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from memsearch.errors import MemsearchError, cause
-from memsearch.kinds import KINDS, SCOPES
+from memsearch.parsing import KINDS, SCOPES
 
 CONFIG_VERSION = 1
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"

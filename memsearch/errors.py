@@ -1,6 +1,7 @@
 """What can go wrong, in words for the user: the file, the cause and the next step."""
 
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
 
 class MemsearchError(Exception):
@@ -31,3 +32,16 @@ class FileError(MemsearchError):
 
 def cause(error: OSError) -> str:
     return error.strerror or str(error)
+
+
+# FOLDED How long work tells a front end how far it has come.
+T = TypeVar("T")
+
+
+class Progress(Protocol):
+    def __call__(self, items: Sequence[T], label: str) -> Iterable[T]:
+        """Give the items back one at a time."""
+
+
+def silently(items: Sequence[T], label: str) -> Iterable[T]:
+    return items

@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from memsearch.model import Result
-from memsearch.reports import DistillReport, DreamReport, SyncReport
-from memsearch.workspace import Workspace
+from memsearch.model import DistillReport, DreamReport, Result, SyncReport
+from memsearch.stores.workspace import Workspace
 
 PathName = str | os.PathLike[str]
 

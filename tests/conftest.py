@@ -48,7 +48,7 @@ def model():
     # It is not imported here, since memsearch has to turn off its telemetry first.
     if not find_spec("onnxruntime"):
         pytest.skip("onnxruntime has no build for this Python")
-    from memsearch.search.semantic.model import model_files
+    from memsearch.search.embedding import model_files
 
     try:
         return model_files(DEFAULT_MODEL)

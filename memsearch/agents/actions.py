@@ -10,7 +10,7 @@ from functools import partial
 from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
-from memsearch.agents.events import Event
+from memsearch.agents.hosts import Event
 from memsearch.agents.recall import ERROR_BAR, Cue, is_common_word, is_lesson, is_topic, text_cue
 from memsearch.paths import is_inside
 from memsearch.text.english import STOP_WORDS, word_set
@@ -18,7 +18,7 @@ from memsearch.text.words import runs, stem, words, words_of_run
 
 if TYPE_CHECKING:
     from memsearch.search.engine import Hit
-    from memsearch.workspace import Workspace
+    from memsearch.stores.workspace import Workspace
 
 _MOST_CUES = 4
 _LONGEST_COMMAND = 2000

@@ -12,19 +12,18 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from memsearch.agents.events import Event, read_payload
 from memsearch.agents.frame import framed, share_of_cap, visible
-from memsearch.agents.hosts import CLAUDE, HOSTS, Host, Moment
+from memsearch.agents.hosts import CLAUDE, HOSTS, Event, Host, Moment, read_payload
 from memsearch.agents.ledger import Ledger, Loaded
 from memsearch.errors import MemsearchError
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 
 if TYPE_CHECKING:
     from memsearch.agents.recall import Cue
     from memsearch.context.parts import Part
     from memsearch.index.rows import Row
     from memsearch.index.view import View
-    from memsearch.layouts.stores import Source
+    from memsearch.stores.sources import Source
 
 # In tokens: what `context` prints by default, and room for the ids.
 _START_BUDGET = 2250
@@ -163,7 +162,7 @@ class _Hook:
 
     def _save_progress(self) -> None:
         from memsearch.agents.transcript import read_progress
-        from memsearch.sessions import automatic_checkpoint
+        from memsearch.notes.sessions import automatic_checkpoint
 
         if progress := read_progress(self._host, self._event.transcript):
             self._ledger.mark("unsaved", 1)
@@ -310,8 +309,8 @@ def _open_conflicts(workspace: Workspace) -> int:
 def _unread_entries(workspace: Workspace) -> int:
     """Of those in the project that dream may edit, and may show to a model."""
     from memsearch.index.view import open_view
-    from memsearch.layouts.visibility import has_opted_out
     from memsearch.state.passes import READ
+    from memsearch.stores.visibility import has_opted_out
 
     if (project := workspace.current) is None or has_opted_out(project, workspace.config.opt_out):
         return 0

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from memsearch.agents.hosts import Host
-from memsearch.layouts.home import STORE_VARIABLES
 from memsearch.paths import read_small_file
+from memsearch.stores.home import STORE_VARIABLES
 
 COMMANDS = ("dream", "distill")
 # As a shell's line, or as a program and its `args`.

@@ -12,12 +12,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from memsearch.agents.events import Event
-from memsearch.agents.hosts import Host
+from memsearch.agents.hosts import Event, Host
 from memsearch.config import Folders, make_private_folder
 from memsearch.errors import MemsearchError
-from memsearch.layouts.stores import Source
 from memsearch.paths import is_inside, lineage, names_in, read_small_file
+from memsearch.stores.sources import Source
 
 if TYPE_CHECKING:
     from memsearch.index.rows import Row
@@ -156,7 +155,7 @@ class Loaded:
         return is_for_here and _always_applies(source)
 
     def _first_unloaded_line(self, source: Source) -> float:
-        from memsearch.formats.catalog import load_limit
+        from memsearch.stores.formats import load_limit
 
         is_chained = self._host.chains_instructions and source.path in self._instructions
         # The limit on an instruction file is that of the host which chains them.

@@ -15,8 +15,8 @@ from memsearch.text.words import stem, words
 if TYPE_CHECKING:
     from memsearch.index.rows import Row
     from memsearch.index.view import View
-    from memsearch.layouts.stores import Source
     from memsearch.search.engine import Hit
+    from memsearch.stores.sources import Source
 
 MOST_NOTES = 3
 _PASSAGE_LENGTH = 700
@@ -63,7 +63,7 @@ class Recalled(NamedTuple):
 def prompt_cues(prompt: str) -> list[Cue]:
     texts = [prompt]
     if len(prompt) > _LONGEST_CUE:
-        from memsearch.text.sentences import sentences
+        from memsearch.text.terms import sentences
 
         opening, closing = (prompt[: 2 * _LONGEST_CUE].split("\n"), prompt[-2 * _LONGEST_CUE :].split("\n"))
         first, last = ([found for line in lines for found in sentences(line)] for lines in (opening, closing))
@@ -101,7 +101,7 @@ def is_topic(word: str) -> bool:
 
 
 def is_common_word(word: str) -> bool:
-    from memsearch.search.related import related_stems
+    from memsearch.search.question import related_stems
 
     return related_stems(stem(word)) is not None
 

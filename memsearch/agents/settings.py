@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
-from memsearch.edits.disk import ChangedError
-from memsearch.edits.writing import replace_file, tidy_beside
+from memsearch.edits.disk import ChangedError, replace_file, tidy_beside
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.text.decoding import decode
 

@@ -8,8 +8,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from memsearch.agents.events import edited_files, users_words
-from memsearch.agents.hosts import Host
+from memsearch.agents.hosts import Host, edited_files, users_words
 from memsearch.text.credentials import mask, without_private
 from memsearch.text.words import shortened
 

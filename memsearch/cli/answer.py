@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memsearch.cli.output import EXIT_NOTHING, counted, note, print_json, short_path, warn, with_progress
 from memsearch.search import query as search
 from memsearch.search.filters import Filters
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 
 USUAL_LIMIT = 10
 _NO_FILTERS = Filters()

@@ -7,11 +7,11 @@ import os
 import click
 
 from memsearch.cli.arguments import json_option
-from memsearch.cli.diffs import one_line, print_diffs, print_summary, short_reason
+from memsearch.cli.display import one_line, print_diffs, print_summary, short_reason
 from memsearch.cli.output import EXIT_NOTHING, counted, fields_of, note, print_json, say, short_path, styled, warn
 from memsearch.edits import history
 from memsearch.errors import MemsearchError
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 
 _LONGEST_DIFF = 80
 

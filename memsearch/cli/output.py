@@ -12,9 +12,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from memsearch.config import home_folder
-from memsearch.errors import MemsearchError, cause
-from memsearch.progress import T
-from memsearch.text.counting import counted as counted
+from memsearch.errors import MemsearchError, T, cause
+from memsearch.text.words import counted as counted
 
 EXIT_NOTHING = 1
 EXIT_ERROR = 2

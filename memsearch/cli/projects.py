@@ -6,7 +6,7 @@ from dataclasses import replace
 import click
 
 from memsearch.cli.arguments import json_option
-from memsearch.cli.diffs import print_plan
+from memsearch.cli.display import print_plan
 from memsearch.cli.output import (
     cells,
     counted,
@@ -20,10 +20,10 @@ from memsearch.cli.output import (
     styled,
     warn,
 )
+from memsearch.notes import scan as scanning
 from memsearch.projects.identity import Project
-from memsearch.scan import run as scanning
-from memsearch.scan.scanner import EDITABLE, STATUSES, Description
-from memsearch.workspace import Workspace
+from memsearch.projects.scanner import EDITABLE, STATUSES, Description
+from memsearch.stores.workspace import Workspace
 
 
 @click.command("init")

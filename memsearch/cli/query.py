@@ -8,10 +8,10 @@ import click
 from memsearch.cli.answer import USUAL_LIMIT, answer_query, warn_briefly
 from memsearch.cli.arguments import FreeTextCommand, all_option, json_option, root_option
 from memsearch.cli.output import EXIT_NOTHING, note, print_json, say, with_progress
-from memsearch.kinds import KINDS, SCOPES
+from memsearch.parsing import KINDS, SCOPES
 from memsearch.search import query as search
 from memsearch.search.filters import Filters
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 
 _USUAL_LIST_LENGTH = 20
 
@@ -95,7 +95,7 @@ def query_command(
 def list_command(limit: int | None, everything: bool, roots: tuple[str, ...], as_json: bool, **chosen: Any) -> None:
     """List entries, newest first. `list --since 7d` shows what agents learned this week."""
     from memsearch.cli.results import print_listed
-    from memsearch.search.listing import list_entries
+    from memsearch.search.query import list_entries
 
     filters = Filters(**chosen)
     entries, warnings = list_entries(Workspace(roots), filters, everything=everything, progress=with_progress)

@@ -12,7 +12,7 @@ from memsearch.search.ties import Tie
 
 if TYPE_CHECKING:
     from memsearch.model import Entry
-    from memsearch.search.listing import Listed
+    from memsearch.search.query import Listed
 
 _SNIPPET_WIDTH = 200
 _MOST_COPIES = 3

@@ -11,8 +11,7 @@ from typing import Literal, NamedTuple
 
 from memsearch.compare.wording import Word, Words, is_same_word, read, unmatched
 from memsearch.text.english import BASE_FORMS, FUNCTION_WORDS, word_set
-from memsearch.text.sentences import blank_code
-from memsearch.text.terms import terms
+from memsearch.text.terms import blank_code, terms
 from memsearch.text.words import is_unspaced, stem
 
 NEGATIONS = word_set("""

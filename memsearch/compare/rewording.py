@@ -10,13 +10,11 @@ from functools import lru_cache
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
-from memsearch.compare.advice import directs
 from memsearch.compare.contradiction import NEGATIONS, changed_places, opposites
-from memsearch.compare.profiles import Profile, overlap, statements
+from memsearch.compare.profiles import Profile, directs, overlap, statements
 from memsearch.compare.wording import Word, Words, is_english, is_same_word, read, unmatched
 from memsearch.text.english import word_set
-from memsearch.text.sentences import blank_code
-from memsearch.text.terms import identifiers, numbers, terms
+from memsearch.text.terms import blank_code, identifiers, numbers, terms
 
 _EXAMPLE = re.compile(r"(?i) ?\((?:e\.g\.|like|such as|for example)[^()]{0,300}\)")
 # What a retelling may add, drop or swap without touching the meaning.

@@ -23,8 +23,7 @@ from memsearch.compare.rewording import are_independent, doubt, said_instead, ti
 from memsearch.compare.wording import Words, read, wording
 from memsearch.text.credentials import mask
 from memsearch.text.markup import plain
-from memsearch.text.sentences import blank_code
-from memsearch.text.terms import identifiers
+from memsearch.text.terms import blank_code, identifiers
 
 _MOST_TERMS_APART = 3
 _MOST_SENTENCES = 40

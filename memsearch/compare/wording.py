@@ -11,7 +11,7 @@ from memsearch.parsing.blocks import split_code
 from memsearch.text.english import FUNCTION_WORDS, word_set
 from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, MARK
 from memsearch.text.outdated import without_notes
-from memsearch.text.sentences import blank_code
+from memsearch.text.terms import blank_code
 from memsearch.text.words import UNSPACED, WORD_CHARACTER
 
 _AMERICAN = [

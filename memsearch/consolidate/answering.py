@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from memsearch import edits
 from memsearch.consolidate import quotes
-from memsearch.consolidate.marking import NoteWaits, note_for
-from memsearch.consolidate.merging import additions
+from memsearch.consolidate.distill.sharing import Sharing
+from memsearch.consolidate.dream.marking import NoteWaits, note_for
+from memsearch.consolidate.dream.merging import additions
+from memsearch.consolidate.dream.tidying import Tidying
 from memsearch.consolidate.operations import Drafted, MustWait, Operation, Passage, Preview, Refused
-from memsearch.consolidate.sharing import Sharing
 from memsearch.consolidate.snapshot import Snapshot
-from memsearch.consolidate.tidying import Tidying
 from memsearch.consolidate.waiting import Follower, row_of
 from memsearch.errors import MemsearchError
-from memsearch.library import FileEntry
+from memsearch.notes.amend import as_planned, draft_supersession
 from memsearch.state import WAITING, Waiting
 from memsearch.state.passes import remember_redirects
-from memsearch.supersede import as_planned, draft_supersession
+from memsearch.stores.library import FileEntry
 
 
 class Answering:

@@ -15,12 +15,11 @@ from memsearch.consolidate.protocol import BadReply
 from memsearch.consolidate.sheets import Pile, Sheet, owner_of
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.consolidate.waiting import Finder, open_rows, row_of
-from memsearch.errors import Problem
-from memsearch.library import FileEntry
-from memsearch.progress import Progress
-from memsearch.reports import JudgeSummary
+from memsearch.errors import Problem, Progress
+from memsearch.model import JudgeSummary
 from memsearch.state import WAITING, transaction
 from memsearch.state.passes import READ, Read
+from memsearch.stores.library import FileEntry
 
 # With less than this share of a sheet left in the budget, it is not worth cutting more sheets to see if one fits.
 _LEAST_SHARE_OF_A_SHEET = 0.05

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from memsearch.consolidate import protocol, quotes
 from memsearch.consolidate.operations import Author, Op, Operation, Passage, Refused, Task
-from memsearch.library import FileEntry
+from memsearch.stores.library import FileEntry
 from memsearch.text.credentials import has_credential, mask, without_private
 from memsearch.text.escaping import clean
 

@@ -9,7 +9,7 @@ from typing import Protocol
 from memsearch import edits
 from memsearch.consolidate.asking import ReadEntries
 from memsearch.consolidate.checks import Refusal
-from memsearch.consolidate.marking import NoteWaits, note_for
+from memsearch.consolidate.dream.marking import NoteWaits, note_for
 from memsearch.consolidate.operations import Drafted, MustWait, Operation, Preview, Refused, Task
 from memsearch.consolidate.sheets import owner_of
 from memsearch.consolidate.snapshot import Snapshot

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from memsearch.errors import MemsearchError
-from memsearch.library import FileEntry
+from memsearch.stores.library import FileEntry
 
 Task = Literal["dream", "distill"]
 Op = Literal["merge", "outdated", "conflict", "keep", "promote", "skill"]

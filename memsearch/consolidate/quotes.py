@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 
 from memsearch.compare.contradiction import is_negated
 from memsearch.consolidate.operations import Passage, Refused
-from memsearch.library import FileEntry
 from memsearch.parsing.fields import KNOWN_LABELS, leading_label
+from memsearch.stores.library import FileEntry
 from memsearch.text.credentials import MASK
 from memsearch.text.markup import LIST_MARKER, MARK
 from memsearch.text.outdated import NOTE, without_notes
-from memsearch.text.sentences import sentence_spans
+from memsearch.text.terms import sentence_spans
 
 Setting = Literal["prose", "code", "a heading", "a table", "front matter"]
 

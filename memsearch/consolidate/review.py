@@ -17,17 +17,16 @@ from memsearch.consolidate.operations import Operation, Preview, Task
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.consolidate.waiting import Finder, file_digest, file_digests, is_listed, now, open_rows, settings_digest
 from memsearch.errors import MemsearchError
-from memsearch.layouts.visibility import visible_to
-from memsearch.library import File, load_library, load_pass_library
-from memsearch.model import Entry
+from memsearch.model import Entry, Group
 from memsearch.parsing.document import parse
 from memsearch.paths import is_inside
 from memsearch.projects.identity import Project, find_project
-from memsearch.reports import Group
 from memsearch.state import WAITING, Waiting, transaction
 from memsearch.state.passes import PASSES, PassRun
+from memsearch.stores.library import File, load_library, load_pass_library
+from memsearch.stores.visibility import visible_to
+from memsearch.stores.workspace import Workspace
 from memsearch.text.credentials import mask
-from memsearch.workspace import Workspace
 
 Kind = Literal["repeat", "conflict", "outdated", "promotion", "skill"]
 _KINDS: dict[str, Kind] = {

@@ -13,27 +13,25 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from memsearch import edits
 from memsearch.consolidate.asking import JudgeRun, ReadEntries, awaiting_a_second_look, with_confirmations
 from memsearch.consolidate.checks import Refusal, checked_reply
+from memsearch.consolidate.distill.sharing import Sharing
+from memsearch.consolidate.dream.tidying import Tidying, readable
 from memsearch.consolidate.engine import Engine, Side
 from memsearch.consolidate.judge import open_judge
 from memsearch.consolidate.operations import Author, Op, Operation, Passage, Preview, Task
 from memsearch.consolidate.protocol import BadReply
-from memsearch.consolidate.sharing import Sharing
 from memsearch.consolidate.sheets import Pile, Sheet, owner_of
 from memsearch.consolidate.snapshot import Snapshot, reread
 from memsearch.consolidate.staleness import record_stale
-from memsearch.consolidate.tidying import Tidying, readable
 from memsearch.consolidate.waiting import Finder, Follower, file_digests, now, stored
-from memsearch.errors import MemsearchError, Problem
-from memsearch.last_dream import attempt
-from memsearch.layouts.visibility import opt_out_test, visible_to
-from memsearch.library import HARMLESS_TO_A_PASS, FileEntry
-from memsearch.progress import Progress, silently
-from memsearch.reports import DistillReport, DreamReport, Group, JudgeSummary
+from memsearch.errors import MemsearchError, Problem, Progress, silently
+from memsearch.model import DistillReport, DreamReport, Group, JudgeSummary
 from memsearch.search.semantic import embed_ahead
 from memsearch.state import Waiting, transaction
-from memsearch.state.passes import PASSES, SHEETS, PassRun, SheetRow
+from memsearch.state.passes import PASSES, SHEETS, PassRun, SheetRow, attempt
+from memsearch.stores.library import HARMLESS_TO_A_PASS, FileEntry
+from memsearch.stores.visibility import opt_out_test, visible_to
+from memsearch.stores.workspace import Workspace
 from memsearch.text.credentials import mask
-from memsearch.workspace import Workspace
 
 Report = TypeVar("Report", DreamReport, DistillReport)
 
@@ -360,10 +358,9 @@ def _groups(operations: Iterable[Operation], *ops: Op) -> tuple[Group, ...]:
 
 
 def _result(report: Report, plan: edits.Plan, engine: Engine, outcome: edits.Outcome, offer: _Offer) -> Result[Report]:
-    notable = [each for each in engine.snapshot.problems if each.code not in HARMLESS_TO_A_PASS]
-    problems = dict.fromkeys(
-        [*notable, *offer.problems, *outcome.warnings, *(skip.problem for skip in outcome.skipped)]
-    )
+    everything = [*engine.snapshot.problems, *offer.problems, *outcome.warnings]
+    everything += (skip.problem for skip in outcome.skipped)
+    problems = [each for each in dict.fromkeys(everything) if each.code not in HARMLESS_TO_A_PASS]
     waiting = (
         f"operation {each.number} waits for a second look, on a sheet that follows"
         if each.unconfirmed

@@ -13,9 +13,9 @@ from typing import Any
 from memsearch.compare.profiles import Vector, Weights, profile
 from memsearch.consolidate import protocol
 from memsearch.consolidate.operations import Operation, Task
-from memsearch.library import FileEntry
 from memsearch.parsing.entry import digest
 from memsearch.paths import is_inside
+from memsearch.stores.library import FileEntry
 from memsearch.text.terms import terms
 
 # An outdated statement shares few words with its replacement, but is nearly always among its five nearest.

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from memsearch.edits.permission import Repositories
+from memsearch.edits.audience import Repositories
 from memsearch.errors import Problem
-from memsearch.layouts.stores import Source, matches_globs
-from memsearch.library import File, FileEntry, Library, load_pass_library
 from memsearch.parsing.document import parse
 from memsearch.paths import read_source
-from memsearch.workspace import Workspace
+from memsearch.stores.library import File, FileEntry, Library, load_pass_library
+from memsearch.stores.sources import Source, matches_globs
+from memsearch.stores.workspace import Workspace
 
 
 class Snapshot:

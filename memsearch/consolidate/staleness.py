@@ -15,13 +15,13 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from memsearch import stale
 from memsearch.config import Folders
 from memsearch.consolidate.snapshot import reread
-from memsearch.library import File
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import is_inside, read_small_file
 from memsearch.projects.repository import git, is_ignored
+from memsearch.state import tables as stale
+from memsearch.stores.library import File
 from memsearch.text.credentials import mask
 from memsearch.text.dates import find_date
 from memsearch.text.decoding import decode

@@ -13,12 +13,12 @@ from memsearch.consolidate.operations import Author, Drafted, Op, Operation, Pas
 from memsearch.consolidate.snapshot import Snapshot, reread
 from memsearch.edits.history import undone_by
 from memsearch.edits.journal import Journal
-from memsearch.library import File, FileEntry
 from memsearch.parsing.document import read_back
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.paths import read_source
 from memsearch.state import WAITING, StoredPassage, Waiting
-from memsearch.workspace import Workspace
+from memsearch.stores.library import File, FileEntry
+from memsearch.stores.workspace import Workspace
 
 
 def now() -> str:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from memsearch.index.rows import Row
-from memsearch.layouts.stores import Source
+from memsearch.stores.sources import Source
 
 
 class Part(NamedTuple):

@@ -6,17 +6,16 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from memsearch import stale
 from memsearch.context.briefing import Audience, Briefing, gather
-from memsearch.context.budget import Ranking
-from memsearch.context.page import Page, Shown, written
+from memsearch.context.page import Page, Ranking, Shown, written
 from memsearch.context.parts import PARTS, SESSION_CHECKPOINT, TASKS, Part
 from memsearch.errors import MemsearchError
-from memsearch.formats.sessions import LATEST, find_session, owner_of
 from memsearch.index.rows import Row
 from memsearch.index.view import View, indexed_entry, open_view
-from memsearch.layouts.stores import Source, Store
-from memsearch.workspace import Workspace
+from memsearch.state import tables as stale
+from memsearch.stores.sessions import LATEST, find_session, owner_of
+from memsearch.stores.sources import Source, Store
+from memsearch.stores.workspace import Workspace
 
 if TYPE_CHECKING:
     from memsearch.model import Entry

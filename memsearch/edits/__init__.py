@@ -15,11 +15,11 @@ Entries and line numbers are always those of the document as it was read. `draft
 """
 
 from memsearch.edits.applying import run, run_whole, writer_lock
-from memsearch.edits.decisions import allow, decline, declined
 from memsearch.edits.draft import Draft, StepDraft
 from memsearch.edits.plan import AUTOMATIC_CHECKPOINT, Outcome, Plan, Skip, Step
 from memsearch.edits.purging import purge
-from memsearch.parsing.archive import Address
+from memsearch.parsing.document import Address
+from memsearch.state.passes import allow, decline, declined
 
 __all__ = [
     "AUTOMATIC_CHECKPOINT",

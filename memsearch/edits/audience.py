@@ -9,14 +9,16 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import chain
 
 from memsearch.edits.checkouts import by_repository
-from memsearch.layouts.stores import Source
-from memsearch.library import File, FileEntry
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import is_inside
-from memsearch.projects.repository import ignored_among
+from memsearch.projects.identity import Project, is_users_own
+from memsearch.projects.repository import git_refusal, ignored_among, unfinished_operation
+from memsearch.stores.library import File, FileEntry
+from memsearch.stores.sources import Source
 from memsearch.text.credentials import without_private
 from memsearch.text.markup import MARK
 
@@ -112,3 +114,27 @@ def open_words(entries: Iterable[ParsedEntry]) -> Counter[str]:
     """The words that are not private. An entry that is private with no tags of its own is private as a whole."""
     texts = ((entry, without_private(entry.text)) for entry in entries)
     return Counter(chain.from_iterable(words_in(text) for e, text in texts if not e.private or text != e.text))
+
+
+# FOLDED Which repositories memsearch may edit unasked.
+_SOMEONE_ELSES = "the repository is someone else's (run this inside it, or: memsearch projects trust)"
+
+
+class Repositories:
+    """Asks git once for each. The `current` project may be edited whoever's it is."""
+
+    def __init__(self, current: Project | None) -> None:
+        self._current_root = current.root if current else None
+        self.operation_in = cache(unfinished_operation)
+        self._is_own, self._refusal = cache(is_users_own), cache(git_refusal)
+
+    def obstacle(self, source: Source, *, is_named: bool = False) -> str | None:
+        """Why the file's repository is not to be edited. A user who names a file vouches for its repository."""
+        project = source.project
+        if project is None or source.store.in_home:
+            return None
+        if operation := self.operation_in(project.root):
+            return f"its repository is in the middle of a {operation}"
+        if is_named or project.root == self._current_root or self._is_own(project):
+            return None
+        return self._refusal(project.root) or _SOMEONE_ELSES

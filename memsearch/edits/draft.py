@@ -13,13 +13,12 @@ from memsearch.edits.lines import text_lines
 from memsearch.edits.plan import Change, Piece, Plan, Skip, Step
 from memsearch.edits.splicing import Splice, UnsafeError, guarded_pieces
 from memsearch.errors import FileError, Problem
-from memsearch.layouts.catalog import DOCUMENT_SUFFIXES
-from memsearch.layouts.stores import Source, Store, may_follow, refusal
-from memsearch.library import File, FileEntry
-from memsearch.parsing.archive import ARCHIVE_HEADER, Address, archive_lines, archive_spans
-from memsearch.parsing.document import Document, parse
+from memsearch.parsing.document import ARCHIVE_HEADER, Address, Document, archive_lines, archive_spans, parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import is_inside, read_source
+from memsearch.stores.layouts import DOCUMENT_SUFFIXES
+from memsearch.stores.library import File, FileEntry
+from memsearch.stores.sources import Source, Store, may_follow, refusal
 from memsearch.text.decoding import decode
 
 # Blame for damage is a guess, so each suspect gets a trial of its own. That costs a parse, hence the limit.

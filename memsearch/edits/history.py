@@ -7,18 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from memsearch.edits import applying, checkouts
-from memsearch.edits.diffing import FileDiff, diff
 from memsearch.edits.disk import ChangedError, content_of, explained, mode_of, modified_at
-from memsearch.edits.journal import Journal, Run
+from memsearch.edits.journal import FileDiff, Journal, Run, diff
+from memsearch.edits.lines import ClashError
 from memsearch.edits.plan import AUTOMATIC_CHECKPOINT, Change, Piece, Plan, Step
-from memsearch.edits.reverting import ClashError
 from memsearch.edits.undo_checks import FileSince, checkout_doubts, missing_folder, text_doubts
 from memsearch.errors import MemsearchError
-from memsearch.layouts.stores import Source
 from memsearch.paths import is_inside, lineage
 from memsearch.projects.identity import Project
+from memsearch.stores.sources import Source
+from memsearch.stores.workspace import Workspace
 from memsearch.text.credentials import mask
-from memsearch.workspace import Workspace
 
 
 @dataclass(frozen=True)

@@ -11,17 +11,15 @@ from typing import NamedTuple
 from memsearch.config import Folders
 from memsearch.edits.applying import run as run_plan
 from memsearch.edits.applying import writer_lock
-from memsearch.edits.diffing import decoded_pieces
-from memsearch.edits.disk import ChangedError, content_of
-from memsearch.edits.journal import Journal, Run, removed_text_path
+from memsearch.edits.disk import ChangedError, content_of, replace_file, set_aside_in
+from memsearch.edits.journal import Journal, Run, decoded_pieces, removed_text_path
 from memsearch.edits.lines import Codec, text_lines
 from memsearch.edits.plan import Change, Outcome, Piece, Plan
-from memsearch.edits.writing import replace_file, set_aside_in
 from memsearch.errors import MemsearchError, Problem, cause
-from memsearch.parsing.archive import is_archive_mark
+from memsearch.parsing.document import is_archive_mark
 from memsearch.text.decoding import decode
 from memsearch.text.markup import LIST_MARKER, MARK, plain
-from memsearch.text.sentences import sentences
+from memsearch.text.terms import sentences
 
 _PURGED = "[purged]"
 _LABEL = re.compile(r"^(?:#+ |[\w -]{1,30}: )")

@@ -17,16 +17,15 @@ from rapidfuzz.distance import Indel
 from memsearch.compare.wording import wording
 from memsearch.edits import checkouts
 from memsearch.edits.journal import Run
-from memsearch.edits.lines import Codec
+from memsearch.edits.lines import ClashError, Codec, reverse
 from memsearch.edits.plan import Change, Piece
-from memsearch.edits.reverting import ClashError, reverse
-from memsearch.layouts.catalog import ARCHIVE_FOLDER
-from memsearch.layouts.stores import Source
 from memsearch.parsing.blocks import outline
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import lineage, names_in, read_source
 from memsearch.projects.repository import unfinished_operation
+from memsearch.stores.layouts import ARCHIVE_FOLDER
+from memsearch.stores.sources import Source
 
 # How much of its text an edited entry keeps. New entries arrive at the end of a file, so more is asked there.
 _EDIT_LIKENESS, _EDIT_LIKENESS_AT_END = 0.7, 0.9

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from memsearch.config import Folders, make_private_folder
 from memsearch.errors import MemsearchError, cause
+from memsearch.index.rows import STANDING_OUT, Row
 from memsearch.paths import names_in
 
 # Raise it with any change to the schema, to parsing, to masking or to `text.words`.
@@ -50,7 +51,6 @@ def open_private(folders: Folders, name: str) -> sqlite3.Connection:
 
 
 def open_in_memory() -> sqlite3.Connection:
-    from memsearch.index.schema import create_tables
 
     connection = sqlite3.connect(":memory:", isolation_level=None)
     create_tables(connection)
@@ -102,7 +102,6 @@ def _stamp(connection: sqlite3.Connection) -> tuple[int, int]:
 
 def _create(connection: sqlite3.Connection) -> None:
     """In place, under SQLite's own lock. Windows cannot rename over a file that a virus scanner has open."""
-    from memsearch.index.schema import create_tables
 
     connection.execute("PRAGMA synchronous = OFF")
     deadline = time.monotonic() + _CREATION_WAIT_SECONDS
@@ -120,3 +119,38 @@ def _create(connection: sqlite3.Connection) -> None:
             create_tables(connection)
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {INDEX_VERSION}")
+
+
+# FOLDED The index's tables. There are no migrations: an index of another version is rebuilt.
+# FOLDED
+# FOLDED This is plain SQL because a query or a hook may be the first to need an index, and importing sqlite-utils
+# FOLDED takes as
+# FOLDED long as four whole queries.
+_SCHEMA = f"""
+-- With AUTOINCREMENT, a reader never takes a new file's rows for those of a file that was just removed.
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, folder BLOB NOT NULL, path BLOB NOT NULL UNIQUE, stamp INTEGER,
+    split TEXT, entries INTEGER, words INTEGER, imports TEXT, problems TEXT, digest BLOB
+);
+CREATE INDEX files_by_folder ON files (folder);
+CREATE TABLE listings (summary INTEGER PRIMARY KEY, files TEXT);
+
+CREATE TABLE entries (number INTEGER PRIMARY KEY, {", ".join(Row._fields[1:])});
+CREATE INDEX entries_by_link ON entries (link) WHERE link IS NOT NULL;
+CREATE INDEX private_entries ON entries (private) WHERE private;
+CREATE INDEX standing_out ON entries (seen) WHERE {STANDING_OUT};
+
+-- The columns hold `text.words` and `Row.lookup_words`, which the ascii tokenizer only splits at spaces.
+CREATE VIRTUAL TABLE postings USING fts5(title, context, body, keys, tokenize=ascii, detail=column, columnsize=0);
+
+CREATE TABLE vocabulary (word TEXT PRIMARY KEY, stem TEXT) WITHOUT ROWID;
+CREATE INDEX vocabulary_by_stem ON vocabulary (stem);
+
+CREATE TABLE watched (place TEXT PRIMARY KEY, since INTEGER) WITHOUT ROWID
+"""
+
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    # `executescript` would commit the caller's transaction.
+    for statement in _SCHEMA.split(";"):
+        connection.execute(statement)

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from memsearch.index.postings import Columns
-from memsearch.index.rows import Row, path_key
+from memsearch.index.rows import Columns, Row, path_key
 from memsearch.parsing.document import Document
 from memsearch.parsing.entry import ParsedEntry, fingerprint
 from memsearch.text.credentials import mask

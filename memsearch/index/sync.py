@@ -1,11 +1,10 @@
 """`sync`: bring the index up to date, and look for new stores."""
 
-from memsearch.errors import MemsearchError
+from memsearch.errors import MemsearchError, Progress, silently
 from memsearch.index.database import erase, index_path
 from memsearch.index.view import View, open_view
-from memsearch.progress import Progress, silently
-from memsearch.reports import SyncReport
-from memsearch.workspace import Workspace
+from memsearch.model import SyncReport
+from memsearch.stores.workspace import Workspace
 
 _LOCK_WAIT_SECONDS = 30
 

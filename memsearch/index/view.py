@@ -13,15 +13,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from memsearch.errors import MemsearchError, Problem
+from memsearch.errors import MemsearchError, Problem, Progress, silently
 from memsearch.index.database import erase, index_path, is_damage, open_in_memory, open_index
 from memsearch.index.reconcile import Pace, Reconciler
 from memsearch.index.rows import FILE_SHIFT, Row, private_rows, rows_of_files, rows_with_id, whole_entries
-from memsearch.kinds import RETIRED_STATUSES
-from memsearch.layouts.imports import with_imports
-from memsearch.layouts.stores import Source
-from memsearch.progress import Progress, silently
-from memsearch.workspace import Survey, Workspace
+from memsearch.parsing import RETIRED_STATUSES
+from memsearch.stores.sources import Source, with_imports
+from memsearch.stores.workspace import Survey, Workspace
 
 if TYPE_CHECKING:
     from memsearch.model import Entry
@@ -179,7 +177,7 @@ class View:
             self._hide()
 
     def _hide(self) -> None:
-        from memsearch.layouts.visibility import visible_to
+        from memsearch.stores.visibility import visible_to
 
         is_visible = visible_to(self.workspace.config, self.workspace.current)
         everything = self.sources

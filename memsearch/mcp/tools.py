@@ -7,21 +7,28 @@ call, since a host does not wait long for the list of tools.
 
 import json
 import os
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from memsearch.context import run as briefing
+from memsearch.context.run import CHARACTERS_PER_TOKEN
 from memsearch.errors import MemsearchError
-from memsearch.formats.request import KINDS as WRITABLE_KINDS
-from memsearch.kinds import KINDS, SCOPES
-from memsearch.mcp import rendering
+from memsearch.index.view import indexed_entry
 from memsearch.mcp.schemas import Signature, Tool, about
+from memsearch.model import Entry
+from memsearch.notes.request import KINDS as WRITABLE_KINDS
+from memsearch.parsing import KINDS, SCOPES
 from memsearch.search import query as search
+from memsearch.search.engine import Hit
 from memsearch.search.filters import Filters
-from memsearch.workspace import Workspace
+from memsearch.search.snippets import excerpt, passage
+from memsearch.stores.workspace import Workspace
+from memsearch.text.words import shortened
 
 if TYPE_CHECKING:
-    from memsearch.consolidate.operations import Task
-    from memsearch.consolidate.review import Answer
+    from memsearch.consolidate.operations import Preview, Task
+    from memsearch.consolidate.review import Answer, ReviewItem
     from memsearch.model import Entry
 
 # Claude Code refuses a result of over 25,000 tokens.
@@ -74,9 +81,9 @@ def query(
         remarks.append("An archived entry matches: set `archived`.")
     if answer.has_more_elsewhere:
         remarks.append("Other projects have more on this: set `all`.")
-    blocks = rendering.hits(answer.hits, workspace)
-    closing = [*remarks, *rendering.warned(answer.warnings)]
-    return rendering.fitted(blocks, budget, closing, lambda shown: f"{len(blocks) - shown} more: raise `budget`.")
+    blocks = hits(answer.hits, workspace)
+    closing = [*remarks, *warned(answer.warnings)]
+    return fitted(blocks, budget, closing, lambda shown: f"{len(blocks) - shown} more: raise `budget`.")
 
 
 def show(id: str, budget: Budget = 4000) -> str:
@@ -84,7 +91,7 @@ def show(id: str, budget: Budget = 4000) -> str:
     workspace = _workspace()
     entry = _entry(workspace, id)
     merged = [] if entry.id in id else [f"{id} was merged or moved, and is now this entry."]
-    return rendering.fitted([rendering.whole(entry, workspace)], budget, merged)
+    return fitted([whole(entry, workspace)], budget, merged)
 
 
 def context(
@@ -99,7 +106,7 @@ def context(
     found = briefing.context(
         _workspace(), budget=budget, session=session, agent=agent, task=task, follows_session=False
     )
-    return rendering.fitted([found.text.rstrip() or "No memory yet."], budget, rendering.warned(found.warnings))
+    return fitted([found.text.rstrip() or "No memory yet."], budget, warned(found.warnings))
 
 
 def add(
@@ -113,29 +120,29 @@ def add(
     """Remember what a later session would have to find out again: a correction, a decision and its reason, a lasting
     fact. Not for progress, guesses or credentials.
     """
-    from memsearch import add as adding
+    from memsearch.notes import add as adding
 
     workspace = _workspace()
     added = adding.add(workspace, text, kind=kind, scope=scope, agent=agent, title=title, fields=fields or {})
-    return rendering.changed(added, workspace, "Added", "Already there")
+    return changed(added, workspace, "Added", "Already there")
 
 
 def forget(id: str) -> str:
     """Archive an entry that is wrong, or that the user wants gone."""
-    from memsearch import forget as forgetting
+    from memsearch.notes import amend as forgetting
 
     workspace = _workspace()
     gone = forgetting.forget(workspace, _checked_id(workspace, id))
-    return rendering.changed(gone or _no_entry(id), workspace, "Archived", "Already archived")
+    return changed(gone or _no_entry(id), workspace, "Archived", "Already archived")
 
 
 def supersede(id: str, by: Annotated[str | None, about("Id of the entry that replaces it")] = None) -> str:
     """Mark an entry as no longer true. It stays in its file as history, and is not recalled again."""
-    from memsearch import supersede as superseding
+    from memsearch.notes import amend as superseding
 
     workspace = _workspace()
     marked = superseding.supersede(workspace, _checked_id(workspace, id), by=by and _checked_id(workspace, by))
-    return rendering.changed(marked or _no_entry(id), workspace, "Marked", "Already retired")
+    return changed(marked or _no_entry(id), workspace, "Marked", "Already retired")
 
 
 def checkpoint(
@@ -144,18 +151,18 @@ def checkpoint(
     note: Annotated[bool, about("Append to its notes instead")] = False,
 ) -> str:
     """Replace this session's checkpoint. `context` gives it back after a compaction or a resume."""
-    from memsearch import sessions
+    from memsearch.notes import sessions
 
     saved = sessions.checkpoint(_workspace(), session, text, note=note)
-    return rendering.done(f"Saved {saved.path}", saved.run, saved.warnings)
+    return done(f"Saved {saved.path}", saved.run, saved.warnings)
 
 
 def handoff(topic: str, text: str) -> str:
     """Leave the next session, of any agent, the state of unfinished work and its next steps."""
-    from memsearch import sessions
+    from memsearch.notes import sessions
 
     saved = sessions.handoff(_workspace(), topic, text)
-    return rendering.done(f"Saved {saved.path}", saved.run, saved.warnings)
+    return done(f"Saved {saved.path}", saved.run, saved.warnings)
 
 
 def review(offset: Annotated[int, about(minimum=0)] = 0, budget: Budget = _REPLY_TOKENS) -> str:
@@ -167,9 +174,9 @@ def review(offset: Annotated[int, about(minimum=0)] = 0, budget: Budget = _REPLY
     if queue.needs_refresh():
         queue.refresh()
     items = queue.items()
-    blocks = rendering.items(items[offset:], workspace, budget)
+    blocks = _item_blocks(items[offset:], workspace, budget)
     count = f"Open items: {len(items)}. `show` gives an entry whole." if items else "Nothing to review."
-    return rendering.fitted(blocks, budget, [count], lambda shown: f"For more, set `offset` to {offset + shown}.")
+    return fitted(blocks, budget, [count], lambda shown: f"For more, set `offset` to {offset + shown}.")
 
 
 _Action = Annotated[str, about(enum=("accept", "reject"))]
@@ -211,8 +218,8 @@ def resolve(
     for answer, result in zip(wanted, results, strict=True):
         said = f"{'Accepted' if answer.accept else 'Rejected'} {answer.id}"
         lines = [f"{answer.id} is not settled: {result.error}" if result.error else said]
-        lines += [rendering.written(result.written, workspace, len(results))] if result.written else []
-        blocks.append(rendering.done("\n".join(lines), result.run, result.warnings))
+        lines += [written(result.written, workspace, len(results))] if result.written else []
+        blocks.append(done("\n".join(lines), result.run, result.warnings))
     if len(results) == 1 and results[0].error:
         raise MemsearchError(results[0].error)
     return "\n\n".join(blocks)
@@ -262,11 +269,9 @@ def apply(
     result = answer(workspace, None, {"sheet": sheet, "operations": operations}, author="agent")
     counts = f"Written: {len(result.written)}. Waiting: {len(result.waiting)}. Refused: {len(result.refused)}."
     mend = " Send those that you can mend again, for the same sheet." * bool(result.refused)
-    closing = rendering.done(counts + mend, result.report.run, [str(trouble) for trouble in result.troubles])
-    written = (rendering.written(preview, workspace, len(result.written)) for preview in result.written)
-    return rendering.fitted(
-        [*map(str, result.refused), *result.waiting, *written], _REPLY_TOKENS, [closing], lambda _: "…"
-    )
+    closing = done(counts + mend, result.report.run, [str(trouble) for trouble in result.troubles])
+    written = (written(preview, workspace, len(result.written)) for preview in result.written)
+    return fitted([*map(str, result.refused), *result.waiting, *written], _REPLY_TOKENS, [closing], lambda _: "…")
 
 
 READERS = tuple(Tool(function, "reads") for function in (query, show, context, review))
@@ -301,3 +306,118 @@ def _workspace() -> Workspace:
     """A new one for each call, so that changed settings and new projects count at once."""
     named = os.environ.get("CLAUDE_PROJECT_DIR", "")
     return Workspace(folder=named if os.path.isdir(named) else None)
+
+
+# FOLDED Results as compact text, within a budget.
+_PASSAGE_LENGTH = 500
+_SHORTEST_REVIEWED, _LONGEST_REVIEWED = 120, 1500
+_USUAL_SHARE = 0.6
+_ALL_WRITTEN = 8000
+_MOST_WARNINGS = 3
+_CUT = "… (cut: raise `budget`)"
+
+
+def fitted(
+    blocks: Sequence[str], budget: int, closing: Sequence[str], more: Callable[[int], str] = lambda shown: ""
+) -> str:
+    """As many whole blocks as fit, and at least the start of one. `more` says how to get those after the ones shown."""
+    room = budget * CHARACTERS_PER_TOKEN
+    ending = "\n".join(closing)[: room // 2]
+    for shown in range(len(blocks), 0, -1):
+        tail = "".join(f"\n\n{line}" for line in (more(shown) if shown < len(blocks) else "", ending) if line)
+        if len(body := "\n\n".join(blocks[:shown])) + len(tail) <= room:
+            return body + tail
+        if shown == 1:
+            return body[: room - len(tail) - len(_CUT)] + _CUT + tail
+    return ending
+
+
+def source(entry: Entry, workspace: Workspace) -> str:
+    is_ours = workspace.current is not None and entry.project == workspace.current.name
+    place = None if is_ours else entry.project or entry.scope
+    labels = (place, entry.kind, entry.date, entry.status, "archived" if entry.archived else None)
+    return (
+        f"[{entry.id}] {_path(entry.path, workspace)}:{entry.line} ({', '.join(dict.fromkeys(filter(None, labels)))})"
+    )
+
+
+def _path(path: str, workspace: Workspace) -> str:
+    """One below the server's folder is given from there, as the agent would write it."""
+    return " ".join(path.removeprefix(workspace.folder + os.sep).splitlines())
+
+
+def hits(found: Sequence[Hit], workspace: Workspace) -> list[str]:
+    """A block for each. It holds the entries that replace or dispute it, where those are not among the hits."""
+    listed, blocks = {hit.row.id for hit in found}, []
+    for hit in found:
+        lines = [*_heading(hit.result, workspace), passage(hit, _PASSAGE_LENGTH)]
+        for place, row in hit.tie.counterparts:
+            if row.id not in listed:
+                lines += [source(indexed_entry(place, row), workspace), excerpt(row, (), _PASSAGE_LENGTH)]
+        blocks.append("\n".join(lines))
+    return blocks
+
+
+def whole(entry: Entry, workspace: Workspace) -> str:
+    return "\n".join(filter(None, (*_heading(entry, workspace), " > ".join(entry.headings), entry.text)))
+
+
+def _heading(entry: Entry, workspace: Workspace) -> list[str]:
+    """Doubts go above the text, which may be cut."""
+    doubts = {
+        "stale": entry.stale,
+        "outdated in part, see" if entry.outdated else "disputed, see": " ".join(entry.see_also),
+    }
+    return [source(entry, workspace), *(f"{name}: {' '.join(text.split())}" for name, text in doubts.items() if text)]
+
+
+def _item_blocks(queue: Sequence["ReviewItem"], workspace: Workspace, budget: int) -> list[str]:
+    """A block for each, with texts as long as lets the whole queue fit, with room to spare. Hosts count bytes."""
+    length, room = _LONGEST_REVIEWED, _USUAL_SHARE * budget * CHARACTERS_PER_TOKEN
+    while True:
+        blocks = [_item(one, workspace, length) for one in queue]
+        if len("".join(blocks).encode(errors="replace")) <= room or length <= _SHORTEST_REVIEWED:
+            return blocks
+        length = length * 4 // 5
+
+
+def _item(item: "ReviewItem", workspace: Workspace, length: int) -> str:
+    lines = [f"{item.kind.capitalize()} {item.id}: {' '.join(item.reason.split())}"]
+    labels = ("outdated: ", "evidence: ") if item.kind == "outdated" else ()
+    # Both passages may be in one entry.
+    for entry, quote, label in zip_longest(item.entries, item.quotes, labels):
+        lines += [source(entry, workspace)] if entry else []
+        lines.append(f"  {label or ''}{shortened(' '.join((quote or getattr(entry, 'text', '')).split()), length)}")
+    if wording := " ".join(f"{item.title} {item.text}".split()):
+        lines.append(f"proposed: {shortened(wording, 2 * length)}")
+    if item.by_hand:
+        lines.append("memsearch may not edit these files: tell the user.")
+    elif item.needs_choice:
+        lines.append("To accept it takes `keep` or `text`.")
+    return "\n".join(lines)
+
+
+def written(preview: "Preview", workspace: Workspace, count: int) -> str:
+    """One of `count`. Of a long entry, the places where an operation writes: after a sentence, or at the end."""
+    from memsearch.text.outdated import NOTE
+
+    text, half = " ".join(preview.text.split()), min(_LONGEST_REVIEWED, _ALL_WRITTEN // count) // 2
+    if len(text) > 2 * half:
+        noted = [text[max(0, note.start() - half // 2) : note.end()] for note in NOTE.finditer(text)]
+        text = " … ".join(noted or (text[:half], text[-half:]))
+    return f"{_path(preview.path, workspace)} now has: {text}"
+
+
+def changed(result: tuple[str | None, Entry, Sequence[str]], workspace: Workspace, did: str, needless: str) -> str:
+    """The result of a change to one entry. It has no run if nothing had to change."""
+    run, entry, warnings = result
+    return done(f"{did if run else f'{needless}:'} {source(entry, workspace)}", run, warnings)
+
+
+def done(what: str, run: str | None, warnings: Sequence[str]) -> str:
+    return "\n".join([what, *([f"To undo it: memsearch undo {run}"] if run else []), *warned(warnings)])
+
+
+def warned(warnings: Sequence[str]) -> list[str]:
+    more = [f"{len(warnings) - _MOST_WARNINGS} more"] if len(warnings) > _MOST_WARNINGS else []
+    return [f"warning: {warning}" for warning in (*warnings[:_MOST_WARNINGS], *more)]

@@ -1,19 +1,18 @@
 """Read an entry's title, date, status, tags and the like from the lines that segmentation gave it."""
 
+import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby
 from urllib.parse import unquote
 
 from memsearch.parsing.blocks import VACATED, Outline, without_code
 from memsearch.parsing.entry import ParsedEntry, digest, entry_id, fingerprint
-from memsearch.parsing.fields import RECORD_LABELS, Field, read_fields
+from memsearch.parsing.fields import RECORD_LABELS, Field, leading_label, read_fields, role
 from memsearch.parsing.front_matter import FrontMatter
-from memsearch.parsing.headings import restore_breaks
-from memsearch.parsing.retirement import status_of, valid_until
-from memsearch.parsing.segments import Segment
-from memsearch.parsing.stock import is_stock
+from memsearch.parsing.segments import Heading, Segment, restore_breaks
 from memsearch.text.credentials import announced_secrets, mask, private_spans, without_private
 from memsearch.text.dates import find_date, locate_date
 from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, plain, read_marks
@@ -247,3 +246,161 @@ def _opening_words(*texts: str) -> str:
     line = next(filter(None, (plain(line).lstrip("#> ").removeprefix("- ").removeprefix("* ") for line in lines)), "")
     # Masked before the cut, because half a credential is no longer recognised as one.
     return line if len(line) <= _LONGEST_TITLE else shortened(mask(line), _LONGEST_TITLE - 1)
+
+
+# FOLDED The ways in which people say that an entry no longer holds, or holds only until some day.
+# FOLDED
+# FOLDED `Avoid moment.js (deprecated)` is live advice about a dead thing, so what counts is where a mark stands.
+_WORD = "archived|superseded|superceded|deprecated|obsolete|outdated|retracted"
+_SAME_AS = {"superceded": "superseded", "outdated": "obsolete", "retracted": "obsolete", "replaced": "superseded"}
+_TAG = re.compile(rf"[\[(]({_WORD})\b([^\[\]()]*)[\])](?!\()", re.IGNORECASE)
+# Such as `**SUPERSEDED 2026-03-01:**` or `> Superseded by ...`, but not `Outdated npm` or `Superseded rows stay`.
+_NOTICE = re.compile(
+    rf"(?:[^\w`\"'\[|]|_){{0,12}}({_WORD})[*_]{{0,2}}(?=[:.,!：]|$| [-–—(]| (?:by|on|in|since|as of) | \d{{4}}-)",
+    re.IGNORECASE,
+)
+_STATUS_LINE = re.compile(r"[*_]*status\b", re.IGNORECASE)
+_BAN = r"(?i)(?:^[-#* ]{0,9}|[.:;!—] )(?:do not|don['’]t|never|avoid|stop|no new)\b|\b(?:must|should) not\b"
+_STRUCK = re.compile(r"~~(?:[^~]|~(?!~))++~~")
+_SUCCESSOR_KEYS = ("superseded_by", "superseded-by", "supersededby", "replaced_by", "replaced-by")
+_RETIRING_KEYS = frozenset({*_SUCCESSOR_KEYS, *_WORD.split("|")})
+_UNSET = frozenset({"", "-", "—", "~", "[]", "n/a", "none", "null", "false", "no"})
+# In the body, `Expires:` is more often said of a certificate than of the note.
+_HEADER_EXPIRY_KEYS = ("valid_until", "valid-until", "validuntil", "expires", "expires_at", "expires_on", "expiry")
+_EXPIRY_TAG = re.compile(r"(?:[\[(]valid[ _-]until|\[expires)\b([^\[\]()]{1,40})[\])](?!\()", re.IGNORECASE)
+
+
+def status_of(
+    segment: Segment, openings: Sequence[str], fields: Mapping[str, str], header: Mapping[str, str]
+) -> str | None:
+    """One word in lower case, which need not be a retired one. What the header says holds for the whole file.
+
+    `openings` are the entry's body, and any other text at whose start a mark may stand.
+    """
+    status = (
+        next(filter(None, (_marked(segment.heading, text) for text in dict.fromkeys(openings))), None)
+        or _with_successor(fields, header)
+        or _stated(segment, openings[0], fields, header)
+        or next(filter(None, (_closed_section(parent.text) for parent in segment.parents)), None)
+    )
+    return status and _SAME_AS.get(status, status)
+
+
+def valid_until(
+    segment: Segment, openings: Sequence[str], fields: Mapping[str, str], header: Mapping[str, str]
+) -> str | None:
+    """The last day on which it holds."""
+    tag = _EXPIRY_TAG.search(_opening(segment.heading.text if segment.heading else openings[0]))
+    written = [tag and tag[1], fields.get("valid until"), fields.get("valid_until")]
+    written += map(header.get, _HEADER_EXPIRY_KEYS)
+    return next(filter(None, (find_date(value[:60]) for value in written if value)), None) if any(written) else None
+
+
+def _opening(text: str) -> str:
+    line = text[:500].partition("\n")[0]
+    return CODE_SPAN.sub("code", line) if "`" in line else line
+
+
+def _marked(heading: Heading | None, body: str) -> str | None:
+    words = heading.title if heading else body
+    if _STRUCK.fullmatch(words):
+        return "superseded"
+    label = heading.text if heading else body.partition("\n")[0]
+    for tag in _TAG.finditer(_opening(label)):
+        opens = tag[0].strip("[]") == words or words.lstrip("*_").startswith(tag[0])
+        closes_heading = heading and not tag[2] and label.endswith(tag[0])
+        if _is_about_itself(tag[1], tag[0].startswith("[")) or opens or closes_heading:
+            return tag[1].lower()
+    notices = (_NOTICE.match(text) for text in ((words, body) if heading else (body,)))
+    return next((notice[1].lower() for notice in notices if notice and _is_about_itself(notice[1], True)), None)
+
+
+def _is_about_itself(word: str, stands_out: bool) -> bool:
+    """Only notes get superseded. The other words also describe code, unless they are shouted."""
+    return word.lower() in ("superseded", "superceded") or (stands_out and word.isupper())
+
+
+@lru_cache(maxsize=32)
+def _closed_section(heading: str) -> str | None:
+    tags = _TAG.finditer(_opening(heading))
+    return next((tag[1].lower() for tag in tags if _is_about_itself(tag[1], tag[0].startswith("["))), None)
+
+
+def _with_successor(fields: Mapping[str, str], header: Mapping[str, str]) -> str | None:
+    if "superseded by" not in fields and _RETIRING_KEYS.isdisjoint(header):
+        return None
+    successor = fields.get("superseded by") or next(filter(None, map(header.get, _SUCCESSOR_KEYS)), "")
+    if successor.partition("\n")[0].strip(" .()*_").lower() not in _UNSET:
+        return "superseded"
+    return next((word for word in _WORD.split("|") if header.get(word, "").lower() in ("true", "yes")), None)
+
+
+def _stated(segment: Segment, body: str, fields: Mapping[str, str], header: Mapping[str, str]) -> str | None:
+    # A line that opens with `Status:` tells of its subject, or of its neighbours, and not of itself.
+    is_status_line = segment.shape in ("bullet", "paragraph") and _STATUS_LINE.match(body)
+    written = (not is_status_line and fields.get("status")) or header.get("status", "")
+    word = written and re.search(r"rolled[ -]back|[^\W\d]+(?:-\w+)?", _STRUCK.sub("", written).lower())
+    if not word or (word[0] == "deprecated" and _is_a_ban(segment, body, header)):
+        return None
+    return word[0].replace(" ", "-")
+
+
+def _is_a_ban(segment: Segment, body: str, header: Mapping[str, str]) -> bool:
+    """Then it is the banned thing that is deprecated."""
+    labelled = ((plain(line), leading_label(line)) for line in body[:2000].split("\n"))
+    lines = (line for line, label in labelled if line and not (label and role(label[0]) == "bookkeeping"))
+    statements = (segment.heading.title if segment.heading else header.get("title", ""), next(lines, ""))
+    return any(re.search(_BAN, statement) for statement in statements)
+
+
+# FOLDED Text that a template wrote, not a person or an agent. It is not memory, so it makes no entry.
+# Digests of known template text (BMAD+, Claude Code), so that other projects' wording is not shipped here.
+# Each covers the nearest heading too: the same words under a heading of the user's are the user's.
+_STOCK_DIGESTS = frozenset({
+    "04a8bae7acd6", "2c7916c1ed3b", "2dad7b03d9d3", "32ad70d1b144", "450bab77bef0", "51f2b0279d00", "670854c18389",
+    "68d766280e38", "8d7d43ecfe3a", "96a4e444d7e8", "b205a023b425", "bc99015f333d", "d00ab2eb5263",
+    # The headers that `formats.templates` writes.
+    "078103207401", "9e4188ee6699", "dc6da2d77dba", "592cdfc77e20", "c4fbaefac8ea", "7472767a29f8",
+})  # fmt: skip
+# SWUST Code puts one line of advice, in italics, under each of these.
+_SWUST_HEADINGS = frozenset(
+    {"architecture decisions", "discovered durable knowledge", "gotchas", "patterns", "project context", "rules"}
+)
+_TEMPLATE_HEADINGS = _SWUST_HEADINGS | {
+    "architecture notes", "current focus", "decisions", "decisions made", "files modified", "known issues",
+    "learnings", "lessons", "next steps", "notes", "open questions", "project identity", "purpose", "recent changes",
+    "what changed",
+}  # fmt: skip
+_PLACEHOLDER = re.compile(r"\[[^\[\]]*\]|<[^<>@/]*>|\{\{[^{}]*\}\}|\(to be [^)]*\)")
+# Content that kept the template's brackets: it has code, a number, a full stop, or is a list of single words.
+_FILLED_IN = re.compile(r"[`\d]|\w[.。]\]$|^\[[^\s,]+(?:, ?[^\s,]+)+\]$")
+_NOTHING_YET = re.compile(r"[(_*]*(?:none|none yet|n/a|tbd)\.?[)_*]*", re.IGNORECASE)
+_FILL_IN = re.compile(r"YYYY-MM-DD|<[a-z][\w ]+>|\[[A-Za-z][\w /]+\](?!\()|\{\{")
+
+
+def stock_digest(heading: str, body: str) -> str:
+    return hashlib.sha256(f"{heading}\n{plain(body)}".lower().encode()).hexdigest()[:12]
+
+
+def is_stock(heading: str, body: str, prose: str, fields: tuple[Field, ...]) -> bool:
+    """`heading` is the entry's own or the nearest above it."""
+    name = heading.lower()
+    if not body:
+        return name in _TEMPLATE_HEADINGS or not name or bool(re.fullmatch(r"session [\d:]+|§\d+ .*", name))
+    if _is_placeholder(body) or _NOTHING_YET.fullmatch(body) or (fields and _only_unfilled_fields(body, fields)):
+        return True
+    if re.fullmatch(r"(?:entry )?(?:format|template)", name) and not prose:
+        return bool(_FILL_IN.search(body))
+    if re.fullmatch(r"([_*])[^_*\n]+\1", body) and (name.startswith("§") or name in _SWUST_HEADINGS):
+        return True
+    return len(body) < 400 and stock_digest(heading, body) in _STOCK_DIGESTS
+
+
+def _is_placeholder(text: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(text)) and len(text) <= 80 and not _FILLED_IN.search(text)
+
+
+def _only_unfilled_fields(body: str, fields: tuple[Field, ...]) -> bool:
+    filled = [field.value for field in fields if field.value]
+    opens_with_label = plain(body).lstrip("- ").lower().startswith(fields[0].name)
+    return opens_with_label and bool(filled) and all(map(_is_placeholder, filled))

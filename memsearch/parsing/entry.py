@@ -9,7 +9,7 @@ import hashlib
 import re
 import unicodedata
 
-from memsearch.kinds import is_retired
+from memsearch.parsing import is_retired
 from memsearch.parsing.blocks import Passage
 from memsearch.parsing.fields import Field, role
 from memsearch.parsing.segments import Shape, is_only_a_label
@@ -21,7 +21,7 @@ _CAPITALISED = re.compile(r"(?<![\w./-])(?:[^\W\d_a-z][a-zß-ÿа-я]+\b|^[A-Z]\
 
 @dataclasses.dataclass(frozen=True, slots=True, kw_only=True)
 class ParsedEntry:
-    """Nothing here is masked: use `memsearch.library.public_entry` for anything that a user will see."""
+    """Nothing here is masked: use `memsearch.stores.library.public_entry` for anything that a user will see."""
 
     id: str
     key: str = ""

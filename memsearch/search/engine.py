@@ -7,8 +7,8 @@ from itertools import chain, islice, zip_longest
 from math import sqrt
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memsearch.index.postings import Columns
 from memsearch.index.rows import (
+    Columns,
     Row,
     path_key,
     rows_linking_to,
@@ -17,12 +17,11 @@ from memsearch.index.rows import (
     rows_with_fingerprint,
 )
 from memsearch.index.view import entry_fields
-from memsearch.layouts.stores import Source
 from memsearch.search.filters import SearchedFiles
-from memsearch.search.matching import CORRECTED, Matcher, Term
-from memsearch.search.question import Question, phrase_pattern
+from memsearch.search.question import CORRECTED, Matcher, Question, Term, phrase_pattern
 from memsearch.search.scoring import Evidence, Scorer
 from memsearch.search.ties import Located, Tie, Ties
+from memsearch.stores.sources import Source
 from memsearch.text.english import STOP_WORDS
 from memsearch.text.words import fold, words
 

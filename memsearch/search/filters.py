@@ -9,13 +9,12 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
-from memsearch.index.arrivals import Arrivals
-from memsearch.index.postings import Postings
-from memsearch.index.rows import FILE_SHIFT, Row, key_path, numbers_at_ends, place_of, rows_numbered
+from memsearch.index.reconcile import Arrivals
+from memsearch.index.rows import FILE_SHIFT, Postings, Row, key_path, numbers_at_ends, place_of, rows_numbered
 from memsearch.index.view import View
-from memsearch.kinds import KINDS, SCOPES
-from memsearch.layouts.stores import Source
+from memsearch.parsing import KINDS, SCOPES
 from memsearch.projects.identity import Project, find_project
+from memsearch.stores.sources import Source
 
 _DAYS = {"d": 1, "w": 7, "m": 30, "y": 365}
 

@@ -3,17 +3,17 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memsearch.errors import MemsearchError
-from memsearch.index.view import View, indexed_entry, open_view
-from memsearch.layouts.stores import Source
-from memsearch.progress import Progress, silently
+from memsearch.errors import MemsearchError, Progress, silently
+from memsearch.index.rows import Row, rows_of_files
+from memsearch.index.view import View, entry_fields, indexed_entry, open_view
 from memsearch.search.engine import Hit, Search, hits
 from memsearch.search.filters import Filters, SearchedFiles
 from memsearch.search.question import LONGEST_QUERY, Question, read_question
-from memsearch.search.ties import Ties
-from memsearch.workspace import Workspace
+from memsearch.search.ties import Tie, Ties
+from memsearch.stores.sources import Source
+from memsearch.stores.workspace import Workspace
 
 if TYPE_CHECKING:
     from memsearch.model import Entry, Result
@@ -78,7 +78,7 @@ def query(
         searched, warnings = SearchedFiles(view, filters), [*notes, *view.warnings]
         nearness: list[dict[int, float]] = [{}] * len(questions)
         if by_meaning:
-            from memsearch.search.semantic.meaning import similarities
+            from memsearch.search.meaning import similarities
 
             texts = [question.text for question in questions]
             nearness, late = similarities(searched, texts, workspace.config, progress, timeout)
@@ -193,7 +193,7 @@ def _follow(view: View, entry_id: str) -> "Entry | None":
 
 
 def _present_id(view: View, former_id: str) -> str | None:
-    from memsearch.library import present_id
+    from memsearch.stores.library import present_id
 
     return present_id(view.sources, former_id)
 
@@ -205,3 +205,52 @@ def hits_among(view: View, sources: Iterable[Source], text: str, limit: int) -> 
     if not wanted:
         return []
     return view.attempt(lambda: _first(_as_written(SearchedFiles(view, _NO_FILTERS, wanted), [question]), limit))
+
+
+# FOLDED `list`: browse memory without a search, newest first.
+class Listed(NamedTuple):
+    source: Source
+    row: Row
+    arrived: str | None
+    """For an undated entry, when memsearch added it or saw it appear."""
+    tie: Tie
+
+    def as_json(self) -> dict[str, Any]:
+        return entry_fields(self.source, self.row) | self.tie.fields() | {"arrived": self.arrived}
+
+
+class Listing(NamedTuple):
+    entries: list[Listed]
+    warnings: list[str]
+
+
+def list_entries(
+    workspace: Workspace,
+    filters: Filters,
+    *,
+    everything: bool = False,
+    for_agent: bool = False,
+    progress: Progress = silently,
+) -> Listing:
+    """Entries of unknown age come last. Among equals, the later in a file comes first, since agents append."""
+    filters = filters.checked()
+
+    def read(view: View) -> Listing:
+        searched, ties = SearchedFiles(view, filters), Ties(view)
+        rows = searched.admitted(rows_of_files(view.connection, searched.sources))
+        # A long entry is listed by its first part, and a fact by itself, not by its line in an index.
+        rows = [row for row in rows if row.id in (row.entry_id, f"{row.entry_id}.1") and not searched.listed_fact(row)]
+        rows.sort(key=lambda row: (searched.position(row.number)[0], -row.line))
+        rows.sort(key=lambda row: searched.time_of(row) or "", reverse=True)
+        located = map(searched.located, rows)
+        listed = [Listed(source, row, _arrival(searched, row), ties.of(source, row)) for source, row in located]
+        return Listing(listed, view.warnings)
+
+    everything = everything or filters.project is not None
+    with open_view(workspace, everything=everything, for_agent=for_agent, progress=progress) as view:
+        return view.attempt(lambda: read(view))
+
+
+def _arrival(searched: SearchedFiles, row: Row) -> str | None:
+    moment = searched.time_of(row)
+    return None if moment == row.date else moment

@@ -11,10 +11,8 @@ from math import log2, prod
 from operator import eq
 from typing import NamedTuple
 
-from memsearch.index.postings import Columns, Postings
-from memsearch.index.rows import LENGTH_MASK, ROUGH_LENGTHS, Row, number_range
-from memsearch.search.matching import STEM, Term
-from memsearch.search.question import Question
+from memsearch.index.rows import LENGTH_MASK, ROUGH_LENGTHS, Columns, Postings, Row, number_range
+from memsearch.search.question import STEM, Question, Term
 from memsearch.text.words import fold
 
 # BM25's k1 and b. Both are lower than is usual for documents: an entry seldom repeats a word, and a long one says more.

@@ -3,8 +3,8 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
-from memsearch.index.postings import Postings
-from memsearch.search.related import related_stems
+from memsearch.index.rows import Postings
+from memsearch.search.question import related_stems
 from memsearch.text.english import ALIASES, STOP_WORDS
 from memsearch.text.words import is_unspaced, stem
 

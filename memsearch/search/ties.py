@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from memsearch import stale
 from memsearch.index.rows import Row, rows_with_id, rows_with_words
 from memsearch.index.view import View
-from memsearch.layouts.stores import Source
 from memsearch.state import WAITING, StoredPassage, Waiting
+from memsearch.state import tables as stale
+from memsearch.stores.sources import Source
 from memsearch.text.words import words
 
 Located = tuple[Source, Row]

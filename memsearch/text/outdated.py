@@ -32,7 +32,7 @@ def notes_in(text: str) -> list[OutdatedNote]:
 
 def marked_sentences(text: str) -> list[tuple[str, OutdatedNote]]:
     """Each note, after the sentence that it marks."""
-    from memsearch.text.sentences import sentences
+    from memsearch.text.terms import sentences
 
     above = (without_notes(text[: note.start()]).rpartition("\n\n")[2] for note in NOTE.finditer(text))
     return [("".join(sentences(words)[-1:]), note) for words, note in zip(above, notes_in(text), strict=True)]

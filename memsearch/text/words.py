@@ -116,3 +116,8 @@ def _stemmer(language: str) -> Callable[[str], str]:
 
     stem_word: Callable[[str], str] = snowballstemmer.stemmer(language).stemWord
     return stem_word
+
+
+# FOLDED A number with its noun.
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

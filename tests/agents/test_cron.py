@@ -12,10 +12,10 @@ import pytest
 from memsearch.agents.cron import catch_up, nightly_lock
 from memsearch.agents.setup import judge_offer, setup, setup_judge
 from memsearch.config import load_config
-from memsearch.doctor.schedule import Schedule
 from memsearch.errors import MemsearchError
-from memsearch.last_dream import LastDream
-from memsearch.workspace import Workspace
+from memsearch.health.findings import Schedule
+from memsearch.state.passes import LastDream
+from memsearch.stores.workspace import Workspace
 from tests.agents.support import FAKE_CRONTAB
 from tests.helpers import command_line, run, write, write_config
 from tests.judge.scripted import ScriptedJudge

@@ -9,17 +9,18 @@ from contextlib import closing
 
 import pytest
 
-from memsearch import Memory, sessions, stale
-from memsearch.agents.events import read_payload
+from memsearch import Memory
 from memsearch.agents.frame import OUTPUT_CAP, framed
-from memsearch.agents.hosts import HOSTS
+from memsearch.agents.hosts import HOSTS, read_payload
 from memsearch.agents.ledger import MOST_CONVERSATIONS, Ledger
 from memsearch.edits import writer_lock
 from memsearch.index.database import index_path
 from memsearch.index.view import open_view
 from memsearch.mcp import tools
+from memsearch.notes import sessions
+from memsearch.state import tables as stale
 from memsearch.state.passes import READ, Read
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.agents.support import ABOUT_DRIFT, LESSONS, answer, ask
 from tests.helpers import command_line, make_repository, run, snapshot, write, write_config
 

@@ -7,8 +7,8 @@ import pytest
 from memsearch import Memory
 from memsearch.context.run import context
 from memsearch.state import WAITING, StoredPassage, Waiting
+from memsearch.stores.workspace import Workspace
 from memsearch.text.outdated import OutdatedNote
-from memsearch.workspace import Workspace
 from tests.agents.support import answer, ask
 from tests.formats.support import succeed
 from tests.helpers import make_repository, write

@@ -8,10 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.agents.events import Event
-from memsearch.agents.hosts import HOSTS
+from memsearch.agents.hosts import HOSTS, Event
 from memsearch.projects.registry import register
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.agents.support import ABOUT_DRIFT, LESSONS, answer, ask, command, edit, printed
 from tests.helpers import command_line, found, make_repository, write
 

@@ -8,10 +8,9 @@ from importlib.resources import files
 import pytest
 
 from memsearch.agents.hosts import CLAUDE, HOSTS
-from memsearch.agents.install import READING_TOOLS, add_hooks, server_entry
 from memsearch.agents.launch import shell_line, typed_command
 from memsearch.agents.settings import parse_json
-from memsearch.agents.setup import setup
+from memsearch.agents.setup import READING_TOOLS, add_hooks, server_entry, setup
 from memsearch.errors import MemsearchError
 from tests.helpers import CHECKOUT, run, run_json, snapshot, write, write_config
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from memsearch.context import briefing
 from memsearch.index.database import erase
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.formats.support import TOKEN, add, brain_of, context, in_order, invoke, succeed, swust_root
 from tests.formats.texts import hard_texts
 from tests.helpers import make_repository, modules_loaded_by, snapshot, write
@@ -256,7 +256,7 @@ def test_context_loads_no_more_than_a_query_with_a_flag(studio):
         r"_?heapq|memsearch\.(context|stale|formats$|formats\.sessions|cli\.context|text|layouts\.visibility)"
     )
     assert {name for name in extra if not own.match(name)} == set()
-    assert not extra & {"memsearch.formats.templates", "memsearch.formats.request"}
+    assert not extra & {"memsearch.stores.templates", "memsearch.notes.request"}
 
 
 def test_a_fact_file_of_many_sections_repeats_no_index_line_and_crowds_out_no_other(project):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 
 
 @pytest.fixture
@@ -14,4 +14,4 @@ def lessons(home):
 @pytest.fixture(autouse=True)
 def no_grace(monkeypatch):
     """The pause for racing agents only slows these tests."""
-    monkeypatch.setattr("memsearch.edits.writing._GRACE_SECONDS", 0)
+    monkeypatch.setattr("memsearch.edits.disk._GRACE_SECONDS", 0)

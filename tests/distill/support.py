@@ -9,7 +9,7 @@ from memsearch.consolidate.run import distill
 from memsearch.parsing.document import parse
 from memsearch.projects.identity import identify
 from memsearch.projects.registry import register
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository
 
 

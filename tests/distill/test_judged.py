@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memsearch.consolidate.run import distill
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.distill.support import (
     RETRY,
     ZONES,

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from memsearch.edits.history import undo
-from memsearch.layouts.claude import slug
-from memsearch.workspace import Workspace
+from memsearch.stores.claude import slug
+from memsearch.stores.workspace import Workspace
 from tests.distill.support import (
     RETRY,
     RULE,

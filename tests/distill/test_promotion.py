@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from memsearch import Memory
-from memsearch.consolidate.promoting import portable
+from memsearch.consolidate.distill.promoting import portable
 from memsearch.edits.history import undo
 from memsearch.errors import MemsearchError
-from memsearch.forget import forget
+from memsearch.notes.amend import forget
+from memsearch.notes.sessions import checkpoint
 from memsearch.parsing.document import parse
-from memsearch.sessions import checkpoint
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.distill.support import (
     RETRY,
     RULE,

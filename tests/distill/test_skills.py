@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from memsearch.edits.history import undo
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.distill.support import distilled, notes, open_ids, project_with, settle
 from tests.helpers import snapshot, write, write_config
 

@@ -4,7 +4,7 @@ import pytest
 
 from memsearch.consolidate.run import distill
 from memsearch.edits.history import undo
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.distill.support import (
     RETRY,
     RULE,

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from memsearch.consolidate.run import distill
-from memsearch.layouts.claude import slug
-from memsearch.scan.run import init_project, trust_project
-from memsearch.workspace import Workspace
+from memsearch.notes.scan import init_project, trust_project
+from memsearch.stores.claude import slug
+from memsearch.stores.workspace import Workspace
 from tests.distill.support import (
     RETRY,
     RULE,

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from memsearch.doctor.run import doctor
-from memsearch.doctor.schedule import Schedule
-from memsearch.last_dream import LastDream
-from memsearch.workspace import Workspace
+from memsearch.health.doctor import doctor
+from memsearch.health.findings import Schedule
+from memsearch.state.passes import LastDream
+from memsearch.stores.workspace import Workspace
 from tests.helpers import run, write, write_config
 
 SWUST = ".local/share/swust-code/memory"

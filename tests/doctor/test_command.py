@@ -1,8 +1,8 @@
 """`doctor` as a user, a CI job or a pre-commit hook runs it."""
 
-from memsearch.doctor.run import doctor
-from memsearch.scan.run import trust_project
-from memsearch.workspace import Workspace
+from memsearch.health.doctor import doctor
+from memsearch.notes.scan import trust_project
+from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, run, run_json, snapshot, write
 
 

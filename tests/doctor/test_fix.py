@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from memsearch.doctor.fixes import fix
-from memsearch.workspace import Workspace
+from memsearch.health.fixes import fix
+from memsearch.stores.workspace import Workspace
 from tests.helpers import run, run_json, snapshot, write
 
 CODE = "def fire():\n    return 1222\n"

@@ -5,11 +5,11 @@ import os
 
 import pytest
 
-from memsearch import stale
 from memsearch.consolidate.staleness import record_stale
-from memsearch.doctor.run import doctor
-from memsearch.library import load_library
-from memsearch.workspace import Workspace
+from memsearch.health.doctor import doctor
+from memsearch.state import tables as stale
+from memsearch.stores.library import load_library
+from memsearch.stores.workspace import Workspace
 from tests.helpers import git, write
 
 CODE = "def fire():\n    return 1222\n"

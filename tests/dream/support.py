@@ -8,7 +8,7 @@ from memsearch.cli.commands import cli
 from memsearch.consolidate import run as dreaming
 from memsearch.consolidate.review import Answer, Queue
 from memsearch.edits import history
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.helpers import snapshot
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from memsearch.search.query import show
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.dream.support import (
     PROBE_ADVICE,
     PROBE_STORY,

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from memsearch import edits
 from memsearch.search.filters import Filters
 from memsearch.search.query import query, show
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.dream.support import (
     GLAZE,
     PROBE,

@@ -1,8 +1,8 @@
 import pytest
 
-from memsearch.layouts.swust import SESSION_PROJECT_FILE
 from memsearch.search.query import query
-from memsearch.workspace import Workspace
+from memsearch.stores.swust import SESSION_PROJECT_FILE
+from memsearch.stores.workspace import Workspace
 from tests.dream.support import accept, dream, dream_and_check, dream_changing_nothing, undo
 from tests.helpers import snapshot, write, write_config
 

@@ -12,4 +12,4 @@ def no_waiting(monkeypatch, request):
     """No test cuts the power, and the pause for racing agents only slows the tests that have none."""
     monkeypatch.setattr("os.fsync", lambda _: None)
     if "racing" not in request.node.name:
-        monkeypatch.setattr("memsearch.edits.writing._GRACE_SECONDS", 0)
+        monkeypatch.setattr("memsearch.edits.disk._GRACE_SECONDS", 0)

@@ -13,11 +13,11 @@ from memsearch.cli.commands import cli
 from memsearch.config import Folders
 from memsearch.edits import Address, Draft, history, writer_lock
 from memsearch.errors import MemsearchError
-from memsearch.layouts.catalog import PROJECT_LAYOUTS
-from memsearch.layouts.stores import Source, Store
 from memsearch.parsing.document import parse
 from memsearch.projects.identity import Project
-from memsearch.workspace import Workspace
+from memsearch.stores.layouts import PROJECT_LAYOUTS
+from memsearch.stores.sources import Source, Store
+from memsearch.stores.workspace import Workspace
 from tests.helpers import git
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, links or modes")

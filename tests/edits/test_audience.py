@@ -6,8 +6,8 @@ import re
 import pytest
 
 from memsearch.edits import Draft
-from memsearch.library import FileEntry, load_library
-from memsearch.workspace import Workspace
+from memsearch.stores.library import FileEntry, load_library
+from memsearch.stores.workspace import Workspace
 from tests.edits.support import posix_only
 from tests.formats.support import invoke, read, succeed
 from tests.helpers import CHECKOUT, found, make_repository, write

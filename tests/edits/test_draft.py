@@ -9,7 +9,7 @@ from memsearch.consolidate.run import dream
 from memsearch.edits import Draft
 from memsearch.edits import splicing as guard
 from memsearch.parsing.document import parse
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.edits.support import add, archive_of, commit, entry_with, merging, opened, posix_only, undo
 from tests.helpers import snapshot, write
 

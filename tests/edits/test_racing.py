@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from memsearch.edits import disk as openers
-from memsearch.edits import writing
+from memsearch.edits import disk as writing
 from tests.edits.support import archive_of, commit, merging, posix_only, undo
 from tests.helpers import command_line, run_json, snapshot, write
 

@@ -21,7 +21,7 @@ from memsearch.edits import history
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
 from memsearch.projects.registry import register
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.edits.support import (
     add,
     append_as_agent,

@@ -10,7 +10,7 @@ from memsearch.edits import AUTOMATIC_CHECKPOINT, Draft
 from memsearch.edits.history import uncommitted_repositories
 from memsearch.edits.journal import Journal
 from memsearch.parsing.document import parse
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.edits.support import append_as_agent, archive_of, commit, commit_all, folders, invoke
 from tests.helpers import found, git, snapshot, write
 

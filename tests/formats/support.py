@@ -2,12 +2,12 @@
 
 from click.testing import CliRunner
 
-from memsearch import add as adding
-from memsearch import forget as forgetting
 from memsearch.cli.commands import cli
 from memsearch.context import run as briefing
+from memsearch.notes import add as adding
+from memsearch.notes import amend as forgetting
 from memsearch.parsing.document import parse
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 
 TOKEN = "ghp_" + "a1B2" * 9
 

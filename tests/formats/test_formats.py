@@ -4,12 +4,10 @@ import pytest
 import yaml
 from hypothesis import given, settings
 
-from memsearch.formats import templates
-from memsearch.formats.agent_memory import AGENT_MEMORY
-from memsearch.formats.base import NewEntry
-from memsearch.formats.claude import CLAUDE
-from memsearch.formats.swust import SWUST
 from memsearch.parsing.document import parse
+from memsearch.stores import templates
+from memsearch.stores.format import NewEntry
+from memsearch.stores.formats import AGENT_MEMORY, CLAUDE, SWUST
 from tests.formats.texts import as_typed, hard_texts
 
 DAY = date(2031, 4, 5)

@@ -5,9 +5,9 @@ from datetime import date
 
 import pytest
 
+from memsearch.notes.sessions import automatic_checkpoint
 from memsearch.parsing.document import parse
-from memsearch.sessions import automatic_checkpoint
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.formats.support import TOKEN, add, context, in_order, invoke, read, succeed, swust_root
 from tests.helpers import make_repository, snapshot, write
 

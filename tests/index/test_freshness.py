@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from benchmarks.stores import COMMON_QUERY, Writer
 from memsearch import Memory
-from memsearch.index import reading, reconcile
+from memsearch.index import reconcile
+from memsearch.index import writing as reading
 from memsearch.search.query import query
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.helpers import found, index_file, make_repository, snapshot, write, write_config
 
 

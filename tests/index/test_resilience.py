@@ -12,7 +12,7 @@ import pytest
 
 from memsearch import Memory, MemsearchError
 from memsearch.search.query import query
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.helpers import command_line, found, index_file, run, write
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")

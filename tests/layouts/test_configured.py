@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from memsearch.errors import MemsearchError
-from memsearch.library import load_library
-from memsearch.workspace import Workspace
+from memsearch.stores.library import load_library
+from memsearch.stores.workspace import Workspace
 from tests.helpers import run_json, write, write_config
 
 NOTE = "- Sieve the glaze\n"

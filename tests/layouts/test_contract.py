@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import pytest
 
-from memsearch.layouts.catalog import PROJECT_LAYOUTS
-from memsearch.layouts.claude import slug
-from memsearch.library import load_library
-from memsearch.workspace import Workspace
+from memsearch.stores.claude import slug
+from memsearch.stores.layouts import PROJECT_LAYOUTS
+from memsearch.stores.library import load_library
+from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, snapshot, write, write_config
 
 NOTE = "- Fire the kiln before dawn\n"

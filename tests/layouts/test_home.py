@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from memsearch.layouts.catalog import CLAUDE_AUTO_MEMORY
-from memsearch.layouts.claude import slug, slug_stores
-from memsearch.layouts.home import STORE_VARIABLES, managed_claude_folder
-from memsearch.layouts.stores import Owners
-from memsearch.layouts.swust import is_catch_all
 from memsearch.projects.identity import Project, identify
 from memsearch.projects.registry import register
-from memsearch.workspace import Workspace
+from memsearch.stores.claude import slug, slug_stores
+from memsearch.stores.home import STORE_VARIABLES, managed_claude_folder
+from memsearch.stores.layouts import CLAUDE_AUTO_MEMORY
+from memsearch.stores.sources import Owners
+from memsearch.stores.swust import is_catch_all
+from memsearch.stores.workspace import Workspace
 from tests.helpers import CHECKOUT, git, make_repository, run, write, write_config
 
 NOTE = "- Wedge the clay twice\n"

@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from memsearch.library import load_library
 from memsearch.projects.registry import register
-from memsearch.workspace import Workspace
+from memsearch.stores.library import load_library
+from memsearch.stores.workspace import Workspace
 from tests.helpers import git, make_repository, write, write_config
 
 NOTE = "- Let the bisque cool\n"

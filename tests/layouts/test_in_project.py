@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from memsearch.library import load_library
 from memsearch.paths import in_disk_case, real_path
-from memsearch.workspace import Workspace
+from memsearch.stores.library import load_library
+from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, write, write_config
 
 NOTE = "- Stack the shelves evenly\n"

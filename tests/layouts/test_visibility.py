@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from memsearch.layouts.visibility import visible_to
-from memsearch.workspace import Workspace
+from memsearch.stores.visibility import visible_to
+from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, run, write, write_config
 
 NOTE = "- Wedge the clay twice\n"

@@ -12,10 +12,10 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 
-from memsearch import stale
-from memsearch.agents.install import READING_TOOLS
+from memsearch.agents.setup import READING_TOOLS
 from memsearch.projects.registry import register
-from memsearch.workspace import Workspace
+from memsearch.state import tables as stale
+from memsearch.stores.workspace import Workspace
 from tests.helpers import command_line, git, make_repository, run, run_json, snapshot, write, write_config
 
 LESSONS = "# Lessons\n\n- The heron test needs a cold kiln.\n- Vendor the fonts.\n"

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
+from memsearch.edits.merge_driver import setup_git
 from memsearch.errors import MemsearchError
-from memsearch.merging.setup import setup_git
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.edits.support import commit_all, invoke
 from tests.edits.test_audience import id_of
 from tests.helpers import git, make_repository, snapshot, write, write_config

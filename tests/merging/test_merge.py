@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsearch.merging.merge import merge
-from memsearch.merging.parts import DoubtError
+from memsearch.edits.merge import merge
+from memsearch.edits.merge_parts import DoubtError
 
 FONTS, GLAZE, KEY, SHELF, MILL = (
     "- Vendor the fonts, as the build machine is offline.\n",

@@ -7,7 +7,7 @@ import pytest
 
 from memsearch.projects import repository
 from memsearch.projects.identity import identify
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.helpers import found, git, make_repository, run, write
 
 NOTE = "- Warp the loom tight\n"

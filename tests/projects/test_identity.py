@@ -4,10 +4,10 @@ import pytest
 
 from memsearch import Memory
 from memsearch.errors import MemsearchError
-from memsearch.layouts.claude import slug
 from memsearch.projects.identity import find_project, identify
 from memsearch.projects.registry import register
-from memsearch.workspace import Workspace
+from memsearch.stores.claude import slug
+from memsearch.stores.workspace import Workspace
 from tests.helpers import git, make_repository, write
 
 NOTE = "- Warp the loom tight\n"

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from memsearch import Memory
-from memsearch.layouts.claude import slug
 from memsearch.projects.identity import identify
 from memsearch.projects.registry import register
-from memsearch.workspace import Workspace
+from memsearch.stores.claude import slug
+from memsearch.stores.workspace import Workspace
 from tests.helpers import found, git, make_repository, run, run_json, write, write_config
 
 NOTE = "- Warp the loom tight\n"

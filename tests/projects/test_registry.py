@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from memsearch.errors import MemsearchError
-from memsearch.library import load_library, load_pass_library
 from memsearch.projects.identity import identify, is_users_own
 from memsearch.projects.registry import Registry, register, remember
 from memsearch.projects.repository import first_commits, unfinished_operation
-from memsearch.workspace import Workspace
+from memsearch.stores.library import load_library, load_pass_library
+from memsearch.stores.workspace import Workspace
 from tests.helpers import git, make_repository, write
 
 

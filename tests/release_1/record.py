@@ -56,7 +56,10 @@ OUTBOX = lesson(
 TIMEOUTS = lesson(
     "Timeouts", "A request with no timeout hangs the worker for ever.", "Set a timeout on every outgoing HTTP request."
 )
-SESSION = "# Handoff {}\n\n## Decisions\n- Firing logs are stored as CSV files, one for each week.\n\n## Notes\n- The thermocouple drifts because its sheath is cracked.\n"
+SESSION = (
+    "# Handoff {}\n\n## Decisions\n- Firing logs are stored as CSV files, one for each week.\n\n"
+    "## Notes\n- The thermocouple drifts because its sheath is cracked.\n"
+)
 # For 3a80bcc, where the user says no in every way that there is.
 REFUSING = {
     "src/kiln/.jules/bolt.md": f"{WEBHOOKS}\n{OUTBOX}",

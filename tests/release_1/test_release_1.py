@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 from memsearch.cli.commands import cli
 from memsearch.config import Folders
-from memsearch.edits.decisions import allow, declined
 from memsearch.edits.journal import Journal
 from memsearch.parsing.document import parse
+from memsearch.state.passes import allow, declined
 from tests.helpers import snapshot
 from tests.release_1.record import BEFORE, RECORDED_HOME, recorded, restore
 

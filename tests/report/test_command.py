@@ -7,9 +7,9 @@ from datetime import date
 
 import pytest
 
-from memsearch.doctor import schedule
-from memsearch.report import contents
-from memsearch.report.contents import chart
+from memsearch.health import findings as schedule
+from memsearch.health import page as contents
+from memsearch.health.page import chart
 from tests.dream.support import GLAZE, PROBE, dream, fact, invoke, journal
 from tests.helpers import command_line, make_repository, run, snapshot, write
 

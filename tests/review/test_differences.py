@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.text.differences import changes, differences
+from memsearch.health.differences import changes, differences
 
 TEXTS = st.text(alphabet="ab Ç.*\n窯。", max_size=30)
 

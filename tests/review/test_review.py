@@ -4,7 +4,7 @@ import re
 import pytest
 
 from memsearch.search.query import show
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.dream.support import (
     GLAZE,
     PROBE,

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from memsearch.consolidate.review import Queue
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.dream.support import (
     FRIDAYS,
     GLAZE,

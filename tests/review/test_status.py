@@ -6,7 +6,7 @@ import re
 import pytest
 
 from memsearch.state import WAITING
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.dream.support import (
     FRIDAYS,
     GLAZE,

@@ -9,9 +9,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.scan.cards import card_hash
-from memsearch.scan.run import Choice, list_projects, register_scanned, remove_project, scan
-from memsearch.workspace import Workspace
+from memsearch.notes.cards import card_hash
+from memsearch.notes.scan import Choice, list_projects, register_scanned, remove_project, scan
+from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, write
 
 PACKAGE = '{"dependencies": {"nuxt": "^4.0.0"}}'

@@ -6,11 +6,11 @@ import os
 import pytest
 import yaml
 
-from memsearch.doctor.run import doctor
 from memsearch.errors import MemsearchError
-from memsearch.library import load_library
-from memsearch.scan.run import init_brain, init_project
-from memsearch.workspace import Workspace
+from memsearch.health.doctor import doctor
+from memsearch.notes.scan import init_brain, init_project
+from memsearch.stores.library import load_library
+from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, run, run_json, snapshot, write
 
 STUBS = {"decisions.md", "lessons.md", "patterns.md", "context.md", "sessions/.gitkeep"}

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from memsearch.errors import MemsearchError
-from memsearch.scan.run import list_projects, remove_project, trust_project
-from memsearch.workspace import Workspace
+from memsearch.notes.scan import list_projects, remove_project, trust_project
+from memsearch.stores.workspace import Workspace
 from tests.helpers import git, make_repository, run, run_json, snapshot
 
 

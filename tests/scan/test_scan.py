@@ -7,8 +7,8 @@ import time
 
 import pytest
 
-from memsearch.scan.run import list_projects, scan
-from memsearch.workspace import Workspace
+from memsearch.notes.scan import list_projects, scan
+from memsearch.stores.workspace import Workspace
 from tests.helpers import command_line, git, make_repository, run, run_json, snapshot, write
 
 MARKERS = [

@@ -3,9 +3,8 @@
 import pytest
 
 from memsearch.search.filters import Filters
-from memsearch.search.listing import list_entries
-from memsearch.search.query import query, show
-from memsearch.workspace import Workspace
+from memsearch.search.query import list_entries, query, show
+from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, run, write, write_config
 
 OPEN = "- Loom has a heron\n\n"

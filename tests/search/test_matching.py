@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from memsearch import Memory, MemsearchError
 from memsearch.search.query import query
-from memsearch.search.related import TABLE, related_stems
-from memsearch.workspace import Workspace
+from memsearch.search.question import TABLE, related_stems
+from memsearch.stores.workspace import Workspace
 from tests.helpers import found, write
 
 LINES = [

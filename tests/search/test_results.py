@@ -8,13 +8,14 @@ import pytest
 from click.testing import CliRunner
 
 from benchmarks.stores import COMMON_QUERY, ORDINARY_QUERY, Writer
-from memsearch import Memory, MemsearchError, stale
+from memsearch import Memory, MemsearchError
 from memsearch.cli.commands import cli
 from memsearch.index.reconcile import Reconciler
 from memsearch.search import scoring
 from memsearch.search.query import query, show
 from memsearch.search.snippets import passage
-from memsearch.workspace import Workspace
+from memsearch.state import tables as stale
+from memsearch.stores.workspace import Workspace
 from tests.helpers import found, make_repository, run, run_json, write
 
 

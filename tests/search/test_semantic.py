@@ -17,10 +17,10 @@ import pytest
 from memsearch import Memory, MemsearchError
 from memsearch.search.query import query
 from memsearch.search.semantic import embed_ahead
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.helpers import found, index_file, run, write, write_config
 
-pytest.importorskip("memsearch.search.semantic.model", reason="needs the semantic extra")
+pytest.importorskip("memsearch.search.embedding", reason="needs the semantic extra")
 
 CAR = "- The automobile needs new tyres"
 NOTES = f"{CAR}\n- Deploy from a tag\n- 每晚清理缓存目录\n- 缓存放在内存里\n"

@@ -4,7 +4,7 @@ import pytest
 
 from memsearch import Memory
 from memsearch.state import WAITING, StoredPassage, Waiting
-from memsearch.workspace import Workspace
+from memsearch.stores.workspace import Workspace
 from tests.helpers import found, run, run_json, write
 
 OLD = "Invoices are rendered by wkhtmltopdf."

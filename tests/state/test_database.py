@@ -11,9 +11,8 @@ import pytest
 
 from memsearch.config import Folders
 from memsearch.errors import MemsearchError
-from memsearch.last_dream import LastDream
 from memsearch.state import STALE_NOTES, WAITING, StaleNote, StoredPassage, Waiting, database_path, transaction
-from memsearch.state.passes import DECLINED, SHEETS, Declined, SheetRow, erase
+from memsearch.state.passes import DECLINED, SHEETS, Declined, LastDream, SheetRow, erase
 from tests.helpers import CHECKOUT, modules_loaded_by, run, snapshot, write
 from tests.state.support import posix_only, read_only
 

@@ -1,0 +1,187 @@
+"""`setup`: connect memsearch to an agent, a judge, git or cron."""
+
+import json
+import textwrap
+
+import click
+
+from memsearch.agents import hooks
+from memsearch.agents.hosts import HOSTS
+from memsearch.agents.setup import TARGETS, Change, SetupReport, judge_offer, setup, setup_judge
+from memsearch.cli.arguments import json_option
+from memsearch.cli.output import (
+    EXIT_NOTHING,
+    JSON_VERSION,
+    is_interactive,
+    note,
+    print_json,
+    printable,
+    say,
+    short_path,
+    styled,
+    warn,
+)
+from memsearch.context.run import DEFAULT_BUDGET, Context, context
+from memsearch.stores.sessions import LATEST
+from memsearch.stores.workspace import Workspace
+
+_PLANNED = {"set": "Would set up", "remove": "Would remove"}
+_DONE = {"set": "Set up", "remove": "Removed"}
+
+
+@click.command("setup")
+@click.argument("target", type=click.Choice(TARGETS, case_sensitive=False))
+@click.argument("use", nargs=-1)
+@click.option("--remove", is_flag=True, help="Take out what set-up put in.")
+@click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+@click.option("--model", metavar="M", help="The judge's model.")
+@click.option("--key-variable", metavar="NAME", help="The environment variable that holds the judge's API key.")
+@click.option("--key-file", metavar="FILE", type=click.Path(resolve_path=True), help="A file that holds that key.")
+@json_option
+def setup_command(
+    target: str, use: tuple[str, ...], remove: bool, dry_run: bool, as_json: bool, **judge: str | None
+) -> None:
+    """Connect an agent, a judge, git or cron.
+
+    An agent gets hooks, the MCP server, a skill, and the commands /dream and /distill. Your other settings stay as
+    they are, and a second run only upgrades what is out of date.
+
+    `judge` tests and saves the model that reads memory for dream and distill. USE is claude, codex, gemini, the URL
+    of an OpenAI-compatible API, or a command after `--`. `git` installs a merge driver for this repository's memory.
+    `cron` schedules a nightly dream. One that is missed starts when an agent's session ends.
+    """
+    if target == "judge":
+        report = setup_judge(use, remove=remove, dry_run=dry_run, **judge)
+    elif use or any(judge.values()):
+        raise click.UsageError("USE, --model, --key-variable and --key-file are only for `setup judge`.")
+    else:
+        report = setup(target, remove=remove, dry_run=dry_run)
+    if as_json:
+        warn(report.warnings)
+        print_json({"target": target, "dry_run": dry_run, "changes": report.changes, "notes": report.notes})
+        return
+    _print_report(report, remove=remove, dry_run=dry_run)
+    if target == "cron" and not (remove or dry_run) and is_interactive() and (offer := judge_offer()):
+        name, terms = offer
+        say(f"\n{terms}")
+        if click.confirm(f"Use {name} as the judge?", default=False):
+            _print_report(setup_judge([name]))
+
+
+def _print_report(report: SetupReport, *, remove: bool = False, dry_run: bool = False) -> None:
+    warn(report.warnings)
+    for change in report.changes:
+        _print_change(change, dry_run=dry_run)
+    if not report.changes:
+        say("Nothing to remove." if remove else "Already set up.")
+    for line in report.notes:
+        say(line)
+
+
+def _print_change(change: Change, *, dry_run: bool) -> None:
+    verb = _PLANNED[change.action] if dry_run else _DONE[change.action]
+    place = short_path(change.path) if change.path else "your crontab"
+    say(f"{verb} the {change.part}: {styled(place, bold=True)}")
+    if change.detail:
+        say(styled(textwrap.indent(change.detail, "  "), dim=True))
+
+
+# FOLDED `context`.
+_MOST_WARNINGS = 3
+
+
+@click.command("context")
+@click.option(
+    "--budget",
+    type=click.IntRange(min=1),
+    default=DEFAULT_BUDGET,
+    show_default=True,
+    metavar="TOKENS",
+    help="Print no more than this. A token is four characters.",
+)
+@click.option("--session", metavar="ID", help=f"Resume this session, or the {LATEST}.")
+@click.option("--agent", metavar="A", help="Add this agent's learnings.")
+@click.option("--for", "task", metavar="TEXT", help="Favour what bears on this task.")
+@json_option
+def context_command(budget: int, session: str | None, agent: str | None, task: str | None, as_json: bool) -> None:
+    """Print what an agent should know now."""
+    render = _as_json if as_json else lambda found: printable(found.text)
+    found = context(
+        Workspace(), budget=budget, session=session, agent=agent, task=task, measure=lambda found: len(render(found))
+    )
+    warn(found.warnings[:_MOST_WARNINGS])
+    if len(found.warnings) > _MOST_WARNINGS:
+        note(f"warning: {len(found.warnings) - _MOST_WARNINGS} more; `memsearch status` lists them")
+    if found.omitted and not found.text and not as_json:
+        note(f"{found.omitted} cut: the budget has room for nothing")
+    click.echo(render(found), nl=False)
+    if session not in (None, LATEST) and found.session is None:
+        raise SystemExit(EXIT_NOTHING)
+
+
+def _as_json(found: Context) -> str:
+    """The budget covers the whole object, so entries are only named, and no letter is spelt as an escape."""
+    report = {
+        "version": JSON_VERSION,
+        "text": printable(found.text),
+        "ids": [each.item.row.id for each in found.shown],
+        "omitted": found.omitted,
+        "session": found.session,
+    }
+    return json.dumps(report, ensure_ascii=False) + "\n"
+
+
+# FOLDED `hook`, for its help. `__main__` runs a hook without loading click.
+_EVENTS = "\n".join(f"{host.name}: {', '.join(host.events)}" for host in HOSTS.values())
+
+
+@click.command("hook", epilog=f"\b\n{_EVENTS}")
+@click.argument("event")
+@click.option(
+    "--host", type=click.Choice(list(HOSTS)), default="claude", show_default=True, help="The agent that calls."
+)
+def hook_command(event: str, host: str) -> None:
+    """Answer an agent's hook, given its JSON on stdin.
+
+    `memsearch setup` installs the hooks. They only add context, and the exit status is always 0. Each host has its own
+    names for EVENT, and also takes Claude Code's.
+    """
+    hooks.run([event, "--host", host])
+
+
+# FOLDED `mcp`: serve memory to an agent.
+@click.command("mcp")
+@click.option("--read-only", is_flag=True, help="Offer only the tools that write nothing.")
+def mcp_command(read_only: bool) -> None:
+    """Serve memory to an agent, by MCP over stdio."""
+    from memsearch.mcp.server import serve
+
+    serve(read_only=read_only)
+
+
+# FOLDED `merge-driver`, which git runs.
+_version = click.Path(exists=True, dir_okay=False)
+
+
+@click.command("merge-driver")
+@click.argument("base", type=_version)
+@click.argument("ours", type=_version)
+@click.argument("theirs", type=_version)
+@click.argument("path", required=False)
+@click.argument("marker_size", type=click.IntRange(1, 1000), default=7)
+@click.pass_context
+def merge_driver_command(
+    ctx: click.Context, base: str, ours: str, theirs: str, path: str | None, marker_size: int
+) -> None:
+    """Merge three versions of the memory file PATH by entry, into OURS. git runs this after `memsearch setup git`.
+
+    The arguments are git's %O %A %B %P %L. Exits 1 if a conflict remains.
+    """
+    # Loaded late, since git first runs `--help` to see whether memsearch is still installed.
+    from memsearch.edits.merge_driver import merge_files
+
+    result = merge_files(base, ours, theirs, path or ours, marker_size)
+    for line in result.notes:
+        note(f"memsearch: {line}")
+    if not result.is_clean:
+        ctx.exit(EXIT_NOTHING)

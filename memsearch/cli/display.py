@@ -1,0 +1,181 @@
+"""Print the groups that a pass reports: as a list of places, or with their entries side by side."""
+
+import os
+import shutil
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+import click
+
+from memsearch.cli.output import counted, padded, say, short_path, styled
+from memsearch.edits.journal import FileDiff, diff
+from memsearch.edits.plan import Plan
+from memsearch.health.differences import Marked, differences
+from memsearch.model import Entry, Group
+from memsearch.stores.layouts import ARCHIVE_FOLDER
+from memsearch.text.words import shortened
+
+if TYPE_CHECKING:
+    from memsearch.consolidate.review import ReviewItem
+
+_GUTTER = " │ "
+_NARROWEST_COLUMN = 30
+_FEWEST_ROWS = 5
+
+
+def print_group(group: Group) -> None:
+    """Its id and reason, then one line for each entry."""
+    say(f"{styled(group.id, fg='yellow')}  {styled(group.reason)}")
+    for entry in group.entries:
+        say(f"  {styled(place(entry), fg='cyan')}  {styled(entry.title)}")
+
+
+def print_item(item: "ReviewItem", most_rows: int | None = None) -> bool:
+    """Its passages, and any wording that a model proposed. With no limit, whole entries. Returns whether it cut any."""
+    shown = item.passages if most_rows else item.entries
+    roles = ("it says", "but now") if item.kind == "outdated" and len(shown) == 2 else ()
+    is_cut = _print_side_by_side(shown, roles, most_rows) or shown != item.entries
+    if item.title or item.text:
+        rows = wrapped(styled(item.text), terminal_width() - 2)
+        say()
+        say("\n".join(wrapped(f"{styled('Proposed', bold=True)}  {styled(item.title)}", terminal_width())).rstrip())
+        say("\n".join(f"  {row}" for row in first_rows(rows, most_rows and most_rows // 2)))
+        is_cut |= most_rows is not None and len(rows) > most_rows // 2
+    return is_cut
+
+
+def _print_side_by_side(entries: Sequence[Entry], roles: Sequence[str], most_rows: int | None) -> bool:
+    """Numbered, in two columns or in one where the terminal is narrow. Texts with `roles` are not compared."""
+    full_width = terminal_width()
+    half_width = (full_width - len(_GUTTER)) // 2
+    across, width = (2, half_width) if half_width >= _NARROWEST_COLUMN else (1, full_width)
+    if most_rows is not None:
+        most_rows = max(_FEWEST_ROWS, most_rows * across // max(len(entries), across))
+    texts = [entry.text for entry in entries]
+    marked = [[(text, False)] for text in texts] if roles else differences(texts)
+    bodies = [highlighted_rows(text, width) for text in marked]
+    columns = [
+        [*_label(number, entry, role, width), *first_rows(body, most_rows)]
+        for number, (entry, body, role) in enumerate(zip_longest(entries, bodies, roles), 1)
+    ]
+    for start in range(0, len(columns), across):
+        say()
+        for row in zip_longest(*columns[start : start + across], fillvalue=""):
+            say(_GUTTER.join(padded(cell, width) for cell in row).rstrip())
+    return any(first_rows(body, most_rows) != body for body in bodies)
+
+
+def highlighted_rows(marked: Marked, width: int) -> list[str]:
+    """Wrapped to the width. Bold and underlined as well as coloured, for those who cannot tell the colour."""
+    pieces = (
+        styled(text, fg="yellow", bold=True, underline=True) if differs else styled(text) for text, differs in marked
+    )
+    return wrapped("".join(pieces), width)
+
+
+def first_rows(rows: list[str], most: int | None) -> list[str]:
+    """At most so many rows, which take in the first that has a highlight."""
+    if most is None or len(rows) <= most:
+        return rows
+    first = next((number for number, row in enumerate(rows) if row != click.unstyle(row)), 0)
+    start = 0 if first < most - 2 else min(first - 1, len(rows) - most + 1)
+    above = [_gap(start)] if start else []
+    kept = [*above, *rows[start:]]
+    return kept if len(kept) <= most else [*kept[: most - 1], _gap(len(kept) - most + 1)]
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """`text` is made of `styled` pieces. `textwrap` would count their colour codes, and a Chinese character as one."""
+    from wcwidth import wrap
+
+    rows: list[str] = []
+    for line in text.expandtabs(4).split("\n"):
+        indent = min(len(line) - len(line.lstrip(" ")), width // 2)
+        rows += wrap(line, width, subsequent_indent=" " * indent) or [""]
+    return rows
+
+
+def terminal_width() -> int:
+    return max(shutil.get_terminal_size((120, 24)).columns, 10)
+
+
+def place(entry: Entry) -> str:
+    return f"{short_path(entry.path)}:{entry.line}"
+
+
+def _label(number: int, entry: Entry, role: str | None, width: int) -> list[str]:
+    about = ", ".join(filter(None, (entry.project or entry.scope, entry.date, entry.id)))
+    lines = [styled(f"[{number}]", bold=True) + " " + styled(about, fg="cyan"), styled(place(entry), fg="cyan")]
+    if entry.headings:
+        lines.append(styled(f"under {entry.headings[-1]}", dim=True))
+    if role:
+        lines.append(styled(f"{role.capitalize()}:", fg="magenta", bold=True))
+    return wrapped("\n".join(lines), width)
+
+
+def _gap(rows: int) -> str:
+    return styled(f"… {counted(rows, 'more line')}", dim=True)
+
+
+# FOLDED Print a plan, or a run from the journal, as a coloured diff with reasons.
+_COLOURS = {"-": "red", "+": "green"}
+_LONGEST_REASON = 70
+_MOST_FILES = 15
+
+
+def print_plan(plan: Plan) -> None:
+    """What the plan would write. Its refused steps are warnings, which are the caller's to print."""
+    print_diffs(diff(plan))
+
+
+def print_diffs(files: Iterable[FileDiff]) -> None:
+    for file in files:
+        say(styled(_name(file), bold=True))
+        for hunk in file.hunks:
+            place = f"@@ line {hunk.new_line if file.action == 'created' else hunk.line}"
+            say(styled(f"{place}: {one_line(hunk.reason)}" if hunk.reason else place, fg="cyan"))
+            for line in hunk.lines:
+                say(styled(line, fg=_COLOURS[line[0]]) if line[0] in _COLOURS else styled(line))
+        say()
+
+
+def print_summary(files: Sequence[FileDiff]) -> None:
+    """A line for each of the files that changed most. Archives only mirror those, so they share one line."""
+    archives = [file for file in files if ARCHIVE_FOLDER in file.path.split(os.sep)]
+    others = sorted((file for file in files if ARCHIVE_FOLDER not in file.path.split(os.sep)), key=_size, reverse=True)
+    for file in sorted(others[:_MOST_FILES], key=lambda file: file.path):
+        _print_counts([file], _name(file))
+        if reasons := list(dict.fromkeys(hunk.reason for hunk in file.hunks if hunk.reason)):
+            more = f", and {counted(len(reasons) - 1, 'other reason')}" if reasons[1:] else ""
+            say(styled(f"{'':14}{short_reason(reasons[0])}{more}", dim=True))
+    if rest := others[_MOST_FILES:]:
+        _print_counts(rest, counted(len(rest), "more file"))
+    if archives:
+        _print_counts(archives, counted(len(archives), "archive"))
+
+
+def _print_counts(files: Sequence[FileDiff], name: str) -> None:
+    removed, added = (f"{sign}{_lines(files, sign)}".rjust(6) for sign in "-+")
+    say(f"{styled(removed, fg='red')}{styled(added, fg='green')}  {styled(name)}")
+
+
+def _name(file: FileDiff) -> str:
+    return one_line(short_path(file.path)) + ("" if file.action == "edited" else f" ({file.action})")
+
+
+def _lines(files: Iterable[FileDiff], sign: str) -> int:
+    return sum(line[0] == sign for file in files for hunk in file.hunks for line in hunk.lines)
+
+
+def _size(file: FileDiff) -> int:
+    return _lines([file], "-") + _lines([file], "+")
+
+
+def short_reason(reason: str) -> str:
+    return shortened(one_line(reason), _LONGEST_REASON)
+
+
+def one_line(text: str) -> str:
+    """So that a reason or a file's name cannot pass for a line of the diff."""
+    return text.replace("\n", " ")

@@ -1,0 +1,1 @@
+"""distill: which lessons of different projects meet, and how one becomes global memory or a skill."""

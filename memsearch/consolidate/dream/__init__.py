@@ -1,0 +1,1 @@
+"""dream: which entries of a project meet, and what merging, marking and keeping do to its files."""

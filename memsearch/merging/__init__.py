@@ -1,1 +1,0 @@
-"""A git merge driver that merges memory files entry by entry, and its set-up."""

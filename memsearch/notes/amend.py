@@ -1,0 +1,371 @@
+"""Find the entry that a command names, and the index lines that go with it."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from memsearch import edits
+from memsearch.edits import StepDraft
+from memsearch.edits.audience import words_in
+from memsearch.edits.journal import Journal
+from memsearch.edits.purging import places_holding
+from memsearch.errors import MemsearchError
+from memsearch.index.database import erase
+from memsearch.model import Entry
+from memsearch.notes.retiring import pinned_text, quotes_of, retired_index_line, retired_text, unpinned_text
+from memsearch.parsing.document import parse
+from memsearch.parsing.entry import ParsedEntry
+from memsearch.state import passes
+from memsearch.state.passes import remember_redirects
+from memsearch.stores.layouts import OWN_STORE
+from memsearch.stores.library import File, FileEntry, load_library, present_id, public_entry
+from memsearch.stores.sources import Source, Store
+from memsearch.stores.workspace import Workspace
+from memsearch.text.markup import LINK, listed_in
+
+
+def locate(workspace: Workspace, entry_id: str, *, everything: bool = False) -> tuple[list[File], FileEntry | None]:
+    """The files that were read, and the entry among them. Other projects are read only if this one lacks it."""
+    files = load_library(workspace, everything=everything).files
+    if not find_entry(files, entry_id) and workspace.is_inside_project and not everything:
+        files = load_library(workspace).files
+    found = find_entry(files, entry_id)
+    # It may now be only one part of what the user had in mind, so they get to look first.
+    if found is None and (now := present_id((file.source for file in files), entry_id)):
+        raise MemsearchError(f"{entry_id} is an earlier id, so nothing was changed; see: memsearch show {now}")
+    return files, found
+
+
+def find_entry(files: Sequence[File], entry_id: str) -> FileEntry | None:
+    """In its store, or else in an archive."""
+    whole_id, is_part, _ = entry_id.partition(".")
+    found = [each for each in entries_of(files) if each.entry.id == whole_id]
+    if found and is_part:
+        raise MemsearchError(f"{entry_id} is one part of a long entry; for all of it, give {whole_id}")
+    return min(found, key=lambda each: each.source.archived, default=None)
+
+
+def entries_of(files: Sequence[File]) -> list[FileEntry]:
+    """Each once, though two projects may reach its file."""
+    distinct = {file.source.path: file for file in reversed(files)}
+    return [FileEntry(file, entry) for file in reversed(distinct.values()) for entry in file.document.entries]
+
+
+def index_lines(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
+    """The bullets that lead to the entry's file: in MEMORY.md, or in a topic file of its store that took them over."""
+    if found.source.archived:
+        return []
+    return [
+        FileEntry(file, entry)
+        for file, entry in entries_of(files)
+        if (link := entry.link or (file.source.store == found.source.store and _opening_link(entry)))
+        and file.source.editable
+        and not file.document.generated
+        and file.source.path != found.source.path
+        and os.path.realpath(os.path.join(os.path.dirname(file.source.path), link)) == found.source.path
+    ]
+
+
+def is_alone(found: FileEntry) -> bool:
+    """Whether its file says nothing else that holds, so that a line which leads there stands for this entry."""
+    others = (entry for entry in found.document.entries if entry.line != found.entry.line)
+    return all(entry.retired or entry.is_bare_heading or entry.shape == "header" for entry in others)
+
+
+def pointer_without(pointer: ParsedEntry, found: FileEntry) -> str:
+    """The line that leads to a topic file, less those parts of its summary that only this entry says."""
+    lead, dash, summary = pointer.text.partition(") — ")
+    said = {entry.line: " ".join(words_in(entry.text)) for entry in found.document.entries if not entry.retired}
+    own = said.pop(found.entry.line, " ".join(words_in(found.entry.text)))
+
+    def stays(part: str) -> bool:
+        words = " ".join(words_in(part))
+        return not words or words not in own or any(words in other for other in said.values())
+
+    rest = "; ".join(filter(stays, summary.split("; ")))
+    return f"{lead}{dash if rest else dash[:1]}{rest}"
+
+
+def refuse_unless_ours(found: FileEntry) -> None:
+    (source, document), entry = found
+    if source.store.layout.kind == "rule":
+        raise MemsearchError(f"{source.path}:{entry.line}: memsearch never edits instructions; change it there")
+    if document.generated and entry.shape != "fact" and not source.archived:
+        raise MemsearchError(f"{source.path}:{entry.line}: not edited, because it says that a program generates it")
+
+
+def _opening_link(entry: ParsedEntry) -> str | None:
+    link = LINK.match(entry.body) if entry.shape == "bullet" and entry.line == entry.end_line else None
+    return unquote(link["target"]).replace("\0", "") if link else None
+
+
+# FOLDED `forget`: archive or erase an entry, with whatever else would bring it back.
+class Forgotten(NamedTuple):
+    """`run` is None when the entry was in an archive already. `entry` is as it stood before."""
+
+    run: str | None
+    entry: Entry
+    warnings: tuple[str, ...] = ()
+
+
+class _Doomed(NamedTuple):
+    """What a purge removes: whole entries, and the `texts` of those and of the quotes that other entries had."""
+
+    entries: list[ParsedEntry]
+    texts: list[str]
+
+
+def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgotten | None:
+    """Move an entry to its store's archive, or with `purge` erase it for good. None if no entry has the id."""
+    with edits.writer_lock(workspace.folders):
+        files, present = locate(workspace, entry_id, everything=purge)
+        found = present or (_find_in_journal(workspace, files, entry_id) if purge else None)
+        if purge and found is None:
+            # An entry that was deleted by hand lingers in the index's free pages, where no id can find it.
+            _erase_caches(workspace, ())
+        if found is None:
+            return None
+        entry = found.public()
+        draft, copies = edits.Draft("forget", files), _live_copies(files, found)
+        reason = f"{'purge' if purge else 'forget'} {entry.id}"
+        step = draft.step(f"forget-{entry.id}", reason, quoting=(), attended=True)
+        if purge:
+            purged = _plan_purge(step, files, found, is_present=bool(present))
+            return _purged(workspace, files, draft.plan(), purged, entry, copies)
+        warnings = [f"{file.source.path}:{copy.line} still says this; its id is {copy.id}" for file, copy in copies]
+        if entry.archived:
+            return Forgotten(None, entry, tuple(warnings))
+        _plan_archiving(step, files, found)
+        outcome = edits.run_whole(workspace, draft.plan())
+    return Forgotten(outcome.run, entry, (*map(str, outcome.warnings), *warnings))
+
+
+def _purged(
+    workspace: Workspace,
+    files: Sequence[File],
+    plan: edits.Plan,
+    purged: _Doomed,
+    entry: Entry,
+    copies: list[FileEntry],
+) -> Forgotten:
+    """Erase the text, and then look for it everywhere. Raises if any is left."""
+    paths = {file.source.path for file in files} | {each.path for each in workspace.survey(everything=True).sources}
+    outcome, spoiled = edits.purge(workspace.folders, plan, purged.texts)
+    _erase_caches(workspace, purged.entries)
+    outcome.raise_if_skipped()
+    workspace.remember_projects()
+    warnings = list(map(str, outcome.warnings))
+    warnings += [f"these runs held it, and can no longer be undone: {', '.join(spoiled)}"] if spoiled else []
+    left = places_holding(workspace.folders, paths, [each.text for each in purged.entries])
+    left |= {file.source.path: f"{file.source.path} (id {copy.id})" for file, copy in copies}
+    if left:
+        places = ", ".join(left[path] for path in sorted(left))
+        raise MemsearchError("; ".join([f"{entry.id} was purged, but its text is still in {places}", *warnings]))
+    return Forgotten(outcome.run, entry, tuple(warnings))
+
+
+def _erase_caches(workspace: Workspace, purged: Sequence[ParsedEntry]) -> None:
+    """Whatever else of memsearch's may quote an entry: the index, review items, a judge's reasons and the report."""
+    folders = workspace.folders
+    erase(folders)
+    passes.erase(folders, {e.fingerprint for e in purged}, [e.body for e in purged], {e.id for e in purged})
+    with suppress(FileNotFoundError):
+        os.remove(folders.report_file)
+
+
+def _find_in_journal(workspace: Workspace, files: Sequence[File], entry_id: str) -> FileEntry | None:
+    """An entry that has left its file by hand or by an undo, as the latest run that saw it has it."""
+    journal, sources = Journal(workspace.folders), {file.source.path: file.source for file in files}
+    for run_id in reversed(journal.ids()):
+        for change in journal.read(run_id).plan.changes:
+            folder, name = os.path.split(change.path)
+            source = sources.get(change.path) or Source(change.path, Store(OWN_STORE, folder), name)
+            versions = [File(source, parse(change.path, data, source.split)) for data in (change.after, change.before)]
+            if found := find_entry(versions[:1], entry_id) or find_entry(versions[1:], entry_id):
+                return found
+    return None
+
+
+def _plan_archiving(step: StepDraft, files: Sequence[File], found: FileEntry) -> None:
+    (source, document), entry = found
+    refuse_unless_ours(found)
+    if not source.store.layout.editable:
+        place = f"{source.path}:{entry.line}"
+        raise MemsearchError(f"{place}: this store has no archive; edit the file, or erase the entry with --purge")
+    step.archive(source, document, entry)
+    for file, line in index_lines(files, found):
+        if entry.shape != "fact" and not (is_alone(found) and line.end_line == line.line):
+            step.replace(file.document, line, pointer_without(line, found))
+        elif len(LINK.findall(line.text)) > 1:
+            continue  # It leads to other files too. `doctor` names its dead link.
+        elif line.end_line > line.line:
+            step.archive(file.source, file.document, line, into=edits.Address(source.path, entry))
+        else:
+            step.remove(file.document, line)
+
+
+def _plan_purge(step: StepDraft, files: Sequence[File], found: FileEntry, *, is_present: bool) -> _Doomed:
+    """Remove the entry, its copies and earlier wordings in archives, and what memsearch has quoted of it."""
+    if is_present:
+        refuse_unless_ours(found)
+    pointers, takes_file = index_lines(files, found), found.entry.shape == "fact" or is_alone(found)
+    going = [found] * is_present + pointers * takes_file + _archived_traces(files, found)
+    doomed = {(each.source.path, each.entry.line): each for each in going}
+    for file in {file.source.path: file for file, _ in doomed.values()}.values():
+        entries = [entry for entry in file.document.entries if (file.source.path, entry.line) in doomed]
+        # A topic file, and the archive of a fact, are named after their text, so an empty one would still tell.
+        is_named_after_it = file.source.archived or (pointers and file.source.path == found.source.path)
+        if is_named_after_it and len(entries) == len(file.document.entries):
+            step.delete(file.document)
+        else:
+            for entry in entries:
+                step.remove(file.document, entry)
+    purged = [entry for _, entry in (found, *doomed.values())]
+    texts = [text for entry in purged for text in (entry.text, entry.title)]
+    for each in entries_of(files):
+        (source, document), entry = each
+        if (source.path, entry.line) in doomed or source.store.layout.kind == "rule" or source.busy_with:
+            continue
+        text = pointer_without(entry, found) if each in pointers else entry.text
+        quotes = [quote for gone in purged for quote in quotes_of(gone, text)]
+        for quote in quotes:
+            text = text.replace(quote, "")
+        if text != entry.text:
+            step.replace_lines(document, entry.line, entry.end_line, text)
+            texts += [
+                *quotes,
+                *(part for part in re.split(r"; |\) — ", entry.text) if each in pointers and part not in text),
+            ]
+    return _Doomed(purged, list(dict.fromkeys(texts)))
+
+
+def _live_copies(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
+    """Other entries that say the same, or that a pass made from it. Each has its own reader, so they stay."""
+    own = found.entry
+    return [
+        FileEntry(file, entry)
+        for file, entry in entries_of(files)
+        if not file.source.archived
+        and entry.id != own.id
+        and (own.fingerprint in (entry.fingerprint, *listed_in(entry.marks, "of")) or entry.id == own.marks.get("into"))
+    ]
+
+
+def _archived_traces(files: Sequence[File], found: FileEntry) -> list[FileEntry]:
+    own = found.entry
+    archived = [FileEntry(file, entry) for file, entry in entries_of(files) if file.source.archived]
+    ids = {own.id}
+    while absorbed := {entry.id for _, entry in archived if entry.marks.get("into") in ids} - ids:
+        ids |= absorbed
+    return [
+        FileEntry(file, entry) for file, entry in archived if entry.id in ids or entry.fingerprint == own.fingerprint
+    ]
+
+
+# FOLDED `supersede` and `pin`: say that an entry no longer holds, or that no pass may touch it.
+class Marked(NamedTuple):
+    """`entry` is as it stands now. `run` is None when it was so already."""
+
+    run: str | None
+    entry: Entry
+    warnings: tuple[str, ...] = ()
+
+
+def supersede(workspace: Workspace, entry_id: str, *, by: str | None = None) -> Marked | None:
+    """The entry stays in its file, ranks last and is no longer injected. None if no entry has the id."""
+    with edits.writer_lock(workspace.folders):
+        files, found = _live_entry(workspace, entry_id)
+        if found is None:
+            return None
+        successor = _successor(workspace, found, by) if by is not None else None
+        if found.entry.retired:
+            return Marked(None, found.public())
+        draft = edits.Draft("supersede", files)
+        step = draft.step(f"supersede-{entry_id}", f"supersede {entry_id}{f' by {by}' if by else ''}", quoting=())
+        draft_supersession(step, files, found, successor)
+        obstacle = successor and draft.gate.obstacle(successor, found.source)
+        warnings = [f"the mark does not name {by}, because {obstacle}"] if obstacle else []
+        plan = draft.plan()
+        return _applied(workspace, plan, found, as_planned(plan, found), warnings)
+
+
+def draft_supersession(
+    step: edits.StepDraft, files: Sequence[File], old: FileEntry, successor: FileEntry | None
+) -> str:
+    """Returns the entry's new text. It names the successor only if that one's words may go into its file."""
+    _refuse_unless_markable(old)
+    if old.entry.pinned:
+        raise MemsearchError(f"{old.entry.id} is pinned; first run: memsearch pin {old.entry.id} --remove")
+    named = [successor] if successor and not step.gate.obstacle(successor, old.source) else []
+    step.quoting += named
+    text = retired_text(old.entry, *(each.entry for each in named))
+    step.replace(old.document, old.entry, text)
+    for file, line in index_lines(files, old):
+        first, *rest = line.text.split("\n")
+        retired = "\n".join([retired_index_line(first), *rest])
+        step.replace(file.document, line, retired if is_alone(old) else pointer_without(line, old))
+    return text
+
+
+def pin(workspace: Workspace, entry_id: str, *, remove: bool = False) -> Marked | None:
+    """None if no entry has the id."""
+    with edits.writer_lock(workspace.folders):
+        files, found = _live_entry(workspace, entry_id)
+        if found is None or found.entry.pinned != remove:
+            return found and Marked(None, found.public())
+        draft = edits.Draft("pin", files)
+        step = draft.step(f"pin-{entry_id}", f"{'unpin' if remove else 'pin'} {entry_id}", quoting=())
+        step.replace(found.document, found.entry, unpinned_text(found.entry) if remove else pinned_text(found.entry))
+        plan = draft.plan()
+        changed = as_planned(plan, found)
+        if remove and changed.pinned:
+            place = f"{found.source.path}:{found.entry.line}"
+            raise MemsearchError(f"{place}: its heading, tags or file pin it, so remove that pin by hand")
+        return _applied(workspace, plan, found, changed)
+
+
+def _live_entry(workspace: Workspace, entry_id: str) -> tuple[Sequence[File], FileEntry | None]:
+    files, found = locate(workspace, entry_id)
+    if found:
+        _refuse_unless_markable(found)
+    return files, found
+
+
+def _refuse_unless_markable(found: FileEntry) -> None:
+    refuse_unless_ours(found)
+    place = f"{found.source.path}:{found.entry.line}"
+    if found.source.archived:
+        raise MemsearchError(f"{found.entry.id} is in an archive, at {place}")
+    if found.entry.shape == "header" or not found.source.path.lower().endswith((".md", ".markdown", ".txt")):
+        raise MemsearchError(f"{place}: a setting has no status; edit it there")
+
+
+def _successor(workspace: Workspace, old: FileEntry, entry_id: str) -> FileEntry:
+    _, found = locate(workspace, entry_id.partition(".")[0])
+    if found is None:
+        raise MemsearchError(f"no entry has the id {entry_id}, so nothing was changed; `memsearch query` shows ids")
+    if found.entry.id == old.entry.id:
+        raise MemsearchError("an entry cannot supersede itself")
+    if found.entry.retired or found.source.archived:
+        raise MemsearchError(f"{entry_id} no longer holds either, so it cannot take the place of {old.entry.id}")
+    return found
+
+
+def as_planned(plan: edits.Plan, found: FileEntry) -> ParsedEntry:
+    """The entry as the plan leaves it. A mark may give it another id."""
+    plan.raise_if_refused()
+    document = found.document
+    data = next((change.after for change in plan.changes if change.path == document.path), document.data)
+    return next(e for e in parse(document.path, data, document.split).entries if e.end_line >= found.entry.line)
+
+
+def _applied(
+    workspace: Workspace, plan: edits.Plan, found: FileEntry, changed: ParsedEntry, warnings: Sequence[str] = ()
+) -> Marked:
+    outcome = edits.run_whole(workspace, plan)
+    if changed.id != found.entry.id:
+        remember_redirects(workspace.folders, {found.entry.id: changed.id})
+    return Marked(outcome.run, public_entry(found.source, changed), (*map(str, outcome.warnings), *warnings))

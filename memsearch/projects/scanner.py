@@ -1,0 +1,230 @@
+"""Find the projects below a folder, and describe each: what it is built with, and when it was last worked on."""
+
+import datetime
+import json
+import os
+import re
+import tomllib
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+from memsearch.paths import names_in, read_source
+from memsearch.projects.git_files import is_repository, own_git_folder
+from memsearch.projects.identity import MARKERS, Project, is_users_own, marker_of, markers_among
+from memsearch.projects.repository import git_refusal
+from memsearch.stores.in_project import SKIPPED_FOLDERS, is_boundary
+from memsearch.stores.workspace import Workspace
+from memsearch.text.credentials import mask
+from memsearch.text.decoding import decode
+
+EDITABLE = ("name", "stack", "status", "notes")
+
+STATUSES = ("active", "paused", "archived", "unknown")
+_ACTIVE_DAYS = 30
+_PAUSED_DAYS = 180
+_MOST_FILES = 5000
+
+# By stack, each package and what it shows. A framework comes before those that it is built on.
+_JVM_FRAMEWORKS = {"org.springframework.boot": "Spring Boot", "io.quarkus": "Quarkus", "io.ktor": "Ktor"}
+_FRAMEWORKS = {
+    "Node.js": {
+        "next": "Next.js", "nuxt": "Nuxt", "astro": "Astro", "@sveltejs/kit": "SvelteKit", "@angular/core": "Angular",
+        "@nestjs/core": "NestJS", "react-native": "React Native", "react": "React", "vue": "Vue.js",
+        "svelte": "Svelte", "express": "Express", "fastify": "Fastify", "electron": "Electron",
+        "@tauri-apps/api": "Tauri", "tauri": "Tauri",
+    },
+    "Rust": {"tauri": "Tauri", "axum": "Axum", "actix-web": "Actix Web", "rocket": "Rocket", "bevy": "Bevy"},
+    "Python": {"django": "Django", "fastapi": "FastAPI", "flask": "Flask", "streamlit": "Streamlit"},
+    "Go": {"gin-gonic": "Gin", "labstack": "Echo", "gofiber": "Fiber", "go-chi": "chi"},
+    "PHP": {"laravel/framework": "Laravel", "symfony/framework-bundle": "Symfony"},
+    "Ruby": {"rails": "Rails", "sinatra": "Sinatra"},
+    ".NET": {"microsoft.net.sdk.web": "ASP.NET Core"},
+    "Java": _JVM_FRAMEWORKS,
+    "Java/Kotlin": _JVM_FRAMEWORKS,
+}  # fmt: skip
+_DRIVERS = {
+    "PostgreSQL": "pg pgx postgres postgresql psycopg psycopg2 psycopg2-binary asyncpg tokio-postgres npgsql",
+    "MySQL": "mysql mysql2 mysqlclient pymysql mysql-connector-j",
+    "MongoDB": "mongodb mongoose pymongo mongoid mongo-driver",
+    "SQLite": "sqlite3 better-sqlite3 aiosqlite rusqlite go-sqlite3 sqlite-jdbc",
+}
+_DEPENDENCY_KEYS = frozenset({"dependencies", "devDependencies", "require"})
+_REQUIREMENT = re.compile(r"\s*([\w.-]+)(?:\[[^\]]*\])?\s*([^;#]*)")
+_MAJOR_VERSION = re.compile(r"(?:[\^~=v]|[=~]=)? ?([1-9]\d{0,2})(?:\.|$)")
+
+# Each package in lower case, with the version that is asked for or "".
+Dependencies = Iterator[tuple[str, str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """One checkout. Worktrees and clones of a project share its `id`."""
+
+    id: str
+    name: str
+    path: str
+    markers: tuple[str, ...]
+    stack: str | None
+    framework: str | None
+    database: str | None
+    status: str
+    last_modified: str | None
+    notes: str | None
+    own: bool
+    """The user's own, or trusted by them."""
+    registered: bool
+    missing: bool
+    refusal: str | None
+    """Why git will not read it, and so cannot say whose it is."""
+    former_paths: tuple[str, ...]
+
+    def edited(self, edits: Mapping[str, str]) -> "Description":
+        """With the user's own words in place of what was detected."""
+        name, stack, status, notes = (edits.get(field, getattr(self, field)) for field in EDITABLE)
+        return replace(self, name=name, stack=stack, status=status, notes=notes and mask(notes))
+
+
+def find_projects(workspace: Workspace, folder: str) -> list[Project]:
+    """A folder inside a repository or a registered project stands for all of it, so that it is never split in two."""
+    roots = list(workspace.finder.project_roots(folder, thorough=True))
+    around = workspace.enclosing_project(folder)
+    if around and (around.git_folder or around.registered):
+        roots = [root if is_repository(root) else around.root for root in roots or [folder]]
+    return [workspace.project_at(root) for root in dict.fromkeys(roots)]
+
+
+def describe(project: Project, card: Mapping[str, str]) -> Description:
+    """What the disk shows now. The project's BMAD+ card, which may be empty, fills the gaps."""
+    names = names_in(project.root)
+    stack = detect_stack(project.root, names)
+    modified = last_modified(project.root)
+    own = is_users_own(project)
+    return Description(
+        id=project.id,
+        name=project.name,
+        path=project.root,
+        markers=tuple(markers_among(names)),
+        stack=stack.primary or card.get("stack"),
+        framework=stack.framework or card.get("framework"),
+        database=stack.database or card.get("database"),
+        status=status_of(modified),
+        last_modified=modified.isoformat() if modified else None,
+        notes=mask(card.get("notes", "")) or None,
+        own=own,
+        registered=project.registered,
+        missing=not os.path.isdir(project.root),
+        refusal=None if own else git_refusal(project.root),
+        former_paths=project.former_roots,
+    )
+
+
+def last_modified(root: str) -> datetime.date | None:
+    """The newest of its files and its last commit or checkout.
+
+    Hidden files do not count, or a new stub or a night's dream would make every project look active.
+    """
+    paths = list(islice(_visible_files(root), _MOST_FILES))
+    if git_folder := own_git_folder(root):
+        paths.append(os.path.join(git_folder, "logs", "HEAD"))
+    return max(filter(None, map(_modified_on, paths)), default=None) or _modified_on(root)
+
+
+def status_of(modified: datetime.date | None) -> str:
+    if modified is None:
+        return "unknown"
+    idle = (datetime.date.today() - modified).days
+    return "active" if idle < _ACTIVE_DAYS else "paused" if idle < _PAUSED_DAYS else "archived"
+
+
+def _visible_files(root: str) -> Iterator[str]:
+    """Those nearest the root first."""
+    pending = deque([root])
+    while pending:
+        folder = pending.popleft()
+        with suppress(OSError):
+            children = list(os.scandir(folder))
+            if folder != root and is_boundary(folder, [child.name for child in children]):
+                continue
+            for child in children:
+                if child.name.startswith(".") or child.name in SKIPPED_FOLDERS:
+                    continue
+                if child.is_dir(follow_symlinks=False):
+                    pending.append(child.path)
+                else:
+                    yield child.path
+
+
+def _modified_on(path: str) -> datetime.date | None:
+    try:
+        return datetime.date.fromtimestamp(os.lstat(path).st_mtime)
+    except (OSError, OverflowError, ValueError):
+        return None
+
+
+class Stack(NamedTuple):
+    primary: str | None = None
+    framework: str | None = None
+    database: str | None = None
+
+
+def detect_stack(root: str, names: Sequence[str]) -> Stack:
+    """The strongest marker gives the stack. Every marker of that stack is read for a framework and a database."""
+    primary = next((MARKERS[marker] for marker in markers_among(names)), None)
+    if primary is None:
+        return Stack()
+    packages: dict[str, str] = {}
+    for name in names:
+        if MARKERS.get(marker_of(name) or "") == primary:
+            packages |= _dependencies(os.path.join(root, name))
+    frameworks = (_versioned(label, packages[name]) for name, label in _FRAMEWORKS[primary].items() if name in packages)
+    databases = (label for label, drivers in _DRIVERS.items() if not packages.keys().isdisjoint(drivers.split()))
+    return Stack(primary, next(frameworks, None), next(databases, None))
+
+
+def _versioned(label: str, wanted: str) -> str:
+    major = _MAJOR_VERSION.match(wanted)
+    return f"{label} {major[1]}" if major else label
+
+
+def _dependencies(path: str) -> dict[str, str]:
+    """A marker that cannot be read still shows the stack."""
+    data = read_source(path)
+    if not isinstance(data, bytes):
+        return {}
+    try:
+        found = _READERS.get(os.path.splitext(path)[1], _words)("\n".join(decode(data).lines))
+        return {name.lower(): version for name, version in found}
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _declared(table: Any) -> Dependencies:
+    """The dependency tables and lists at any depth, which covers npm, Composer, Cargo, Poetry and PEP 621."""
+    for key, value in table.items() if isinstance(table, dict) else ():
+        if key not in _DEPENDENCY_KEYS:
+            yield from _declared(value)
+        elif isinstance(value, dict):
+            yield from ((name, wanted if isinstance(wanted, str) else "") for name, wanted in value.items())
+        elif isinstance(value, list):
+            yield from _requirements("\n".join(map(str, value)))
+
+
+def _requirements(text: str) -> Dependencies:
+    return ((match[1], match[2].strip()) for match in map(_REQUIREMENT.match, text.split("\n")) if match)
+
+
+def _words(text: str) -> Dependencies:
+    """For build files that are programs or XML: any word outside a comment may be a package."""
+    code = re.sub(r"(?m)^[ \t]*(?:#|//).*|^.*// indirect$|<!--.*?(?:-->|$)", "", text)
+    return ((word, "") for word in re.findall(r"[\w.-]+", code))
+
+
+_READERS: Mapping[str, Callable[[str], Dependencies]] = {
+    ".json": lambda text: _declared(json.loads(text)),
+    ".toml": lambda text: _declared(tomllib.loads(text)),
+    ".txt": _requirements,
+}

@@ -1,0 +1,232 @@
+"""Find the stores inside a project, and the projects below a folder."""
+
+import json
+import math
+import os
+import re
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+
+from memsearch.config import home_folder
+from memsearch.paths import names_in, small_bytes, spellings
+from memsearch.projects.git_files import is_repository
+from memsearch.projects.identity import Project, marker_of
+from memsearch.stores.layouts import ARCHIVE_FOLDER, DAILY_LOG, NESTED_MEMORY, PROJECT_LAYOUTS, Layout
+from memsearch.stores.sources import DEPENDENCY_FOLDERS, Store
+
+SKIPPED_FOLDERS = DEPENDENCY_FOLDERS | {
+    "build", "coverage", "dist", "target", "vendor",
+    "$RECYCLE.BIN", "AppData", "Program Files", "Program Files (x86)", "ProgramData", "System Volume Information",
+    ".cache", ".git", ".hg", ".next", ".nox", ".svn", ".terraform", ".tox", ".venv", ".yarn", ARCHIVE_FOLDER,
+}  # fmt: skip
+# Folders of pages and prompts, which are named for their subject.
+_DOCUMENT_FOLDERS = frozenset({
+    "doc", "docs", "documentation", "content", "guides", "pages", "posts", "reference", "references", "site", "website",
+    "wiki", "agents", "commands", "prompts", "templates", "examples",
+})  # fmt: skip
+_MEMORY_FOLDER_ENDINGS = ("memory", "memories", "lessons", "learnings")
+_TOOL_STORES = frozenset(layout.folder for layout in PROJECT_LAYOUTS if layout.folder.startswith("."))
+# The remainder by it names a cache file, with no hashing module to load.
+_LARGE_PRIME = 1_000_000_000_000_000_003
+_PROJECT_DEPTH = 4
+_NESTED_REPOSITORY_DEPTH = 2
+
+
+class StoreFinder:
+    def __init__(self, layouts: Sequence[Layout], cache_folder: str) -> None:
+        self._layouts = [(layout, *layout.folder.partition("/")[::2]) for layout in layouts]
+        self._cache_folder = os.path.join(cache_folder, "folders")
+        self._telltales = {
+            name.lower() for layout, first, _ in self._layouts for name in ([first] if first else layout.names)
+        }
+
+    def stores_at(self, folder: str, project: Project, names: Sequence[str] | None = None) -> Iterator[Store]:
+        """The stores of layouts that start in this one folder."""
+        present = [name for name in (names or names_in(folder)) if name.lower() in self._telltales]
+        is_root, listing = folder == project.root, cache(names_in)
+        # `docs/agents.md` is a page about agents, so among documents only the usual spelling is an instruction file.
+        exactly = _holds_documents(folder, project)
+        for layout, first, rest in self._layouts:
+            if (layout.root_only and not is_root) or (layout is NESTED_MEMORY and is_root):
+                continue
+            if first:
+                for name in spellings(first, present):
+                    yield from _stores_in(os.path.join(folder, name), rest, layout, project, listing)
+            elif named := tuple(name for name in _among(layout.names, present) if name in layout.names or not exactly):
+                # In a folder that is named for memory, MEMORY.md is the index of the files beside it.
+                is_index = layout is NESTED_MEMORY and os.path.basename(folder).lower().endswith(_MEMORY_FOLDER_ENDINGS)
+                yield Store(layout._replace(names=named, suffixes=(".md",) if is_index else ()), folder, project)
+            elif layout.suffixes:
+                yield Store(layout, folder, project)
+
+    def is_marked(self, folder: str, names: Sequence[str]) -> bool:
+        """Whether a marker or a memory layout makes the folder a project. An empty folder is no marker."""
+        markers = (os.path.join(folder, name) for name in names if marker_of(name) and name != ".git")
+        if any(os.path.isfile(path) or names_in(path) for path in markers):
+            return True
+        return is_repository(folder) or self.holds_memory(folder, names)
+
+    def holds_memory(self, folder: str, names: Sequence[str] | None = None) -> bool:
+        """Whether a layout here makes the folder a project. A folder that is merely called `memory` does not."""
+        for store in self.stores_at(folder, Project(folder, "", folder), names):
+            layout = store.layout
+            is_there = _has_dated_files(store.folder) if layout is DAILY_LOG else _exists(store)
+            if is_there and layout.marks_project and (layout.folder or layout.names):
+                return True
+        return False
+
+    def subfolders(self, project: Project, *, afresh: bool, deadline: float = math.inf) -> list[str]:
+        """The folders below the root in which a layout may start. A walk is too slow for a query, so it is cached.
+
+        What a walk has not reached by the `deadline` of `time.monotonic` waits for one that is made `afresh`.
+        """
+        digest = int.from_bytes(os.fsencode(project.root)) % _LARGE_PRIME
+        cached_at = os.path.join(self._cache_folder, f"{digest:x}.json")
+        key = [project.root, *sorted(self._telltales)]
+        with suppress(ValueError, KeyError, TypeError):
+            if not afresh and (cached := json.loads(small_bytes(cached_at)))["key"] == key:
+                return [folder for folder in cached["folders"] if not is_repository(folder)]
+        folders = sorted(self._walk(project, deadline))
+        with suppress(OSError):
+            os.makedirs(os.path.dirname(self._cache_folder), mode=0o700, exist_ok=True)
+            os.makedirs(self._cache_folder, mode=0o700, exist_ok=True)
+            with open(cached_at, "w", encoding="utf-8") as file:
+                json.dump({"key": key, "folders": folders}, file)
+        return folders
+
+    def project_roots(self, top: str, *, thorough: bool = False) -> Iterator[str]:
+        """The repositories and marked folders at or below a folder. Inside a project, only a repository is another.
+
+        A query cannot afford to look far for those, so only a `thorough` search does.
+        """
+        home = home_folder()
+
+        def search(folder: str, depth: int, in_project: bool) -> Iterator[str]:
+            names, children = _listing(folder)
+            is_checkout = ".git" in names and is_repository(folder)
+            if folder != home and (is_checkout or (not in_project and self.is_marked(folder, names))):
+                yield folder
+                if is_checkout and folder != top:
+                    return
+                in_project, depth = True, depth if thorough else min(depth, _NESTED_REPOSITORY_DEPTH)
+            elif folder not in (top, home) and is_boundary(folder, names):
+                return
+            if not in_project:
+                # Someone's repository may well be called `coverage` or `build`.
+                skipped = (os.path.join(folder, name) for name in SKIPPED_FOLDERS.intersection(names))
+                children = sorted([*children, *filter(_is_own_repository, skipped)])
+            for child in children if depth else ():
+                if not os.path.basename(child).startswith("."):
+                    yield from search(child, depth - 1, in_project)
+
+        return search(top, _PROJECT_DEPTH, in_project=False)
+
+    def _walk(self, project: Project, deadline: float) -> Iterator[str]:
+        inside_stores: set[str] = set()
+        for folder, names in folders_of(project.root, deadline, skipping=inside_stores):
+            if not self._telltales.isdisjoint(map(str.lower, names)):
+                stores = [s for s in self.stores_at(folder, project, names) if _exists(s) or _has_archive(s)]
+                inside_stores.update(s.folder for s in stores if _is_read_whole(s.layout))
+                if stores and folder != project.root:
+                    yield folder
+
+
+def folders_of(root: str, deadline: float = math.inf, skipping: Container[str] = ()) -> Iterator[tuple[str, list[str]]]:
+    """The folders of a project in which memory may be, nearest first, each with the names in it."""
+    pending = deque([root])
+    while pending and time.monotonic() < deadline:
+        if (folder := pending.popleft()) not in skipping:
+            names, children = _listing(folder)
+            if folder == root or not (is_boundary(folder, names) or is_skill(folder, names)):
+                yield folder, names
+                pending += children
+
+
+def is_boundary(folder: str, names: Collection[str]) -> bool:
+    """Whether it is a repository of its own, a virtual environment, or a tool's cache."""
+    return "pyvenv.cfg" in names or "CACHEDIR.TAG" in names or (".git" in names and is_repository(folder))
+
+
+def is_skill(folder: str, names: Iterable[str]) -> bool:
+    """Whether it is a skill, or a tool's folder of skills or plugins. What those hold was installed, not learned."""
+    parent, name = os.path.split(folder)
+    if name.lower() in ("skills", "skill", "plugins") and os.path.basename(parent).startswith("."):
+        return True
+    if name.startswith(".") and name.lower().endswith(_MEMORY_FOLDER_ENDINGS):
+        # There a SKILL.md tells the agent how to keep the memory beside it.
+        return False
+    return "SKILL.md" in names or (os.path.basename(parent).lower() == "skills" and bool(spellings("SKILL.md", names)))
+
+
+def as_on_disk(layout: Layout, present: Sequence[str]) -> Layout:
+    """With its file names as the folder spells them."""
+    named = tuple(spelt for name in layout.names for spelt in spellings(name, present) or [name])
+    return layout if named == layout.names else layout._replace(names=named)
+
+
+def _among(names: Iterable[str], present: Sequence[str]) -> Iterator[str]:
+    return (spelt for name in names for spelt in spellings(name, present))
+
+
+def _stores_in(
+    folder: str, rest: str, layout: Layout, project: Project, listing: Callable[[str], list[str]]
+) -> Iterator[Store]:
+    """`rest` is what remains of the layout's folder."""
+    part, _, after = rest.partition("/")
+    if rest == "*":
+        agents = (name for name in listing(folder) if not name.startswith("."))
+        yield from (Store(layout, os.path.join(folder, agent), project, agent) for agent in agents)
+    elif part:
+        # A store that git dropped for being empty may still have an archive.
+        for name in spellings(part, listing(folder)) or ([part] if layout.editable or part == ".." else []):
+            yield from _stores_in(os.path.normpath(os.path.join(folder, name)), after, layout, project, listing)
+    elif layout is not DAILY_LOG or os.path.dirname(folder) == project.root or _is_daily_log(folder):
+        yield Store(as_on_disk(layout, listing(folder)) if layout.names else layout, folder, project)
+
+
+def _exists(store: Store) -> bool:
+    if store.layout.names:
+        return any(os.path.isfile(os.path.join(store.folder, name)) for name in store.layout.names)
+    return os.path.isdir(store.folder)
+
+
+def _is_read_whole(layout: Layout) -> bool:
+    """Then no other store need be looked for inside it."""
+    return layout is DAILY_LOG or (bool(layout.suffixes) and layout.folder in _TOOL_STORES)
+
+
+def _has_archive(store: Store) -> bool:
+    return store.layout.editable and os.path.isdir(store.archive_folder)
+
+
+def _holds_documents(folder: str, project: Project) -> bool:
+    """Outside git the root's own name counts too, or a `docs/` folder would pass for a project."""
+    top = project.root if project.git_folder else os.path.dirname(project.root)
+    return not _DOCUMENT_FOLDERS.isdisjoint(folder[len(top) :].lower().split(os.sep))
+
+
+def _is_own_repository(folder: str) -> bool:
+    return not os.path.islink(folder) and is_repository(folder)
+
+
+def _is_daily_log(folder: str) -> bool:
+    """Below the root, `memory/` is more often code. `.claude/memory` and its like belong to other layouts."""
+    return "/".join(folder.lower().split(os.sep)[-2:]) not in _TOOL_STORES and _has_dated_files(folder)
+
+
+def _has_dated_files(folder: str) -> bool:
+    return any(re.match(r"\d{4}-\d\d-\d\d.*\.md$", name) for name in names_in(folder))
+
+
+def _listing(folder: str) -> tuple[list[str], list[str]]:
+    """All names in the folder, and the paths of the subfolders worth entering."""
+    try:
+        with os.scandir(folder) as listing:
+            children = list(listing)
+        entered = (c.path for c in children if c.is_dir(follow_symlinks=False) and c.name not in SKIPPED_FOLDERS)
+        return sorted(child.name for child in children), sorted(entered)
+    except OSError:
+        return [], []
