@@ -1,6 +1,5 @@
-"""`setup`: connect memsearch to an agent, a judge, git or cron."""
+"""`setup`, and the commands that it tells other programs to call: `hook`, `mcp` and `merge-driver`."""
 
-import json
 import textwrap
 
 import click
@@ -11,22 +10,19 @@ from memsearch.agents.setup import TARGETS, Change, SetupReport, judge_offer, se
 from memsearch.cli.arguments import json_option
 from memsearch.cli.output import (
     EXIT_NOTHING,
-    JSON_VERSION,
     is_interactive,
     note,
     print_json,
-    printable,
     say,
     short_path,
     styled,
     warn,
 )
-from memsearch.context.run import DEFAULT_BUDGET, Context, context
-from memsearch.stores.sessions import LATEST
-from memsearch.stores.workspace import Workspace
 
 _PLANNED = {"set": "Would set up", "remove": "Would remove"}
 _DONE = {"set": "Set up", "remove": "Removed"}
+_EVENTS = "\n".join(f"{host.name}: {', '.join(host.events)}" for host in HOSTS.values())
+_VERSION = click.Path(exists=True, dir_okay=False)
 
 
 @click.command("setup")
@@ -86,56 +82,7 @@ def _print_change(change: Change, *, dry_run: bool) -> None:
         say(styled(textwrap.indent(change.detail, "  "), dim=True))
 
 
-# FOLDED `context`.
-_MOST_WARNINGS = 3
-
-
-@click.command("context")
-@click.option(
-    "--budget",
-    type=click.IntRange(min=1),
-    default=DEFAULT_BUDGET,
-    show_default=True,
-    metavar="TOKENS",
-    help="Print no more than this. A token is four characters.",
-)
-@click.option("--session", metavar="ID", help=f"Resume this session, or the {LATEST}.")
-@click.option("--agent", metavar="A", help="Add this agent's learnings.")
-@click.option("--for", "task", metavar="TEXT", help="Favour what bears on this task.")
-@json_option
-def context_command(budget: int, session: str | None, agent: str | None, task: str | None, as_json: bool) -> None:
-    """Print what an agent should know now."""
-    render = _as_json if as_json else lambda found: printable(found.text)
-    found = context(
-        Workspace(), budget=budget, session=session, agent=agent, task=task, measure=lambda found: len(render(found))
-    )
-    warn(found.warnings[:_MOST_WARNINGS])
-    if len(found.warnings) > _MOST_WARNINGS:
-        note(f"warning: {len(found.warnings) - _MOST_WARNINGS} more; `memsearch status` lists them")
-    if found.omitted and not found.text and not as_json:
-        note(f"{found.omitted} cut: the budget has room for nothing")
-    click.echo(render(found), nl=False)
-    if session not in (None, LATEST) and found.session is None:
-        raise SystemExit(EXIT_NOTHING)
-
-
-def _as_json(found: Context) -> str:
-    """The budget covers the whole object, so entries are only named, and no letter is spelt as an escape."""
-    report = {
-        "version": JSON_VERSION,
-        "text": printable(found.text),
-        "ids": [each.item.row.id for each in found.shown],
-        "omitted": found.omitted,
-        "session": found.session,
-    }
-    return json.dumps(report, ensure_ascii=False) + "\n"
-
-
-# FOLDED `hook`, for its help. `__main__` runs a hook without loading click.
-_EVENTS = "\n".join(f"{host.name}: {', '.join(host.events)}" for host in HOSTS.values())
-
-
-@click.command("hook", epilog=f"\b\n{_EVENTS}")
+@click.command("hook", hidden=True, epilog=f"\b\n{_EVENTS}")
 @click.argument("event")
 @click.option(
     "--host", type=click.Choice(list(HOSTS)), default="claude", show_default=True, help="The agent that calls."
@@ -146,11 +93,11 @@ def hook_command(event: str, host: str) -> None:
     `memsearch setup` installs the hooks. They only add context, and the exit status is always 0. Each host has its own
     names for EVENT, and also takes Claude Code's.
     """
+    # This is here for its help: `__main__` runs a hook without loading click.
     hooks.run([event, "--host", host])
 
 
-# FOLDED `mcp`: serve memory to an agent.
-@click.command("mcp")
+@click.command("mcp", hidden=True)
 @click.option("--read-only", is_flag=True, help="Offer only the tools that write nothing.")
 def mcp_command(read_only: bool) -> None:
     """Serve memory to an agent, by MCP over stdio."""
@@ -159,29 +106,21 @@ def mcp_command(read_only: bool) -> None:
     serve(read_only=read_only)
 
 
-# FOLDED `merge-driver`, which git runs.
-_version = click.Path(exists=True, dir_okay=False)
-
-
-@click.command("merge-driver")
-@click.argument("base", type=_version)
-@click.argument("ours", type=_version)
-@click.argument("theirs", type=_version)
+@click.command("merge-driver", hidden=True)
+@click.argument("base", type=_VERSION)
+@click.argument("ours", type=_VERSION)
+@click.argument("theirs", type=_VERSION)
 @click.argument("path", required=False)
 @click.argument("marker_size", type=click.IntRange(1, 1000), default=7)
-@click.pass_context
-def merge_driver_command(
-    ctx: click.Context, base: str, ours: str, theirs: str, path: str | None, marker_size: int
-) -> None:
+def merge_driver_command(base: str, ours: str, theirs: str, path: str | None, marker_size: int) -> None:
     """Merge three versions of the memory file PATH by entry, into OURS. git runs this after `memsearch setup git`.
 
     The arguments are git's %O %A %B %P %L. Exits 1 if a conflict remains.
     """
-    # Loaded late, since git first runs `--help` to see whether memsearch is still installed.
     from memsearch.edits.merge_driver import merge_files
 
     result = merge_files(base, ours, theirs, path or ours, marker_size)
     for line in result.notes:
         note(f"memsearch: {line}")
     if not result.is_clean:
-        ctx.exit(EXIT_NOTHING)
+        raise SystemExit(EXIT_NOTHING)

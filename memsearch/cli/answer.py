@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from memsearch.cli.output import EXIT_NOTHING, counted, note, print_json, short_path, warn, with_progress
+from memsearch.cli.output import EXIT_NOTHING, counted, note, print_json, short_path, warn_briefly, with_progress
 from memsearch.search import query as search
 from memsearch.search.filters import Filters
 from memsearch.stores.workspace import Workspace
 
 USUAL_LIMIT = 10
 _NO_FILTERS = Filters()
-_MOST_WARNINGS = 3
 _MOST_FOLDERS = 6
 
 
@@ -58,12 +57,6 @@ def answer_query(
         note("Other projects have more on this: add --all.")
     if not answer.hits:
         raise SystemExit(EXIT_NOTHING)
-
-
-def warn_briefly(warnings: list[str]) -> None:
-    warn(warnings[:_MOST_WARNINGS])
-    if len(warnings) > _MOST_WARNINGS:
-        note(f"warning: {len(warnings) - _MOST_WARNINGS} more; `memsearch status` lists them")
 
 
 def _where_it_looked(answer: search.Answer, workspace: Workspace, filters: Filters) -> str:

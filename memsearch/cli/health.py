@@ -1,4 +1,4 @@
-"""`status`."""
+"""`status`, `doctor` and `report`."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -27,7 +27,6 @@ from memsearch.consolidate.review import Queue
 from memsearch.errors import MemsearchError, Problem
 from memsearch.health.doctor import DoctorReport, doctor
 from memsearch.health.status import Morning, Outdated, Status, status
-from memsearch.index.sync import sync
 from memsearch.stores.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -122,7 +121,6 @@ def _print_problems(problems: Sequence[Problem]) -> None:
             say(styled(f"  … and {rest:,} more like these, which --json lists", dim=True))
 
 
-# FOLDED `doctor`.
 _SEVERITY_COLOURS = {"error": "red", "warning": "yellow"}
 
 
@@ -189,7 +187,6 @@ def _print_fixes(fixed: "Fixed", dry_run: bool) -> None:
         say(f"Made {count}. Take it back: memsearch undo {fixed.run}")
 
 
-# FOLDED `memsearch report`.
 @click.command("report")
 @click.option("-o", "--output", metavar="FILE", help="Where to write the page. Default: memsearch's cache folder.")
 @click.option("--no-open", is_flag=True, help="Do not open the page in a browser.")
@@ -219,20 +216,3 @@ def report_command(output: str | None, no_open: bool, roots: tuple[str, ...], as
         note(remark)
     if is_interactive() and not no_open and not webbrowser.open(Path(written.path).as_uri()):
         note("No browser could be started, so open the file yourself.")
-
-
-# FOLDED `sync`.
-@click.command("sync")
-@click.option("--rebuild", is_flag=True, help="Delete the index, and start again.")
-@all_option
-@root_option
-@json_option
-def sync_command(rebuild: bool, everything: bool, roots: tuple[str, ...], as_json: bool) -> None:
-    """Update the index, and look for new stores in subfolders."""
-    report = sync(Workspace(roots), everything=everything, rebuild=rebuild, progress=with_progress)
-    warn(report.warnings)
-    if as_json:
-        print_json(fields_of(report))
-    else:
-        changes = f"{report.added:,} added, {report.updated:,} updated, {report.removed:,} removed"
-        say(f"{size_of(report.entries, report.files)} ({changes})")

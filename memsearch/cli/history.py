@@ -22,9 +22,9 @@ _LONGEST_DIFF = 80
 @click.option("--file", "wanted", metavar="TEXT", help="Show the diff of the files whose path holds TEXT.")
 @json_option
 def log_command(run: str | None, whole: bool, wanted: str | None, as_json: bool) -> None:
-    """List the runs that changed memory files, newest first, or show what RUN changed and why.
+    """List the runs that changed memory files, or show what one changed and why.
 
-    A long diff is summed up, with a line for each file.
+    The newest run comes first. A long diff is summed up, with a line for each file.
     """
     if run is None and (whole or wanted):
         raise click.UsageError("--diff and --file need a RUN")
@@ -58,7 +58,9 @@ def log_command(run: str | None, whole: bool, wanted: str | None, as_json: bool)
 @json_option
 @click.pass_context
 def undo_command(ctx: click.Context, run: str | None, force: bool, as_json: bool) -> None:
-    """Take back RUN, or the last run that still stands. Lines added since are kept.
+    """Take back what a run changed, and keep the lines added since.
+
+    Without RUN, it takes back the last run that still stands.
 
     It refuses, and says why, if it might lose text, double it, or write onto a branch that never had it.
     An undo is a run too: undo it to get the changes back.

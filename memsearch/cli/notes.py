@@ -1,4 +1,4 @@
-"""The commands that change one entry: `add`, `forget`, `supersede` and `pin`."""
+"""The commands that write one entry: `add`, `forget`, `supersede`, `pin`, `checkpoint` and `handoff`."""
 
 from typing import NoReturn
 
@@ -39,7 +39,10 @@ def add_command(
     fields: list[tuple[str, str]],
     as_json: bool,
 ) -> None:
-    """Remember TEXT, or stdin if TEXT is -."""
+    """Write a new entry into the right memory file.
+
+    If TEXT is -, it is read from stdin.
+    """
     added = add(Workspace(), text_from(text), kind=kind, scope=scope, agent=agent, title=title, fields=fields)
     warn(added.warnings)
     if as_json:
@@ -117,7 +120,6 @@ def _place(entry: Entry) -> str:
     return styled(f"{short_path(entry.path)}:{entry.line}")
 
 
-# FOLDED `checkpoint` and `handoff`.
 @click.command("checkpoint", cls=TextCommand)
 @click.option("--session", required=True, metavar="ID", help="The session's id.")
 @click.option(

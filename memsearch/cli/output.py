@@ -22,6 +22,7 @@ JSON_VERSION = 1
 
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
+_MOST_WARNINGS = 3
 _WORTH_A_BAR = 20
 _WORTH_A_LINE = 5000
 
@@ -75,6 +76,12 @@ def errors_reported() -> Iterator[None]:
 def warn(warnings: Iterable[object]) -> None:
     for warning in warnings:
         note(f"warning: {warning}")
+
+
+def warn_briefly(warnings: Sequence[str]) -> None:
+    warn(warnings[:_MOST_WARNINGS])
+    if len(warnings) > _MOST_WARNINGS:
+        note(f"warning: {len(warnings) - _MOST_WARNINGS} more; `memsearch status` lists them")
 
 
 def print_json(report: Mapping[str, Any]) -> None:

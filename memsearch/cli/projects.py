@@ -61,7 +61,7 @@ def init_command(is_global: bool, dry_run: bool, as_json: bool) -> None:
 @click.option("--init", "with_stubs", is_flag=True, help="Also create the memory files that your own projects lack.")
 @json_option
 def scan_command(folder: str, yes: bool, with_stubs: bool, as_json: bool) -> None:
-    """Find the projects under DIR, and register those that you confirm.
+    """Find the projects under a folder, and register those that you confirm.
 
     Without a terminal and without --yes, it only lists them.
     """

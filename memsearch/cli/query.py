@@ -1,13 +1,23 @@
-"""`query`, `list` and `show`."""
+"""The commands that work on the index: `query`, `list`, `show` and `sync`."""
 
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from memsearch.cli.answer import USUAL_LIMIT, answer_query, warn_briefly
+from memsearch.cli.answer import USUAL_LIMIT, answer_query
 from memsearch.cli.arguments import FreeTextCommand, all_option, json_option, root_option
-from memsearch.cli.output import EXIT_NOTHING, note, print_json, say, with_progress
+from memsearch.cli.output import (
+    EXIT_NOTHING,
+    fields_of,
+    note,
+    print_json,
+    say,
+    size_of,
+    warn,
+    warn_briefly,
+    with_progress,
+)
 from memsearch.parsing import KINDS, SCOPES
 from memsearch.search import query as search
 from memsearch.search.filters import Filters
@@ -68,7 +78,10 @@ def query_command(
     as_json: bool,
     **chosen: Any,
 ) -> None:
-    """Search memory. Any text will do; put "quotes" around a phrase."""
+    """Find the entries that best answer a question or some keywords.
+
+    Any text will do; put "quotes" around a phrase.
+    """
     answer_query(
         [" ".join(text), *others],
         limit,
@@ -135,3 +148,21 @@ def show_command(entry_id: str, roots: tuple[str, ...], as_json: bool) -> None:
             print_entry(other)
     if entry is None:
         raise SystemExit(EXIT_NOTHING)
+
+
+@click.command("sync")
+@click.option("--rebuild", is_flag=True, help="Delete the index, and start again.")
+@all_option
+@root_option
+@json_option
+def sync_command(rebuild: bool, everything: bool, roots: tuple[str, ...], as_json: bool) -> None:
+    """Update the index, and look for new stores in subfolders."""
+    from memsearch.index.sync import sync
+
+    report = sync(Workspace(roots), everything=everything, rebuild=rebuild, progress=with_progress)
+    warn(report.warnings)
+    if as_json:
+        print_json(fields_of(report))
+    else:
+        changes = f"{report.added:,} added, {report.updated:,} updated, {report.removed:,} removed"
+        say(f"{size_of(report.entries, report.files)} ({changes})")

@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 import time
 
 import pytest
 
+from memsearch.cli.commands import COMMANDS
 from tests.helpers import command_line, modules_loaded_by, run, run_json, write, write_config
 
 ENTRY_KEYS = {"id", "path", "line", "end_line", "title", "text", "kind", "scope", "project", "date"}
@@ -21,7 +23,7 @@ HEAVY = {
     "multiprocessing",
     "spellchecker",
     "chardet",
-    "memsearch.parsing",
+    "memsearch.parsing.document",
 }
 
 
@@ -147,7 +149,7 @@ def test_a_query_over_unchanged_files_loads_nothing_heavy(home, project):
     write(project / "docs/more.md", "- More logs\n")
     # A file is checked by its content for as long as its time is too recent to trust.
     time.sleep(0.1)
-    assert modules_loaded_by("query", "logs") >= {"markdown_it", "memsearch.parsing"}
+    assert modules_loaded_by("query", "logs") >= {"markdown_it", "memsearch.parsing.document"}
     assert modules_loaded_by("query", "logs") & HEAVY == set()
 
 
@@ -163,3 +165,13 @@ def test_bare_words_are_answered_as_click_would_answer_them(project, words):
     bare, parsed = run("query", *words), run("query", *words, "-n", "10")
     assert (bare.returncode, bare.stdout, bare.stderr) == (parsed.returncode, parsed.stdout, parsed.stderr)
     assert "click" not in modules_loaded_by("query", "logs")
+
+
+@pytest.mark.parametrize("columns", ["50", "200"])
+def test_help_lists_commands_by_task_in_whole_sentences(columns):
+    printed = run("--help", env=os.environ | {"COLUMNS": columns}).stdout
+    sections = re.findall(r"(?m)^(?!Options)\w[\w ]*:\n((?:  .*\n)+)", printed)
+    listed = dict(re.findall(r"(?m)^  (\S+) +(.*(?:\n   .*)*)", "".join(sections)))
+    assert len(sections) > 1 and COMMANDS.keys() - listed.keys() == {"mcp", "hook", "merge-driver"}
+    assert [text for text in listed.values() if not re.fullmatch(r"(?s)[A-Z].*\w\.", text)] == []
+    assert [run(name, "--help").returncode for name in ("mcp", "hook", "merge-driver")] == [0, 0, 0]
