@@ -270,8 +270,8 @@ def apply(
     counts = f"Written: {len(result.written)}. Waiting: {len(result.waiting)}. Refused: {len(result.refused)}."
     mend = " Send those that you can mend again, for the same sheet." * bool(result.refused)
     closing = done(counts + mend, result.report.run, [str(trouble) for trouble in result.troubles])
-    written = (written(preview, workspace, len(result.written)) for preview in result.written)
-    return fitted([*map(str, result.refused), *result.waiting, *written], _REPLY_TOKENS, [closing], lambda _: "…")
+    changes = (written(preview, workspace, len(result.written)) for preview in result.written)
+    return fitted([*map(str, result.refused), *result.waiting, *changes], _REPLY_TOKENS, [closing], lambda _: "…")
 
 
 READERS = tuple(Tool(function, "reads") for function in (query, show, context, review))
