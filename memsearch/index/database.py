@@ -12,7 +12,7 @@ from memsearch.index.rows import STANDING_OUT, Row
 from memsearch.paths import names_in
 
 # Raise it with any change to the schema, to parsing, to masking or to `text.words`.
-INDEX_VERSION = 6
+INDEX_VERSION = 7
 _APPLICATION_ID = 0x6D656D73
 _INDEX_FILE = "index.db"
 VECTORS_FILE = "vectors.db"

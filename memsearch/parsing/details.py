@@ -13,7 +13,7 @@ from memsearch.parsing.entry import ParsedEntry, digest, entry_id, fingerprint
 from memsearch.parsing.fields import RECORD_LABELS, Field, leading_label, read_fields, role
 from memsearch.parsing.front_matter import FrontMatter
 from memsearch.parsing.segments import Heading, Segment, restore_breaks
-from memsearch.text.credentials import announced_secrets, mask, private_spans, without_private
+from memsearch.text.credentials import announced_secrets, mask, private_lines, without_private
 from memsearch.text.dates import find_date, locate_date
 from memsearch.text.markup import CODE_SPAN, LINK, LIST_MARKER, plain, read_marks
 from memsearch.text.outdated import without_notes
@@ -46,7 +46,7 @@ class EntryReader:
         self._occurrences: dict[str, int] = {}
         everything = "\n".join(lines)
         self._may_pin = "📌" in everything or "pin" in everything.lower()
-        self._private_lines = set(_private_lines(everything) if "<" in everything else ())
+        self._private_lines = private_lines(everything)
 
     def read(self, segment: Segment) -> ParsedEntry | None:
         """None for template text and placeholders."""
@@ -77,7 +77,10 @@ class EntryReader:
         # A fact's name is a file name, and two facts that say the same are copies whatever they are called.
         said = fingerprint(body)
         content = said if (whole_file and body) or not own_title else fingerprint(f"{own_title}\n{body}")
-        dates = (heading.date for heading in reversed(path))
+        is_private = self._is_private(segment)
+        # A heading in a <private> block does not reach past the block. It still counts for the id, which is a digest.
+        parents = [each for each in segment.parents if is_private or each.line not in self._private_lines]
+        dates = (heading.date for heading in reversed(parents))
         own_date = segment.heading.date if segment.heading else _stamp(segment, fields)
         date = own_date or _date_among(values, _DATE_NAMES) or next(filter(None, dates), None) or self._file_date
         marks = self._marks(segment.start, end) if "<!--" in text else {}
@@ -100,7 +103,7 @@ class EntryReader:
                 *(block.code for block in code_blocks),
             ),
             has_title=bool(own_title),
-            headings=tuple(heading.text for heading in segment.parents),
+            headings=tuple(heading.text for heading in parents),
             text=text,
             body=body,
             prose=prose,
@@ -116,7 +119,7 @@ class EntryReader:
             marks=marks,
             link=self._index_link(without_notes(body)) if segment.shape == "bullet" else None,
             pinned=self._may_pin and self._is_pinned(segment, values),
-            private=self._is_private(segment),
+            private=is_private,
             secrets=announced_secrets([*(each.text for each in path), *[own_title] * whole_file], body),
             conflicted=not self._page.conflicts.isdisjoint(range(segment.start - 1, end + 1)),
         )
@@ -206,14 +209,6 @@ class EntryReader:
         return values.get("status", "").lower().startswith("pinned") or bool(
             _PIN.search(CODE_SPAN.sub("", without_notes(prose)))
         )
-
-
-def _private_lines(text: str) -> Iterator[int]:
-    line = position = 0
-    for start, end in private_spans(text):
-        first = line + text.count("\n", position, start)
-        line, position = first + text.count("\n", start, end), end
-        yield from range(first, line + 1)
 
 
 def _first_lines(lines: list[tuple[str, bool]]) -> Iterator[str]:

@@ -30,13 +30,14 @@ class Heading(NamedTuple):
     stamped: bool
     has_id: bool
     overflow: tuple[str, ...] = ()
+    line: int = 0
 
 
 def restore_breaks(line: str) -> list[str]:
     return _ESCAPED_BREAK.split(line.removesuffix("\\n")) if "\\n" in line and _ESCAPED_BREAK.search(line) else [line]
 
 
-def read_heading(line: str) -> Heading:
+def read_heading(line: str, number: int = 0) -> Heading:
     first, *overflow = restore_breaks(line)
     text = re.sub(r"^#{1,6}(?: |$)| #+$", "", plain(first))
     date, title, stamped = None, text, False
@@ -53,7 +54,7 @@ def read_heading(line: str) -> Heading:
         title = title.strip(_SEPARATORS)
         if bracketed := re.fullmatch(r"\[([^\[\]]+)\]", title):
             title = bracketed[1]
-    return Heading(text, title, date, stamped, bool(record_id), tuple(overflow))
+    return Heading(text, title, date, stamped, bool(record_id), tuple(overflow), number)
 
 
 # FOLDED Decide where entries begin and end.
@@ -158,7 +159,7 @@ def _sections(page: Outline) -> _Section:
             continue
         while open_sections[-1].block.level >= block.level:
             open_sections.pop()
-        section = _Section(block, read_heading(page.visible[block.start]))
+        section = _Section(block, read_heading(page.visible[block.start], block.start))
         open_sections[-1].children.append(section)
         open_sections.append(section)
     return root
@@ -282,7 +283,7 @@ def _stands_alone(segment: Segment, after: Segment | None, lines: list[str]) -> 
         return True
     if segment.shape == "paragraph" and segment.end - segment.start == 1 and after and after.shape == "bullet":
         line = lines[segment.start]
-        if is_only_a_label(line) and after.parents == segment.parents + _lead_in(line):
+        if is_only_a_label(line) and after.parents == segment.parents + _lead_in(line, segment.start):
             return False
     return not all(map(is_only_an_import, lines[segment.start : segment.end]))
 
@@ -317,16 +318,16 @@ def _loose(blocks: list[Block], parents: tuple[Heading, ...], lines: list[str]) 
         list_parents = parents
         if block.kind != "rule":
             current = Segment("paragraph", block.start, block.start, block.end, parents)
-            list_parents += _lead_in(lines[block.end - 1])
+            list_parents += _lead_in(lines[block.end - 1], block.end - 1)
     if current:
         yield current
 
 
-def _lead_in(line: str) -> tuple[Heading, ...]:
+def _lead_in(line: str, number: int = 0) -> tuple[Heading, ...]:
     """A line such as "Never:" changes what the bullets below it mean, so it joins their heading path."""
     text = plain(line)
     if len(text) <= _LONGEST_LEAD_IN and (text.endswith((":", "：")) or re.fullmatch(r"\*\*[^*]+\*\*", line.strip())):
-        return (Heading(text, text, date=None, stamped=False, has_id=False),)
+        return (Heading(text, text, date=None, stamped=False, has_id=False, line=number),)
     return ()
 
 

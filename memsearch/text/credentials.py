@@ -240,6 +240,16 @@ def private_spans(text: str) -> Iterator[tuple[int, int]]:
         yield start, len(text)
 
 
+def private_lines(text: str) -> set[int]:
+    """The lines that hold any private text, or one of its tags, counted from 0."""
+    found, line, position = set[int](), 0, 0
+    for start, end in private_spans(text):
+        first = line + text.count("\n", position, start)
+        line, position = first + text.count("\n", start, end), end
+        found.update(range(first, line + 1))
+    return found
+
+
 def without_private(text: str) -> str:
     edges = [0, *(edge for span in private_spans(text) for edge in span), len(text)]
     return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))

@@ -188,6 +188,15 @@ def test_private_entries_stay_inside_their_marks(project, opening, closing):
     assert len(holders) == 120 and all(entry.private for entry in holders)
 
 
+def test_a_private_heading_is_not_copied_with_what_follows_its_block(project):
+    block = "# Memory\n\n<private>\n\n## Ines\n\n- Rent is due\n\n</private>\n\n"
+    text = block + bullets("shelf", 40) + "\n#" + section("glaze", 120) + section("clay", 60) + section("wheel", 60)
+    index = write(project / STORE / "MEMORY.md", text)
+    dream()
+    files = [path.read_text() for path in index.parent.glob("*.md")]
+    assert len(files) > 1 and "".join(files).count("Ines") == 1
+
+
 @pytest.mark.skipif(os.name != "posix", reason="needs modes")
 def test_a_topic_file_is_as_closed_as_its_index_and_its_pointer_quotes_no_credential(project):
     text = "## Glaze\n\n- The kiln password is Zq81madeUp\n" + bullets("glaze", 150) + "\n" + section("clay", 90)

@@ -214,3 +214,26 @@ def test_expiry(text, until, retired):
 )
 def test_private_entries(text, private):
     assert [entry.private for entry in entries(text)] == private
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "<private>\n\n## 2026-01-02\n\n- Rent is due\n\n</private>\n",
+        "<private>\n## Ines\n### Omar\n- Rent is due\n</private>",
+        "<private>\n\nInes\n----\n\n- Rent is due\n\n</private>\n",
+        "<private>\n\nInes owes:\n- Rent\n</private>",
+        "Rent <private>is due\n\n## Ines</private>\n",
+        "## " + "Ines " * 120 + "<private>owes rent</private>\n",
+    ],
+)
+def test_a_private_heading_ends_with_its_block(block):
+    *inside, after, below = entries(f"# Studio\n{block}\n- Wedge the clay\n#### Wheel\n- Trim the foot\n")
+    assert inside[-1].private and not after.private and not below.private
+    assert (after.headings, after.date, below.headings) == (("Studio",), None, ("Studio", "Wheel"))
+
+
+def test_a_private_heading_still_gives_the_id_and_announces_a_secret():
+    text = "<private>\n\n## Staging password\n\n- Ask Ines\n\n</private>\n\n- tangerine\n"
+    entry, in_the_open = entries(text)[-1], entries(text.replace("private", "details"))[-1]
+    assert (entry.id, entry.secrets) == (in_the_open.id, ("tangerine",))

@@ -43,3 +43,11 @@ def test_a_secret_that_only_its_place_gives_away_is_masked_everywhere(project, t
     write(project / ".claude/memory/access.md", text)
     shown = run("query", "staging password", "--json").stdout
     assert "[masked]" in shown and "tangerine" not in shown
+
+
+def test_a_private_heading_is_not_searched_or_sent_with_the_entries_after_its_block(project):
+    block = "<private>\n\n## Ines\n\n- Rent is due\n\n</private>\n\n"
+    write(project / ".claude/memory/notes.md", f"{block}- Wedge the clay twice\n- Trim the foot\n")
+    assert not [result for result in run_json("query", "Ines")["results"] if "Wedge" in result["text"]]
+    sheet = run("dream", "--sheet").stdout
+    assert "Wedge" in sheet and "Ines" not in sheet

@@ -23,7 +23,7 @@ from memsearch.stores.formats import format_of, load_limit
 from memsearch.stores.library import File, FileEntry, public_entry
 from memsearch.stores.sections import Section, sections_of
 from memsearch.stores.templates import title_of
-from memsearch.text.credentials import mask, without_private
+from memsearch.text.credentials import mask, private_lines
 from memsearch.text.markup import LINK_DEFINITION
 from memsearch.text.words import counted, shortened
 
@@ -197,8 +197,9 @@ def _staying_lines(file: File, sections: list[Section], by_path: Mapping[str, Fi
     kept = [*newest, *filter(stays, document.entries)]
     lines = {number for entry in kept for number in range(entry.line, entry.end_line + 1)}
     lines |= {reference.line for reference in document.imports if reference.certain}
-    # A tag on a line of its own is in no entry.
-    lines |= {number for number, line in enumerate(document.text.lines, 1) if without_private(line) != line}
+    # A tag or a heading may be in no entry. A move would copy the headings above it, so all below a private one stays.
+    private = {number + 1 for number in private_lines("\n".join(document.text.lines))}
+    lines = lines.union(private, *(range(each.start, each.last + 1) for each in sections if each.start in private))
     for label, number in _definitions(document).items():
         own = next(section for section in reversed(sections) if section.start <= number)
         if label in "\n".join([*document.text.lines[: own.start - 1], *document.text.lines[own.own_end :]]).lower():
