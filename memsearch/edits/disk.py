@@ -20,6 +20,8 @@ from memsearch.edits.plan import Change, Piece
 from memsearch.errors import Problem, cause
 from memsearch.parsing.entry import digest
 from memsearch.paths import names_in, read_small_file, rename
+from memsearch.projects.git_files import repository_root
+from memsearch.projects.repository import ignored_among
 
 _BINARY = getattr(os, "O_BINARY", 0)
 _NO_LINKS = frozenset({errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP})
@@ -255,6 +257,12 @@ def _set_aside(path: str) -> str | None:
         discard(old)
         return None
     saved = f"{path}.{time.time_ns()}{_SET_ASIDE}"
+    root = repository_root(os.path.dirname(path))
+    if root and ignored_among(root, [path, saved]) in (None, {path}):
+        # git would commit the copy of a file that it ignores, so the copy goes into a folder that ignores itself.
+        os.mkdir(saved, 0o700)
+        write_new(os.path.join(saved, ".gitignore"), b"*\n", 0o600)
+        saved = os.path.join(saved, os.path.basename(saved))
     rename(old, saved)
     return saved
 
@@ -262,7 +270,9 @@ def _set_aside(path: str) -> str | None:
 def set_aside_in(folder: str) -> list[str]:
     """The old versions that were moved into view in this folder."""
     pattern = re.compile(rf"\.[0-9]{{19}}{re.escape(_SET_ASIDE)}\Z")
-    return [os.path.join(folder, name) for name in names_in(folder) if pattern.search(name)]
+    paths = (os.path.join(folder, name) for name in names_in(folder) if pattern.search(name))
+    copies = (os.path.join(path, os.path.basename(path)) if os.path.isdir(path) else path for path in paths)
+    return [path for path in copies if os.path.realpath(path) == path]
 
 
 def _settled_content(path: str) -> bytes:

@@ -156,7 +156,7 @@ def _scrub_journal(journal: Journal, scrubber: _Scrubber) -> list[str]:
 def _scrub_set_aside(plans: list[Plan], scrubber: _Scrubber) -> list[Problem]:
     folders = {os.path.dirname(path) for plan in plans for step in plan.steps for path in step.paths}
     warnings = []
-    for path in (path for folder in sorted(folders) for path in set_aside_in(folder) if not os.path.islink(path)):
+    for path in (path for folder in sorted(folders) for path in set_aside_in(os.path.realpath(folder))):
         try:
             data = content_of(path) or b""
             [scrubbed] = _scrubbed_pieces(Change(path, (Piece.kept(data),)), scrubber)

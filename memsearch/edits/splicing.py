@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -10,6 +11,7 @@ from memsearch.edits.lines import Codec, common_ends
 from memsearch.edits.plan import Piece
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry
+from memsearch.text.credentials import with_private_closed
 from memsearch.text.markup import LIST_MARKER
 
 _RULE = re.compile(r"(?:-{3,}|\*{3,}|_{3,})\s*")
@@ -76,7 +78,10 @@ def _without_gaps(document: Document, splices: list[Splice]) -> list[Splice]:
     for index, splice in enumerate(splices):
         above += [*lines[position : splice.start], *splice.lines]
         limit = splices[index + 1].start if index + 1 < len(splices) else len(lines)
-        if splice.kind == "removal":
+        if splice.kind == "removal" and (tags := _closing_tags(document, splice, above)):
+            splice = splice._replace(lines=tags)
+            above += tags
+        elif splice.kind == "removal":
             splice = splice._replace(end=_end_of_gap(lines, splice.end, limit, above[-2:]))
         # A rule right under a paragraph would make a heading of it.
         is_rule_next = splice.end < limit and _UNDERLINE.fullmatch(lines[splice.end])
@@ -87,13 +92,28 @@ def _without_gaps(document: Document, splices: list[Splice]) -> list[Splice]:
     end = len(lines)
     for index in reversed(range(len(widened))):
         splice = widened[index]
-        if splice.kind != "removal" or splice.end != end:
+        if splice.kind != "removal" or splice.lines or splice.end != end:
             break
         end, floor = splice.start, widened[index - 1].end if index else 0
         while end > floor and not lines[end - 1].strip():
             end -= 1
         widened[index] = splice._replace(start=end)
     return widened
+
+
+def _closing_tags(document: Document, removal: Splice, above: list[str]) -> list[str]:
+    """The lines that stay in the place of a private block's last entry, since its closing tag is a part of it."""
+    lines = document.text.lines
+    if document.split == "archive" or "</private" not in "".join(lines[removal.start : removal.end]).lower():
+        return []
+    tags = ["</private>"] * (_open_blocks(above) - _open_blocks(lines[: removal.end]))
+    return ["", *tags] if tags and above[-1].strip() else tags
+
+
+def _open_blocks(lines: list[str]) -> int:
+    """How many `<private>` tags are still open after these lines."""
+    text = "\n".join(lines)
+    return with_private_closed(text).removeprefix(text).count("\n")
 
 
 def _end_of_gap(lines: list[str], end: int, limit: int, above: list[str]) -> int:
@@ -185,21 +205,24 @@ def guarded_pieces(document: Document, splices: Sequence[Splice]) -> tuple[Piece
         raise UnsafeError({splice.key: reason for splice in arranged})
     if reasons := dict(_damage(document, result, arranged)):
         raise UnsafeError(reasons)
+    if document.split != "archive" and _open_blocks(result.text.lines) > _open_blocks(document.text.lines):
+        raise UnsafeError({splice.key: "it would leave a <private> tag open" for splice in arranged})
     return pieces
 
 
 def _damage(document: Document, result: Document, splices: list[Splice]) -> Iterator[tuple[str, str]]:
     starts, ends = [splice.start for splice in splices], [splice.end for splice in splices]
     shifts = [0, *accumulate(len(splice.lines) - (splice.end - splice.start) for splice in splices)]
-    unexplained = {entry.end_line: entry for entry in result.entries}
+    unexplained = {entry.end_line: entry for entry in _less_final_tags(result)}
     unclosed = _unclosed(document, result) if splices[0].kind == "appended" else ""
-    for entry in document.entries:
+    for entry in _less_final_tags(document):
         above = bisect_right(ends, entry.line - 1)
         if above < len(splices) and starts[above] < entry.end_line:
             continue
         found = unexplained.pop(entry.end_line + shifts[above], None)
-        if found and entry.private and not found.private:
-            yield _nearest(splices, above, entry).key, f"the entry at line {entry.line} would no longer be private"
+        if found and entry.private != found.private:
+            outcome = "no longer be" if entry.private else "become"
+            yield _nearest(splices, above, entry).key, f"the entry at line {entry.line} would {outcome} private"
         elif not (_is_same(entry, found) if found else entry.is_bare_heading):
             culprit = _nearest(splices, above, entry)
             hint = unclosed if culprit.kind == "appended" else ""
@@ -221,6 +244,21 @@ def _damage(document: Document, result: Document, splices: list[Splice]) -> Iter
         for stray in strays:
             culprit = splices[max(0, bisect_left(new_starts, firsts[stray]) - 1)]
             yield culprit.key, "it would turn other text into a new entry"
+
+
+def _less_final_tags(document: Document) -> Iterator[ParsedEntry]:
+    """A closing tag is read as a part of the entry above it, which is no different for that."""
+
+    def trimmed(text: str) -> str:
+        while text.endswith(("</private>", "<private>")):
+            text = text.rpartition("<")[0].rstrip()
+        return text
+
+    for entry in document.entries:
+        if (text := trimmed(entry.text)) == entry.text:
+            yield entry
+        elif text:
+            yield replace(entry, text=text, body=trimmed(entry.body), end_line=entry.line + text.count("\n"))
 
 
 def _unclosed(document: Document, result: Document) -> str:

@@ -10,7 +10,7 @@ from memsearch.stores.library import FileEntry, load_library
 from memsearch.stores.workspace import Workspace
 from tests.edits.support import posix_only
 from tests.formats.support import invoke, read, succeed
-from tests.helpers import CHECKOUT, found, make_repository, write
+from tests.helpers import CHECKOUT, found, git, make_repository, write
 
 SAYING = "The kiln room door opens with the brass key"
 PLACES = {
@@ -143,6 +143,61 @@ def test_only_the_user_can_read_a_checkpoint_even_if_others_could_read_the_last(
     succeed("checkpoint", "--session", "s1", stdin="Second state")
     assert os.stat(path).st_mode & 0o077 == 0
     assert found("second state")
+
+
+RENT, VAN = "## 2026-01-02 - Rent\n**Learning:** We owe.\n", "## 2026-01-03 - Van\n**Learning:** Book the van.\n"
+
+
+@pytest.mark.parametrize("below", ["", "\n## Kiln\n\n- The kiln is blue.\n"])
+@pytest.mark.parametrize(
+    "block",
+    [
+        "<private>\n- We owe rent.\n- Book the van.\n</private>\n",
+        "<private>\n- We owe rent.\n- Book the van. </PRIVATE>\n",
+        "<private>\n- Book the van.\n</private>\n",
+        "<private>\nWe owe rent.\n\nBook the van.\n</private>\n",
+        "<private>\n<private>\n- We owe rent.\n- Book the van.\n</private>\n</private>\n",
+        f"<private>\n\n{RENT}\n{VAN}\n</private>\n",
+    ],
+)
+def test_a_private_block_stays_closed_when_its_last_entry_goes(project, block, below):
+    notes = write(project / PLACES["tracked"], block + below)
+    succeed("forget", id_of("Book the van"))
+    assert "Book the van" not in read(notes) and read(notes).count("</private>") == block.count("<private>")
+    assert not below or not entry_saying("is blue")[1].entry.private
+    assert "We owe" not in block or entry_saying("We owe")[1].entry.private
+    succeed("undo")
+    assert read(notes) == block + below
+
+
+@pytest.mark.parametrize(("below", "reason"), [("", "tag open"), ("- The kiln is blue.\n", "become private")])
+def test_no_other_edit_takes_a_closing_tag_away(project, below, reason):
+    write(project / PLACES["tracked"], f"<private>\n- We owe rent.\n- Book the van.\n</private>\n{below}")
+    files, van = entry_saying("Book the van")
+    draft = Draft("dream", files)
+    draft.step("reword", "why", quoting=()).replace(van.document, van.entry, "- Book the van early.")
+    [skip] = draft.plan().refused
+    assert reason in skip.problem.message
+
+
+@posix_only
+def test_after_a_race_the_copy_of_an_ignored_file_is_ignored_and_can_be_purged(project, monkeypatch):
+    write(project / ".gitignore", "local*.md\n.memsearch-archive/\n")
+    notes, replace = write(project / PLACES["ignored"], f"- {SAYING}\n- Shelves warp.\n"), os.replace
+
+    def saved_meanwhile(source, target):
+        if target == str(notes):
+            write(notes, f"- Rewritten.\n- {SAYING}\n")
+        replace(source, target)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "replace", saved_meanwhile)
+        done = invoke("forget", id_of("Shelves"))
+    [copy] = (path for path in project.rglob("*.conflict") if path.is_file())
+    assert "Rewritten" in read(copy) and str(copy) in done.stderr
+    assert "conflict" not in git(project, "status", "--porcelain", "--untracked-files=all")
+    succeed("forget", "--purge", id_of("brass"))
+    assert read(copy) == "- Rewritten.\n[purged]\n"
 
 
 def test_no_code_outside_edits_makes_a_plan_without_a_draft():
