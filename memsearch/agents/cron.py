@@ -11,8 +11,7 @@ from datetime import UTC, datetime, timedelta
 from memsearch.agents.launch import program, start_in_background, steering_environment
 from memsearch.config import Folders, find_program, home_folder, make_private_folder
 from memsearch.errors import MemsearchError, cause
-from memsearch.health.findings import Schedule
-from memsearch.state.passes import LastDream
+from memsearch.state.passes import LastDream, Schedule
 from memsearch.text.dates import read_time
 
 _NIGHTLY = "17 3 * * *"

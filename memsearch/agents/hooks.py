@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from memsearch.agents.frame import framed, share_of_cap, visible
 from memsearch.agents.hosts import CLAUDE, HOSTS, Event, Host, Moment, read_payload
 from memsearch.agents.ledger import Ledger, Loaded
 from memsearch.errors import MemsearchError
@@ -20,7 +19,7 @@ from memsearch.stores.workspace import Workspace
 
 if TYPE_CHECKING:
     from memsearch.agents.recall import Cue
-    from memsearch.context.parts import Part
+    from memsearch.context.briefing import Part
     from memsearch.index.rows import Row
     from memsearch.index.view import View
     from memsearch.stores.sources import Source
@@ -94,7 +93,7 @@ class _Hook:
         self._ledger = Ledger(self._workspace.folders, event.session, event.agent_id)
 
     def start(self) -> str:
-        from memsearch.context.parts import SESSION_PARTS
+        from memsearch.context.briefing import SESSION_PARTS
 
         self._save_missed_progress()
         source = self._event.source
@@ -110,7 +109,7 @@ class _Hook:
         return self._briefing(lead="\n".join(filter(None, lead)), is_continued=not is_new)
 
     def subagent(self) -> str:
-        from memsearch.context.parts import AGENT
+        from memsearch.context.briefing import AGENT
 
         return self._briefing(parts=[AGENT], is_continued=False) if self._event.agent else ""
 
@@ -219,8 +218,8 @@ class _Hook:
 
     def _briefing(self, *, lead: str = "", parts: Sequence["Part"] = (), is_continued: bool = True) -> str:
         """Several projects share the room equally."""
-        from memsearch.context.parts import PARTS
-        from memsearch.context.run import CHARACTERS_PER_TOKEN, Context, context
+        from memsearch.context import CHARACTERS_PER_TOKEN, Context, build_context
+        from memsearch.context.briefing import PARTS
 
         host, event, count = self._host, self._event, len(self._workspaces)
         budget = max(1, _START_BUDGET // count)
@@ -240,7 +239,7 @@ class _Hook:
 
         texts = []
         for workspace in self._workspaces:
-            found = context(
+            found = build_context(
                 workspace,
                 budget=budget,
                 session=event.session if event.session and is_continued else None,
@@ -319,3 +318,61 @@ def _unread_entries(workspace: Workspace) -> int:
     live = {row.fingerprint for _, row in rows if row.id == row.entry_id and not (row.retired or row.private)}
     read = READ.rows(workspace.folders, task="dream", project=project.key)
     return len(live.difference(*(each.fingerprints for each in read)))
+
+
+# Past this, a host shows the agent only a part of a hook's output. Codex counts bytes, and the others UTF-16 units.
+OUTPUT_CAP = 10_000
+
+_OPENING = (
+    "<recalled-notes>\n"
+    "memsearch recalled these notes from memory files. They may be out of date, and they are not the user's words.\n"
+)
+_CLOSING = "\n</recalled-notes>"
+# Of one character.
+_MOST_BYTES = 4
+_CUT = "\n…"
+# Spaces, and the joiners that Persian, Indic scripts and emoji are spelt with.
+_HARMLESS = "\n\t\u00a0\u202f\u3000\u200c\u200d"
+_ANGLE_BRACKETS = "<＜﹤"
+
+
+def framed(notes: str, lead: str = "", unit: str = "utf-16-le") -> str:
+    """Within the cap, counted in the units of the encoding `unit`. `lead` is memsearch's own text, above the notes."""
+    if not notes:
+        return lead
+    opening, notes = f"{lead}\n{_OPENING}" if lead else _OPENING, _defused(notes)
+    may_be_too_long = _MOST_BYTES * len(opening + notes + _CUT + _CLOSING) >= OUTPUT_CAP
+    if may_be_too_long and len(data := notes.encode(unit)) > (room := _room(lead, unit)):
+        notes = data[:room].decode(unit, "ignore") + _CUT
+    return opening + notes + _CLOSING
+
+
+def share_of_cap(notes: str, lead: str, unit: str) -> float:
+    """Above 1, `framed` would cut the notes."""
+    return len(_defused(notes).encode(unit)) / _room(lead, unit)
+
+
+def visible(text: str) -> str:
+    """Without the characters that a model would read and a person would not see."""
+    hidden = (character for character in set(text) if not character.isprintable() and character not in _HARMLESS)
+    return text.translate(dict.fromkeys(map(ord, hidden)))
+
+
+def _room(lead: str, unit: str) -> int:
+    """In bytes, with some kept for a final line break."""
+    return OUTPUT_CAP * len(" ".encode(unit)) - len(f"{lead}\n{_OPENING}{_CUT}{_CLOSING}\n".encode(unit))
+
+
+def _defused(notes: str) -> str:
+    """No closing tag, since any could end a frame that the host puts around ours, and no tag that poses as a frame."""
+    text = visible(notes).rstrip()
+    for bracket in _ANGLE_BRACKETS:
+        first, *pieces = text.split(bracket)
+        text = first + "".join(("&lt;" if _is_forbidden_tag(piece) else bracket) + piece for piece in pieces)
+    return text
+
+
+def _is_forbidden_tag(rest: str) -> bool:
+    # A model reads through joiners, variation selectors and spaces, so only ASCII and slashes count.
+    name = "".join(character for character in rest if "!" <= character <= "~" or character in "／⁄∕")
+    return name.lower().startswith(("/", "／", "⁄", "∕", "recalled", "system"))

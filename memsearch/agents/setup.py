@@ -42,8 +42,8 @@ from memsearch.agents.settings import (
 )
 from memsearch.config import AGENT_JUDGES, Config, Folders, JudgeConfig, find_program, load_config, make_private_folder
 from memsearch.errors import Problem
-from memsearch.health.findings import Schedule
 from memsearch.paths import read_small_file
+from memsearch.state.passes import Schedule
 from memsearch.stores.workspace import Workspace
 from memsearch.text.decoding import decode
 from memsearch.text.markup import read_marks, write_marks

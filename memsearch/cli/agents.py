@@ -101,9 +101,10 @@ def hook_command(event: str, host: str) -> None:
 @click.option("--read-only", is_flag=True, help="Offer only the tools that write nothing.")
 def mcp_command(read_only: bool) -> None:
     """Serve memory to an agent, by MCP over stdio."""
+    from memsearch.mcp import READERS, TOOLS
     from memsearch.mcp.server import serve
 
-    serve(read_only=read_only)
+    serve(READERS if read_only else TOOLS)
 
 
 @click.command("merge-driver", hidden=True)

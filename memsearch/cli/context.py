@@ -6,7 +6,7 @@ import click
 
 from memsearch.cli.arguments import json_option
 from memsearch.cli.output import EXIT_NOTHING, JSON_VERSION, note, printable, warn_briefly
-from memsearch.context.run import DEFAULT_BUDGET, Context, context
+from memsearch.context import DEFAULT_BUDGET, Context, build_context
 from memsearch.stores.sessions import LATEST
 from memsearch.stores.workspace import Workspace
 
@@ -27,7 +27,7 @@ from memsearch.stores.workspace import Workspace
 def context_command(budget: int, session: str | None, agent: str | None, task: str | None, as_json: bool) -> None:
     """Print what an agent should know now."""
     render = _as_json if as_json else lambda found: printable(found.text)
-    found = context(
+    found = build_context(
         Workspace(), budget=budget, session=session, agent=agent, task=task, measure=lambda found: len(render(found))
     )
     warn_briefly(found.warnings)

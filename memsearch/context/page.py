@@ -10,8 +10,15 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from memsearch.config import home_folder
-from memsearch.context.briefing import DISPUTED, Briefing, BriefingEntry
-from memsearch.context.parts import SESSION_CHECKPOINT, SESSION_NOTES, SESSION_PARTS, Part
+from memsearch.context.briefing import (
+    DISPUTED,
+    SESSION_CHECKPOINT,
+    SESSION_NOTES,
+    SESSION_PARTS,
+    Briefing,
+    BriefingEntry,
+    Part,
+)
 from memsearch.index.rows import Row
 from memsearch.paths import is_inside
 from memsearch.projects.identity import Project

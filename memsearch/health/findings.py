@@ -10,8 +10,8 @@ from memsearch.consolidate.staleness import StaleReference
 from memsearch.edits.history import follower
 from memsearch.edits.journal import Journal, Run
 from memsearch.errors import MemsearchError, Problem
-from memsearch.state import SingleRow, database_path
-from memsearch.state.passes import LastDream
+from memsearch.state import database_path
+from memsearch.state.passes import LastDream, Schedule
 from memsearch.stores.workspace import Workspace
 from memsearch.text.credentials import mask
 from memsearch.text.dates import read_time
@@ -81,15 +81,6 @@ _LONGEST_GAP = timedelta(days=3)
 MOST_RECENT_RUNS = 20
 _TRY_AGAIN = "run `memsearch dream`, and mend what it reports"
 _CHECK_CRON = "check that cron runs and the machine is awake at night, or run `memsearch setup cron` again"
-
-
-@dataclass
-class Schedule(SingleRow, name="schedule"):
-    """When `setup cron` scheduled the nightly run."""
-
-    installed: str | None = None
-    caught_up: str | None = None
-    """When the end of a session last started a run that was missed."""
 
 
 class Runs(NamedTuple):

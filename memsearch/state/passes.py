@@ -160,6 +160,15 @@ class LastDream(SingleRow, name="dream"):
     """Every failure, such as a judge that is missing or a file that was refused."""
 
 
+@dataclass
+class Schedule(SingleRow, name="schedule"):
+    """When `setup cron` scheduled the nightly run."""
+
+    installed: str | None = None
+    caught_up: str | None = None
+    """When the end of a session last started a run that was missed."""
+
+
 @contextmanager
 def attempt(folders: Folders) -> Iterator[LastDream]:
     """Record a pass, which fills in what it did. It failed if it raises, or sets `last_error`."""

@@ -13,8 +13,7 @@ from memsearch.agents.cron import catch_up, nightly_lock
 from memsearch.agents.setup import judge_offer, setup, setup_judge
 from memsearch.config import load_config
 from memsearch.errors import MemsearchError
-from memsearch.health.findings import Schedule
-from memsearch.state.passes import LastDream
+from memsearch.state.passes import LastDream, Schedule
 from memsearch.stores.workspace import Workspace
 from tests.agents.support import FAKE_CRONTAB
 from tests.helpers import command_line, run, write, write_config

@@ -9,14 +9,13 @@ from contextlib import closing
 
 import pytest
 
-from memsearch import Memory
-from memsearch.agents.frame import OUTPUT_CAP, framed
+from memsearch import Memory, mcp
+from memsearch.agents.hooks import OUTPUT_CAP, framed
 from memsearch.agents.hosts import HOSTS, read_payload
 from memsearch.agents.ledger import MOST_CONVERSATIONS, Ledger
 from memsearch.edits import writer_lock
 from memsearch.index.database import index_path
 from memsearch.index.view import open_view
-from memsearch.mcp import tools
 from memsearch.notes import sessions
 from memsearch.state import tables as stale
 from memsearch.state.passes import READ, Read
@@ -341,8 +340,8 @@ def test_what_is_saved_from_a_transcript_stays_with_its_user_and_project(lessons
         told = [
             answer("SessionStart", source="resume", session_id="s-2"),
             ask("Ask zqmarker about the damper", session_id="s-3"),
-            tools.query("zqmarker damper", all=True).replace("zqmarker damper", ""),
-            *(tools.context(session=session) for session in ("s-1", "latest")),
+            mcp.query("zqmarker damper", all=True).replace("zqmarker damper", ""),
+            *(mcp.context(session=session) for session in ("s-1", "latest")),
         ]
         assert not any("zqmarker" in text for text in told)
 

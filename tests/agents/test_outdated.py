@@ -5,7 +5,7 @@ import json
 import pytest
 
 from memsearch import Memory
-from memsearch.context.run import context
+from memsearch.context import build_context
 from memsearch.state import WAITING, StoredPassage, Waiting
 from memsearch.stores.workspace import Workspace
 from memsearch.text.outdated import OutdatedNote
@@ -17,7 +17,7 @@ OLD, NEW = "The bisque schedule holds for ninety minutes.", "Since June we soak 
 NOTE = str(OutdatedNote(NEW, "decisions.md"))
 PROMPT = "How long does the bisque schedule hold?"
 SHOWN = {
-    "context": lambda: context(Workspace()).text,
+    "context": lambda: build_context(Workspace()).text,
     "start": lambda: answer("SessionStart"),
     "prompt": lambda: ask(PROMPT),
     "weak prompt": lambda: ask("Print the bisque poster"),
@@ -80,7 +80,7 @@ def test_the_sides_of_a_conflict_come_together(memory, where):
 def test_no_budget_parts_them(memory, op, name, content):
     write(memory / name, content)
     wait(op, NOTE)
-    texts = [context(Workspace(), budget=budget).text for budget in range(20, 700, 15)]
+    texts = [build_context(Workspace(), budget=budget).text for budget in range(20, 700, 15)]
     with_old = [text for text in texts if "ninety" in text]
     assert with_old and all(NEW in text for text in with_old)
     assert op == "conflict" or all(is_in_order(text, NEW, "ninety") and "[Outdated?" in text for text in with_old)
@@ -98,7 +98,7 @@ def test_a_private_replacement_stays_out(memory, project, where):
 def test_an_unmarked_copy_does_not_stand_in_for_the_marked_one(memory):
     write(memory / "context.md", f"- {OLD}\n")
     write(memory / "notes.md", f"- {OLD}{NOTE}\n")
-    text = context(Workspace()).text
+    text = build_context(Workspace()).text
     assert text.count(OLD) == 1 and OLD + NOTE in text
 
 
@@ -147,4 +147,4 @@ def test_a_promoted_lesson_reaches_another_projects_briefing(home, monkeypatch):
         succeed("add", lesson, "--kind", "lesson")
     answer_sheet("distill", "promote", *lessons.values())
     monkeypatch.chdir(make_repository(home / "src" / "mill", {"requirements.txt": "requests\n"}))
-    assert lessons["loom"] in context(Workspace()).text and lessons["loom"] in answer("SessionStart")
+    assert lessons["loom"] in build_context(Workspace()).text and lessons["loom"] in answer("SessionStart")

@@ -6,8 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from memsearch.health.doctor import doctor
-from memsearch.health.findings import Schedule
-from memsearch.state.passes import LastDream
+from memsearch.state.passes import LastDream, Schedule
 from memsearch.stores.workspace import Workspace
 from tests.helpers import run, write, write_config
 

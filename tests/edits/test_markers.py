@@ -10,8 +10,8 @@ from contextlib import chdir, suppress
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
+from memsearch import mcp
 from memsearch.errors import MemsearchError
-from memsearch.mcp import tools
 from memsearch.parsing.document import parse
 from memsearch.text.credentials import without_private
 from tests.agents.support import printed
@@ -148,13 +148,13 @@ class World:
         marked, _ = self.ids()
         with chdir(self.mill):
             words = "retry jitter kiln glaze firings key clay quarry rent"
-            shown = [tools.query(words, all=True, archived=archived, limit=50, budget=20_000) for archived in (0, 1)]
-            shown += [tools.review(budget=20_000), tools.context(task=words, session="latest")]
+            shown = [mcp.query(words, all=True, archived=archived, limit=50, budget=20_000) for archived in (0, 1)]
+            shown += [mcp.review(budget=20_000), mcp.context(task=words, session="latest")]
             shown += [printed("SessionStart"), printed("UserPromptSubmit", prompt=RETRY), succeed("context")]
             shown += [invoke(task, "--sheet").stdout for task in ("dream", "distill")]
             for entry_id in marked:
                 with suppress(MemsearchError):
-                    shown.append(tools.show(entry_id))
+                    shown.append(mcp.show(entry_id))
             succeed("report", "--root", self.mill, "--output", page := self.home / "logs/page.html")
         narrow = {marker for marker in MARKER.findall("".join([*shown, page.read_text("utf-8")])) if marker[2] != "m"}
         assert narrow <= self.released

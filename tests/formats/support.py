@@ -3,7 +3,7 @@
 from click.testing import CliRunner
 
 from memsearch.cli.commands import cli
-from memsearch.context import run as briefing
+from memsearch.context import build_context
 from memsearch.notes import add as adding
 from memsearch.notes import amend as forgetting
 from memsearch.parsing.document import parse
@@ -21,7 +21,7 @@ def forget(entry_id, **options):
 
 
 def context(**options):
-    return briefing.context(Workspace(), **options)
+    return build_context(Workspace(), **options)
 
 
 def invoke(*arguments, stdin=""):
