@@ -44,10 +44,10 @@ class Answering:
                 return preview
             operation = self._as_meant(operation, supersede)
         operation = replace(operation, author="person", sure=True, reason=reason, id=self._side.id_of(operation))
-        told = "" if self._for_agent else reason
-        if wider := self._side.check(replace(operation, reason=told)).reason.removeprefix(told).lstrip("; "):
+        exposure = self._side.check(operation).exposure
+        if exposure and (self._for_agent or exposure not in (operation.exposure, operation.obstacle)):
             advice = "only the user can allow that, with `memsearch review`" if self._for_agent else "edit it by hand"
-            raise MemsearchError(f"not written, because {wider}; {advice}")
+            raise MemsearchError(f"not written, because {exposure}; {advice}")
         try:
             self._drafted = Drafted(operation, self._side.draft(self._draft, operation))
         except NoteWaits as error:

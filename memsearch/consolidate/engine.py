@@ -31,7 +31,7 @@ class Side(Protocol):
     def combine(self, operations: Sequence[Operation]) -> list[Operation]: ...
 
     def check(self, operation: Operation) -> Operation:
-        """Raises `Refused`. The reason that it gives says if the words would reach a wider audience."""
+        """Raises `Refused`. Gives the operation with its `exposure`."""
 
     def draft(self, draft: edits.Draft, operation: Operation) -> Preview:
         """Raises `Refused` or `MustWait`."""

@@ -44,6 +44,8 @@ class Operation:
     """A model was sure of it on a part of the memory, and has yet to be asked about it once more."""
     obstacle: str = ""
     """Why it had to wait, although its author was sure. From then on it takes a person."""
+    exposure: str = ""
+    """Says so if its words would reach a wider audience. Whoever accepts it has to be told."""
     note: str = ""
     """The note that could not be written beside an outdated passage. Recall shows it all the same."""
     number: int = 0
@@ -59,7 +61,7 @@ class Operation:
 
     @property
     def full_reason(self) -> str:
-        return self.reason if self.obstacle in self.reason else f"{self.reason}; {self.obstacle}"
+        return "; ".join(dict.fromkeys(filter(None, (self.reason, self.exposure, self.obstacle))))
 
     @property
     def is_attended(self) -> bool:

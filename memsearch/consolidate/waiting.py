@@ -48,6 +48,7 @@ def row_of(operation: Operation, task: Task, roots: Sequence[str]) -> Waiting:
         note=operation.note,
         since=now(),
         obstacle=operation.obstacle,
+        exposure=operation.exposure,
         unconfirmed=operation.unconfirmed,
     )
 
@@ -100,6 +101,7 @@ class Finder:
             title=row.title,
             text=row.text,
             obstacle=row.obstacle,
+            exposure=row.exposure,
             note=row.note,
             unconfirmed=row.unconfirmed,
         )

@@ -79,6 +79,7 @@ class Waiting(NamedTuple):
     obstacle: str = ""
     """Why it waits, if it is sure."""
     unconfirmed: bool = False
+    exposure: str = ""
 
 
 class NamedValue(NamedTuple):

@@ -163,7 +163,7 @@ class Sharing:
         return promotion_id(self._votes(operation))
 
     def check(self, operation: Operation) -> Operation:
-        """For one that will wait. Its reason then says if its words would reach a wider audience than promotion's."""
+        """Its `exposure` says if its words would reach a wider audience than promotion's."""
         if operation.op == "skill":
             self._check_skill(operation)
             paths = self._skills.paths(self._skills.check(operation))
@@ -171,10 +171,7 @@ class Sharing:
             promotion = self._checked(operation)
             paths = [] if promotion.held else [self.target.file_for(promotion.votes[0].kind)]
         obstacles = (self._gate.obstacle(place, path, promotes=True) for place in operation.places for path in paths)
-        obstacle = next(filter(None, obstacles), "")
-        return (
-            operation if obstacle in operation.reason else replace(operation, reason=f"{operation.reason}; {obstacle}")
-        )
+        return replace(operation, exposure=next(filter(None, obstacles), ""))
 
     def draft(self, draft: Draft, operation: Operation) -> Preview:
         """Add one step, or raise `Refused` or `MustWait`. Answering a conflict promotes its first passage."""

@@ -82,7 +82,7 @@ class Keeper:
         return [digest(name, note.entry.fingerprint) for name in names for note in notes]
 
     def check(self, draft: Draft, operation: Operation) -> Operation:
-        """Its reason says where the copy would go, if more people could read it there."""
+        """Its `exposure` says where the copy would go, if more people could read it there."""
         notes = list(map(_note_at, operation.passages))
         project, first = _project(notes[0]), notes[0].entry
         if any(note.entry.private or note.entry.masked(note.entry.text) != note.entry.text for note in notes):
@@ -98,10 +98,8 @@ class Keeper:
         place, _ = self._copy(operation)
         if lock := self._snapshot.lock_on_place(place.source()):
             raise Refused(f"{place.path} cannot be edited, because {lock}")
-        wider = draft.gate.obstacle(operation.passages[0].place, place.source())
-        if wider and wider not in operation.reason:
-            return replace(operation, reason=f"{operation.reason}; {wider}", sure=operation.author == "person")
-        return operation
+        exposure = draft.gate.obstacle(operation.passages[0].place, place.source()) or ""
+        return replace(operation, exposure=exposure, sure=operation.sure and not exposure)
 
     def add(self, draft: Draft, key: str, operation: Operation) -> Preview:
         self._writer = self._writer or Writer(draft)

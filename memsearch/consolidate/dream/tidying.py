@@ -91,10 +91,9 @@ class Tidying:
             and all(map(self._marker.touches, operation.places))
         ):
             raise Refused("a note settles it")
-        wider = self._wider_audience(operation)
-        return replace(operation, reason=f"{operation.reason}; {wider}") if wider not in operation.reason else operation
+        return replace(operation, exposure=self._exposure(operation))
 
-    def _wider_audience(self, operation: Operation) -> str:
+    def _exposure(self, operation: Operation) -> str:
         """Says so, if more people could read its words once it is applied, or fewer."""
         first, *others = operation.places
         if operation.op == "conflict" and not operation.text:
