@@ -14,14 +14,16 @@ from memsearch.edits.applying import writer_lock
 from memsearch.edits.disk import ChangedError, content_of, replace_file, set_aside_in
 from memsearch.edits.journal import Journal, Run, decoded_pieces, removed_text_path
 from memsearch.edits.lines import Codec, text_lines
-from memsearch.edits.plan import Change, Outcome, Piece, Plan
+from memsearch.edits.plan import Change, Outcome, Piece, Plan, Step
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.parsing.document import is_archive_mark
+from memsearch.state.passes import PURGED, may_retell
 from memsearch.text.decoding import decode
 from memsearch.text.markup import LIST_MARKER, MARK, plain
 from memsearch.text.terms import sentences
 
-_PURGED = "[purged]"
+# The runs whose reasons a model may have written.
+_JUDGED_COMMANDS = ("dream", "distill", "review")
 _LABEL = re.compile(r"^(?:#+ |[\w -]{1,30}: )")
 _TELLING_WEIGHT = 16
 _CUT_SHORT = 30
@@ -82,6 +84,7 @@ class _Scrubber:
     """
 
     def __init__(self, texts: list[str], staying: str) -> None:
+        self.texts = texts
         self._telling: set[str] = set()
         self._short: set[str] = set()
         # Each run holds whole files, so most lines come up again and again.
@@ -110,12 +113,12 @@ class _Scrubber:
     def scrub(self, text: str) -> str:
         lines = text.split("\n")
         for hit in [number for number, line in enumerate(lines) if self.finds(line)]:
-            lines[hit] = _PURGED
+            lines[hit] = PURGED
             for direction in (range(hit - 1, -1, -1), range(hit + 1, len(lines))):
                 for number in takewhile(lambda number: _words(lines[number]) in self._lines, direction):
                     # The mark above an archived fact names its file, and so may tell what it said.
                     is_own_mark = number < hit and is_archive_mark(lines[number])
-                    lines[number] = _PURGED if is_own_mark or _words(lines[number]) else lines[number]
+                    lines[number] = PURGED if is_own_mark or _words(lines[number]) else lines[number]
         return "\n".join(lines)
 
 
@@ -172,7 +175,7 @@ def _scrub_names(journal: Journal) -> None:
     """A fact's file is named after its text, so a purged run does not name files that are gone."""
 
     def name(path: str) -> str:
-        return path if os.path.lexists(path) else os.path.join(os.path.dirname(path), _PURGED)
+        return path if os.path.lexists(path) else os.path.join(os.path.dirname(path), PURGED)
 
     for run in (journal.read(each) for each in journal.ids() if journal.read(each, changes=False).plan.purged):
         steps = tuple(step._replace(paths=tuple(map(name, step.paths))) for step in run.plan.steps)
@@ -185,11 +188,14 @@ def _scrubbed_run(run: Run, scrubber: _Scrubber) -> Run:
     changes = tuple(replace(change, pieces=tuple(_scrubbed_pieces(change, scrubber))) for change in plan.changes)
     pairs = (pair for a, b in zip(plan.changes, changes, strict=True) for pair in zip(a.pieces, b.pieces, strict=True))
     touched = {piece.key for piece, scrubbed in pairs if piece.key and piece != scrubbed}
-    # A reason may quote any part of the text that its step handled.
-    steps = tuple(
-        step._replace(reason=_PURGED) if step.key in touched or scrubber.finds(step.reason) else step
-        for step in plan.steps
-    )
+
+    def may_tell(step: Step) -> bool:
+        pieces = (piece for change in plan.changes for piece in change.pieces if piece.key == step.key)
+        own = (data.decode(errors="replace") for piece in pieces for data in (piece.old, piece.new))
+        is_retold = plan.command in _JUDGED_COMMANDS and may_retell(step.reason, scrubber.texts, own)
+        return step.key in touched or scrubber.finds(step.reason) or is_retold
+
+    steps = tuple(step._replace(reason=PURGED) if may_tell(step) else step for step in plan.steps)
     return replace(run, plan=replace(plan, steps=steps, changes=changes, purged=plan.purged or bool(touched)))
 
 
@@ -199,7 +205,7 @@ def _scrubbed_pieces(change: Change, scrubber: _Scrubber) -> Iterator[Piece]:
     def scrubbed(data: bytes, lines: list[str]) -> bytes:
         bom = codec.bom if data.startswith(codec.bom) else b""
         return bom + b"".join(
-            _PURGED.encode(codec.encoding) + codec.ending(raw) if line == _PURGED else raw
+            PURGED.encode(codec.encoding) + codec.ending(raw) if line == PURGED else raw
             for raw, line in zip(codec.lines(data), lines, strict=False)
         )
 

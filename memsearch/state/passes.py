@@ -10,8 +10,11 @@ from memsearch.config import Folders
 from memsearch.errors import MemsearchError, Problem
 from memsearch.state import SingleRow
 from memsearch.state.database import Table, transaction, vacuum
-from memsearch.state.tables import STALE_NOTES, WAITING, StoredPassage
+from memsearch.state.tables import STALE_NOTES, WAITING, StoredPassage, Waiting
+from memsearch.text.english import FUNCTION_WORDS
+from memsearch.text.words import words
 
+PURGED = "[purged]"
 How = Literal["undone", "rejected"]
 
 
@@ -127,13 +130,29 @@ def erase(folders: Folders, fingerprints: Collection[str], texts: Iterable[str],
         quotes_a_part = any(quote in text for quote in quotes for text in purged)
         return is_about or quotes_a_part or any(text in holder for text in purged for holder in held)
 
+    def blanked(item: Waiting) -> Waiting:
+        quotes = (passage.quote for passage in item.passages)
+        if item.author != "rules" and may_retell(f"{item.reason} {item.title} {item.text}", purged, quotes):
+            return item._replace(reason=PURGED, title="", text="")
+        return item
+
     with transaction(folders):
-        items = WAITING.rows(folders)
-        WAITING.replace(folders, (i for i in items if not must_go(i.passages, i.reason, i.title, i.text, i.note)))
+        items = (i for i in WAITING.rows(folders) if not must_go(i.passages, i.reason, i.title, i.text, i.note))
+        WAITING.replace(folders, list(map(blanked, items)))
         SHEETS.delete(folders, [sheet.id for sheet in SHEETS.rows(folders) if must_go(sheet.entries)])
         notes = STALE_NOTES.rows(folders)
         STALE_NOTES.delete(folders, [note.id for note in notes if note.id in ids or must_go((), note.text)])
     vacuum(folders)
+
+
+def may_retell(written: str, purged: Iterable[str], own: Iterable[str]) -> bool:
+    """Whether a model's wording has a word of the purged texts that the passages which it is about do not have.
+
+    A model reads a whole sheet, so what it says of one entry may draw on any other.
+    """
+    shared = set(words(written)).intersection(words(" ".join(purged))) - FUNCTION_WORDS
+    telling = {word for word in shared if len(word.encode()) >= 4}
+    return bool(telling and telling.difference(words(" ".join(own))))
 
 
 def _folded(text: str) -> str:
