@@ -17,7 +17,8 @@ from memsearch.consolidate.snapshot import Snapshot
 from memsearch.consolidate.waiting import Finder, open_rows, row_of
 from memsearch.errors import Problem, Progress
 from memsearch.model import JudgeSummary
-from memsearch.state import WAITING, transaction
+from memsearch.state import WAITING
+from memsearch.state.database import transaction
 from memsearch.state.passes import READ, Read
 from memsearch.stores.library import FileEntry
 

@@ -21,7 +21,8 @@ from memsearch.model import Entry, Group
 from memsearch.parsing.document import parse
 from memsearch.paths import is_inside
 from memsearch.projects.identity import Project, find_project
-from memsearch.state import WAITING, Waiting, transaction
+from memsearch.state import WAITING, Waiting
+from memsearch.state.database import transaction
 from memsearch.state.passes import PASSES, PassRun
 from memsearch.stores.library import File, load_library, load_pass_library
 from memsearch.stores.visibility import visible_to

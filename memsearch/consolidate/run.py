@@ -26,7 +26,8 @@ from memsearch.consolidate.waiting import Finder, Follower, file_digests, now, s
 from memsearch.errors import MemsearchError, Problem, Progress, silently
 from memsearch.model import DistillReport, DreamReport, Group, JudgeSummary
 from memsearch.search.semantic import embed_ahead
-from memsearch.state import Waiting, transaction
+from memsearch.state import Waiting
+from memsearch.state.database import transaction
 from memsearch.state.passes import PASSES, SHEETS, PassRun, SheetRow, attempt
 from memsearch.stores.library import HARMLESS_TO_A_PASS, FileEntry
 from memsearch.stores.visibility import opt_out_test, visible_to

@@ -20,7 +20,7 @@ from memsearch.consolidate.snapshot import reread
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import is_inside, read_small_file
 from memsearch.projects.repository import git, is_ignored
-from memsearch.state import tables as stale
+from memsearch.state import StaleNote, file_time, record_stale_notes
 from memsearch.stores.library import File
 from memsearch.text.credentials import mask
 from memsearch.text.dates import find_date
@@ -121,7 +121,7 @@ def stale_references(files: Iterable[File]) -> list[StaleReference]:
 
 
 def record_stale(folders: Folders, files: Sequence[File]) -> int:
-    """Check the files, and save notes for `stale.notes`. Returns how many entries have one."""
+    """Check the files, and save notes for `stale_notes`. Returns how many entries have one."""
     by_entry = defaultdict[str, list[StaleReference]](list)
     for each in stale_references(files):
         by_entry[each.reference.entry.id].append(each)
@@ -129,8 +129,10 @@ def record_stale(folders: Folders, files: Sequence[File]) -> int:
     for entry_id, (first, *others) in by_entry.items():
         path, more = first.file.source.path, f", and {len(others)} more" if others else ""
         is_whole_file = first.reference.entry.shape in ("fact", "header")
-        notes[entry_id] = stale.Note(path, mask(first.message) + more, stale.modified(path) if is_whole_file else None)
-    stale.record(folders, notes, {file.source.path for file in files})
+        notes[entry_id] = StaleNote(
+            entry_id, path, mask(first.message) + more, file_time(path) if is_whole_file else None
+        )
+    record_stale_notes(folders, notes.values(), {file.source.path for file in files})
     return len(notes)
 
 

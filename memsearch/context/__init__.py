@@ -11,7 +11,7 @@ from memsearch.context.page import Page, Ranking, Shown, written
 from memsearch.errors import MemsearchError
 from memsearch.index.rows import Row
 from memsearch.index.view import View, indexed_entry, open_view
-from memsearch.state import tables as stale
+from memsearch.state import stale_notes
 from memsearch.stores.sessions import LATEST, find_session, owner_of
 from memsearch.stores.sources import Source, Store
 from memsearch.stores.workspace import Workspace
@@ -73,7 +73,7 @@ def build_context(
         briefing = gather(view, audience, room)
         warnings = (*notes, *view.warnings)
     ranking = Ranking(briefing, room, workspace.folder)
-    new_page = partial(Page, project=audience.project, stale=stale.notes(workspace.folders), with_ids=with_ids)
+    new_page = partial(Page, project=audience.project, stale=stale_notes(workspace.folders), with_ids=with_ids)
     while True:
         text, shown, omitted = _composed(briefing, ranking, audience, room, new_page)
         found = Context(text, shown, omitted, os.path.basename(folder) if folder else None, warnings)

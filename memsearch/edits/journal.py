@@ -21,7 +21,7 @@ from memsearch.edits.lines import Codec
 from memsearch.edits.plan import Change, Piece, Plan, Step
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import lineage, names_in, rename
-from memsearch.state import from_json, to_json
+from memsearch.state.shapes import from_json, to_json
 from memsearch.text.credentials import mask
 from memsearch.text.decoding import decode
 

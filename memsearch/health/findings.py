@@ -10,7 +10,7 @@ from memsearch.consolidate.staleness import StaleReference
 from memsearch.edits.history import follower
 from memsearch.edits.journal import Journal, Run
 from memsearch.errors import MemsearchError, Problem
-from memsearch.state import database_path
+from memsearch.state.database import database_path
 from memsearch.state.passes import LastDream, Schedule
 from memsearch.stores.workspace import Workspace
 from memsearch.text.credentials import mask

@@ -28,7 +28,7 @@ from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.paths import is_inside, lineage, read_source, rename
 from memsearch.projects.identity import Project
-from memsearch.state import tables as stale
+from memsearch.state import stale_notes
 from memsearch.stores.format import Usage
 from memsearch.stores.formats import format_of
 from memsearch.stores.layouts import ARCHIVE_FOLDER
@@ -206,7 +206,7 @@ def gather(workspace: Workspace, library: Library, *, hides_private: bool) -> Co
     live = [file for file in library.files if not file.source.shelved]
     distinct = list({file.source.path: file for file in reversed(live)}.values())[::-1]
     entries = [FileEntry(file, entry) for file in distinct for entry in file.document.entries]
-    rows = _rows(entries, distinct, stale.notes(workspace.folders), hidden)
+    rows = _rows(entries, distinct, stale_notes(workspace.folders), hidden)
     projects = _project_cards(live, today)
     cards = list(_review_cards(queue, place_of, hidden))
     runs = [card for run in morning.runs.recent if (card := _run_card(run, morning, place_of, hidden)).projects]

@@ -18,7 +18,7 @@ from typing import Annotated, Any, BinaryIO, Literal, NamedTuple, get_args, get_
 from memsearch import __version__
 from memsearch.agents.hooks import visible
 from memsearch.errors import MemsearchError, cause
-from memsearch.state import ShapeError, from_json
+from memsearch.state.shapes import ShapeError, from_json
 
 _JSON_TYPES: dict[object, dict[str, Any]] = {
     str: {"type": "string"},

@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 from memsearch.config import Folders
 from memsearch.paths import is_inside, lineage, names_in
 from memsearch.projects.identity import FOLDER_IDENTITY, Project, identify, is_users_own
-from memsearch.state import REGISTRY, Checkout, Place, transaction
+from memsearch.state import REGISTRY, Checkout, Place
+from memsearch.state.database import transaction
 
 _MOST_SEEN = 200
 _TRACED_FILES = 6

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from memsearch.index.rows import Row, rows_with_id, rows_with_words
 from memsearch.index.view import View
-from memsearch.state import WAITING, StoredPassage, Waiting
-from memsearch.state import tables as stale
+from memsearch.state import WAITING, StoredPassage, Waiting, stale_notes
 from memsearch.stores.sources import Source
 from memsearch.text.words import words
 
@@ -77,7 +76,7 @@ class Ties:
 
     @cached_property
     def _stale(self) -> dict[str, str]:
-        return stale.notes(self._view.workspace.folders)
+        return stale_notes(self._view.workspace.folders)
 
     @cached_property
     def _waiting(self) -> dict[str, list[Waiting]]:

@@ -9,15 +9,15 @@ import json
 import os
 import sqlite3
 from _thread import get_ident
-from collections.abc import Iterable, Iterator, Mapping, Set
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable, Iterator, Set
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar, get_origin
 
 from memsearch.config import Folders, make_private_folder, private_opener
 from memsearch.errors import MemsearchError, cause
 from memsearch.paths import names_in
-from memsearch.state.shapes import field_types, from_json, to_json
+from memsearch.state.shapes import field_types, from_cell, from_json, to_cell
 
 STATE_VERSION = 2
 JSON_FILES = (
@@ -25,7 +25,7 @@ JSON_FILES = (
     *("dream-groups.json", "dream-roots.json", "distill.json", "pending.json", "answers.json", "judge.json"),
 )
 """What format 1 kept instead, in the order of reading and removal. Where two name a pass, the later one counts."""
-LOCK_WAIT_SECONDS = 30
+_LOCK_WAIT_SECONDS = 30
 _DISK_TROUBLE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM", "SQLITE_FULL", "SQLITE_IOERR")
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
@@ -38,23 +38,23 @@ _copies: dict[str, tuple[int | None, sqlite3.Connection]] = {}
 
 
 class Table(Generic[Row]):
-    """Its columns are the fields of a `NamedTuple`. Text is stored as it is, and any other value as JSON."""
+    """Its columns are the fields of a `NamedTuple`. An empty cell stands for the field's default."""
 
     def __init__(self, name: str, row: type[Row], *key: str) -> None:
         self.name, self.row, self.key = name, row, key
 
     def rows(self, folders: Folders, **equal: object) -> list[Row]:
         """Those whose fields have these values, the last stored last."""
-        return [self._decoded(folders, cells) for cells in self._select(folders, [self._cells(equal)])]
+        return [self._decoded(folders, cells) for cells in self._select(folders, [_cells(equal.items())])]
 
     def rows_naming(self, folders: Folders, column: str, ids: Set[str], **equal: object) -> list[Row]:
         """Those of `rows` with one of the ids in this JSON column. Only they are decoded, which is most of the cost."""
-        found = self._select(folders, [self._cells(equal)])
+        found = self._select(folders, [_cells(equal.items())])
         return [self._decoded(folders, cells) for cells in found if not ids.isdisjoint(str(cells[column]).split('"'))]
 
     def put(self, folders: Folders, rows: Iterable[Row]) -> None:
         """Store the rows, in place of any with the same keys."""
-        wanted = {self._key_of(cells): cells for cells in map(self.encoded, rows)}
+        wanted = {self._key_of(cells): cells for cells in map(self._encoded, rows)}
         if changed := wanted.keys() - map(self._key_of, self._select(folders, wanted.values())):
             with self._writing(folders) as table:
                 table.insert_all((cells for key, cells in wanted.items() if key in changed), replace=True)
@@ -62,47 +62,39 @@ class Table(Generic[Row]):
     def delete(self, folders: Folders, keys: Iterable[Any]) -> None:
         """Each key is a tuple of the key's fields, or the bare value if there is only one field."""
         tuples = keys if len(self.key) > 1 else zip(keys)
-        if found := self._select(folders, [self._cells(dict(zip(self.key, key, strict=True))) for key in tuples]):
-            with self._writing(folders) as table:
-                for cells in found:
-                    table.delete_where(_matching(self.key), self._key_of(cells))
+        self._remove(folders, self._select(folders, [_cells(zip(self.key, key, strict=True)) for key in tuples]))
 
     def replace(self, folders: Folders, rows: Iterable[Row], **equal: object) -> None:
         """Make these the only rows whose fields have these values."""
         wanted = list(rows)
-        kept = set(map(self._public_key, wanted))
+        kept = {self._key_of(self._encoded(row)) for row in wanted}
         with transaction(folders):
-            self.delete(folders, set(map(self._public_key, self.rows(folders, **equal))) - kept)
+            stored = self._select(folders, [_cells(equal.items())])
+            self._remove(folders, [cells for cells in stored if self._key_of(cells) not in kept])
             self.put(folders, wanted)
 
-    @cached_property
-    def columns(self) -> dict[str, Any]:
-        return field_types(self.row)
+    def _remove(self, folders: Folders, found: list[_Cells]) -> None:
+        if found:
+            with self._writing(folders) as table:
+                for cells in found:
+                    table.delete_where(_matching(self.key), self._key_of(cells))
 
-    def encoded(self, row: Row) -> _Cells:
-        cells = self._cells(dict(zip(self.columns, row, strict=True)))
+    @cached_property
+    def _json_columns(self) -> set[str]:
+        kinds = field_types(self.row).items()
+        return {name for name, kind in kinds if kind not in (str, str | None) and get_origin(kind) is not Literal}
+
+    def _encoded(self, row: Row) -> _Cells:
+        cells = _cells(zip(field_types(self.row), row, strict=True))
         # A mistake of ours must fail here, and not leave a row that no later command can read.
         self._typed(cells)
         return cells
 
-    @cached_property
-    def _json_columns(self) -> set[str]:
-        kinds = self.columns.items()
-        return {name for name, kind in kinds if kind not in (str, str | None) and get_origin(kind) is not Literal}
-
-    def _cells(self, values: Mapping[str, Any]) -> _Cells:
-        return {
-            name: json.dumps(to_json(value)) if name in self._json_columns else _storable(value)
-            for name, value in values.items()
-        }
-
-    def _typed(self, cells: Mapping[str, Any]) -> Row:
-        values = {
-            name: cell.decode("utf-8", "surrogatepass") if type(cell) is bytes else cell for name, cell in cells.items()
-        }
+    def _typed(self, cells: _Cells) -> Row:
+        values = {name: from_cell(cell) for name, cell in cells.items() if cell is not None}
+        names = self._json_columns & values.keys()
         # One call for all of them takes a third of the time of one for each.
-        parsed = json.loads(f"[{','.join([values[name] or '' for name in self._json_columns])}]")
-        values.update(zip(self._json_columns, parsed, strict=True))
+        values.update(zip(names, json.loads(f"[{','.join([values[name] for name in names])}]"), strict=True))
         return from_json(self.row, values)
 
     def _decoded(self, folders: Folders, cells: _Cells) -> Row:
@@ -114,18 +106,15 @@ class Table(Generic[Row]):
     def _key_of(self, cells: _Cells) -> tuple[str | bytes | None, ...]:
         return tuple(cells[name] for name in self.key)
 
-    def _public_key(self, row: Row) -> Any:
-        key = tuple(getattr(row, name) for name in self.key)
-        return key if len(key) > 1 else key[0]
-
     def _select(self, folders: Folders, filters: Iterable[_Cells]) -> list[_Cells]:
         """The stored rows that match each filter in turn."""
-        query = f"SELECT {', '.join(f'[{name}]' for name in self.columns)} FROM [{self.name}]"
+        columns = field_types(self.row)
+        query = f"SELECT {', '.join(f'[{name}]' for name in columns)} FROM [{self.name}]"
         with _explained(database_path(folders)), _reading(folders) as connection:
             if connection is None:
                 return []
             return [
-                dict(zip(self.columns, found, strict=True))
+                dict(zip(columns, found, strict=True))
                 for cells in filters
                 for found in connection.execute(f"{query} WHERE {_matching(cells)} ORDER BY rowid", [*cells.values()])
             ]
@@ -134,14 +123,10 @@ class Table(Generic[Row]):
     def _writing(self, folders: Folders) -> Iterator[Any]:
         from sqlite_utils import Database
 
-        from memsearch.state import migration
-
         with transaction(folders) as connection:
-            database = Database(connection, execute_plugins=False)
             if not _is_current(connection, folders):
-                migration.create_tables(database)
-                migration.finish(connection, folders)
-            yield database.table(self.name)
+                _upgrade(connection, folders)
+            yield Database(connection, execute_plugins=False).table(self.name)
 
 
 def database_path(folders: Folders) -> str:
@@ -161,9 +146,7 @@ def transaction(folders: Folders, *, optional: bool = False) -> Iterator[sqlite3
         return
     with _explained(path), _locked(folders, optional) as connection:
         if not _is_current(connection, folders) and _has_json_files(folders):
-            from memsearch.state import migration
-
-            migration.from_json_files(connection, folders)
+            _upgrade(connection, folders)
         _transactions[path, get_ident()] = connection
         try:
             with connection:
@@ -179,7 +162,34 @@ def vacuum(folders: Folders) -> None:
             connection.execute("VACUUM")
 
 
-def is_copy(connection: sqlite3.Connection) -> bool:
+def _upgrade(connection: sqlite3.Connection, folders: Folders) -> None:
+    """Create the tables, and move format 1's files into them. The connection is in a transaction, before and after.
+
+    The move has two commits. The first stores the rows. The second removes the files and only then sets the version,
+    so whoever finds the version unset after a crash simply does both again.
+    """
+    from memsearch.state import migration
+
+    is_move, is_copy = _has_json_files(folders), _is_copy(connection)
+    with nullcontext() if is_copy or not is_move else migration.older_releases_locked_out(folders, _LOCK_WAIT_SECONDS):
+        migration.upgrade(connection, [os.path.join(folders.state, name) for name in JSON_FILES])
+        if is_move:
+            # Other processes wait until this one closes the database, and not just until the first commit.
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            _commit_and_go_on(connection)
+        if not is_copy:
+            migration.remove_json_files(folders, JSON_FILES)
+        connection.execute(f"PRAGMA user_version = {STATE_VERSION}")
+        if is_move:
+            _commit_and_go_on(connection)
+
+
+def _commit_and_go_on(connection: sqlite3.Connection) -> None:
+    connection.commit()
+    connection.execute("BEGIN IMMEDIATE")
+
+
+def _is_copy(connection: sqlite3.Connection) -> bool:
     return any(connection is copy for _, copy in _copies.values())
 
 
@@ -216,7 +226,7 @@ def _locked(folders: Folders, optional: bool) -> Iterator[sqlite3.Connection]:
     try:
         yield connection
     finally:
-        if is_copy(connection):
+        if _is_copy(connection):
             connection.rollback()
         else:
             connection.close()
@@ -240,7 +250,7 @@ def _lock_file(folders: Folders, *, prove_writable: bool) -> sqlite3.Connection:
 
 
 def _connect(path: str) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
 
 
 def _copy(path: str) -> sqlite3.Connection | None:
@@ -279,12 +289,8 @@ def _matching(names: Iterable[str]) -> str:
     return " AND ".join(f"[{name}] IS ?" for name in names) or "1"
 
 
-def _storable(text: str | None) -> str | bytes | None:
-    """SQLite's text is UTF-8, and a file's name need not be."""
-    try:
-        return text and text.encode().decode()
-    except UnicodeEncodeError:
-        return str(text).encode("utf-8", "surrogatepass")
+def _cells(values: Iterable[tuple[str, object]]) -> _Cells:
+    return {name: to_cell(value) for name, value in values}
 
 
 @contextmanager

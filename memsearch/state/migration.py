@@ -1,16 +1,16 @@
-"""Create the state database, and move into it what format 1 kept in JSON files.
+"""Create the state database's tables, and move into them what format 1 kept in JSON files.
 
-The move has two commits. The first stores the rows. The second takes the files away and only then sets the version, so
-whoever finds the version unset, after a crash, simply does both again.
+Nothing here follows today's row types, because a migration must always do the same. To add a table or a column, add a
+migration and raise `database.STATE_VERSION`.
 """
 
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from filelock import FileLock
 from sqlite_utils import Database, Migrations
@@ -18,20 +18,56 @@ from sqlite_utils import Database, Migrations
 from memsearch.config import Folders, private_opener
 from memsearch.errors import MemsearchError
 from memsearch.paths import rename
-from memsearch.state import passes, tables
-from memsearch.state.database import JSON_FILES, LOCK_WAIT_SECONDS, STATE_VERSION, Table, is_copy
-from memsearch.state.shapes import ShapeError, from_json
+from memsearch.state.shapes import from_json, to_cell
 
+# Each table's key, then its other columns.
+_FORMAT_2 = {
+    "registry": ("role path", "checkout"),
+    "stale_notes": ("id", "path text modified"),
+    "waiting": (
+        "id task roots",
+        "op passages reason author sure rank title text by_hand note target since run obstacle unconfirmed exposure",
+    ),
+    "single_rows": ("name", "value"),
+    "declined": ("key", "how"),
+    "redirects": ("id", "survivor"),
+    "passes": ("task roots", "time target min_projects digests"),
+    "members": ("operation by_path", "keys"),
+    "written_once": ("key", ""),
+    "promoted": ("target fingerprint", ""),
+    "rejected_lessons": ("operation", "fingerprints"),
+    "read": ("task project", "fingerprints"),
+    "sheets": ("id", "task roots project entries unread is_partial"),
+    "judge_checks": ("judge", "mistakes"),
+}
 # An older release would take missing files to mean that nothing was ever refused. It reads one of these two before it
 # edits anything, and stops at a version that it does not know.
 _STOP_FILES = ("registry.json", "decisions.json")
-_STOP = {"version": STATE_VERSION, "moved_to": "state.db"}
+_STOP = {"version": 2, "moved_to": "state.db"}
 # The next pass finds again all that these hold, so a damaged one need not stop the move.
 _EXPENDABLE = ("stale.json", "dream-roots.json", "pending.json", "answers.json", "judge.json")
 # For a pass whose time was not recorded. An empty time would mean that only `review` ran it.
 _LONG_AGO = datetime.min.isoformat()
 
 _migrations = Migrations("state")
+
+
+class _Checkout(NamedTuple):
+    key: str = ""
+    trusted: bool = False
+    edits: dict[str, str] = {}  # noqa: RUF012
+    identity: str = ""
+    inode: int = 0
+    traces: dict[str, str] = {}  # noqa: RUF012
+    git_config: str | None = None
+    is_worktree: bool = False
+    moved_to: str = ""
+
+
+class _StaleNote(NamedTuple):
+    path: str
+    text: str
+    modified: int | None = None
 
 
 class _Options(NamedTuple):
@@ -48,64 +84,51 @@ class _Pass(NamedTuple):
     time: str
     options: _Options
 
-    def row(self) -> passes.PassRun:
-        return passes.PassRun(self.name, self.roots, self.time, self.options.to, self.options.min_projects)
-
 
 @_migrations()
 def format_2(database: Database) -> None:
-    found = {table.name: table for table in (vars(tables) | vars(passes)).values() if isinstance(table, Table)}
-    for name, table in found.items():
-        database.create_table(name, dict.fromkeys(table.columns, str), pk=table.key)
+    for name, (key, others) in _FORMAT_2.items():
+        database.create_table(name, dict.fromkeys(f"{key} {others}".split(), str), pk=key.split())
 
 
-def create_tables(database: Database) -> None:
-    _migrations.apply(database)
-
-
-def from_json_files(connection: sqlite3.Connection, folders: Folders) -> None:
-    """The connection is in a transaction, before and after."""
+def upgrade(connection: sqlite3.Connection, json_paths: Iterable[str]) -> None:
+    """Create the tables, and copy into them the rows of each of these files that exists."""
     database = Database(connection, execute_plugins=False)
-    # Other processes wait until this one closes the database, and not just until the first commit.
-    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-    with ExitStack() as held:
-        # An older release that is still running must not add a refusal to a file that was read already.
-        for name in () if is_copy(connection) else _STOP_FILES:
-            held.enter_context(FileLock(os.path.join(folders.state, f"{name}.lock"), LOCK_WAIT_SECONDS, mode=0o600))
-        create_tables(database)
-        for name in JSON_FILES:
-            for table, rows in _rows_in(os.path.join(folders.state, name)):
-                database.table(table.name).insert_all(map(table.encoded, rows), replace=True)
-        _commit_and_go_on(connection)
-        finish(connection, folders)
-        _commit_and_go_on(connection)
+    _migrations.apply(database)
+    for path in json_paths:
+        for table, rows in _rows_in(path):
+            columns = " ".join(_FORMAT_2[table]).split()
+            cells = (dict(zip(columns, map(to_cell, row), strict=False)) for row in rows)
+            database.table(table).insert_all(cells, replace=True)
 
 
-def finish(connection: sqlite3.Connection, folders: Folders) -> None:
-    if not is_copy(connection):
-        for name in _STOP_FILES:
-            path = os.path.join(folders.state, name)
-            with open(f"{path}.new", "w", encoding="ascii", opener=private_opener) as file:
-                json.dump(_STOP, file)
-                file.flush()
-                os.fsync(file.fileno())
-            rename(f"{path}.new", path)
-        # This cache of review's list holds whole entries, and no purge would look there any more.
-        with suppress(OSError):
-            os.remove(os.path.join(folders.cache, "review.json"))
-        for name in (name for name in JSON_FILES if name not in _STOP_FILES):
-            for ending in (".lock", ".new", ""):
-                with suppress(FileNotFoundError):
-                    os.remove(os.path.join(folders.state, name + ending))
-    connection.execute(f"PRAGMA user_version = {STATE_VERSION}")
+@contextmanager
+def older_releases_locked_out(folders: Folders, timeout: float) -> Iterator[None]:
+    """One that is still running must not add a refusal to a file that was read already."""
+    registry, decisions = (os.path.join(folders.state, f"{name}.lock") for name in _STOP_FILES)
+    with FileLock(registry, timeout, mode=0o600), FileLock(decisions, timeout, mode=0o600):
+        yield
 
 
-def _commit_and_go_on(connection: sqlite3.Connection) -> None:
-    connection.commit()
-    connection.execute("BEGIN IMMEDIATE")
+def remove_json_files(folders: Folders, names: Iterable[str]) -> None:
+    """Two of them stay, with a version that stops an older release."""
+    for name in _STOP_FILES:
+        path = os.path.join(folders.state, name)
+        with open(f"{path}.new", "w", encoding="ascii", opener=private_opener) as file:
+            json.dump(_STOP, file)
+            file.flush()
+            os.fsync(file.fileno())
+        rename(f"{path}.new", path)
+    # This cache of review's list holds whole entries, and no purge would look there any more.
+    with suppress(OSError):
+        os.remove(os.path.join(folders.cache, "review.json"))
+    for name in (name for name in names if name not in _STOP_FILES):
+        for ending in (".lock", ".new", ""):
+            with suppress(FileNotFoundError):
+                os.remove(os.path.join(folders.state, name + ending))
 
 
-def _rows_in(path: str) -> list[tuple[Table[Any], list[Any]]]:
+def _rows_in(path: str) -> list[tuple[str, Iterable[tuple[Any, ...]]]]:
     name = os.path.basename(path)
     try:
         with open(path, "rb") as file:
@@ -126,47 +149,44 @@ def _rows_in(path: str) -> list[tuple[Table[Any], list[Any]]]:
         raise MemsearchError(f"{path}: {why}; repair the file or move it away") from error
 
 
-def _converted(name: str, stored: dict[str, Any]) -> Iterator[tuple[Table[Any], list[Any]]]:
+def _converted(name: str, stored: dict[str, Any]) -> Iterator[tuple[str, Iterable[tuple[Any, ...]]]]:
+    """Each table's name, with its rows in the order of `_FORMAT_2`."""
+
     def field(key: str, kind: Any) -> Any:
-        try:
-            return from_json(kind, stored[key]) if key in stored else kind()
-        except ShapeError as error:
-            error.keys.insert(0, key)
-            raise
+        return from_json(dict[str, kind], {key: stored[key]})[key] if key in stored else kind()
 
     match name:
         case "registry":
             for key, role in (("projects", "project"), ("seen", "seen")):
-                yield tables.REGISTRY, [(role, *item) for item in field(key, dict[str, tables.Checkout]).items()]
+                yield "registry", [(role, *item) for item in field(key, dict[str, _Checkout]).items()]
             for key, role in (("targets", "target"), ("removed", "removed")):
-                yield tables.REGISTRY, [(role, path, tables.Checkout()) for path in field(key, list[str])]
+                yield "registry", [(role, path, {}) for path in field(key, list[str])]
         case "decisions":
-            yield passes.DECLINED, list(field("declined", dict[str, passes.How]).items())
+            yield "declined", field("declined", dict[str, Literal["undone", "rejected"]]).items()
         case "redirects":
-            yield passes.REDIRECTS, list(field("ids", dict[str, str]).items())
+            yield "redirects", field("ids", dict[str, str]).items()
         case "stale":
-            notes = field("by_id", dict[str, dict[str, Any]]).items()
-            yield tables.STALE_NOTES, [from_json(tables.StaleNote, {**note, "id": key}) for key, note in notes]
+            yield "stale_notes", [(key, *note) for key, note in field("by_id", dict[str, _StaleNote]).items()]
         case "dream" | "schedule":
             for key in stored.keys() & {"installed", "last_attempt", "last_success", "last_error", "run"}:
                 field(key, str | None)
             for key in stored.keys() & {"merged", "archived", "retained", "moved"}:
                 field(key, int)
-            yield tables.SINGLE_ROWS, [(name, stored)]
+            yield "single_rows", [(name, stored)]
         case "dream-groups":
             for key, by_path in (("members", False), ("members_by_path", True)):
-                groups = field(key, dict[str, tuple[str, ...]]).items()
-                yield passes.MEMBERS, [(operation, by_path, keys) for operation, keys in groups]
-            yield passes.WRITTEN_ONCE, [(key,) for key in field("retained", list[str])]
+                groups = field(key, dict[str, list[str]]).items()
+                yield "members", [(operation, by_path, keys) for operation, keys in groups]
+            yield "written_once", zip(field("retained", list[str]))
         case "dream-roots":
-            latest = field("roots", list[tuple[str, ...]])[:1]
-            yield passes.PASSES, [passes.PassRun("dream", roots, _LONG_AGO) for roots in latest]
+            yield "passes", [("dream", roots, _LONG_AGO) for roots in field("roots", list[list[str]])[:1]]
         case "distill":
             written = field("written", dict[str, list[str]]).items()
-            yield passes.PROMOTED, [(target, each) for target, fingerprints in written for each in fingerprints]
-            yield passes.REJECTED_LESSONS, list(field("rejected", dict[str, tuple[str, ...]]).items())
+            yield "promoted", [(target, each) for target, fingerprints in written for each in fingerprints]
+            yield "rejected_lessons", field("rejected", dict[str, list[str]]).items()
             if stored.get("last") is not None:
                 last = field("last", _Options)
-                yield passes.PASSES, [_Pass("distill", last.roots, _LONG_AGO, last).row()]
+                yield "passes", [("distill", last.roots, _LONG_AGO, last.to, last.min_projects)]
         case "pending":
-            yield passes.PASSES, [each.row() for each in field("passes", list[_Pass])]
+            passes = field("passes", list[_Pass])
+            yield "passes", [(*run, options.to, options.min_projects) for *run, options in passes]

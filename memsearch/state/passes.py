@@ -1,16 +1,16 @@
-"""The tables that no query or hook reads, and how purged text is taken out of the database."""
+"""The state that only passes and edits need: what was read, written and refused, and how the last dream went."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from memsearch.config import Folders
 from memsearch.errors import MemsearchError, Problem
-from memsearch.state import SingleRow
-from memsearch.state.database import Table, transaction, vacuum
-from memsearch.state.tables import STALE_NOTES, WAITING, StoredPassage, Waiting
+from memsearch.state import STALE_NOTES, WAITING, StoredPassage, Waiting
+from memsearch.state.database import Table, damaged, database_path, transaction, vacuum
+from memsearch.state.shapes import ShapeError, from_json, to_json
 from memsearch.text.english import FUNCTION_WORDS
 from memsearch.text.words import words
 
@@ -99,6 +99,12 @@ class JudgeCheck(NamedTuple):
     mistakes: tuple[str, ...]
 
 
+class NamedValue(NamedTuple):
+    name: str
+    value: Any
+
+
+SINGLE_ROWS = Table("single_rows", NamedValue, "name")
 DECLINED = Table("declined", Declined, "key")
 REDIRECTS = Table("redirects", Redirect, "id")
 PASSES = Table("passes", PassRun, "task", "roots")
@@ -109,6 +115,59 @@ REJECTED_LESSONS = Table("rejected_lessons", RejectedLesson, "operation")
 READ = Table("read", Read, "task", "project")
 SHEETS = Table("sheets", SheetRow, "id")
 JUDGE_CHECKS = Table("judge_checks", JudgeCheck, "judge")
+
+
+class SingleRow:
+    """The base of a dataclass of which one instance is kept. Each of its fields needs a default."""
+
+    _name: ClassVar[str]
+
+    def __init_subclass__(cls, *, name: str) -> None:
+        cls._name = name
+
+    @classmethod
+    def read(cls, folders: Folders) -> Self:
+        stored: object = next((row.value for row in SINGLE_ROWS.rows(folders, name=cls._name)), {})
+        try:
+            return from_json(cls, stored)
+        except ShapeError as error:
+            raise damaged(database_path(folders), f"in {cls._name}, {error}") from error
+
+    @classmethod
+    @contextmanager
+    def update(cls, folders: Folders) -> Iterator[Self]:
+        """Yield the instance to change in place, and store it."""
+        with transaction(folders):
+            yield (instance := cls.read(folders))
+            SINGLE_ROWS.put(folders, [NamedValue(cls._name, to_json(instance))])
+
+
+@dataclass
+class LastDream(SingleRow, name="dream"):
+    """How the latest real dream went, since cron throws its output away. Times are ISO 8601, in UTC."""
+
+    last_attempt: str | None = None
+    last_success: str | None = None
+    last_error: str | None = None
+    run: str | None = None
+    """The journalled run, or None if it changed nothing."""
+    merged: int = 0
+    outdated: int = 0
+    archived: int = 0
+    retained: int = 0
+    moved: int = 0
+    """Sections that left a MEMORY.md which was too long to load."""
+    problems: tuple[Problem, ...] = ()
+    """Every failure, such as a judge that is missing or a file that was refused."""
+
+
+@dataclass
+class Schedule(SingleRow, name="schedule"):
+    """When `setup cron` scheduled the nightly run."""
+
+    installed: str | None = None
+    caught_up: str | None = None
+    """When the end of a session last started a run that was missed."""
 
 
 def remember_redirects(folders: Folders, redirects: Mapping[str, str]) -> None:
@@ -155,39 +214,6 @@ def may_retell(written: str, purged: Iterable[str], own: Iterable[str]) -> bool:
     return bool(telling and telling.difference(words(" ".join(own))))
 
 
-def _folded(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
-# FOLDED How the latest real dream went, for `status` and `doctor`. Cron throws its output away.
-@dataclass
-class LastDream(SingleRow, name="dream"):
-    """Times are ISO 8601, in UTC."""
-
-    last_attempt: str | None = None
-    last_success: str | None = None
-    last_error: str | None = None
-    run: str | None = None
-    """The journalled run, or None if it changed nothing."""
-    merged: int = 0
-    outdated: int = 0
-    archived: int = 0
-    retained: int = 0
-    moved: int = 0
-    """Sections that left a MEMORY.md which was too long to load."""
-    problems: tuple[Problem, ...] = ()
-    """Every failure, such as a judge that is missing or a file that was refused."""
-
-
-@dataclass
-class Schedule(SingleRow, name="schedule"):
-    """When `setup cron` scheduled the nightly run."""
-
-    installed: str | None = None
-    caught_up: str | None = None
-    """When the end of a session last started a run that was missed."""
-
-
 @contextmanager
 def attempt(folders: Folders) -> Iterator[LastDream]:
     """Record a pass, which fills in what it did. It failed if it raises, or sets `last_error`."""
@@ -205,16 +231,8 @@ def attempt(folders: Folders) -> Iterator[LastDream]:
         vars(record).update(vars(began), last_success=began.last_success if began.last_error else _now())
 
 
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-# FOLDED The steps that the user undid or rejected. Planners leave these out, so that nobody has to say no twice.
-__all__ = ["How", "allow", "decline", "declined"]
-
-
 def declined(folders: Folders) -> dict[str, How]:
-    """By the key of each step."""
+    """The steps that the user undid or rejected, by key. A pass leaves them out, so nobody has to say no twice."""
     return dict(DECLINED.rows(folders))
 
 
@@ -224,3 +242,11 @@ def decline(folders: Folders, keys: Iterable[str], how: How = "rejected") -> Non
 
 def allow(folders: Folders, keys: Iterable[str]) -> None:
     DECLINED.delete(folders, keys)
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,4 +1,4 @@
-"""Between JSON values and typed ones.
+"""Convert between JSON values and typed ones, checking their types.
 
 A type is `str`, `int`, `float`, `bool`, `None`, a `Literal`, `Any`, a union, a `list`, `tuple`, `set`, `frozenset` or
 `dict[str, ...]` of these, or a dataclass or `NamedTuple` with such fields. A field at its default is left out.
@@ -53,6 +53,21 @@ def to_json(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return [to_json(item) for item in sorted(value)]
     return [to_json(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def to_cell(value: object) -> str | bytes | None:
+    """For SQLite: text as it is, and any other value as JSON."""
+    if not isinstance(value, str):
+        return None if value is None else json.dumps(to_json(value))
+    try:
+        return value.encode().decode()
+    except UnicodeEncodeError:
+        # SQLite's text is UTF-8, and a file's name need not be.
+        return value.encode("utf-8", "surrogatepass")
+
+
+def from_cell(cell: str | bytes) -> str:
+    return cell.decode("utf-8", "surrogatepass") if isinstance(cell, bytes) else cell
 
 
 @cache

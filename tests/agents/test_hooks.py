@@ -17,7 +17,7 @@ from memsearch.edits import writer_lock
 from memsearch.index.database import index_path
 from memsearch.index.view import open_view
 from memsearch.notes import sessions
-from memsearch.state import tables as stale
+from memsearch.state import StaleNote, record_stale_notes
 from memsearch.state.passes import READ, Read
 from memsearch.stores.workspace import Workspace
 from tests.agents.support import ABOUT_DRIFT, LESSONS, answer, ask
@@ -205,7 +205,7 @@ def test_a_live_ban_and_a_mention_of_the_private_tag_are_briefed(project):
 
 def test_a_stale_entry_is_marked(lessons):
     [entry] = Memory().query("thermocouple")
-    stale.record(Workspace().folders, {entry.id: stale.Note(entry.path, "probe.py is gone")}, [])
+    record_stale_notes(Workspace().folders, [StaleNote(entry.id, entry.path, "probe.py is gone")], [])
     assert "probe.py is gone" in ask(ABOUT_DRIFT) and "may be stale: probe.py is gone" in answer("SessionStart")
 
 

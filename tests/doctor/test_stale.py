@@ -7,7 +7,7 @@ import pytest
 
 from memsearch.consolidate.staleness import record_stale
 from memsearch.health.doctor import doctor
-from memsearch.state import tables as stale
+from memsearch.state import stale_notes
 from memsearch.stores.library import load_library
 from memsearch.stores.workspace import Workspace
 from tests.helpers import git, write
@@ -126,12 +126,12 @@ def test_notes_are_recorded_and_lapse_with_their_entry(project, commit):
     removal = commit({"src": None})
     workspace = Workspace()
     assert record_stale(workspace.folders, load_library(workspace).files) == 2
-    assert [note[:34] for note in stale.notes(workspace.folders).values()] == [
+    assert [note[:34] for note in stale_notes(workspace.folders).values()] == [
         f"src/fire.py was removed in {removal}"
     ] * 2
 
     write(project / ".claude/memory/heat.md", fact.replace("`src/fire.py`", "the dial"))
-    assert len(stale.notes(workspace.folders)) == 1
+    assert len(stale_notes(workspace.folders)) == 1
     commit({"src/fire.py": CODE})
     record_stale(workspace.folders, load_library(workspace).files)
-    assert stale.notes(workspace.folders) == {}
+    assert stale_notes(workspace.folders) == {}

@@ -14,7 +14,7 @@ from mcp import Client, MCPError, StdioServerParameters
 
 from memsearch.agents.setup import READING_TOOLS
 from memsearch.projects.registry import register
-from memsearch.state import tables as stale
+from memsearch.state import StaleNote, record_stale_notes
 from memsearch.stores.workspace import Workspace
 from tests.helpers import command_line, git, make_repository, run, run_json, snapshot, write, write_config
 
@@ -334,7 +334,7 @@ def test_no_tool_or_argument_reaches_what_another_project_keeps_to_itself(lesson
 
 def test_a_stale_entry_is_marked(lessons, agent):
     [entry_id] = entry_ids(agent.call("query", text="heron"))
-    stale.record(Workspace().folders, {entry_id: stale.Note(str(lessons), "heron.py was removed")}, ())
+    record_stale_notes(Workspace().folders, [StaleNote(entry_id, str(lessons), "heron.py was removed")], ())
     for text in (agent.call("query", text="heron"), agent.call("show", id=entry_id)):
         assert "\nstale: heron.py was removed\n" in text
 

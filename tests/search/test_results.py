@@ -14,7 +14,7 @@ from memsearch.index.reconcile import Reconciler
 from memsearch.search import scoring
 from memsearch.search.query import query, show
 from memsearch.search.snippets import passage
-from memsearch.state import tables as stale
+from memsearch.state import StaleNote, record_stale_notes
 from memsearch.stores.workspace import Workspace
 from tests.helpers import found, make_repository, run, run_json, write
 
@@ -172,7 +172,7 @@ def test_a_passage_leads_with_the_advice_and_breaks_between_words(project):
 def test_a_stale_entry_is_marked_wherever_it_is_shown(project):
     path = write(project / "MEMORY.md", "- Run heron.sh\n")
     (result,) = Memory().query("heron")
-    stale.record(Workspace().folders, {result.id: stale.Note(str(path), "heron.sh was removed")}, [])
+    record_stale_notes(Workspace().folders, [StaleNote(result.id, str(path), "heron.sh was removed")], [])
     assert (result.stale, Memory().query("heron")[0].stale) == (None, "heron.sh was removed")
     for command in (["query", "heron"], ["show", result.id], ["list"]):
         assert "stale: heron.sh was removed" in CliRunner().invoke(cli, command).stdout

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from memsearch import state
 from memsearch.config import Folders
 from memsearch.errors import MemsearchError
-from memsearch.state import STALE_NOTES, WAITING, StaleNote, StoredPassage, Waiting, database_path, transaction
+from memsearch.state import STALE_NOTES, WAITING, StaleNote, StoredPassage, Waiting, passes
+from memsearch.state.database import Table, database_path, transaction
 from memsearch.state.passes import DECLINED, SHEETS, Declined, LastDream, SheetRow, erase
 from tests.helpers import CHECKOUT, modules_loaded_by, run, snapshot, write
 from tests.state.support import posix_only, read_only
@@ -56,7 +58,7 @@ def test_only_the_user_can_read_it(folders):
 def test_parallel_first_runs_lose_no_change(folders):
     program = """
 from memsearch.config import Folders
-from memsearch.last_dream import LastDream
+from memsearch.state.passes import LastDream
 for _ in range(5):
     with LastDream.update(Folders.from_environment()) as dream:
         dream.merged += 1
@@ -128,3 +130,12 @@ def test_erased_text_is_gone_from_the_file(folders):
     erase(folders, {"print1"}, ["The walrus key is in the shed. Ask first."], {"id5"})
     assert WAITING.rows(folders) == items[-1:]
     assert not any(b"walrus" in data.lower() for data in snapshot(Path(folders.state)).values())
+
+
+def test_the_migrations_make_every_table_and_column(folders):
+    WAITING.put(folders, [ITEM])
+    with closing(sqlite3.connect(database_path(folders))) as connection:
+        for table in (each for each in (vars(state) | vars(passes)).values() if isinstance(each, Table)):
+            made = connection.execute("SELECT name, pk FROM pragma_table_info(?) ORDER BY pk", [table.name]).fetchall()
+            assert {name for name, _ in made} == set(table.row._fields)
+            assert tuple(name for name, pk in made if pk) == table.key

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from memsearch import state
 from memsearch.config import Folders
 from memsearch.errors import MemsearchError
-from memsearch.state import Checkout, passes, tables
+from memsearch.state import Checkout, passes
 from memsearch.state.database import JSON_FILES
 from tests.helpers import command_line, run, snapshot, write
 from tests.state.support import posix_only, read_only
@@ -53,7 +54,7 @@ FILES = {
     "judge": {"rulings": {"k": {"verdict": "same", "sure": True, "reason": "both say: oxblood"}}},
 }
 ROWS = {
-    tables.REGISTRY: [
+    state.REGISTRY: [
         ("project", "/src/kiln", Checkout("k", trusted=True, inode=1 << 70)),
         ("seen", "/src/glaze", Checkout()),
         ("target", "/global.md", Checkout()),
@@ -61,8 +62,8 @@ ROWS = {
     ],
     passes.DECLINED: [("m1", "undone"), ("p1", "rejected")],
     passes.REDIRECTS: [("old", "new")],
-    tables.SINGLE_ROWS: [("schedule", FILES["schedule"]), ("dream", FILES["dream"])],
-    tables.STALE_NOTES: [("e1", "/notes.md", "fire.sh is gone", None)],
+    passes.SINGLE_ROWS: [("schedule", FILES["schedule"]), ("dream", FILES["dream"])],
+    state.STALE_NOTES: [("e1", "/notes.md", "fire.sh is gone", None)],
     passes.MEMBERS: [("m1", False, ("a", "b")), ("m1", True, ("c", "d"))],
     passes.WRITTEN_ONCE: [("r",)],
     passes.PROMOTED: [("/global.md", "f1"), ("/global.md", "f2")],

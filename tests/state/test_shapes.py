@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import pytest
 
-from memsearch.state import ShapeError, from_json, to_json
+from memsearch.state.shapes import ShapeError, from_json, to_json
 
 
 class Place(NamedTuple):

@@ -23,7 +23,7 @@ from memsearch.consolidate.protocol import reply_schema
 from memsearch.errors import MemsearchError, cause
 from memsearch.parsing.entry import digest
 from memsearch.paths import names_in, read_small_file
-from memsearch.state import transaction
+from memsearch.state.database import transaction
 from memsearch.state.passes import JUDGE_CHECKS, JudgeCheck
 from memsearch.text.credentials import mask
 from memsearch.text.escaping import clean
