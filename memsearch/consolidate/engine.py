@@ -14,7 +14,8 @@ from memsearch.consolidate.operations import Drafted, MustWait, Operation, Previ
 from memsearch.consolidate.sheets import owner_of
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.consolidate.waiting import Finder, open_rows, row_of
-from memsearch.state import WAITING, Waiting
+from memsearch.errors import Problem
+from memsearch.state import WAITING, Waiting, transaction
 from memsearch.state.database import transaction
 
 _MOST_LISTED_BY_RULES = 20
@@ -52,6 +53,8 @@ class Engine:
         self.waiting: list[Operation] = []
         self.refused: list[Refusal] = []
         """About the operations of a reply."""
+        self.plan = edits.Plan(task)
+        self.problems: list[Problem] = []
         self._taken_up: list[Waiting] = []
 
     def stored_operations(self, *, with_rules: bool) -> list[Operation]:
@@ -90,9 +93,11 @@ class Engine:
                 operation = replace(operation, obstacle=str(error), note=note)
         self.waiting.append(operation)
 
-    def apply(self, plan: edits.Plan, shared_steps: Mapping[str, str], *, dry_run: bool) -> edits.Outcome:
+    def apply(self, shared_steps: Mapping[str, str], *, dry_run: bool) -> edits.Outcome:
         """`shared_steps` gives the key of its step, for each operation that shares one with another."""
-        outcome = edits.run(self._folders, plan, dry_run=dry_run)
+        self.plan = self._draft.plan()
+        outcome = edits.run(self._folders, self.plan, dry_run=dry_run)
+        self.problems = [*outcome.warnings, *(skip.problem for skip in outcome.skipped)]
         skips = {skip.key: skip.problem for skip in outcome.skipped}
         drafted, self.drafted = self.drafted, []
         for operation, preview in drafted:

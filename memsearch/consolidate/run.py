@@ -6,9 +6,11 @@ A judge is asked without the writer's lock, since it may take minutes. What it f
 which the run then takes up under the lock, against the files as they are by then.
 """
 
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
-from dataclasses import replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Container, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from memsearch import edits
 from memsearch.consolidate.asking import JudgeRun, ReadEntries, awaiting_a_second_look, with_confirmations
@@ -34,7 +36,7 @@ from memsearch.stores.visibility import opt_out_test, visible_to
 from memsearch.stores.workspace import Workspace
 from memsearch.text.credentials import mask
 
-Report = TypeVar("Report", DreamReport, DistillReport)
+Report = TypeVar("Report", bound=DreamReport | DistillReport)
 
 _FAILURES = frozenset({"failed", "unreadable"})
 _TROUBLES = _FAILURES | {"judge", "refused", "changed"}
@@ -69,38 +71,15 @@ class Due(NamedTuple):
     is_second_look: bool
 
 
-class _Offer(NamedTuple):
-    """Where a run's operations come from, besides those that wait."""
-
-    reply: Callable[[Side], Sequence[Operation]] | None = None
-    """With a reply, the rules do not run."""
-    judge: JudgeSummary | None = None
-    problems: Sequence[Problem] = ()
-
-
-class _Options(NamedTuple):
-    to: str | None = None
-    skills: str | None = None
-    min_projects: int | None = None
-
-
 def dream(
     workspace: Workspace, *, dry_run: bool = False, use_judge: bool = True, progress: Progress = silently
 ) -> Result[DreamReport]:
-    def run() -> Result[DreamReport]:
-        snapshot, offer = _after_asking(workspace, "dream", _Options(), progress) if use_judge else (None, _Offer())
-        with edits.writer_lock(workspace.folders, dry_run=dry_run) as recovered:
-            snapshot = snapshot.refreshed() if snapshot else Snapshot(workspace)
-            result = _tidy(snapshot, offer._replace(problems=[*offer.problems, *recovered]), dry_run=dry_run)
-            _record_pass(workspace, "dream", snapshot, now())
-        if not dry_run:
-            record_stale(workspace.folders, snapshot.files)
-        return result
-
+    run = _Dream(workspace, dry_run=dry_run)
     if dry_run:
-        return run()
+        return run.whole(use_judge, progress)
     with attempt(workspace.folders) as last:
-        result = run()
+        result = run.whole(use_judge, progress)
+        record_stale(workspace.folders, run.snapshot.files)
         report = replace(result.report, warnings=(*result.report.warnings, *embed_ahead(workspace, progress)))
         last.run, last.last_error, last.problems = report.run, next(iter(result.failures), None), result.troubles
         last.merged, last.outdated, last.archived = len(report.merged), len(report.outdated), len(report.archived)
@@ -119,51 +98,39 @@ def distill(
     progress: Progress = silently,
 ) -> Result[DistillReport]:
     """`to` is the target, and `skills` a folder for skills. A dry run leaves what it would promote in review."""
-    options = _Options(to, skills, min_projects)
-    snapshot, offer = _after_asking(workspace, "distill", options, progress) if use_judge else (None, _Offer())
-    with edits.writer_lock(workspace.folders, dry_run=dry_run) as recovered:
-        snapshot = snapshot.refreshed() if snapshot else Snapshot(workspace)
-        offer = offer._replace(problems=[*offer.problems, *recovered])
-        result = _share(snapshot, offer, options, dry_run=dry_run)
-        _record_pass(workspace, "distill", snapshot, now(), options._replace(to=to and result.report.target))
-    return result
+    return _Distill(workspace, dry_run, to, skills, min_projects).whole(use_judge, progress)
 
 
 def list_again(workspace: Workspace, task: Task, last: PassRun | None, projects: Collection[str] | None) -> None:
     """Bring review up to date, with no judge and no edit. dream looks only at the projects with these roots."""
-    options = _Options(last.target, None, last.min_projects) if last else _Options()
-    snapshot = Snapshot(workspace if projects is None or task == "distill" else workspace.only(projects))
-    if task == "dream":
-        _tidy(snapshot, _Offer(), dry_run=True)
-    else:
-        _share(snapshot, _Offer(), options, dry_run=True)
-    _record_pass(workspace, task, snapshot, last.time if last else "", options, last.digests if last else ())
+    last = last or PassRun(task, (), "")
+    run = _PASSES[task](workspace, True, last.target, None, last.min_projects)
+    run.snapshot = Snapshot(workspace if projects is None or task == "distill" else workspace.only(projects))
+    run.conclude()
+    run.record(last.time, last.digests)
 
 
 def next_sheet(workspace: Workspace, task: Task, size: int | None = None) -> Due | None:
     """The current project's, or with roots that of any project under them. `size` is in bytes."""
-    judge, current = workspace.config.judge, workspace.narrowed_to(everything=False)
-    snapshot, read = _snapshot_for_sheets(workspace, task), ReadEntries(workspace.folders, task)
-    size = size or (judge and judge.sheet) or _DEFAULT_SHEET_SIZE
+    run, judge, own = _PASSES[task](workspace), workspace.config.judge, _own_key(workspace)
+    run.narrow_to_sheets()
+    size, read = size or (judge and judge.sheet) or _DEFAULT_SHEET_SIZE, ReadEntries(workspace.folders, task)
     is_visible, sheets = visible_to(workspace.config, workspace.current), list[Sheet]()
-    for project, places in _readable(snapshot, task, _Options(), own=current.key if current else None).items():
-        if task == "dream" and not workspace.has_roots and project != (current.key if current else ""):
-            continue
-        shown = [place for place in places if is_visible(place.source, place.entry.private, place.entry.line)]
-        pile = Pile(task, project, shown, size)
-        sheets += pile.sheets(lambda place: place not in read and (not current or owner_of(place) == current.key))
-        sheets += filter(None, [pile.second_look(awaiting_a_second_look(snapshot, project))] if task == "dream" else ())
+    for project, places in run.readable(own).items():
+        if task == "distill" or workspace.has_roots or project == own:
+            shown = [place for place in places if is_visible(place.source, place.entry.private, place.entry.line)]
+            pile = Pile(task, project, shown, size)
+            sheets += pile.sheets(lambda place: place not in read and own in ("", owner_of(place)))
+            if task == "dream" and (again := pile.second_look(awaiting_a_second_look(run.snapshot, project))):
+                sheets.append(again)
     if not sheets:
         return None
     sheet, folders = sheets[0], workspace.folders
     entries = tuple(stored(Passage(place)) for place in sheet.places)
     unread = tuple(place.entry.fingerprint for place in sheet.unread)
-    row = SheetRow(
-        sheet.id, task, tuple(workspace.roots), current.key if current else "", entries, unread, sheet.is_partial
-    )
     with transaction(folders):
-        SHEETS.delete(folders, [row.id, *(old.id for old in SHEETS.rows(folders)[:-_SHEETS_KEPT])])
-        SHEETS.put(folders, [row])
+        SHEETS.delete(folders, [sheet.id, *(old.id for old in SHEETS.rows(folders)[:-_SHEETS_KEPT])])
+        SHEETS.put(folders, [SheetRow(sheet.id, task, tuple(workspace.roots), own, entries, unread, sheet.is_partial)])
     return Due(sheet.request, len(sheets) - 1, not sheet.unread)
 
 
@@ -177,36 +144,28 @@ def answer(
     to: str | None = None,
     skills: str | None = None,
     min_projects: int | None = None,
-) -> Result[DreamReport] | Result[DistillReport]:
+) -> Result[Any]:
     """Apply the reply to a sheet from `next_sheet`. It may be answered again, to mend what was refused."""
-    row, folders = _handed_out(workspace, task, reply), workspace.folders
-    task = "dream" if row.task == "dream" else "distill"
+    row = _handed_out(workspace, task, reply)
     workspace = workspace if workspace.has_roots or not row.roots else Workspace(row.roots, workspace.folder)
-    with edits.writer_lock(folders, dry_run=dry_run) as recovered:
-        snapshot = _snapshot_for_sheets(workspace, task)
-        finder = Finder(snapshot.files, workspace.follow)
+    run = _PASSES[row.task](workspace, dry_run, to, skills, min_projects)
+    with edits.writer_lock(workspace.folders, dry_run=dry_run) as recovered:
+        run.problems += recovered
+        run.narrow_to_sheets()
+        finder = Finder(run.snapshot.files, workspace.follow)
         places = [place if (place := finder.place(each)) and not place.entry.private else None for each in row.entries]
-        standing, refused = list(filter(None, places)), list[Refusal]()
-        unread = [place for place in standing if place.entry.fingerprint in row.unread]
+        found, refused = checked_reply(reply, run.task, places, author, run.side.id_of)
+        standing = list(filter(None, places))
+        if not dry_run:
+            read = [place for place in standing if place.entry.fingerprint in row.unread]
+            ReadEntries(workspace.folders, run.task).add(read)
         project = owner_of(standing[0]) if standing else ""
-        sheet = Sheet(task, project, standing, standing if row.unread else (), row.is_partial)
+        sheet = Sheet(run.task, project, standing, standing if row.unread else (), row.is_partial)
+        return run.conclude(with_confirmations(sheet, found, run.snapshot), refused)
 
-        def operations(side: Side) -> list[Operation]:
-            found, refusals = checked_reply(reply, task, places, author, side.id_of)
-            refused.extend(refusals)
-            if not dry_run:
-                ReadEntries(folders, task).add(unread)
-            return with_confirmations(sheet, found, snapshot)
 
-        offer, options = _Offer(operations, problems=recovered), _Options(to, skills, min_projects)
-        result: Result[Any] = (
-            _tidy(snapshot, offer, dry_run=dry_run)
-            if task == "dream"
-            else _share(snapshot, offer, options, dry_run=dry_run)
-        )
-    refused = sorted((*refused, *result.refused))
-    report = replace(result.report, warnings=(*map(str, refused), *result.report.warnings))
-    return result._replace(report=report, refused=tuple(refused))
+def _own_key(workspace: Workspace) -> str:
+    return current.key if (current := workspace.narrowed_to(everything=False)) else ""
 
 
 def _handed_out(workspace: Workspace, task: Task | None, reply: object) -> SheetRow:
@@ -215,139 +174,181 @@ def _handed_out(workspace: Workspace, task: Task | None, reply: object) -> Sheet
     row = next(iter(SHEETS.rows(workspace.folders, id=reply["sheet"])), None)
     if row is None or task not in (None, row.task):
         raise MemsearchError(f"no sheet with that id was handed out{f' by {task}' if task else ''}; fetch the next one")
-    current = workspace.narrowed_to(everything=False)
-    if not (row.roots or workspace.has_roots) and row.project != (current.key if current else ""):
+    if not (row.roots or workspace.has_roots) and row.project != _own_key(workspace):
         raise MemsearchError("that sheet was handed out in another project; answer it there")
     return row
 
 
-def _snapshot_for_sheets(workspace: Workspace, task: Task) -> Snapshot:
-    if task == "distill" or workspace.has_roots:
-        return Snapshot(workspace)
-    current = workspace.current
-    return Snapshot(workspace.only(each.root for each in workspace.known if current and each.key == current.key))
+@dataclass
+class _Pass(ABC, Generic[Report]):
+    """One run of dream or of distill. The last three fields are distill's options."""
+
+    task: ClassVar[Task]
+    workspace: Workspace
+    dry_run: bool = False
+    to: str | None = None
+    skills: str | None = None
+    min_projects: int | None = None
+
+    def __post_init__(self) -> None:
+        self.problems: list[Problem] = []
+        self._judge: JudgeSummary | None = None
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.workspace)
+
+    @cached_property
+    def draft(self) -> edits.Draft:
+        return edits.Draft(self.task, self.snapshot.files)
+
+    @cached_property
+    @abstractmethod
+    def side(self) -> Side: ...
+
+    @abstractmethod
+    def readable(self, own: str | None = None) -> dict[str, list[FileEntry]]:
+        """By project, the entries that may meet on a sheet. `own` is the key of the project whose agent reads them."""
+
+    @abstractmethod
+    def _apply(self, engine: Engine, *, is_reply: bool) -> tuple[Report, list[Waiting]]:
+        """Gives the report, and the rows of what is left waiting."""
+
+    def narrow_to_sheets(self) -> None:
+        """For a run that hands out or answers one sheet, read only what that sheet could hold."""
+        if self.task == "dream" and not self.workspace.has_roots:
+            checkouts = (each.root for each in self.workspace.known if each.key == _own_key(self.workspace))
+            self.snapshot = Snapshot(self.workspace.only(checkouts))
+
+    def whole(self, use_judge: bool, progress: Progress) -> Result[Report]:
+        # A side serves one draft, so the judge's questions get their own.
+        asker = replace(self)
+        if judge := use_judge and open_judge(self.workspace.config):
+            asking = JudgeRun(judge, asker.snapshot, self.task, asker.side.id_of)
+            self._judge, self.problems = asking.ask(asker.readable(), progress), asking.problems
+        with edits.writer_lock(self.workspace.folders, dry_run=self.dry_run) as recovered:
+            self.problems += recovered
+            self.snapshot = asker.snapshot.refreshed() if judge else asker.snapshot
+            result = self.conclude()
+            self.record(now())
+        return result
+
+    def conclude(self, reply: Sequence[Operation] | None = None, refused: Sequence[Refusal] = ()) -> Result[Report]:
+        """Apply the operations of a reply, or else those of the rules, together with those that wait."""
+        engine, is_reply = Engine(self.snapshot, self.task, self.side, self.draft), reply is not None
+        answered = {operation.id for operation in reply or ()}
+        old = [each for each in engine.stored_operations(with_rules=is_reply) if each.id not in answered]
+        # What a dry run left due is applied only by a run that uses the judge.
+        held = {each.id: each for each in old if each.is_due and not each.note and not self._judge}
+        engine.decide([*(self.side.by_rules() if reply is None else reply), *(e for e in old if e.id not in held)])
+        engine.waiting += held.values()
+        report, rows = self._apply(engine, is_reply=is_reply)
+        # A reply that is only previewed leaves no trace.
+        if not (is_reply and self.dry_run):
+            engine.store(rows)
+        return self._result(report, engine, sorted((*refused, *engine.refused)))
+
+    def record(self, time: str, known: Iterable[str] = ()) -> None:
+        """So that review can tell which files have changed since."""
+        workspace, paths = self.workspace, [*known, *(file.source.path for file in self.snapshot.files)]
+        if workspace.roots or not workspace.has_roots:
+            digests = file_digests(workspace, filter(None, [*paths, self.to]))
+            row = PassRun(self.task, tuple(workspace.roots), time, self.to, self.min_projects, digests)
+            with transaction(workspace.folders, optional=True):
+                PASSES.put(workspace.folders, [row])
+
+    def _result(self, report: Report, engine: Engine, refused: Sequence[Refusal]) -> Result[Report]:
+        everything = dict.fromkeys([*self.snapshot.problems, *self.problems, *engine.problems])
+        problems = [each for each in everything if each.code not in HARMLESS_TO_A_PASS]
+        warnings = tuple(mask(str(each)) for each in (*refused, *problems))
+        return Result(
+            replace(report, warnings=warnings, judge=self._judge),
+            engine.plan,
+            tuple(problem._replace(message=mask(problem.message)) for problem in problems if problem.code in _TROUBLES),
+            tuple(preview._replace(text=mask(preview.text)) for _, preview in engine.drafted),
+            tuple(refused),
+            tuple(_why_it_waits(each) for each in sorted(engine.waiting, key=lambda each: each.number) if each.number),
+        )
 
 
-def _readable(snapshot: Snapshot, task: Task, options: _Options, own: str | None = None) -> dict[str, list[FileEntry]]:
-    """The entries that may meet on a sheet. A project that has opted out is shown only to an agent that works in it."""
-    if task == "distill":
-        return {"": _sharing(snapshot, options).readable()}
-    has_opted_out = opt_out_test(snapshot.workspace.config)
-    projects = {key: files[0].source.project for key, files in snapshot.by_project.items()}
-    allowed = (key for key, project in projects.items() if key == own or not (project and has_opted_out(project)))
-    return {key: readable(snapshot, key) for key in allowed}
+class _Dream(_Pass[DreamReport]):
+    task = "dream"
+
+    @cached_property
+    def side(self) -> Tidying:
+        return Tidying(self.snapshot, self.draft)
+
+    def readable(self, own: str | None = None) -> dict[str, list[FileEntry]]:
+        """A project that has opted out is shown only to an agent that works in it."""
+        has_opted_out = opt_out_test(self.workspace.config)
+        projects = {key: files[0].source.project for key, files in self.snapshot.by_project.items()}
+        allowed = (key for key, project in projects.items() if key == own or not (project and has_opted_out(project)))
+        return {key: readable(self.snapshot, key) for key in allowed}
+
+    def _apply(self, engine: Engine, *, is_reply: bool) -> tuple[DreamReport, list[Waiting]]:
+        shared_steps = self.side.finish()
+        archived, moved = ([], []) if is_reply else self.side.keep_within_limits()
+        if not self.dry_run:
+            self.side.prepare()
+        outcome = engine.apply(shared_steps, dry_run=self.dry_run)
+        written, follow = [operation for operation, _ in engine.drafted], Follower(self.snapshot, ())
+        if outcome.run:
+            self.side.remember_moves(outcome.written)
+            self._mark_as_read({change.path for change in engine.plan.changes})
+            displaced = {entry.id for group in (*archived, *moved) for entry in group.entries}
+            follow = Follower(self.snapshot, engine.drafted, displaced)
+        rows = engine.rows(follow, also=[each for each in written if self.dry_run and each.author != "rules"])
+        report = DreamReport(
+            run=outcome.run,
+            merged=_groups(written, "merge"),
+            outdated=_groups(written, "outdated"),
+            retained=_groups(written, "keep"),
+            review=_groups(engine.waiting, "outdated", "merge", "keep"),
+            conflicts=_groups(engine.waiting, "conflict"),
+            archived=tuple(group for group in archived if group.id in outcome.written),
+            moved=tuple(group for group in moved if group.id in outcome.written),
+        )
+        return report, rows
+
+    def _mark_as_read(self, edited: Container[str]) -> None:
+        """Our own edits are no news to a model that has read the whole project, so a quiet night sends nothing."""
+        read = ReadEntries(self.workspace.folders, "dream")
+        for project, files in self.snapshot.by_project.items():
+            own = [file for file in files if file.source.path in edited]
+            if own and all(place in read for place in readable(self.snapshot, project)):
+                read.add([FileEntry(file, entry) for file in reread(own) for entry in file.document.entries])
 
 
-def _sharing(snapshot: Snapshot, options: _Options) -> Sharing:
-    return Sharing(snapshot, to=options.to, skills=options.skills, min_projects=options.min_projects)
+class _Distill(_Pass[DistillReport]):
+    task = "distill"
+
+    @cached_property
+    def side(self) -> Sharing:
+        return Sharing(self.snapshot, to=self.to, skills=self.skills, min_projects=self.min_projects)
+
+    def readable(self, own: str | None = None) -> dict[str, list[FileEntry]]:
+        return {"": self.side.readable()}
+
+    def _apply(self, engine: Engine, *, is_reply: bool) -> tuple[DistillReport, list[Waiting]]:
+        side, outcome = self.side, engine.apply({}, dry_run=self.dry_run)
+        written, self.to = [operation for operation, _ in engine.drafted], self.to and side.target.path
+        rows = engine.rows(Follower(self.snapshot, ()), also=[*(written if self.dry_run else ()), *side.candidates()])
+        report = DistillReport(
+            run=outcome.run,
+            target=side.target.path,
+            promoted=_groups(written, "promote"),
+            skills=_groups(written, "skill"),
+            review=_groups((each for each in engine.waiting if each.id not in side.left_out), "promote", "skill"),
+            conflicts=_groups(engine.waiting, "conflict"),
+        )
+        return report, [row._replace(target=self.to) for row in rows]
+
+    def _result(self, report: DistillReport, engine: Engine, refused: Sequence[Refusal]) -> Result[DistillReport]:
+        left_out = _groups((each for each in engine.waiting if each.id in self.side.left_out), "promote")
+        return super()._result(report, engine, refused)._replace(left_out=left_out, lacks_voters=self.side.lacks_voters)
 
 
-def _after_asking(
-    workspace: Workspace, task: Task, options: _Options, progress: Progress
-) -> tuple[Snapshot | None, _Offer]:
-    if (judge := open_judge(workspace.config)) is None:
-        return None, _Offer()
-    snapshot = Snapshot(workspace)
-    side = Tidying(snapshot, edits.Draft(task, ())) if task == "dream" else _sharing(snapshot, options)
-    asking = JudgeRun(judge, snapshot, task, side.id_of)
-    summary = asking.ask(_readable(snapshot, task, options), progress)
-    return snapshot, _Offer(judge=summary, problems=asking.problems)
-
-
-def _decide(engine: Engine, side: Side, offer: _Offer) -> None:
-    new = list(offer.reply(side) if offer.reply else side.by_rules())
-    answered = {operation.id for operation in new if operation.author != "rules"}
-    old = [each for each in engine.stored_operations(with_rules=bool(offer.reply)) if each.id not in answered]
-    # What a dry run left due is applied only by a run that uses the judge.
-    held = [each for each in old if each.is_due and not each.note and not offer.judge]
-    engine.decide([*new, *(each for each in old if offer.judge or each.note or not each.is_due)])
-    engine.waiting += held
-
-
-def _tidy(snapshot: Snapshot, offer: _Offer, *, dry_run: bool) -> Result[DreamReport]:
-    draft = edits.Draft("dream", snapshot.files)
-    side = Tidying(snapshot, draft)
-    engine = Engine(snapshot, "dream", side, draft)
-    _decide(engine, side, offer)
-    shared_steps = side.finish()
-    archived, moved = ([], []) if offer.reply else side.keep_within_limits()
-    plan = draft.plan()
-    if not dry_run:
-        side.prepare()
-    outcome = engine.apply(plan, shared_steps, dry_run=dry_run)
-    if outcome.run:
-        side.remember_moves(outcome.written)
-        _mark_own_words_as_read(snapshot, {change.path for change in plan.changes})
-    displaced = {entry.id for group in (*archived, *moved) for entry in group.entries}
-    follow = Follower(snapshot, engine.drafted, displaced) if outcome.run else Follower(snapshot, ())
-    due = [each for each, _ in engine.drafted if dry_run and each.author != "rules"]
-    _store(engine, engine.rows(follow, also=due), offer, dry_run=dry_run)
-    written = [operation for operation, _ in engine.drafted]
-    report = DreamReport(
-        run=outcome.run,
-        merged=_groups(written, "merge"),
-        outdated=_groups(written, "outdated"),
-        retained=_groups(written, "keep"),
-        review=_groups(engine.waiting, "outdated", "merge", "keep"),
-        conflicts=_groups(engine.waiting, "conflict"),
-        archived=tuple(group for group in archived if group.id in outcome.written),
-        moved=tuple(group for group in moved if group.id in outcome.written),
-    )
-    return _result(report, plan, engine, outcome, offer)
-
-
-def _share(snapshot: Snapshot, offer: _Offer, options: _Options, *, dry_run: bool) -> Result[DistillReport]:
-    side, draft = _sharing(snapshot, options), edits.Draft("distill", snapshot.files)
-    engine = Engine(snapshot, "distill", side, draft)
-    _decide(engine, side, offer)
-    plan = draft.plan()
-    outcome = engine.apply(plan, {}, dry_run=dry_run)
-    written = [operation for operation, _ in engine.drafted]
-    rows = engine.rows(Follower(snapshot, ()), also=[*(written if dry_run else ()), *side.candidates()])
-    _store(engine, [row._replace(target=options.to and side.target.path) for row in rows], offer, dry_run=dry_run)
-    left_out = [each for each in engine.waiting if each.id in side.left_out]
-    report = DistillReport(
-        run=outcome.run,
-        target=side.target.path,
-        promoted=_groups(written, "promote"),
-        skills=_groups(written, "skill"),
-        review=_groups((each for each in engine.waiting if each.id not in side.left_out), "promote", "skill"),
-        conflicts=_groups(engine.waiting, "conflict"),
-    )
-    result = _result(report, plan, engine, outcome, offer)
-    return result._replace(left_out=_groups(left_out, "promote"), lacks_voters=side.lacks_voters)
-
-
-def _store(engine: Engine, rows: Sequence[Waiting], offer: _Offer, *, dry_run: bool) -> None:
-    """A reply that is only previewed leaves no trace."""
-    if not (offer.reply and dry_run):
-        engine.store(rows)
-
-
-def _mark_own_words_as_read(snapshot: Snapshot, edited: Container[str]) -> None:
-    """A run's own edits are no news to a model that has read the whole project, so a quiet night sends nothing."""
-    read = ReadEntries(snapshot.workspace.folders, "dream")
-    for project, files in snapshot.by_project.items():
-        own = [file for file in files if file.source.path in edited]
-        if own and all(place in read for place in readable(snapshot, project)):
-            read.add([FileEntry(file, entry) for file in reread(own) for entry in file.document.entries])
-
-
-def _record_pass(
-    workspace: Workspace,
-    task: Task,
-    snapshot: Snapshot,
-    time: str,
-    options: _Options | None = None,
-    known: Iterable[str] = (),
-) -> None:
-    """So that review can tell which files have changed since."""
-    if workspace.has_roots and not workspace.roots:
-        return
-    to, _, min_projects = options or _Options()
-    digests = file_digests(workspace, [*known, *(file.source.path for file in snapshot.files), *filter(None, [to])])
-    with transaction(workspace.folders, optional=True):
-        PASSES.put(workspace.folders, [PassRun(task, tuple(workspace.roots), time, to, min_projects, digests)])
+_PASSES: dict[str, type[_Pass[Any]]] = {"dream": _Dream, "distill": _Distill}
 
 
 def _groups(operations: Iterable[Operation], *ops: Op) -> tuple[Group, ...]:
@@ -358,22 +359,8 @@ def _groups(operations: Iterable[Operation], *ops: Op) -> tuple[Group, ...]:
     )
 
 
-def _result(report: Report, plan: edits.Plan, engine: Engine, outcome: edits.Outcome, offer: _Offer) -> Result[Report]:
-    everything = [*engine.snapshot.problems, *offer.problems, *outcome.warnings]
-    everything += (skip.problem for skip in outcome.skipped)
-    problems = [each for each in dict.fromkeys(everything) if each.code not in HARMLESS_TO_A_PASS]
-    waiting = (
-        f"operation {each.number} waits for a second look, on a sheet that follows"
-        if each.unconfirmed
-        else f"operation {each.number} waits in review as {each.id}" + f": {each.obstacle}" * bool(each.obstacle)
-        for each in sorted(engine.waiting, key=lambda each: each.number)
-        if each.number
-    )
-    return Result(
-        replace(report, warnings=tuple(mask(str(problem)) for problem in problems), judge=offer.judge),
-        plan,
-        tuple(problem._replace(message=mask(problem.message)) for problem in problems if problem.code in _TROUBLES),
-        tuple(preview._replace(text=mask(preview.text)) for _, preview in engine.drafted),
-        tuple(engine.refused),
-        tuple(waiting),
-    )
+def _why_it_waits(operation: Operation) -> str:
+    if operation.unconfirmed:
+        return f"operation {operation.number} waits for a second look, on a sheet that follows"
+    why = f": {operation.obstacle}" if operation.obstacle else ""
+    return f"operation {operation.number} waits in review as {operation.id}{why}"

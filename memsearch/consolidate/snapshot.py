@@ -19,8 +19,8 @@ class Snapshot:
 
     def __init__(self, workspace: Workspace, library: Library | None = None) -> None:
         self.workspace = workspace
-        self.library = library or load_pass_library(workspace)
-        self.problems = list(self.library.problems)
+        self.library: Library = library or load_pass_library(workspace)
+        self.problems: list[Problem] = list(self.library.problems)
         self._repositories = Repositories(workspace.current)
         self._locks: dict[str, str | None] = {}
         operations = (
