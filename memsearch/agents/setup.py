@@ -343,7 +343,7 @@ def setup_judge(
     words: Sequence[str] = (), *, remove: bool = False, dry_run: bool = False, **options: str | None
 ) -> SetupReport:
     """For `words` and `options`, see `judge_table`. The judge is tested before it is saved."""
-    from memsearch.consolidate.judge.setup import judge_table, try_out
+    from memsearch.agents.judge_setup import judge_table, try_out
 
     folders, table = Folders.from_environment(), Settings()
 
@@ -393,7 +393,7 @@ def _connect(host: Host, *, remove: bool, dry_run: bool) -> SetupReport:
 
 
 def _schedule(config: Config, *, remove: bool, dry_run: bool) -> SetupReport:
-    from memsearch.consolidate.judge.setup import CronNeeds, cron_needs
+    from memsearch.agents.judge_setup import CronNeeds, cron_needs
 
     has_cron = cron.has_cron()
     needs = CronNeeds() if remove else cron_needs(config)

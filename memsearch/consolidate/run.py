@@ -283,7 +283,7 @@ class _Dream(_Pass[DreamReport]):
         has_opted_out = opt_out_test(self.workspace.config)
         projects = {key: files[0].source.project for key, files in self.snapshot.by_project.items()}
         allowed = (key for key, project in projects.items() if key == own or not (project and has_opted_out(project)))
-        return {key: readable(self.snapshot, key) for key in allowed}
+        return {key: _without_copied_instructions(readable(self.snapshot, key)) for key in allowed}
 
     def _apply(self, engine: Engine, *, is_reply: bool) -> tuple[DreamReport, list[Waiting]]:
         shared_steps = self.side.finish()
@@ -349,6 +349,15 @@ class _Distill(_Pass[DistillReport]):
 
 
 _PASSES: dict[str, type[_Pass[Any]]] = {"dream": _Dream, "distill": _Distill}
+
+
+def _without_copied_instructions(places: Iterable[FileEntry]) -> list[FileEntry]:
+    """CLAUDE.md, AGENTS.md and GEMINI.md often say the same. A model need read that only once."""
+    distinct: dict[object, FileEntry] = {}
+    for place in places:
+        entry = place.entry
+        distinct.setdefault(entry.id if place.source.editable else (entry.headings[1:], entry.fingerprint), place)
+    return list(distinct.values())
 
 
 def _groups(operations: Iterable[Operation], *ops: Op) -> tuple[Group, ...]:

@@ -162,3 +162,9 @@ def test_a_lesson_of_a_session_is_kept_with_its_source(home, project):
     assert len(answer(home, op("keep", "Sieve each glaze"))["retained"]) == 1
     kept = (project / ".agents/memory/lessons.md").read_text()
     assert "Sieve each glaze twice, or it pits." in kept and "2026-03-02-glaze" in kept and "We tried" not in kept
+
+
+def test_copied_instructions_are_on_a_sheet_once(project):
+    for name in ("CLAUDE", "AGENTS"):
+        write(project / f"{name}.md", f"# {name}\n\n## Firing\n- Vent the room.\n")
+    assert len(command("dream", "--sheet")["entries"]) == 1

@@ -10,10 +10,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from memsearch.agents.judge_setup import cron_needs, judge_table
 from memsearch.config import load_config
 from memsearch.consolidate import protocol
 from memsearch.consolidate.judge import JudgeError, JudgeUnavailable, open_judge
-from memsearch.consolidate.judge.setup import cron_needs, judge_table
 from tests.helpers import write, write_config
 from tests.judge.scripted import ScriptedJudge
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import pytest
 
+from memsearch.agents.judge_setup import try_out
 from memsearch.config import load_config
 from memsearch.consolidate.judge import JudgeUnavailable, open_judge
-from memsearch.consolidate.judge.check import take_check
-from memsearch.consolidate.judge.setup import try_out
+from memsearch.consolidate.judge_check import take_check
 from memsearch.errors import MemsearchError
 from tests.helpers import write_config
 from tests.judge.scripted import RIGHT_ON_THE_CHECK, ScriptedJudge, op, reply_to

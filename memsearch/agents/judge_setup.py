@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from memsearch.config import AGENT_JUDGES, Config, Folders, find_program, is_url, judge_config
-from memsearch.consolidate.judge.backends import JudgeError, judge_for
+from memsearch.consolidate.judge import JudgeError, judge_for
 from memsearch.errors import MemsearchError
 
 Table = dict[str, Any]

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from memsearch.config import Folders, JudgeConfig, find_program, folder_from_environment, make_private_folder
-from memsearch.consolidate.judge.check import take_check
+from memsearch.config import Config, Folders, JudgeConfig, find_program, folder_from_environment, make_private_folder
+from memsearch.consolidate.judge_check import take_check
 from memsearch.consolidate.protocol import reply_schema
 from memsearch.errors import MemsearchError, cause
 from memsearch.parsing.entry import digest
@@ -431,6 +431,11 @@ def _instruction_file(request: Request) -> str:
 
 
 _AGENTS: dict[str, type[_Agent]] = {"claude": _Claude, "codex": _Codex, "gemini": _Gemini}
+
+
+def open_judge(config: Config) -> Judge | None:
+    """None unless the user has set one up."""
+    return judge_for(config.judge, config.folders) if config.judge else None
 
 
 def judge_for(settings: JudgeConfig, folders: Folders) -> Judge:
