@@ -15,7 +15,7 @@ from memsearch.consolidate.sheets import owner_of
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.consolidate.waiting import Finder, open_rows, row_of
 from memsearch.errors import Problem
-from memsearch.state import WAITING, Waiting, transaction
+from memsearch.state import WAITING, Waiting
 from memsearch.state.database import transaction
 
 _MOST_LISTED_BY_RULES = 20
