@@ -8,7 +8,7 @@ from fixtures.demo import FIXTURES, show
 from memsearch.cli.commands import COMMANDS, cli
 from tests.helpers import CHECKOUT, snapshot
 
-PAGES = {path: path.read_text("utf-8") for path in (CHECKOUT / "README.md", *(CHECKOUT / "docs").rglob("*.md"))}
+PAGES = {path: path.read_text("utf-8") for path in (*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md"))}
 
 
 def test_the_command_reference_is_current():
@@ -33,10 +33,13 @@ def test_every_link_leads_somewhere():
     assert dead == []
 
 
-def test_the_demo_merges_and_promotes_and_leaves_the_fixtures_alone(home, capfd):
+def test_the_demo_does_what_the_readme_shows_and_leaves_the_fixtures_alone(home, capfd):
     before = snapshot(FIXTURES / "projects") | snapshot(FIXTURES / "swust")
     show(sys.executable, home, home / "page.html")
     printed = capfd.readouterr().out
     assert "Merged " in printed and "1 lesson promoted" in printed and "also in " in printed
+    assert "This demo runs no model" in printed
+    marked = (home / "src/pantry/MEMORY.md").read_text("utf-8").splitlines()[4]
+    assert "[Outdated? " in marked and f"+{marked}" in printed and f"+{marked}" in PAGES[CHECKOUT / "README.md"]
     assert "webhook" in (home / "page.html").read_text("utf-8")
     assert snapshot(FIXTURES / "projects") | snapshot(FIXTURES / "swust") == before

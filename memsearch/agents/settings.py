@@ -107,7 +107,7 @@ def _changed(path: str, data: bytes | None, change: Callable[[Settings], None]) 
         raise UnusableSettings("it is read-only")
     text = respell(text, wanted)
     if not _holds(parse, text, wanted):
-        raise UnusableSettings("memsearch cannot edit this layout safely; docs/agents/ shows the entry to edit by hand")
+        raise UnusableSettings("memsearch cannot edit this layout safely; docs/agents.md says how to edit it by hand")
     if text.strip() in ("", "{}") and not os.path.islink(path):
         return None
     return bom + text.replace("\n", newline).encode(encoding)
