@@ -1,1 +1,1 @@
-"""`doctor`: find what is wrong with memory files. `run` checks them, and `fixes` mends them."""
+"""What a person reads in the morning: `status`, `doctor` and its fixes, and the HTML page."""

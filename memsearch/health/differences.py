@@ -10,6 +10,8 @@ from memsearch.text.words import UNSPACED
 
 Marked = list[tuple[str, bool]]
 """Pieces that join to a text, each with whether it differs."""
+Signed = list[tuple[str, str]]
+"""Pieces of two texts, each after " " if it is in both, "-" if only in the old, or "+"."""
 
 _TOKEN = re.compile(rf"(\n|[^\S\n]+|[.,;:](?!\S)|[{UNSPACED}，。、；：])")
 _PUNCTUATION = "*_`\"'“”‘’()[].,;:，。、；："
@@ -30,7 +32,7 @@ def differences(texts: Sequence[str]) -> list[Marked]:
 
 
 def changes(old: str, new: str) -> Iterator[tuple[str, str]]:
-    """One text that reads as both: pieces signed " " (in both), "-" (only in the old) or "+"."""
+    """One text that reads as both, as `Signed` pieces."""
     before, after = _tokens(old), _tokens(new)
     if max(len(before), len(after)) > _MOST_ALIGNED:
         yield from (("-", old), ("+", new))

@@ -1,4 +1,8 @@
-"""`doctor`: run every check on the files that it suits."""
+"""`doctor`: the checks that find what is wrong with memory.
+
+To add one, write a function that takes an `Inspected` and yields `finding`s, name it in `CHECKS`, and give its code a
+row in the manual. It is a warning unless its code is in `ERRORS`.
+"""
 
 import os
 import re
@@ -10,78 +14,41 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from memsearch.config import Folders
 from memsearch.consolidate.staleness import stale_references
-from memsearch.health.findings import Finding, failures, finding, listed, reading_findings, recent_runs, stale_finding
+from memsearch.errors import Problem
+from memsearch.health.status import Morning
 from memsearch.parsing.blocks import outline
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import is_inside, lineage
-from memsearch.state import WAITING, Waiting
+from memsearch.state import WAITING
 from memsearch.stores.format import LoadLimit, Usage
 from memsearch.stores.formats import format_of, load_limit
 from memsearch.stores.library import File, Library, load_library
 from memsearch.stores.sources import resolve_import
 from memsearch.stores.templates import AGENT_FIELDS, BMAD_FIELDS
 from memsearch.stores.workspace import Workspace
-from memsearch.text.credentials import private_spans, secrets
+from memsearch.text.credentials import mask, private_spans, secrets
 from memsearch.text.markup import CODE_SPAN, LINK
 
+# An error means that memory is being lost or leaked, and makes `doctor` exit with 1.
+ERRORS = frozenset({"broken-link", "conflict-markers", "credential", "dead-link", "missing-import", "unreadable"})
 
-@dataclass(frozen=True, kw_only=True)
-class DoctorReport:
-    """Errors come first, and then each file's findings in order."""
-
-    files: int
-    errors: int
-    warnings: int
-    findings: tuple[Finding, ...]
-
-
-def doctor(workspace: Workspace, *, everything: bool = False) -> DoctorReport:
-    folders = workspace.folders
-    # With roots, the result is the same on every machine.
-    of_the_night = () if workspace.has_roots else failures(folders, recent_runs(folders))
-    return checked(workspace, load_library(workspace, everything=everything), of_the_night)
-
-
-def checked(workspace: Workspace, library: Library, of_the_night: Iterable[Finding]) -> DoctorReport:
-    findings = {
-        *_check_library(library, WAITING.rows(workspace.folders, op="merge", by_hand=True, run=None)),
-        *map(stale_finding, stale_references(library.files)),
-        *of_the_night,
-    }
-    errors = sum(finding.severity == "error" for finding in findings)
-    return DoctorReport(
-        files=len({file.source.path for file in library.files}),
-        errors=errors,
-        warnings=len(findings) - errors,
-        findings=tuple(sorted(findings, key=lambda f: (f.severity != "error", f.path, f.line, f.code, f.message))),
-    )
-
-
-def _check_library(library: Library, left_by_dream: Iterable[Waiting]) -> Iterator[Finding]:
-    """The checks that need no git. A file that two projects reach may give the same finding twice."""
-    yield from reading_findings(library.problems)
-    yield from import_cycles(import_graph(library.files))
-    yield from case_twins(library.files)
-    yield from repeats(library.files, left_by_dream)
-    for load in loads(library.files):
-        yield from load.findings()
-    for store in editable_stores(library.files):
-        yield from index_findings(store)
-    for file in library.files:
-        yield from credentials(file)
-        # Archives are history, and a program's output is not the user's to mend.
-        if file.source.shelved or file.document.generated:
-            continue
-        yield from unclosed_fences(file)
-        yield from unclosed_private(file)
-        yield from mixed_encodings(file)
-        if file.source.editable:
-            for check in (too_many_entries, missing_fields, vague_entries):
-                yield from check(file)
-
-
-# FOLDED The entries themselves: too many, short of their template's fields, said twice, or too vague to act on.
+_MOST_LISTED = 8
+_LONGEST_CYCLE = 200
+_NOT_LOCAL = re.compile(r"^(?:[A-Za-z][\w+.-]+:|//|\\\\)|\0")
+_NAME_START = re.compile(r"(?<![\w.-])\S")
+_FIXES = {
+    "ambiguous-store": "rename one of the folders, or set autoMemoryDirectory in its .claude/settings.local.json",
+    "broken-link": "restore its target, or delete the link",
+    "conflict-markers": "finish the merge: keep what is right from each side, and delete the markers",
+    "front-matter": "put quotes around values that hold a colon or start with a symbol",
+    "import-depth": "import it from a file nearer the top",
+    "missing-import": "correct the path, or put it in backticks if it is not meant as an import",
+    "skipped": "split the file, or name it under `exclude` in the config",
+    "unreadable": "check its permissions",
+    "unreadable-folder": "check its permissions, and that its disk is mounted",
+}
 # This many entries that lack the same fields show a habit, which one finding covers.
 _HABIT = 3
 _SHORTEST_REPEAT = 15
@@ -99,38 +66,117 @@ _EMPTY_WORDS = frozenset(
 )
 
 
-def too_many_entries(file: File) -> Iterator[Finding]:
+@dataclass(frozen=True)
+class Finding:
+    """Make one with `finding`, which masks credentials."""
+
+    code: str
+    severity: str
+    path: str
+    line: int
+    message: str
+    fix: str
+
+
+@dataclass(frozen=True)
+class DoctorReport:
+    """Errors come first, and then each file's findings in order."""
+
+    files: int
+    errors: int
+    warnings: int
+    findings: tuple[Finding, ...]
+
+
+class Inspected(NamedTuple):
+    """What a check is given. A file that two projects reach comes twice, and equal findings are reported once."""
+
+    files: list[File]
+    live: list[File]
+    """Without archives, which are history, and generated files, which are not the user's to mend."""
+    editable: list[File]
+    """The live files that dream may edit."""
+    problems: list[Problem]
+    """Met while reading the files, or by last night's run."""
+    folders: Folders
+
+
+def doctor(workspace: Workspace, *, everything: bool = False) -> DoctorReport:
+    # With roots, the result is the same on every machine.
+    failures = [] if workspace.has_roots else Morning(workspace.folders).failures
+    return run_checks(workspace.folders, load_library(workspace, everything=everything), failures)
+
+
+def run_checks(folders: Folders, library: Library, failures: Iterable[Problem]) -> DoctorReport:
+    live = [file for file in library.files if not (file.source.shelved or file.document.generated)]
+    editable = [file for file in live if file.source.editable]
+    memory = Inspected(library.files, live, editable, [*library.problems, *failures], folders)
+    found = {each for check in CHECKS for each in check(memory)}
+    findings = sorted(found, key=lambda f: (f.severity != "error", f.path, f.line, f.code, f.message))
+    errors = sum(each.severity == "error" for each in findings)
+    return DoctorReport(len({file.source.path for file in library.files}), errors, len(found) - errors, tuple(findings))
+
+
+def finding(code: str, path: str, line: int, message: str, fix: str, *, is_doubtful: bool = False) -> Finding:
+    """A doubtful finding is only a warning, whatever its code."""
+    severity = "error" if code in ERRORS and not is_doubtful else "warning"
+    return Finding(code, severity, path, line, mask(message), mask(fix))
+
+
+def known_problems(memory: Inspected) -> Iterator[Finding]:
+    for problem in memory.problems:
+        code, message, is_cursor_rule = problem.code, problem.message, problem.path.endswith(".mdc")
+        if code == "front-matter":
+            # Cursor writes `globs: *.ts` itself, and does not read its headers as YAML.
+            if is_cursor_rule:
+                continue
+            # The parser's own words may quote a value, and that may be a password.
+            message = "front matter is not valid YAML, so other tools may ignore it"
+        # In Cursor an `@name` is also a way to mention a file, wherever it is.
+        is_doubtful = is_cursor_rule and code == "missing-import"
+        fix = problem.remedy or _FIXES.get(code, "")
+        yield finding(code, problem.path, problem.line or 1, message, fix, is_doubtful=is_doubtful)
+
+
+def stale_entries(memory: Inspected) -> Iterator[Finding]:
+    for found in stale_references(memory.files):
+        fix = f"write {found.correction}" if found.correction else "correct the entry, or delete what no longer holds"
+        yield finding("stale-reference", found.file.source.path, found.reference.line, found.message, fix)
+
+
+def too_many_entries(memory: Inspected) -> Iterator[Finding]:
     """Reported at the first entry past the limit."""
-    entries = [entry for entry in file.document.entries if entry.shape in ("section", "bullet")]
-    most = format_of(file.source.store).most_entries
-    if most and len(entries) > most:
-        message = f"holds {len(entries)} entries, and an agent is meant to read no more than {most}"
-        fix = "run `memsearch dream` to merge repeats, and `memsearch forget ID` for what no longer holds"
-        yield finding("too-many-entries", file.source.path, entries[most].line, message, fix)
+    for source, document in memory.editable:
+        entries = [entry for entry in document.entries if entry.shape in ("section", "bullet")]
+        most = format_of(source.store).most_entries
+        if most and len(entries) > most:
+            message = f"holds {len(entries)} entries, and an agent is meant to read no more than {most}"
+            fix = "run `memsearch dream` to merge repeats, and `memsearch forget ID` for what no longer holds"
+            yield finding("too-many-entries", source.path, entries[most].line, message, fix)
 
 
-def missing_fields(file: File) -> Iterator[Finding]:
-    """Only entries that use their template are held to it, and only if they leave out the point of it."""
-    lacking: dict[tuple[str, ...], list[ParsedEntry]] = defaultdict(list)
-    for entry in file.document.entries:
-        template = _template(file, entry)
-        missing = tuple(name for name in template if not entry.field(name.lower()))
-        # `add` writes only the main field unless it is given more, and any advice is enough to act on.
-        if missing and not entry.advice and {field.name for field in entry.fields} != {"pattern"}:
-            lacking[missing].append(entry)
-    for missing, entries in lacking.items():
-        is_habit = len(entries) >= _HABIT
-        subject = f"this entry and {len(entries) - 1} more lack" if is_habit else "this entry lacks"
+def missing_fields(memory: Inspected) -> Iterator[Finding]:
+    """Only entries that use their template are held to it, and only if they leave out its main field."""
+    lacking: dict[tuple[str, tuple[str, ...]], set[int]] = defaultdict(set)
+    for file in memory.editable:
+        for entry in file.document.entries:
+            missing = tuple(name for name in _template(file, entry) if not entry.field(name.lower()))
+            # `add` writes only the main field unless it is given more, and any advice is enough to act on.
+            if missing and not entry.advice and {field.name for field in entry.fields} != {"pattern"}:
+                lacking[file.source.path, missing].add(entry.line)
+    for (path, missing), lines in lacking.items():
+        is_habit = len(lines) >= _HABIT
+        subject = f"this entry and {len(lines) - 1} more lack" if is_habit else "this entry lacks"
         fix = "add " + ", ".join(f"`- **{name}**: ...`" for name in missing)
-        for entry in entries[:1] if is_habit else entries:
-            yield finding("missing-fields", file.source.path, entry.line, f"{subject} {', '.join(missing)}", fix)
+        for line in [min(lines)] if is_habit else lines:
+            yield finding("missing-fields", path, line, f"{subject} {', '.join(missing)}", fix)
 
 
-def repeats(files: Sequence[File], left_by_dream: Iterable[Waiting]) -> Iterator[Finding]:
+def repeats(memory: Inspected) -> Iterator[Finding]:
     """One finding for each file that only people edit. Copies are found here, and rewordings come from dream."""
     places: dict[tuple[str, str, str], tuple[str, int]] = {}
     earlier: dict[tuple[str, int], tuple[str, int]] = {}
-    for source, document in files:
+    for source, document in memory.files:
         is_checked = not (source.editable or source.shelved or source.is_session_file or document.generated)
         first_lines: dict[tuple[str, str], int] = {}
         for entry in document.entries:
@@ -138,7 +184,7 @@ def repeats(files: Sequence[File], left_by_dream: Iterable[Waiting]) -> Iterator
             first = first_lines.setdefault((entry.key, entry.fingerprint), entry.line)
             if is_checked and first != entry.line and _is_statement(entry):
                 earlier[source.path, entry.line] = source.path, first
-    for item in left_by_dream:
+    for item in WAITING.rows(memory.folders, op="merge", by_hand=True, run=None):
         found = [places.get((passage.path, passage.id, passage.fingerprint)) for passage in item.passages]
         if all(found):
             original, *copies = sorted(set(filter(None, found)))
@@ -147,53 +193,146 @@ def repeats(files: Sequence[File], left_by_dream: Iterable[Waiting]) -> Iterator
         line, *more = (line for _, line in places_in_file)
         other_path, other_line = earlier[path, line]
         other = f"line {other_line}" if other_path == path else f"{os.path.basename(other_path)}:{other_line}"
-        message = f"seems to repeat {other}" + (f"; more repeats are at lines {listed(more)}" if more else "")
+        message = f"seems to repeat {other}" + (f"; more repeats are at lines {_listed(more)}" if more else "")
         yield finding("repeat", path, line, message, "keep one of each; memsearch does not edit this file")
 
 
-def _is_statement(entry: ParsedEntry) -> bool:
-    """A short bullet, a step or a lead-in may well come twice under one heading."""
-    is_step = entry.text[:1].isdigit() or entry.prose.endswith(":")
-    return len(entry.prose.encode(errors="replace")) >= _SHORTEST_REPEAT and not is_step and not entry.retired
+def vague_entries(memory: Inspected) -> Iterator[Finding]:
+    for source, document in memory.editable:
+        for entry in document.entries:
+            if source.kind_of(entry.kind) == "lesson" and not entry.retired and _is_vague(entry):
+                fix = f"say what to do differently next time, or run: memsearch forget {entry.id}"
+                yield finding("vague-entry", source.path, entry.line, "gives no action that could be followed", fix)
 
 
-def vague_entries(file: File) -> Iterator[Finding]:
-    for entry in file.document.entries:
-        advice = _advice(entry) if file.source.kind_of(entry.kind) == "lesson" and not entry.retired else []
-        if advice and all(map(_says_nothing, advice)):
-            fix = f"say what to do differently next time, or run: memsearch forget {entry.id}"
-            yield finding("vague-entry", file.source.path, entry.line, "gives no action that could be followed", fix)
+def past_load_limits(memory: Inspected) -> Iterator[Finding]:
+    """Reported at the first line that the agent does not load."""
+    for file, limit, earlier in loads(memory.files):
+        if unloaded := limit._replace(size=limit.size - earlier).unloaded(file.document.text.lines):
+            shared = f", of which the files before this one take {earlier:,}" if earlier else ""
+            message = f"{limit}{shared}, so it never sees the lines from here on"
+            fix = "move details into other files, and keep one short line here for each"
+            yield finding("load-limit", file.source.path, unloaded[0], message, fix)
 
 
-def _advice(entry: ParsedEntry) -> list[str]:
-    """The parts of a lesson that should say what to do."""
-    if entry.shape == "bullet" and not entry.fields:
-        return [entry.body]
-    return list(filter(None, (entry.advice, entry.field("learning"))))
+def import_cycles(memory: Inspected) -> Iterator[Finding]:
+    """Each cycle is reported once, at the import that closes it."""
+    graph: dict[str, dict[str, int]] = {}
+    for source, document in memory.files:
+        for line, target, _ in document.imports:
+            if path := resolve_import(source, target):
+                graph.setdefault(source.path, {}).setdefault(path, line)
+    visited: set[str] = set()
+
+    def follow(trail: list[str]) -> Iterator[Finding]:
+        visited.add(trail[-1])
+        for target, line in graph.get(trail[-1], {}).items():
+            if target in trail:
+                cycle = " -> ".join(map(os.path.basename, [*trail[trail.index(target) :], target]))
+                yield finding("import-cycle", trail[-1], line, f"imports form a cycle: {cycle}", "remove this import")
+            elif target not in visited and len(trail) < _LONGEST_CYCLE:
+                yield from follow([*trail, target])
+
+    return (found for start in graph if start not in visited for found in follow([start]))
 
 
-def _says_nothing(advice: str) -> bool:
-    words = re.findall(r"n/a|[\w']+|`", advice.lower().replace("’", "'"))
-    return _EMPTY_WORDS.issuperset(words)
+def credentials(memory: Inspected) -> Iterator[Finding]:
+    """One finding for each line on which a secret starts."""
+    for source, document in memory.files:
+        text, entries = "\n".join(document.text.lines), document.entries
+        line_starts = list(accumulate((len(line) + 1 for line in document.text.lines), initial=0))
+        looks_live: dict[int, bool] = {}
+        for secret in secrets(text):
+            number = bisect_right(line_starts, secret.end - len(text[secret.start : secret.end].lstrip()))
+            looks_live[number] = looks_live.get(number, False) or secret.looks_live
+        for number, is_live in looks_live.items():
+            entry = entries[bisect_right(entries, number, key=lambda entry: entry.line) - 1] if entries else None
+            message = "looks like a live credential" if is_live else "may be a credential, so results mask it"
+            fix = f"{'revoke it, then' if is_live else 'if it is real,'} delete it from this line"
+            if entry and entry.line <= number <= entry.end_line and source.store.layout.editable:
+                fix += f", or run: memsearch forget {entry.id} --purge"
+            yield finding("credential", source.path, number, message, fix, is_doubtful=not is_live)
 
 
-def _template(file: File, entry: ParsedEntry) -> tuple[str, ...]:
-    source, names = file.source, {field.name for field in entry.fields}
-    if entry.shape not in ("section", "topic") or entry.retired or entry.marks.keys() & {"promoted", "retained"}:
-        return ()
-    if source.store.layout.format == "agent-memory":
-        is_stamped = re.match(r"#+ \d{4}-\d\d-\d\dT\d\d:\d\d\S*\s*$", entry.text.partition("\n")[0])
-        return AGENT_FIELDS if is_stamped or "pattern" in names else ()
-    if source.store.layout.format == "bmad":
-        template = BMAD_FIELDS.get(source.kind_of(None), ())
-        # Any kind of note may have a context or a status, so those do not show that the template is in use.
-        return template if (names - {"context", "status"}) & set(map(str.lower, template)) else ()
-    return ()
+def unclosed_fences(memory: Inspected) -> Iterator[Finding]:
+    message = "this code fence is never closed, so an agent may read what follows as code"
+    for source, document in memory.live:
+        for index in document.unclosed_fences:
+            yield finding("unclosed-fence", source.path, index + 1, message, "close it where the code ends")
 
 
-# FOLDED Checks that suit any file: load limits, import cycles, credentials, damage, and names that differ only in case.
-# For each file, the files that it imports and the line that does so.
-Graph = dict[str, dict[str, int]]
+def unclosed_private(memory: Inspected) -> Iterator[Finding]:
+    message = "this <private> tag is never closed, so the rest of the file is kept from agents"
+    for source, document in memory.live:
+        # A closed span never reaches the added line.
+        text = "\n".join([*document.text.lines, ""])
+        for start, end in private_spans(text):
+            if end == len(text):
+                yield finding(
+                    "unclosed-private", source.path, text.count("\n", 0, start) + 1, message, "add </private>"
+                )
+
+
+def mixed_encodings(memory: Inspected) -> Iterator[Finding]:
+    """A file is read in one encoding, so what another tool appended in another comes out garbled."""
+    message = "this line is not in UTF-8 and others are, so some of the text is misread"
+    for source, document in memory.live:
+        lines = {number: line for number, line in enumerate(document.data.splitlines(), 1) if not line.isascii()}
+        invalid = [number for number, line in lines.items() if line.decode("utf-8", "ignore").encode() != line]
+        if 0 < len(invalid) < len(lines) and not document.text.encoding.startswith(("utf-16", "utf-32")):
+            fix = "open the file as UTF-8, and retype this line"
+            yield finding("mixed-encodings", source.path, invalid[0], message, fix)
+
+
+def case_twins(memory: Inspected) -> Iterator[Finding]:
+    """Twin folders are reported once, not again for each pair of files in them."""
+    spellings: dict[tuple[str, str], dict[str, str]] = {}
+    for source, _ in memory.files:
+        top = source.project.root if source.project and not source.store.in_home else source.store.folder
+        for path in lineage(source.path):
+            if path == top or not is_inside(path, top):
+                break
+            folder, name = os.path.split(path)
+            spellings.setdefault((folder, name.lower()), {}).setdefault(name, source.path)
+    for (folder, _), first_files in spellings.items():
+        *others, kept = sorted(first_files)
+        for name in others:
+            if not _is_one_file(os.path.join(folder, name), os.path.join(folder, kept)):
+                message = f"{name} and {kept} differ only in case, so they collide on macOS and Windows"
+                fix = f"move what {name} holds into {kept}, then remove {name}"
+                yield finding("case-twins", first_files[name], 1, message, fix)
+
+
+def faulty_indexes(memory: Inspected) -> Iterator[Finding]:
+    """Links in a MEMORY.md that lead nowhere, and facts that nothing leads to."""
+    for store in editable_stores(memory.files):
+        for index in filter(is_index, store):
+            for line, target in dead_links(index):
+                fix = "correct the link, or delete the line"
+                yield finding("dead-link", index.source.path, line, f"links to {target}, which does not exist", fix)
+        if unlisted := unlisted_facts(store):
+            first, *others = (fact.source for fact in unlisted)
+            more = f", nor {len(others)} more: {_listed([source.relative for source in others])}" if others else ""
+            message = f"MEMORY.md does not list this fact{more}"
+            yield finding("unlisted-fact", first.path, 1, message, "link to each from MEMORY.md, or delete its file")
+
+
+CHECKS = (
+    known_problems,
+    stale_entries,
+    too_many_entries,
+    missing_fields,
+    repeats,
+    vague_entries,
+    past_load_limits,
+    import_cycles,
+    credentials,
+    unclosed_fences,
+    unclosed_private,
+    mixed_encodings,
+    case_twins,
+    faulty_indexes,
+)
 
 
 class Load(NamedTuple):
@@ -207,15 +346,6 @@ class Load(NamedTuple):
     def usage(self) -> Usage:
         usage = self.limit.usage(self.file.document.text.lines)
         return usage._replace(used=usage.used + self.earlier)
-
-    def findings(self) -> Iterator[Finding]:
-        """Reported at the first line that the agent does not load."""
-        limit = self.limit
-        if unloaded := limit._replace(size=limit.size - self.earlier).unloaded(self.file.document.text.lines):
-            shared = f", of which the files before this one take {self.earlier:,}" if self.earlier else ""
-            message = f"{limit}{shared}, so it never sees the lines from here on"
-            fix = "move details into other files, and keep one short line here for each"
-            yield finding("load-limit", self.file.source.path, unloaded[0], message, fix)
 
 
 def loads(files: Iterable[File]) -> Iterator[Load]:
@@ -238,123 +368,6 @@ def loads(files: Iterable[File]) -> Iterator[Load]:
         yield load._replace(earlier=sum(sizes.get(above, 0) for above in before))
 
 
-def import_graph(files: Sequence[File]) -> Graph:
-    graph: Graph = {}
-    for source, document in files:
-        for line, target, _ in document.imports:
-            if path := resolve_import(source, target):
-                graph.setdefault(source.path, {}).setdefault(path, line)
-    return graph
-
-
-def import_cycles(graph: Graph) -> Iterator[Finding]:
-    """Each cycle is reported once, at the import that closes it."""
-    visited: set[str] = set()
-    for start in graph:
-        trail = {} if start in visited else {start: iter(graph[start].items())}
-        visited.add(start)
-        while trail:
-            importer = next(reversed(trail))
-            target, line = next(trail[importer], (None, 0))
-            if target is None:
-                del trail[importer]
-            elif target in trail:
-                paths = [*trail, target]
-                cycle = " -> ".join(map(os.path.basename, paths[paths.index(target) :]))
-                yield finding("import-cycle", importer, line, f"imports form a cycle: {cycle}", "remove this import")
-            elif target not in visited:
-                visited.add(target)
-                trail[target] = iter(graph.get(target, {}).items())
-
-
-def credentials(file: File) -> Iterator[Finding]:
-    """One finding for each line on which a secret starts."""
-    lines = file.document.text.lines
-    text, line_starts = "\n".join(lines), list(accumulate((len(line) + 1 for line in lines), initial=0))
-    looks_live: dict[int, bool] = {}
-    for secret in secrets(text):
-        number = bisect_right(line_starts, secret.end - len(text[secret.start : secret.end].lstrip()))
-        looks_live[number] = looks_live.get(number, False) or secret.looks_live
-    entries = file.document.entries
-    for number, is_live in looks_live.items():
-        entry = entries[bisect_right(entries, number, key=lambda entry: entry.line) - 1] if entries else None
-        may_purge = entry and entry.line <= number <= entry.end_line and file.source.store.layout.editable
-        purge = f", or run: memsearch forget {entry.id} --purge" if entry and may_purge else ""
-        if is_live:
-            message, fix = "looks like a live credential", f"revoke it, then delete it from this line{purge}"
-        else:
-            message, fix = "may be a credential, so results mask it", f"if it is real, delete it from this line{purge}"
-        yield finding("credential", file.source.path, number, message, fix, is_doubtful=not is_live)
-
-
-def unclosed_fences(file: File) -> Iterator[Finding]:
-    for index in file.document.unclosed_fences:
-        message = "this code fence is never closed, so an agent may read what follows as code"
-        yield finding("unclosed-fence", file.source.path, index + 1, message, "close it where the code ends")
-
-
-def unclosed_private(file: File) -> Iterator[Finding]:
-    lines = file.document.text.lines
-    # A closed span never reaches the added line.
-    text = "\n".join([*lines, ""])
-    for start, end in private_spans(text):
-        if end == len(text):
-            message = "this <private> tag is never closed, so the rest of the file is kept from agents"
-            yield finding(
-                "unclosed-private", file.source.path, text.count("\n", 0, start) + 1, message, "add </private>"
-            )
-
-
-def mixed_encodings(file: File) -> Iterator[Finding]:
-    """A file is read in one encoding, so what another tool appended in another comes out garbled."""
-    text, data = file.document.text, file.document.data
-    if text.encoding.startswith("utf-") and not any("\ufffd" in line for line in text.lines):
-        return
-    is_utf8 = {n: _is_utf8(line) for n, line in enumerate(data.splitlines(), 1) if not line.isascii()}
-    if any(is_utf8.values()) and not all(is_utf8.values()) and not text.encoding.startswith(("utf-16", "utf-32")):
-        number = next(number for number, is_valid in is_utf8.items() if not is_valid)
-        message = "this line is not in UTF-8 and others are, so some of the text is misread"
-        yield finding(
-            "mixed-encodings", file.source.path, number, message, "open the file as UTF-8, and retype this line"
-        )
-
-
-def _is_utf8(line: bytes) -> bool:
-    return line.decode("utf-8", "ignore").encode() == line
-
-
-def case_twins(files: Sequence[File]) -> Iterator[Finding]:
-    """Twin folders are reported once, not again for each pair of files in them."""
-    spellings: dict[tuple[str, str], dict[str, str]] = {}
-    for source, _ in files:
-        top = source.project.root if source.project and not source.store.in_home else source.store.folder
-        for path in lineage(source.path):
-            if path == top or not is_inside(path, top):
-                break
-            folder, name = os.path.split(path)
-            spellings.setdefault((folder, name.lower()), {}).setdefault(name, source.path)
-    for (folder, _), first_files in spellings.items():
-        *others, kept = sorted(first_files)
-        for name in others:
-            if not _is_one_file(os.path.join(folder, name), os.path.join(folder, kept)):
-                message = f"{name} and {kept} differ only in case, so they collide on macOS and Windows"
-                fix = f"move what {name} holds into {kept}, then remove {name}"
-                yield finding("case-twins", first_files[name], 1, message, fix)
-
-
-def _is_one_file(first: str, second: str) -> bool:
-    """On a disk that ignores case, an import may spell a name either way."""
-    try:
-        return os.path.samefile(first, second)
-    except OSError:
-        return False
-
-
-# FOLDED MEMORY.md files: links that lead nowhere, and facts that nothing leads to.
-_NOT_LOCAL = re.compile(r"^(?:[A-Za-z][\w+.-]+:|//|\\\\)|\0")
-_NAME_START = re.compile(r"(?<![\w.-])\S")
-
-
 def is_index(file: File) -> bool:
     return os.path.basename(file.source.relative).lower() == "memory.md"
 
@@ -369,18 +382,6 @@ def editable_stores(files: Iterable[File]) -> list[list[File]]:
     return [list(store.values()) for store in stores.values()]
 
 
-def index_findings(store: Sequence[File]) -> Iterator[Finding]:
-    for index in filter(is_index, store):
-        for line, target in dead_links(index):
-            fix = "correct the link, or delete the line"
-            yield finding("dead-link", index.source.path, line, f"links to {target}, which does not exist", fix)
-    if unlisted := unlisted_facts(store):
-        first, *others = (fact.source for fact in unlisted)
-        more = f", nor {len(others)} more: {listed([source.relative for source in others])}" if others else ""
-        message = f"MEMORY.md does not list this fact{more}"
-        yield finding("unlisted-fact", first.path, 1, message, "link to each from MEMORY.md, or delete its file")
-
-
 def dead_links(index: File) -> Iterator[tuple[int, str]]:
     """The line and the target of each."""
     source = index.source
@@ -390,13 +391,10 @@ def dead_links(index: File) -> Iterator[tuple[int, str]]:
             yield line, target
 
 
-def main_index(store: Sequence[File]) -> File | None:
-    return next((file for file in store if file.source.is_main_index), None)
-
-
 def unlisted_facts(store: Sequence[File]) -> list[File]:
     """Claude Code finds a fact only through the index. Other tools may keep none, or use it for something else."""
-    index, facts = main_index(store), list(filter(_is_fact, store))
+    index = next((file for file in store if file.source.is_main_index), None)
+    facts = list(filter(_is_fact, store))
     out_of_reach = _out_of_reach(index, store) if index else {fact.source.path for fact in facts}
     unlisted = [fact for fact in facts if fact.source.path in out_of_reach]
     return unlisted if format_of(store[0].source.store).needs_index or len(unlisted) < len(facts) else []
@@ -444,3 +442,42 @@ def _links(index: File) -> Iterator[tuple[int, str]]:
         for target in dict.fromkeys([indexed.get(number + 1, ""), *targets]):
             if target.lower().endswith(".md") and not _NOT_LOCAL.search(target):
                 yield number + 1, target
+
+
+def _is_statement(entry: ParsedEntry) -> bool:
+    """A short bullet, a step or a lead-in may well come twice under one heading."""
+    is_step = entry.text[:1].isdigit() or entry.prose.endswith(":")
+    return len(entry.prose.encode(errors="replace")) >= _SHORTEST_REPEAT and not is_step and not entry.retired
+
+
+def _template(file: File, entry: ParsedEntry) -> tuple[str, ...]:
+    source, names = file.source, {field.name for field in entry.fields}
+    if entry.shape not in ("section", "topic") or entry.retired or entry.marks.keys() & {"promoted", "retained"}:
+        return ()
+    if source.store.layout.format == "agent-memory":
+        is_stamped = re.match(r"#+ \d{4}-\d\d-\d\dT\d\d:\d\d\S*\s*$", entry.text.partition("\n")[0])
+        return AGENT_FIELDS if is_stamped or "pattern" in names else ()
+    if source.store.layout.format == "bmad":
+        template = BMAD_FIELDS.get(source.kind_of(None), ())
+        # Any kind of note may have a context or a status, so those do not show that the template is in use.
+        return template if (names - {"context", "status"}) & set(map(str.lower, template)) else ()
+    return ()
+
+
+def _is_vague(lesson: ParsedEntry) -> bool:
+    is_plain = lesson.shape == "bullet" and not lesson.fields
+    advice = lesson.body if is_plain else " ".join(filter(None, (lesson.advice, lesson.field("learning"))))
+    return bool(advice) and _EMPTY_WORDS.issuperset(re.findall(r"n/a|[\w']+|`", advice.lower().replace("’", "'")))
+
+
+def _is_one_file(first: str, second: str) -> bool:
+    """On a disk that ignores case, an import may spell a name either way."""
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return False
+
+
+def _listed(things: Sequence[object]) -> str:
+    """The first few, for a finding that stands for many."""
+    return ", ".join(map(str, things[:_MOST_LISTED])) + ", …" * (len(things) > _MOST_LISTED)

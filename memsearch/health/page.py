@@ -1,4 +1,4 @@
-"""All that the page shows, with credentials masked. It is plain text until the template escapes it."""
+"""`report`: one HTML page of all memory. Its contents are masked plain text here, and page.html escapes them."""
 
 import base64
 import hashlib
@@ -8,7 +8,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import cache
 from importlib.resources import files
@@ -20,13 +20,12 @@ from memsearch.config import home_folder, make_private_folder
 from memsearch.consolidate.review import Answer, AnswerNames, Queue, ReviewItem, answer_names
 from memsearch.edits.journal import Hunk, Run, diff
 from memsearch.errors import MemsearchError, cause
-from memsearch.health.differences import Marked, changes, differences
-from memsearch.health.doctor import Load, checked, loads
-from memsearch.health.findings import Finding
+from memsearch.health.differences import Marked, Signed, changes, differences
+from memsearch.health.doctor import Finding, Load, loads, run_checks
 from memsearch.health.status import KINDS, Morning, News, StoreStatus, first_few, store_statuses
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
-from memsearch.paths import is_inside, lineage, read_source, rename
+from memsearch.paths import is_inside, lineage, portable_path, read_source, rename
 from memsearch.projects.identity import Project
 from memsearch.state import stale_notes
 from memsearch.stores.format import Usage
@@ -35,7 +34,7 @@ from memsearch.stores.layouts import ARCHIVE_FOLDER
 from memsearch.stores.library import File, FileEntry, Library, load_library
 from memsearch.stores.sources import Store
 from memsearch.stores.workspace import Workspace
-from memsearch.text.outdated import OutdatedNote, marked_sentences, without_notes
+from memsearch.text.outdated import marked_sentences, without_notes
 from memsearch.text.words import counted
 
 _STEPS = 120
@@ -63,32 +62,7 @@ class Chart(NamedTuple):
     days: tuple[date, date, date]
 
 
-def chart(dates: Iterable[str | None], today: date) -> Chart | None:
-    """How many entries there were on each day, as the points of an SVG line in a box of 100 by 100.
-
-    None if no entry has a date. Dates that lie ahead are plans, and are not counted.
-    """
-    days = []
-    for written in filter(None, dates):
-        with suppress(ValueError):
-            days.append(date.fromisoformat(f"{written}-01"[:10]))
-    days = sorted(day for day in days if day <= today)
-    if not days:
-        return None
-    span = min(max(today - days[0] + timedelta(days=1), _SHORTEST_SPAN), _LONGEST_SPAN)
-    first, top = today - span, _round_number(len(days))
-    counts = (bisect_right(days, first + span * step / _STEPS) for step in range(_STEPS + 1))
-    points = " ".join(f"{100 * step / _STEPS:.1f},{100 - 100 * count / top:.1f}" for step, count in enumerate(counts))
-    return Chart(points, len(days), top, (first, first + span / 2, today))
-
-
-def _round_number(least: int) -> int:
-    """Even too, so that the middle of the axis is a whole number."""
-    unit: int = 2 * 10 ** max(len(str(least)) - 2, 0)
-    return -(-least // unit) * unit
-
-
-class Place(NamedTuple):
+class FileName(NamedTuple):
     """A file as people name it: by its project, and its path from there."""
 
     project: str
@@ -117,41 +91,23 @@ class ProjectCard(NamedTuple):
     chart: Chart | None
 
 
-class Side(NamedTuple):
+class CardSide(NamedTuple):
     """`text` is the passage, which may be only a part of the entry."""
 
     entry: Entry
-    place: Place
+    place: FileName
     text: Marked
 
 
 class ReviewCard(NamedTuple):
-    """`result` is what accepting it writes, signed as `differences.changes` signs it. Or `obstacle` says why not."""
+    """`result` is what accepting it writes. Or `obstacle` says why it cannot be accepted."""
 
     item: ReviewItem
     names: AnswerNames
-    sides: list[Side]
+    sides: list[CardSide]
     is_hidden: bool
-    result: tuple[Place, list[tuple[str, str]]] | None
+    result: tuple[FileName, Signed] | None
     obstacle: str | None
-
-
-class Mark(NamedTuple):
-    """A passage that has a note in its file."""
-
-    place: Place
-    line: int
-    passage: str
-    note: OutdatedNote
-
-
-class Change(NamedTuple):
-    """`pieces` are signed as `differences.changes` signs them."""
-
-    place: Place
-    line: int
-    reason: str | None
-    pieces: list[tuple[str, str]]
 
 
 class RunCard(NamedTuple):
@@ -159,13 +115,14 @@ class RunCard(NamedTuple):
 
     run: Run
     undone_by: str | None
-    changes: list[Change]
+    changes: list[tuple[FileName, int, str | None, Signed]]
+    """The file, the line, the reason and the words."""
     projects: list[str]
     elsewhere: int
 
 
-class Row(NamedTuple):
-    """An entry for the page's script. `file` indexes `Contents.files`."""
+class ListedEntry(NamedTuple):
+    """An entry for the page's script. `file` indexes `_Contents.files`."""
 
     id: str
     file: int
@@ -177,74 +134,180 @@ class Row(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
-class Contents:
-    """`news` is by project, with all of them under "". `findings` are by code, and `left_out` by part of the page."""
+class WrittenPage(NamedTuple):
+    """`left_out` says what the page had no room for."""
 
-    when: str | None
-    news: dict[str, list[News]]
-    chart: Chart | None
-    projects: list[ProjectCard]
-    cards: list[ReviewCard]
-    marks: list[Mark]
-    runs: list[RunCard]
-    findings: dict[str, list[tuple[Finding, Place | None]]]
-    files: list[Place]
-    rows: list[Row]
-    project_count: int
-    entry_count: int
-    left_out: dict[str, str]
+    path: str
+    projects: int
+    entries: int
+    left_out: tuple[str, ...]
     warnings: tuple[str, ...]
 
 
-def gather(workspace: Workspace, library: Library, *, hides_private: bool) -> Contents:
-    queue = Queue(workspace, known=library.files)
-    if queue.needs_refresh():
-        queue.refresh()
-    morning, place_of, today = Morning(workspace.folders, queue), _locator(workspace, library), date.today()
-    hidden = _Hidden(is_on=hides_private)
-    live = [file for file in library.files if not file.source.shelved]
-    distinct = list({file.source.path: file for file in reversed(live)}.values())[::-1]
-    entries = [FileEntry(file, entry) for file in distinct for entry in file.document.entries]
-    rows = _rows(entries, distinct, stale_notes(workspace.folders), hidden)
-    projects = _project_cards(live, today)
-    cards = list(_review_cards(queue, place_of, hidden))
-    runs = [card for run in morning.runs.recent if (card := _run_card(run, morning, place_of, hidden)).projects]
-    older = sum(any(map(morning.covers, _paths(run))) for run in morning.runs.all) - len(runs)
-    names = {card.name for card in projects}.union(*(run.projects for run in runs))
-    names.update(side.place.project for card in cards for side in card.sides)
+def report(workspace: Workspace, output: str | None = None) -> WrittenPage:
+    """The page covers every known project, and goes to the cache folder.
 
-    def news_of(name: str) -> list[News]:
-        return morning.news(lambda path: morning.covers(path) and place_of(path).project == name)
+    One that goes to `output` is out of the reach of `forget --purge`, and may be passed on, so it has no private text.
+    """
+    if output is None:
+        make_private_folder(workspace.folders.cache)
+    path = os.path.realpath(os.path.expanduser(output or workspace.folders.report_file))
+    library = load_library(workspace)
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise MemsearchError(f"{path}: not a file; give --output the name of a file, such as report.html")
+    if any(file.source.path == path for file in library.files):
+        raise MemsearchError(f"{path}: this is a memory file, so it was not written over")
+    page = _Contents(workspace, library, hides_private=output is not None)
+    _write_privately(path, _rendered(page))
+    warnings = tuple(page.morning.damaged_runs.values())
+    return WrittenPage(path, page.project_count, page.entry_count, tuple(page.left_out.values()), warnings)
 
-    missing = {
-        "entries": _left_out(len(entries) - len(rows), "list", "old or undated entry", "old or undated entries"),
-        "runs": _left_out(older, "log", "older run"),
-    }
-    return Contents(
-        when=morning.when,
-        news={"": morning.news()} | {name: news_of(name) for name in sorted(names, key=str.casefold)},
-        chart=chart((found.entry.date for found in entries), today),
-        projects=projects,
-        cards=cards,
-        marks=[
-            Mark(place_of(file.source.path), entry.line, *marked)
+
+class _Contents:
+    """Its public attributes are the template's variables."""
+
+    def __init__(self, workspace: Workspace, library: Library, *, hides_private: bool) -> None:
+        queue = Queue(workspace, known=library.files)
+        if queue.needs_refresh():
+            queue.refresh()
+        self._folders, self._place_of = workspace.folders, _locator(workspace, library)
+        self._hides_private, self._private_lines = hides_private, dict[str, set[int]]()
+        self.morning = morning = Morning(workspace.folders, queue)
+        live = [file for file in library.files if not file.source.shelved]
+        distinct = list({file.source.path: file for file in reversed(live)}.values())[::-1]
+        entries = [FileEntry(file, entry) for file in distinct for entry in file.document.entries]
+
+        self.when, self.chart = morning.when, chart((found.entry.date for found in entries), date.today())
+        self.projects = _project_cards(live)
+        self.project_count, self.entry_count = sum(card.name != _GLOBAL for card in self.projects), len(entries)
+        self.cards = list(self._review_cards(queue))
+        self.runs = [card for card in map(self._run_card, morning.recent_runs) if card.projects]
+        self.findings = self._findings(library)
+        self.marks = [
+            (self._place_of(file.source.path), entry.line, passage, note)
             for file, entry in entries
-            if not (entry.retired or (entry.private and hides_private))
-            for marked in marked_sentences(entry.masked(entry.text) if "[Outdated?" in entry.text else "")
-        ],
-        runs=runs,
-        findings=_findings(workspace, library, morning, place_of, hidden),
-        files=[place_of(file.source.path) for file in distinct],
-        rows=rows,
-        project_count=sum(card.name != _GLOBAL for card in projects),
-        entry_count=len(entries),
-        left_out={part: remark for part, remark in missing.items() if remark},
-        warnings=tuple(morning.runs.damaged.values()),
-    )
+            if "[Outdated?" in entry.text and not (entry.retired or (entry.private and hides_private))
+            for passage, note in marked_sentences(entry.masked(entry.text))
+        ]
+        self.files = [self._place_of(file.source.path) for file in distinct]
+        self.rows = list(self._rows(entries, distinct))
+
+        names = {card.name for card in self.projects}.union(*(run.projects for run in self.runs))
+        names.update(side.place.project for card in self.cards for side in card.sides)
+        self.news = {"": morning.news()} | {name: self._news(name) for name in sorted(names, key=str.casefold)}
+        self.left_out: dict[str, str] = {}
+        if cut := len(entries) - len(self.rows):
+            older = counted(cut, "old or undated entry", "old or undated entries")
+            self.left_out["entries"] = f"The page leaves out {older}. See: memsearch list"
+        if cut := sum(any(map(morning.covers, _paths(run))) for run in morning.runs) - len(self.runs):
+            self.left_out["runs"] = f"The page leaves out {counted(cut, 'older run')}. See: memsearch log"
+
+    def _news(self, project: str) -> list[News]:
+        return self.morning.news(lambda path: self.morning.covers(path) and self._place_of(path).project == project)
+
+    def _findings(self, library: Library) -> dict[str, list[tuple[Finding, FileName | None]]]:
+        """By code: the night's failures first, then stale entries. One that is about no memory file has no place."""
+        by_code = {found.code: list[tuple[Finding, FileName | None]]() for found in self.morning.failures}
+        findings = run_checks(self._folders, library, self.morning.failures).findings
+        for found in sorted(findings, key=lambda found: found.code != "stale-reference"):
+            place = None if is_inside(found.path, self._folders.state) else self._place_of(found.path)
+            is_hidden = place and self._is_hidden(found.path, found.line, found.line)
+            shown = replace(found, message=_PRIVATE, fix="see `memsearch doctor`") if is_hidden else found
+            by_code.setdefault(found.code, []).append((shown, place))
+        return by_code
+
+    def _review_cards(self, queue: Queue) -> Iterator[ReviewCard]:
+        items = queue.items()
+        previewed = set(islice((item.id for item in items if not item.needs_choice), MOST_RESULTS))
+        for item in items:
+            passages, entries = item.passages, {entry.id: entry for entry in item.entries}
+            texts = [passage.text for passage in passages]
+            marked = [[(text, False)] for text in texts] if item.kind == "outdated" else differences(texts)
+            sides = [
+                CardSide(entries[p.id], self._place_of(p.path), text) for p, text in zip(passages, marked, strict=True)
+            ]
+            is_hidden = any(self._is_hidden(entry.path, entry.line, entry.end_line) for entry in item.entries)
+            result = obstacle = None
+            try:
+                if item.id in previewed:
+                    path, text = queue.preview(Answer(item.id))
+                    result = self._place_of(path), [(" ", text)] if item.is_copied else _as_an_edit(item, text)
+            except MemsearchError as error:
+                obstacle = str(error)
+            yield ReviewCard(item, answer_names(item), sides, is_hidden, result, obstacle)
+
+    def _run_card(self, run: Run) -> RunCard:
+        covered = [change for change in run.plan.changes if self.morning.covers(change.path)]
+        # What a run put in an archive is what it took out of another file, which is the side that people want to see.
+        covered = [change for change in covered if ARCHIVE_FOLDER not in change.path] or covered
+        shown = []
+        for change, file in zip(covered, diff(replace(run.plan, changes=tuple(covered))), strict=True):
+            before, after = (self._hidden_lines(change.path, data) for data in (change.before, change.after))
+            for hunk in file.hunks:
+                is_hidden = any(hunk.line + n in before or hunk.new_line + n in after for n in range(len(hunk.lines)))
+                reason, pieces = (_PRIVATE, []) if is_hidden else (hunk.reason, list(_pieces(hunk)))
+                shown.append((self._place_of(change.path), hunk.new_line, reason, pieces))
+        here = list(filter(self.morning.covers, _paths(run)))
+        projects = sorted({self._place_of(path).project for path in here}, key=str.casefold)
+        return RunCard(run, self.morning.undone_by.get(run.id), shown, projects, len(_paths(run)) - len(here))
+
+    def _rows(self, entries: Sequence[FileEntry], files: Sequence[File]) -> Iterator[ListedEntry]:
+        """Newest first, as many as there is room for."""
+        numbers = {file.source.path: number for number, file in enumerate(files)}
+        notes, room = stale_notes(self._folders), MOST_ENTRY_CHARACTERS
+        for file, entry in sorted(entries, key=lambda found: found.entry.date or "", reverse=True):
+            title = entry.masked(entry.title if entry.has_title else " › ".join(entry.headings[-2:]))
+            text = entry.masked(entry.body or entry.text)
+            if entry.private and self._hides_private:
+                title, text = "", _PRIVATE
+            room -= len(title) + len(text) + _ROW_CHARACTERS
+            if room < 0:
+                break
+            state = "retired" if entry.retired else "stale" if entry.id in notes else "pinned" if entry.pinned else ""
+            kind = file.source.kind_of(entry.kind)
+            yield ListedEntry(
+                entry.id, numbers[file.source.path], entry.line, entry.date or "", kind, state, title, text
+            )
+
+    def _is_hidden(self, path: str, line: int, end_line: int) -> bool:
+        if path not in self._private_lines:
+            data = read_source(path) if self._hides_private else b""
+            self._private_lines[path] = self._hidden_lines(path, data) if isinstance(data, bytes) else set()
+        return not self._private_lines[path].isdisjoint(range(line, end_line + 1))
+
+    def _hidden_lines(self, path: str, data: bytes) -> set[int]:
+        """Those of private entries, if the page is to hide them."""
+        split = "archive" if ARCHIVE_FOLDER in path else "auto"
+        entries = parse(path, data, split).entries if self._hides_private else ()
+        return {line for entry in entries if entry.private for line in range(entry.line, entry.end_line + 1)}
 
 
-def _locator(workspace: Workspace, library: Library) -> Callable[[str], Place]:
+def chart(dates: Iterable[str | None], today: date) -> Chart | None:
+    """How many entries there were on each day, as the points of an SVG line in a box of 100 by 100.
+
+    None if no entry has a date. Dates that lie ahead are plans, and are not counted.
+    """
+    days = []
+    for written in filter(None, dates):
+        with suppress(ValueError):
+            days.append(date.fromisoformat(f"{written}-01"[:10]))
+    days = sorted(day for day in days if day <= today)
+    if not days:
+        return None
+    span = min(max(today - days[0] + timedelta(days=1), _SHORTEST_SPAN), _LONGEST_SPAN)
+    first, top = today - span, _round_number(len(days))
+    counts = (bisect_right(days, first + span * step / _STEPS) for step in range(_STEPS + 1))
+    points = " ".join(f"{100 * step / _STEPS:.1f},{100 - 100 * count / top:.1f}" for step, count in enumerate(counts))
+    return Chart(points, len(days), top, (first, first + span / 2, today))
+
+
+def _round_number(least: int) -> int:
+    """Even too, so that the middle of the axis is a whole number."""
+    unit: int = 2 * 10 ** max(len(str(least)) - 2, 0)
+    return -(-least // unit) * unit
+
+
+def _locator(workspace: Workspace, library: Library) -> Callable[[str], FileName]:
     """It also places the files that a run deleted, and those of a project that is not registered."""
     by_file = {file.source.path: file.source.project for file in reversed(library.files)}
     by_folder: dict[str, Project | None] = {project.root: project for project in library.projects}
@@ -257,36 +320,14 @@ def _locator(workspace: Workspace, library: Library) -> Callable[[str], Place]:
         return known[0] if known else workspace.enclosing_project(folder)
 
     @cache
-    def place_of(path: str) -> Place:
+    def place_of(path: str) -> FileName:
         project = by_file[path] if path in by_file else holder(path if path in by_folder else os.path.dirname(path))
-        return Place(project.name if project else _GLOBAL, _shortened(path, project))
+        return FileName(project.name if project else _GLOBAL, _shortened(path, project))
 
     return place_of
 
 
-class _Hidden:
-    """The lines of private entries, if the page is to hide them."""
-
-    def __init__(self, *, is_on: bool) -> None:
-        self.is_on = is_on
-        self._by_path: dict[str, set[int]] = {}
-
-    def lines_in(self, path: str, data: bytes) -> set[int]:
-        entries = parse(path, data, "archive" if ARCHIVE_FOLDER in path else "auto").entries if self.is_on else ()
-        return {line for entry in entries if entry.private for line in range(entry.line, entry.end_line + 1)}
-
-    def holds(self, path: str, line: int, end_line: int) -> bool:
-        if path not in self._by_path:
-            data = read_source(path) if self.is_on else b""
-            self._by_path[path] = self.lines_in(path, data) if isinstance(data, bytes) else set()
-        return not self._by_path[path].isdisjoint(range(line, end_line + 1))
-
-
-def _left_out(count: int, command: str, noun: str, plural: str | None = None) -> str | None:
-    return f"The page leaves out {counted(count, noun, plural)}. See: memsearch {command}" if count > 0 else None
-
-
-def _project_cards(files: Sequence[File], today: date) -> list[ProjectCard]:
+def _project_cards(files: Sequence[File]) -> list[ProjectCard]:
     """Those with a file past its limit first, and then the largest."""
     by_project = defaultdict[Project | None, list[File]](list)
     for file in files:
@@ -301,7 +342,7 @@ def _project_cards(files: Sequence[File], today: date) -> list[ProjectCard]:
             entries=sum(sizes.values()),
             stores=[found._replace(path=_store_name(store, found.path, own)) for store, found in stores.items()],
             bars=sorted(_bars(own, limited), key=lambda bar: -bar.share),
-            chart=chart((entry.date for file in own for entry in file.document.entries), today),
+            chart=chart((entry.date for file in own for entry in file.document.entries), date.today()),
         )
         cards.append(card)
     return sorted(cards, key=lambda card: (not any(bar.share > 1 for bar in card.bars), -card.entries, card.name))
@@ -324,40 +365,7 @@ def _bars(files: Iterable[File], limited: dict[str, Load]) -> Iterator[Bar]:
             yield Bar(_shortened(source.path, source.project), None, Usage(learnings, most, "entries"))
 
 
-def _findings(
-    workspace: Workspace, library: Library, morning: Morning, place_of: Callable[[str], Place], hidden: _Hidden
-) -> dict[str, list[tuple[Finding, Place | None]]]:
-    """The night's failures come first, then stale entries. A failure that is about no memory file has no place."""
-    by_code = {found.code: list[tuple[Finding, Place | None]]() for found in morning.failures}
-    findings = checked(workspace, library, morning.failures).findings
-    for found in sorted(findings, key=lambda found: found.code != "stale-reference"):
-        place = None if is_inside(found.path, workspace.folders.state) else place_of(found.path)
-        is_hidden = place and hidden.holds(found.path, found.line, found.line)
-        shown = replace(found, message=_PRIVATE, fix="see `memsearch doctor`") if is_hidden else found
-        by_code.setdefault(found.code, []).append((shown, place))
-    return by_code
-
-
-def _review_cards(queue: Queue, place_of: Callable[[str], Place], hidden: _Hidden) -> Iterator[ReviewCard]:
-    items = queue.items()
-    previewed = set(islice((item.id for item in items if not item.needs_choice), MOST_RESULTS))
-    for item in items:
-        passages, entries = item.passages, {entry.id: entry for entry in item.entries}
-        texts = [passage.text for passage in passages]
-        marked = [[(text, False)] for text in texts] if item.kind == "outdated" else differences(texts)
-        sides = [Side(entries[p.id], place_of(p.path), text) for p, text in zip(passages, marked, strict=True)]
-        is_hidden = any(hidden.holds(entry.path, entry.line, entry.end_line) for entry in item.entries)
-        result = obstacle = None
-        try:
-            if item.id in previewed:
-                path, text = queue.preview(Answer(item.id))
-                result = place_of(path), [(" ", text)] if item.is_copied else _as_an_edit(item, text)
-        except MemsearchError as error:
-            obstacle = str(error)
-        yield ReviewCard(item, answer_names(item), sides, is_hidden, result, obstacle)
-
-
-def _as_an_edit(item: ReviewItem, result: str) -> list[tuple[str, str]]:
+def _as_an_edit(item: ReviewItem, result: str) -> Signed:
     """The result, against the entry that it is most like. Of an entry that only gains a note, just that line."""
     if item.kind == "outdated":
         lines = set(item.entries[0].text.split("\n"))
@@ -371,47 +379,12 @@ def _paths(run: Run) -> set[str]:
     return {path for step in run.plan.steps for path in step.paths}
 
 
-def _run_card(run: Run, morning: Morning, place_of: Callable[[str], Place], hidden: _Hidden) -> RunCard:
-    covered = [change for change in run.plan.changes if morning.covers(change.path)]
-    # What a run put in an archive is what it took out of another file, which is the side that people want to see.
-    covered = [change for change in covered if ARCHIVE_FOLDER not in change.path] or covered
-    shown = []
-    for change, file in zip(covered, diff(replace(run.plan, changes=tuple(covered))), strict=True):
-        before, after = (hidden.lines_in(change.path, data) for data in (change.before, change.after))
-        for hunk in file.hunks:
-            is_hidden = any(hunk.line + n in before or hunk.new_line + n in after for n in range(len(hunk.lines)))
-            reason, pieces = (_PRIVATE, []) if is_hidden else (hunk.reason, list(_pieces(hunk)))
-            shown.append(Change(place_of(change.path), hunk.new_line, reason, pieces))
-    paths = _paths(run)
-    here = list(filter(morning.covers, paths))
-    projects = sorted({place_of(path).project for path in here}, key=str.casefold)
-    return RunCard(run, morning.undone_by.get(run.id), shown, projects, len(paths) - len(here))
-
-
 def _pieces(hunk: Hunk) -> Iterator[tuple[str, str]]:
     text = "\n".join(hunk.lines).removeprefix(" \n").removesuffix("\n ")
     for is_context, run in groupby(text.split("\n"), key=lambda line: line[0] == " "):
         lines = list(run)
         old, new = (_cut("".join(f"{line[1:]}\n" for line in lines if line[0] != other)) for other in "+-")
         yield from [(" ", old)] if is_context else changes(old, new)
-
-
-def _rows(entries: Sequence[FileEntry], files: Sequence[File], notes: dict[str, str], hidden: _Hidden) -> list[Row]:
-    """Newest first, as many as there is room for."""
-    numbers = {file.source.path: number for number, file in enumerate(files)}
-    rows, room = [], MOST_ENTRY_CHARACTERS
-    for file, entry in sorted(entries, key=lambda found: found.entry.date or "", reverse=True):
-        title = entry.masked(entry.title if entry.has_title else " › ".join(entry.headings[-2:]))
-        title, text = (
-            ("", _PRIVATE) if entry.private and hidden.is_on else (title, entry.masked(entry.body or entry.text))
-        )
-        room -= len(title) + len(text) + _ROW_CHARACTERS
-        if room < 0:
-            break
-        state = "retired" if entry.retired else "stale" if entry.id in notes else "pinned" if entry.pinned else ""
-        kind = file.source.kind_of(entry.kind)
-        rows.append(Row(entry.id, numbers[file.source.path], entry.line, entry.date or "", kind, state, title, text))
-    return rows
 
 
 def _cut(text: str) -> str:
@@ -421,40 +394,10 @@ def _cut(text: str) -> str:
 def _shortened(path: str, project: Project | None) -> str:
     if project and is_inside(path, project.root):
         return os.path.relpath(path, project.root)
-    return os.path.join("~", os.path.relpath(path, home_folder())) if is_inside(path, home_folder()) else path
+    return portable_path(path, home_folder())
 
 
-# FOLDED Gather the page's contents, fill its template and write it.
-class Report(NamedTuple):
-    """`left_out` says what the page had no room for."""
-
-    path: str
-    projects: int
-    entries: int
-    left_out: tuple[str, ...]
-    warnings: tuple[str, ...]
-
-
-def report(workspace: Workspace, output: str | None = None) -> Report:
-    """The page covers every known project, and goes to the cache folder.
-
-    One that goes to `output` is out of the reach of `forget --purge`, and may be passed on, so it has no private text.
-    """
-    if output is None:
-        make_private_folder(workspace.folders.cache)
-    path = os.path.realpath(os.path.expanduser(output or workspace.folders.report_file))
-    library = load_library(workspace)
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise MemsearchError(f"{path}: not a file; give --output the name of a file, such as report.html")
-    if any(file.source.path == path for file in library.files):
-        raise MemsearchError(f"{path}: this is a memory file, so it was not written over")
-    contents = gather(workspace, library, hides_private=output is not None)
-    _write_privately(path, _page(contents))
-    left_out = tuple(contents.left_out.values())
-    return Report(path, contents.project_count, contents.entry_count, left_out, contents.warnings)
-
-
-def _page(contents: Contents) -> str:
+def _rendered(contents: _Contents) -> str:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(

@@ -4,18 +4,19 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from memsearch.config import Folders
 from memsearch.consolidate.review import Queue
-from memsearch.edits.history import uncommitted_repositories, undone_by
-from memsearch.edits.journal import Run
-from memsearch.errors import Problem, Progress, silently
-from memsearch.health.findings import Finding, failures, in_words, recent_runs
+from memsearch.edits.history import follower, uncommitted_repositories, undone_by
+from memsearch.edits.journal import Journal, Run
+from memsearch.errors import MemsearchError, Problem, Progress, silently
 from memsearch.index.database import index_path
 from memsearch.index.view import open_view
 from memsearch.paths import is_inside
-from memsearch.state.passes import LastDream
+from memsearch.state.database import database_path
+from memsearch.state.passes import LastDream, Schedule
 from memsearch.stores.sources import Source, Store
 from memsearch.stores.unread import UnreadFiles
 from memsearch.stores.visibility import is_under_roots
@@ -34,7 +35,12 @@ KINDS = {
     "skill": "skill",
 }
 """What to call each kind of review item, with the most pressing first."""
+MOST_RECENT_RUNS = 20
 _MOST_NAMED = 3
+# Long enough for a laptop that sleeps through a weekend.
+_LONGEST_GAP = timedelta(days=3)
+_TRY_AGAIN = "run `memsearch dream`, and mend what it reports"
+_CHECK_CRON = "check that cron runs and the machine is awake at night, or run `memsearch setup cron` again"
 
 
 class StoreStatus(NamedTuple):
@@ -104,22 +110,20 @@ def store_statuses(sources: Iterable[Source], entries_by_path: Mapping[str, int]
 
 
 class Morning:
-    """What happened last night and what waits, for both `status` and the page. With roots, only what is under them.
+    """Last night and what waits, for `status`, `doctor` and the page. With roots, only what is under them.
 
-    There is no queue when the config does not load, and the state folder can still tell of that.
+    Without a queue, as when the config does not load, it knows only the journal and the failures.
     """
 
-    def __init__(self, folders: Folders, queue: Queue | None) -> None:
+    def __init__(self, folders: Folders, queue: Queue | None = None) -> None:
         workspace = queue.workspace if queue else None
-        self._folders, self._roots = folders, workspace.roots if workspace else []
+        self._folders, self._roots, self._queue = folders, workspace.roots if workspace else [], queue
         self._dream = LastDream.read(folders)
         self._began = read_time(self._dream.last_attempt)
-        self.when = in_words(self._began) if self._began else None
+        self.when = _in_words(self._began) if self._began else None
         """When dream last ran, or None if it never has."""
-        self.runs = recent_runs(folders, workspace)
-        self.undone_by = undone_by(self.runs.all)
-        self.failures = [found for found in failures(folders, self.runs) if self._concerns(found, self.covers)]
-        self._queue = queue
+        self._read_journal(workspace)
+        self.failures = [found for found in self._failures() if self._concerns(found, self.covers)]
         self._listed = queue.outline() if queue else []
         self._to_commit = [*map(workspace.project_at, uncommitted_repositories(workspace))] if workspace else []
 
@@ -129,7 +133,7 @@ class Morning:
     def news(self, covers: Callable[[str], bool] | None = None) -> list[News]:
         """`covers` narrows it further, to the files of one project."""
         covers = covers or self.covers
-        failed = [News("failed", found.message) for found in self.failures if self._concerns(found, covers)]
+        failed = [News("failed", mask(found.message)) for found in self.failures if self._concerns(found, covers)]
         changed = list(self._changes(covers))
         if self._began and not (failed or changed):
             changed = [News("changed", "nothing needed a change")]
@@ -150,7 +154,7 @@ class Morning:
             where = f"{os.path.basename(evidence.path)}:{evidence.line}"
             yield Outdated(false.path, " ".join(false.text.split()), " ".join(evidence.text.split()), where, item.id)
         standing = {run.id for run in self._passes() if run.id not in self.undone_by}
-        for change in (change for run in self.runs.recent if run.id in standing for change in run.plan.changes):
+        for change in (change for run in self.recent_runs if run.id in standing for change in run.plan.changes):
             if self.covers(change.path):
                 before, after = (mask("\n".join(decode(data).lines)) for data in (change.before, change.after))
                 older = notes_in(before)
@@ -158,13 +162,53 @@ class Morning:
                     Outdated(change.path, said, *note) for said, note in marked_sentences(after) if note not in older
                 )
 
-    def _concerns(self, failure: Finding, covers: Callable[[str], bool]) -> bool:
+    def _read_journal(self, workspace: Workspace | None) -> None:
+        """Newest first. Only recent runs have their changes, and the last dream and distill always count as recent."""
+        journal, recent = Journal(self._folders), []
+        runs, unreadable = journal.summaries()
+        passes = [next((run.id for run in runs if run.plan.command == name), None) for name in ("dream", "distill")]
+        for run in (run for place, run in enumerate(runs) if place < MOST_RECENT_RUNS or run.id in passes):
+            try:
+                recent.append(journal.read(run.id))
+            except MemsearchError as error:
+                unreadable[run.id] = str(error)
+        if workspace:
+            follow = follower(workspace)
+            runs, recent = list(map(follow, runs)), list(map(follow, recent))
+        self.runs, self.recent_runs, self.undone_by = runs, recent, undone_by(runs)
+        self.damaged_runs = {journal.path(run_id): error for run_id, error in unreadable.items()}
+
+    def _failures(self) -> Iterator[Problem]:
+        """Cron fails in silence, so nothing else would tell the user."""
+        dream, state = self._dream, database_path(self._folders)
+        success, problems = read_time(dream.last_success), dream.problems
+        # A run that ended with a failure has it among its problems too.
+        if dream.last_error and dream.last_error not in map(str, problems):
+            worked = f"last worked {_in_words(success)}" if success else "has never worked"
+            problems = (Problem("failed-dream", "", f"{dream.last_error} (dream {worked})"), *problems)
+        for problem in problems:
+            message, path = str(problem._replace(remedy="")), problem.path or state
+            if self._roots and is_inside(path, self._folders.state):
+                # It belongs to no project, and its words may name one that is outside the roots.
+                yield Problem("failed-dream", state, "dream met an error; `memsearch doctor` shows it", 1, _TRY_AGAIN)
+            else:
+                yield Problem("failed-dream", path, message, problem.line, problem.remedy or _TRY_AGAIN)
+        for path, error in self.damaged_runs.items():
+            yield Problem("damaged-journal", path, error, 1, "until the record is repaired, its run cannot be undone")
+        if installed := read_time(Schedule.read(self._folders).installed):
+            since = max(installed, success or installed)
+            if datetime.now(UTC) - since > _LONGEST_GAP:
+                has_tried = (self._began or since) > since
+                message = f"dream is scheduled, but has not succeeded since {since:%Y-%m-%d}"
+                yield Problem("stalled-dream", state, message, 1, _TRY_AGAIN if has_tried else _CHECK_CRON)
+
+    def _concerns(self, failure: Problem, covers: Callable[[str], bool]) -> bool:
         """A failure that is about no memory file concerns every project."""
         return is_inside(failure.path, self._folders.state) or covers(failure.path)
 
     def _passes(self) -> list[Run]:
         """The runs of the last dream, and of the passes that followed it, oldest first."""
-        passes = (run for run in reversed(self.runs.all) if run.plan.command in ("dream", "distill"))
+        passes = (run for run in reversed(self.runs) if run.plan.command in ("dream", "distill"))
         return [run for run in passes if self._is_new(run.time)]
 
     def _is_new(self, time: str) -> bool:
@@ -200,3 +244,10 @@ class Morning:
 
 def first_few(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else "")
+
+
+def _in_words(moment: datetime) -> str:
+    local = moment.astimezone()
+    days = (datetime.now().date() - local.date()).days
+    day = {0: "today", 1: "yesterday"}.get(days) or f"on {local:%Y-%m-%d}"
+    return f"{day} at {local:%H:%M}" + (f", {days} days ago" if days > 1 else "")

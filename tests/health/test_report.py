@@ -7,9 +7,12 @@ from datetime import date
 
 import pytest
 
-from memsearch.health import findings as schedule
+from memsearch.config import Folders
+from memsearch.errors import Problem
 from memsearch.health import page as contents
+from memsearch.health import status
 from memsearch.health.page import chart
+from memsearch.state.passes import LastDream
 from tests.dream.support import GLAZE, PROBE, dream, fact, invoke, journal
 from tests.helpers import command_line, make_repository, run, snapshot, write
 
@@ -88,7 +91,7 @@ def test_it_opens_the_browser_only_at_a_terminal(project, home, monkeypatch):
 
 
 def test_later_runs_do_not_push_the_last_dream_off_the_page(project, home, monkeypatch):
-    monkeypatch.setattr(schedule, "MOST_RECENT_RUNS", 1)
+    monkeypatch.setattr(status, "MOST_RECENT_RUNS", 1)
     write(project / ".jules" / "bolt.md", journal(PROBE, PROBE))
     dream()
     for text in ("Oil the hinge", "Vendor the fonts"):
@@ -108,6 +111,19 @@ def test_with_a_root_nothing_of_another_project_is_on_the_page(home):
     page = (home / "page.html").read_text("utf-8")
     assert "dream made 1 change" in page and "in 1 file outside this page" in page
     assert [word for word in ("weavery", "Glaze", "Shuttles", "Global memory") if word in page] == []
+
+
+@pytest.mark.parametrize("has_stopped", [True, False])
+def test_with_a_root_an_error_of_the_whole_dream_is_told_without_its_words(project, home, has_stopped):
+    write(project / "MEMORY.md", "- Vendor the fonts\n")
+    error = f"{home / 'src/weavery/MEMORY.md'}: the disk is full"
+    with LastDream.update(Folders.from_environment()) as last:
+        last.last_attempt, last.last_error = "2026-03-01T03:17:00+00:00", error
+        last.problems = () if has_stopped else (Problem("judge", "", error),)
+    for roots, is_named in (((), True), (("--root", project), False)):
+        report(*roots, "-o", home / "page.html")
+        for said in ((home / "page.html").read_text("utf-8"), invoke("status", *roots).stdout):
+            assert ("weavery" in said, "dream met an error" in said) == (is_named, not is_named)
 
 
 def test_private_text_is_only_on_the_page_that_stays_in_the_cache(project, home):
