@@ -12,7 +12,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from memsearch.errors import MemsearchError, cause
-from memsearch.parsing import KINDS, SCOPES
 
 CONFIG_VERSION = 1
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -146,8 +145,8 @@ _LAYOUT = {
     "name": str,
     "folder": str,
     "files": list,
-    "kind": KINDS,
-    "scope": SCOPES,
+    "kind": str,
+    "scope": str,
     "split": ("auto", "section", "file"),
     "editable": bool,
 }

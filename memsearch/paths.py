@@ -140,3 +140,11 @@ def rename(source: str, target: str) -> None:
             return os.replace(source, target)
         time.sleep(pause)
     return os.replace(source, target)
+
+
+def written_at(path: str) -> int:
+    """In nanoseconds, or 0 for a file that is not there."""
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return 0

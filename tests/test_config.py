@@ -5,6 +5,7 @@ import pytest
 
 from memsearch.config import Config, Folders, JudgeConfig, load_config, make_private_folder
 from memsearch.errors import MemsearchError
+from memsearch.stores.workspace import Workspace
 from tests.helpers import CHECKOUT, modules_loaded_by, run, write, write_config
 
 EVERYTHING = """\
@@ -116,7 +117,7 @@ def test_a_relative_target_starts_at_the_config_folder(home):
 def test_a_mistake_names_the_file_and_the_cause(home, text, cause):
     path = write_config(home, text)
     with pytest.raises(MemsearchError, match=f"^{re.escape(str(path))}: .*{re.escape(cause)}"):
-        load_config()
+        Workspace()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="symlinks need a privilege")

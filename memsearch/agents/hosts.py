@@ -9,7 +9,9 @@ from typing import Any, Literal, NamedTuple
 from memsearch.config import folder_from_environment, home_folder
 from memsearch.errors import MemsearchError
 from memsearch.paths import is_inside
-from memsearch.stores.home import claude_folder, codex_folder, gemini_folder, gemini_instructions
+from memsearch.stores.claude import claude_folder
+from memsearch.stores.codex import codex_folder
+from memsearch.stores.layouts import gemini_folder, gemini_instructions
 
 Moment = Literal["start", "subagent", "prompt", "tool", "failure", "tool or failure", "compaction", "end"]
 

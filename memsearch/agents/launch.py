@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from memsearch.agents.hosts import Host
 from memsearch.paths import read_small_file
-from memsearch.stores.home import STORE_VARIABLES
+from memsearch.stores.layouts import STORE_VARIABLES
 
 COMMANDS = ("dream", "distill")
 # As a shell's line, or as a program and its `args`.

@@ -16,6 +16,7 @@ from memsearch.agents.hosts import Event, Host
 from memsearch.config import Folders, make_private_folder
 from memsearch.errors import MemsearchError
 from memsearch.paths import is_inside, lineage, names_in, read_small_file
+from memsearch.stores.layouts import load_limit
 from memsearch.stores.sources import Source
 
 if TYPE_CHECKING:
@@ -155,19 +156,14 @@ class Loaded:
         return is_for_here and _always_applies(source)
 
     def _first_unloaded_line(self, source: Source) -> float:
-        from memsearch.stores.formats import load_limit
-
         is_chained = self._host.chains_instructions and source.path in self._instructions
         # The limit on an instruction file is that of the host which chains them.
         limit = load_limit(source) if is_chained or source.store.layout.kind != "rule" else None
-        if limit and is_chained:
-            earlier = self._instructions[: self._instructions.index(source.path)]
-            limit = limit._replace(size=limit.size - sum(map(os.path.getsize, earlier)))
-        lines = read_small_file(source.path).split("\n") if limit else []
-        # Leaving out comments takes the parser, so that is done only for a file that may be too long.
-        if limit and limit._replace(skips_comments=False).unloaded(lines):
-            return min(limit.unloaded(lines), default=math.inf)
-        return math.inf
+        if limit is None:
+            return math.inf
+        earlier = self._instructions[: self._instructions.index(source.path)] if is_chained else []
+        lines = read_small_file(source.path).split("\n")
+        return min(limit.unloaded(lines, sum(map(os.path.getsize, earlier))), default=math.inf)
 
 
 def _existing(folders: Iterable[str], names: Iterable[str]) -> list[str]:

@@ -7,8 +7,7 @@ import click
 from memsearch.cli.arguments import json_option
 from memsearch.cli.output import EXIT_NOTHING, JSON_VERSION, note, printable, warn_briefly
 from memsearch.context import DEFAULT_BUDGET, Context, build_context
-from memsearch.stores.sessions import LATEST
-from memsearch.stores.workspace import Workspace
+from memsearch.stores.workspace import LATEST, Workspace
 
 
 @click.command("context")

@@ -13,7 +13,7 @@ from memsearch.edits.journal import FileDiff, diff
 from memsearch.edits.plan import Plan
 from memsearch.health.differences import Marked, differences
 from memsearch.model import Entry, Group
-from memsearch.stores.layouts import ARCHIVE_FOLDER
+from memsearch.stores import ARCHIVE_FOLDER
 from memsearch.text.words import shortened
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from memsearch.edits.audience import Repositories
 from memsearch.errors import Problem
 from memsearch.parsing.document import parse
 from memsearch.paths import read_source
+from memsearch.stores.claude import busy_with
 from memsearch.stores.library import File, FileEntry, Library, load_pass_library
 from memsearch.stores.sources import Source, matches_globs
 from memsearch.stores.workspace import Workspace
@@ -73,7 +74,7 @@ class Snapshot:
             return "dream only reports on this kind of file"
         if matches_globs(source.path, self.workspace.config.report_only, source.store):
             return "the config makes its store report-only"
-        return source.busy_with or self._repositories.obstacle(source)
+        return busy_with(source.store) or self._repositories.obstacle(source)
 
 
 def reread(files: Iterable[File]) -> Iterator[File]:

@@ -12,9 +12,8 @@ from memsearch.errors import MemsearchError
 from memsearch.index.rows import Row
 from memsearch.index.view import View, indexed_entry, open_view
 from memsearch.state import stale_notes
-from memsearch.stores.sessions import LATEST, find_session, owner_of
 from memsearch.stores.sources import Source, Store
-from memsearch.stores.workspace import Workspace
+from memsearch.stores.workspace import LATEST, Workspace, find_session, owner_of
 
 if TYPE_CHECKING:
     from memsearch.model import Entry

@@ -19,11 +19,12 @@ from memsearch.index.rows import (
     whole_entries,
 )
 from memsearch.index.view import View
-from memsearch.paths import names_in, read_small_file
+from memsearch.paths import names_in, read_small_file, written_at
 from memsearch.projects.identity import MARKERS, Project, marker_of
 from memsearch.search.ties import Tie, Ties
-from memsearch.stores.sessions import AUTOMATIC_CHECKPOINT, CHECKPOINT, written_at
+from memsearch.stores.layouts import AGENT_MEMORY
 from memsearch.stores.sources import MAIN, Source, standing
+from memsearch.stores.swust import AUTOMATIC_CHECKPOINT, CHECKPOINT
 from memsearch.text.markup import plain
 
 
@@ -327,7 +328,7 @@ def _recency(source: Source) -> tuple[str, int, int]:
 
 def _is_one_agents(view: View, source: Source) -> bool:
     """Unrelated tools keep notes for every agent in `.agent-memory/` too, so there the template has to show."""
-    if source.store.layout.format != "agent-memory" or source.agent is None:
+    if source.store.layout is not AGENT_MEMORY or source.agent is None:
         return source.store.agent is not None
     return any(
         row.kind != "fact" and (row.has_field("pattern") or "".join(row.headings[:1]).startswith("Agent Memory:"))

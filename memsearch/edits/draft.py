@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from operator import attrgetter
 
 from memsearch.edits.audience import Gate, Phrase, open_words, phrases_in, words_in
 from memsearch.edits.disk import mode_of, modified_at
@@ -16,7 +15,8 @@ from memsearch.errors import FileError, Problem
 from memsearch.parsing.document import ARCHIVE_HEADER, Address, Document, archive_lines, archive_spans, parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import is_inside, read_source
-from memsearch.stores.layouts import DOCUMENT_SUFFIXES
+from memsearch.stores import DOCUMENT_SUFFIXES
+from memsearch.stores.claude import CLAUDE_FORMAT, busy_with
 from memsearch.stores.library import File, FileEntry
 from memsearch.stores.sources import Source, Store, may_follow, refusal
 from memsearch.text.decoding import decode
@@ -193,17 +193,17 @@ class Draft:
         """Claude Code warns of old memory by its file's time, and only `add` makes what a file says any newer."""
         target = self._targets[change.path]
         source = self._source(target)
-        if self._command == "add" or not source or source.archived or source.store.layout.format != "claude":
+        if self._command == "add" or not source or source.archived or source.store.layout.format is not CLAUDE_FORMAT:
             return change
         return replace(change, modified=modified_at(change.path if target.exists else target.origin or change.path))
 
     def _closed_to_steps(self) -> dict[str, Problem]:
         """The steps that would edit a file which its own tool is busy with, or keeps from being edited."""
-        problems, busy_with = dict[str, Problem](), cache(attrgetter("busy_with"))
+        problems, why_busy = dict[str, Problem](), cache(busy_with)
         for target in self._targets.values():
             if target.splices and (source := self._source(target)) and not source.archived:
                 locked = "its tool's settings make it read-only" if source.is_read_only else None
-                if reason := busy_with(source.store) or locked:
+                if reason := why_busy(source.store) or locked:
                     problem = Problem("refused", target.path, f"not edited: {reason}")
                     problems |= dict.fromkeys((splice.key for splice in target.splices), problem)
         return problems

@@ -14,7 +14,8 @@ from memsearch.errors import MemsearchError
 from memsearch.paths import is_inside, read_small_file, read_source
 from memsearch.projects.git_files import repository_root
 from memsearch.projects.repository import git
-from memsearch.stores.layouts import ARCHIVE_FOLDER, DOCUMENT_SUFFIXES, PROJECT_LAYOUTS, Layout, configured_layouts
+from memsearch.stores import ARCHIVE_FOLDER, DOCUMENT_SUFFIXES, Layout
+from memsearch.stores.layouts import PROJECT_LAYOUTS, configured_layouts
 from memsearch.stores.workspace import Workspace
 
 LINE_MERGE = ("merge-file", "-L", "ours", "-L", "base", "-L", "theirs")

@@ -24,7 +24,7 @@ from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import lineage, names_in, read_source
 from memsearch.projects.repository import unfinished_operation
-from memsearch.stores.layouts import ARCHIVE_FOLDER
+from memsearch.stores import ARCHIVE_FOLDER
 from memsearch.stores.sources import Source
 
 # How much of its text an edited entry keeps. New entries arrive at the end of a file, so more is asked there.

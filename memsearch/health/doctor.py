@@ -22,8 +22,9 @@ from memsearch.parsing.blocks import outline
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.paths import is_inside, lineage
 from memsearch.state import WAITING
-from memsearch.stores.format import LoadLimit, Usage
-from memsearch.stores.formats import format_of, load_limit
+from memsearch.stores import LoadLimit
+from memsearch.stores.bmad import BMAD_FORMAT
+from memsearch.stores.layouts import AGENT_MEMORY, load_limit
 from memsearch.stores.library import File, Library, load_library
 from memsearch.stores.sources import resolve_import
 from memsearch.stores.templates import AGENT_FIELDS, BMAD_FIELDS
@@ -148,7 +149,7 @@ def too_many_entries(memory: Inspected) -> Iterator[Finding]:
     """Reported at the first entry past the limit."""
     for source, document in memory.editable:
         entries = [entry for entry in document.entries if entry.shape in ("section", "bullet")]
-        most = format_of(source.store).most_entries
+        most = source.store.layout.format.most_entries
         if most and len(entries) > most:
             message = f"holds {len(entries)} entries, and an agent is meant to read no more than {most}"
             fix = "run `memsearch dream` to merge repeats, and `memsearch forget ID` for what no longer holds"
@@ -208,7 +209,7 @@ def vague_entries(memory: Inspected) -> Iterator[Finding]:
 def past_load_limits(memory: Inspected) -> Iterator[Finding]:
     """Reported at the first line that the agent does not load."""
     for file, limit, earlier in loads(memory.files):
-        if unloaded := limit._replace(size=limit.size - earlier).unloaded(file.document.text.lines):
+        if unloaded := limit.unloaded(file.document.text.lines, earlier):
             shared = f", of which the files before this one take {earlier:,}" if earlier else ""
             message = f"{limit}{shared}, so it never sees the lines from here on"
             fix = "move details into other files, and keep one short line here for each"
@@ -335,6 +336,12 @@ CHECKS = (
 )
 
 
+class Usage(NamedTuple):
+    used: int
+    most: int
+    unit: str
+
+
 class Load(NamedTuple):
     """A file of which an agent loads only so much. `earlier` is what other files have used of the same limit."""
 
@@ -344,8 +351,11 @@ class Load(NamedTuple):
 
     @property
     def usage(self) -> Usage:
-        usage = self.limit.usage(self.file.document.text.lines)
-        return usage._replace(used=usage.used + self.earlier)
+        """Of the limits on size and on lines, the one that the file is nearer to."""
+        limit, sizes = self.limit, self.limit.sizes(self.file.document.text.lines)
+        usages = [Usage(self.earlier + sum(sizes.values()), limit.size, limit.unit)]
+        usages += [Usage(len(sizes), limit.lines, "lines")] if limit.lines else []
+        return max(usages, key=lambda usage: usage.used / usage.most)
 
 
 def loads(files: Iterable[File]) -> Iterator[Load]:
@@ -397,7 +407,7 @@ def unlisted_facts(store: Sequence[File]) -> list[File]:
     facts = list(filter(_is_fact, store))
     out_of_reach = _out_of_reach(index, store) if index else {fact.source.path for fact in facts}
     unlisted = [fact for fact in facts if fact.source.path in out_of_reach]
-    return unlisted if format_of(store[0].source.store).needs_index or len(unlisted) < len(facts) else []
+    return unlisted if store[0].source.store.layout.format.needs_index or len(unlisted) < len(facts) else []
 
 
 def _is_fact(file: File) -> bool:
@@ -454,10 +464,10 @@ def _template(file: File, entry: ParsedEntry) -> tuple[str, ...]:
     source, names = file.source, {field.name for field in entry.fields}
     if entry.shape not in ("section", "topic") or entry.retired or entry.marks.keys() & {"promoted", "retained"}:
         return ()
-    if source.store.layout.format == "agent-memory":
+    if source.store.layout is AGENT_MEMORY:
         is_stamped = re.match(r"#+ \d{4}-\d\d-\d\dT\d\d:\d\d\S*\s*$", entry.text.partition("\n")[0])
         return AGENT_FIELDS if is_stamped or "pattern" in names else ()
-    if source.store.layout.format == "bmad":
+    if source.store.layout.format is BMAD_FORMAT:
         template = BMAD_FIELDS.get(source.kind_of(None), ())
         # Any kind of note may have a context or a status, so those do not show that the template is in use.
         return template if (names - {"context", "status"}) & set(map(str.lower, template)) else ()

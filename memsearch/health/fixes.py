@@ -11,14 +11,15 @@ from urllib.parse import quote
 from memsearch import edits
 from memsearch.consolidate.staleness import record_stale, stale_references
 from memsearch.edits.audience import Repositories
-from memsearch.edits.writer import Writer
+from memsearch.edits.writer import Writer, destination_in
 from memsearch.errors import MemsearchError, Problem
 from memsearch.health.doctor import dead_links, editable_stores, is_index, unlisted_facts
 from memsearch.parsing.entry import ParsedEntry, digest
-from memsearch.stores.format import INDEX, destination_in
-from memsearch.stores.formats import format_of
+from memsearch.stores import INDEX
+from memsearch.stores.claude import busy_with
 from memsearch.stores.library import File, FileEntry, load_library
 from memsearch.stores.sources import Source, matches_globs
+from memsearch.stores.templates import link_line
 from memsearch.stores.workspace import Workspace
 from memsearch.text.credentials import mask
 from memsearch.text.markup import LINK
@@ -110,7 +111,7 @@ class _Planner:
         # The index is loaded into every session, so it gets no private words and no credentials.
         title = source.relative if entry.private else fact.document.header.values.get("name") or entry.title
         summary = "" if entry.private else entry.masked(entry.field("description") or entry.prose)
-        line = format_of(source.store).pointer(entry.masked(title), summary or "private", source.relative)
+        line = link_line(entry.masked(title), summary or "private", source.relative)
         try:
             index = self._writer.open(destination)
         except MemsearchError as error:
@@ -156,4 +157,4 @@ class _Planner:
         is_report_only = matches_globs(source.path, self._workspace.config.report_only, source.store)
         if not self._named and (is_report_only or not source.editable):
             return "memsearch edits this file only if you name it: memsearch doctor --fix FILE"
-        return source.busy_with or self._repositories.obstacle(source, is_named=bool(self._named))
+        return busy_with(source.store) or self._repositories.obstacle(source, is_named=bool(self._named))

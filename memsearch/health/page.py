@@ -21,16 +21,14 @@ from memsearch.consolidate.review import Answer, AnswerNames, Queue, ReviewItem,
 from memsearch.edits.journal import Hunk, Run, diff
 from memsearch.errors import MemsearchError, cause
 from memsearch.health.differences import Marked, Signed, changes, differences
-from memsearch.health.doctor import Finding, Load, loads, run_checks
+from memsearch.health.doctor import Finding, Load, Usage, loads, run_checks
 from memsearch.health.status import KINDS, Morning, News, StoreStatus, first_few, store_statuses
 from memsearch.model import Entry
 from memsearch.parsing.document import parse
 from memsearch.paths import is_inside, lineage, portable_path, read_source, rename
 from memsearch.projects.identity import Project
 from memsearch.state import stale_notes
-from memsearch.stores.format import Usage
-from memsearch.stores.formats import format_of
-from memsearch.stores.layouts import ARCHIVE_FOLDER
+from memsearch.stores import ARCHIVE_FOLDER
 from memsearch.stores.library import File, FileEntry, Library, load_library
 from memsearch.stores.sources import Store
 from memsearch.stores.workspace import Workspace
@@ -360,7 +358,7 @@ def _bars(files: Iterable[File], limited: dict[str, Load]) -> Iterator[Bar]:
     for source, document in files:
         if load := limited.get(source.path):
             yield Bar(_shortened(source.path, source.project), load.limit.agent, load.usage)
-        elif most := format_of(source.store).most_entries:
+        elif most := source.store.layout.format.most_entries:
             learnings = sum(entry.shape in ("section", "bullet") for entry in document.entries)
             yield Bar(_shortened(source.path, source.project), None, Usage(learnings, most, "entries"))
 

@@ -18,7 +18,7 @@ from memsearch.paths import is_inside
 from memsearch.state.database import database_path
 from memsearch.state.passes import LastDream, Schedule
 from memsearch.stores.sources import Source, Store
-from memsearch.stores.unread import UnreadFiles
+from memsearch.stores.unread import UnreadFiles, unread_files
 from memsearch.stores.visibility import is_under_roots
 from memsearch.stores.workspace import Workspace
 from memsearch.text.credentials import mask
@@ -87,7 +87,7 @@ def status(workspace: Workspace, *, everything: bool = False, progress: Progress
     with open_view(workspace, everything=everything, afresh=True, progress=progress) as view:
         stores = list(store_statuses(view.sources, {path: file.entries for path, file in view.files.items()}).values())
         problems = [*view.problems, *([Problem("index", index, "cannot be used")] if view.failure else [])]
-        unread = workspace.unread_files(read={source.path for source in view.sources}, everything=everything)
+        unread = unread_files(workspace, read={source.path for source in view.sources}, everything=everything)
     current = workspace.narrowed_to(everything=everything)
     name = current.name if current else None
     return Status(name, stores, problems, index, folders.config_file, LastDream.read(folders), unread)

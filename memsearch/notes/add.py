@@ -14,7 +14,8 @@ from memsearch import edits
 from memsearch.compare import ADD, compare
 from memsearch.compare.profiles import Weights, cosine, profile
 from memsearch.compare.wording import wording
-from memsearch.edits.writer import Writer
+from memsearch.edits.sections import find_section
+from memsearch.edits.writer import Destination, Writer
 from memsearch.errors import MemsearchError
 from memsearch.index.reconcile import record_added
 from memsearch.index.view import open_view
@@ -28,10 +29,9 @@ from memsearch.projects.identity import Project
 from memsearch.projects.registry import register
 from memsearch.search.query import hits_among
 from memsearch.stores import templates
-from memsearch.stores.format import Destination
-from memsearch.stores.formats import AGENT_MEMORY, format_of, load_limit
+from memsearch.stores.claude import loading_hint
+from memsearch.stores.layouts import AGENT_MEMORY, load_limit
 from memsearch.stores.library import File, FileEntry, load_library, public_entry
-from memsearch.stores.sections import find_section
 from memsearch.stores.sources import MAIN, Source, resolve_import, standing
 from memsearch.stores.workspace import Survey, Workspace
 from memsearch.text.decoding import decode
@@ -99,7 +99,7 @@ def add(
         if entry.date is None:
             record_added(workspace.folders, project, [entry.fingerprint])
     notices += _unloaded(plan, writer)
-    if hint := format_of(destination.store).loading_hint(destination.store, _imported(files)):
+    if hint := loading_hint(destination.store, _imported(files)):
         notices.append(hint)
     warnings = (*map(str, outcome.warnings), *notices, *_look_alikes(entry, known), *_remarks(entry, request))
     return Added(outcome.run, public_entry(destination.source(path), entry), warnings)
@@ -165,7 +165,7 @@ def _is_read_with(source: Source, request: Request) -> bool:
     """Whether whoever is to read the new entry reads this file too."""
     if request.agent is None:
         return source.agent is None
-    return format_of(source.store) is AGENT_MEMORY and (source.agent or "").casefold() == request.agent.casefold()
+    return source.store.layout is AGENT_MEMORY and (source.agent or "").casefold() == request.agent.casefold()
 
 
 def _new_entry(plan: edits.Plan, path: str, before: Document | None, request: Request) -> ParsedEntry:

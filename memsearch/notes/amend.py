@@ -20,6 +20,7 @@ from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.state import passes
 from memsearch.state.passes import remember_redirects
+from memsearch.stores.claude import busy_with
 from memsearch.stores.layouts import OWN_STORE
 from memsearch.stores.library import File, FileEntry, load_library, present_id, public_entry
 from memsearch.stores.sources import Source, Store
@@ -227,7 +228,7 @@ def _plan_purge(step: StepDraft, files: Sequence[File], found: FileEntry, *, is_
     texts = [text for entry in purged for text in (entry.text, entry.title)]
     for each in entries_of(files):
         (source, document), entry = each
-        if (source.path, entry.line) in doomed or source.store.layout.kind == "rule" or source.busy_with:
+        if (source.path, entry.line) in doomed or source.store.layout.kind == "rule" or busy_with(source.store):
             continue
         text = pointer_without(entry, found) if each in pointers else entry.text
         quotes = [quote for gone in purged for quote in quotes_of(gone, text)]

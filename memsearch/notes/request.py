@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
 from memsearch.parsing.details import is_stock
-from memsearch.stores.format import NewEntry
-from memsearch.stores.templates import FACT_TYPES, MAIN_FIELD
+from memsearch.stores.templates import FACT_TYPES, MAIN_FIELD, NewEntry
 from memsearch.text.credentials import has_credential
 from memsearch.text.escaping import clean, inert
 

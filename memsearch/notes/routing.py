@@ -5,18 +5,19 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memsearch.config import home_folder
+from memsearch.edits.writer import RECORD_FILES, Destination, as_spelt, destination_for, destination_in
 from memsearch.errors import MemsearchError, Problem
 from memsearch.parsing.document import Document, parse
-from memsearch.paths import is_inside, lineage, names_a_folder, read_source
+from memsearch.paths import is_inside, lineage, read_source, spellings
 from memsearch.projects.identity import Project
 from memsearch.projects.repository import is_ignored
-from memsearch.stores.format import INDEX, RECORD_FILES, Destination, as_spelt, destination_in
-from memsearch.stores.formats import BMAD as BMAD_FORMAT
-from memsearch.stores.formats import format_of
-from memsearch.stores.layouts import AGENT_MEMORY, BMAD, BRAIN, DOCUMENT_SUFFIXES, OWN_STORE, Layout
+from memsearch.stores import DOCUMENT_SUFFIXES, INDEX, Layout
+from memsearch.stores.bmad import BMAD, BMAD_FORMAT, BRAIN
+from memsearch.stores.claude import CLAUDE_FORMAT
+from memsearch.stores.layouts import AGENT_MEMORY, OWN_STORE, target_store
 from memsearch.stores.library import File
 from memsearch.stores.sources import Store
-from memsearch.stores.swust import swust_id, swust_root, swust_store
+from memsearch.stores.swust import SWUST_FORMAT, swust_id, swust_root, swust_store
 from memsearch.stores.workspace import Survey, Workspace
 
 
@@ -54,22 +55,24 @@ def project_destination(survey: Survey, project: Project, files: Sequence[File],
     if kind != "context":
         closed = {file.source.path for file in files if _takes_no_entries(file)}
         for store in _stores_in_use(survey, project, files, kind):
-            if os.path.realpath((destination := format_of(store).destination(store, kind)).path) not in closed:
+            if os.path.realpath((destination := destination_for(store, kind)).path) not in closed:
                 return destination
-    return BMAD_FORMAT.destination(bmad_store(project), kind)
+    return destination_for(bmad_store(project), kind)
 
 
 def _stores_in_use(survey: Survey, project: Project, files: Sequence[File], kind: str) -> Iterator[Store]:
     """Those that hold memory, then stubs, then bare folders. A handoff or context.md alone shows no choice."""
-    stores = [store for store in survey.stores if _serves(store, project) and format_of(store).rank(kind)]
+    stores = [store for store in survey.stores if _serves(store, project) and store.layout.format.rank(kind)]
     # Of two stores in one format, the one that the tool keeps by itself comes first.
-    stores.sort(key=lambda store: (format_of(store).rank(kind), bool(store.layout.folder)))
+    stores.sort(key=lambda store: (store.layout.format.rank(kind), bool(store.layout.folder)))
     stubs = {file.source.path for file in files if not file.document.entries}
     sources = [source for source in survey.sources if source.editable]
     for evidence in ([source for source in sources if source.path not in stubs], sources):
         used = {(source.store.layout.format, source.store.folder) for source in evidence}
         yield from (store for store in stores if (store.layout.format, store.folder) in used)
-    yield from (s for s in stores if s.layout.suffixes and format_of(s) is not BMAD_FORMAT and os.path.isdir(s.folder))
+    yield from (
+        s for s in stores if s.layout.suffixes and s.layout.format is not BMAD_FORMAT and os.path.isdir(s.folder)
+    )
     if (name := swust_id(project)) and name.replace("-", "").replace("_", "").isalnum():
         yield swust_store(os.path.realpath(swust_root()), os.path.join("projects", name), project)
 
@@ -77,7 +80,7 @@ def _stores_in_use(survey: Survey, project: Project, files: Sequence[File], kind
 def _serves(store: Store, project: Project) -> bool:
     """Whether the store is for all agents and all of this checkout, and not for a subfolder or another worktree."""
     layout = store.layout
-    if layout.format == "claude" and not layout.folder and not (layout.loaded_by and store.project):
+    if layout.format is CLAUDE_FORMAT and not layout.folder and not (layout.loaded_by and store.project):
         # Claude's settings have replaced this auto memory, or made it the one folder for all projects.
         return layout.loaded_by == "claude"
     if store.project is None or store.project.key != project.key or store.agent or not layout.editable:
@@ -121,7 +124,7 @@ class Target(NamedTuple):
 
     def destination(self, kind: str) -> Destination:
         """For a promoted entry. What is neither a lesson nor a decision counts as a pattern."""
-        return format_of(self.store).destination(self.store, kind if kind in RECORD_FILES else "pattern")
+        return destination_for(self.store, kind if kind in RECORD_FILES else "pattern")
 
     def file_for(self, kind: str) -> str:
         return os.path.realpath(self.destination(kind).path)
@@ -152,7 +155,7 @@ def global_destination(workspace: Workspace, kind: str) -> Destination:
     store = global_target(workspace).store
     if kind in ("fact", "context") and not store.layout.suffixes:
         store = _own_store(workspace)
-    return format_of(store).destination(store, kind)
+    return destination_for(store, kind)
 
 
 def _own_store(workspace: Workspace) -> Store:
@@ -160,13 +163,11 @@ def _own_store(workspace: Workspace) -> Store:
 
 
 def _store_at(path: str) -> Store:
-    if names_a_folder(path):
-        return Store(OWN_STORE, path, in_home=True)
-    if not path.lower().endswith(DOCUMENT_SUFFIXES):
+    store = target_store(path)
+    if store.layout.names and not path.lower().endswith(DOCUMENT_SUFFIXES):
         raise MemsearchError(f"{path}: the target must be a Markdown file or a folder")
-    folder, name = os.path.split(path)
-    layout = OWN_STORE._replace(names=(name,), suffixes=())
-    if name.lower() == INDEX.lower():
-        # Only its place can tell whose it is, and so how much of it is loaded.
-        layout = layout._replace(format="swust" if os.path.basename(folder) == "global" else "claude")
-    return Store(layout, folder, in_home=True)
+    if not spellings(INDEX, store.layout.names):
+        return store
+    # Only its place can tell whose MEMORY.md it is, and so how much of it is loaded.
+    owners_format = SWUST_FORMAT if os.path.basename(store.folder) == "global" else CLAUDE_FORMAT
+    return store._replace(layout=store.layout._replace(format=owners_format))

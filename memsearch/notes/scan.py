@@ -16,8 +16,7 @@ from memsearch.paths import lineage, real_path, small_bytes
 from memsearch.projects.identity import Project, find_project
 from memsearch.projects.registry import register, unregister
 from memsearch.projects.scanner import Description, describe, find_projects
-from memsearch.stores.bmad import default_brain, is_borrowed
-from memsearch.stores.layouts import BRAIN
+from memsearch.stores.bmad import BRAIN, default_brain, is_borrowed
 from memsearch.stores.sources import Store
 from memsearch.stores.templates import BMAD_FIELDS, CONTEXT_SECTIONS, bmad_header
 from memsearch.stores.workspace import Workspace

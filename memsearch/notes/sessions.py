@@ -7,24 +7,15 @@ from datetime import datetime
 from typing import NamedTuple
 
 from memsearch import edits
+from memsearch.edits.writer import unused_name
 from memsearch.errors import MemsearchError
 from memsearch.notes.request import checked_name, checked_text
 from memsearch.notes.routing import bmad_store, lasting_checkout, required_project
 from memsearch.parsing.document import Document
 from memsearch.parsing.front_matter import read_front_matter
 from memsearch.stores import templates
-from memsearch.stores.format import unused_name
-from memsearch.stores.sessions import (
-    AUTOMATIC_CHECKPOINT,
-    CHECKPOINT,
-    LATEST,
-    NOTES,
-    find_session,
-    owner_of,
-    session_folder,
-)
-from memsearch.stores.swust import SESSION_PROJECT_FILE
-from memsearch.stores.workspace import Workspace
+from memsearch.stores.swust import AUTOMATIC_CHECKPOINT, CHECKPOINT, NOTES, SESSION_PROJECT_FILE, session_folder
+from memsearch.stores.workspace import LATEST, Workspace, find_session, owner_of
 from memsearch.text.credentials import mask, without_private
 from memsearch.text.escaping import inert, inert_document, one_line
 

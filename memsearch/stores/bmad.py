@@ -1,4 +1,7 @@
-"""Where BMAD+ keeps its global brain, and the projects on its cards."""
+"""BMAD+: `.agents/memory/` in a project, and a global brain that also has a card for each project.
+
+Each kind of entry has a file of its own. A project with no store yet gets this one, and memsearch's own is like it.
+"""
 
 import json
 import os
@@ -8,6 +11,23 @@ from contextlib import suppress
 from memsearch.config import folder_from_environment, home_folder
 from memsearch.paths import lineage, names_in, read_setting, read_small_file, small_bytes
 from memsearch.projects.identity import Project
+from memsearch.stores import Format, Layout
+from memsearch.stores.sources import HomeSearch, Store, Tool
+
+BMAD_FORMAT = Format(any=1, fact=3)
+BMAD = Layout(
+    "bmad", ".agents/memory", format=BMAD_FORMAT, editable=True, read_only=("context.md", "projects-index.md")
+)
+BRAIN = BMAD._replace(
+    name="bmad-brain", folder="", names=("identity.yaml",), read_only=(*BMAD.read_only, "identity.yaml")
+)
+
+
+def _home_stores(search: HomeSearch) -> list[Store]:
+    return [Store(BRAIN, search.brain, in_home=True)] if search.brain else []
+
+
+TOOL = Tool(BMAD, home=_home_stores, variables=["BMAD_PLUS_BRAIN"])
 
 
 def default_brain() -> str:
@@ -28,24 +48,6 @@ def find_brain(project: Project | None) -> str | None:
 def is_borrowed(brain: str) -> bool:
     """With no brain of its own, BMAD+ reads Claude Code's global memory. Stubs and cards do not belong there."""
     return brain == _claude_memory()
-
-
-def _home_brain() -> str:
-    return os.path.join(home_folder(), ".bmad-plus", "brain")
-
-
-def _claude_memory() -> str:
-    return os.path.realpath(os.path.join(home_folder(), ".claude", "memory"))
-
-
-def _portfolios(project: Project | None) -> Iterator[str]:
-    if project is None:
-        return
-    # A stranger's clone does not get to say where global memory is.
-    link = os.path.join(project.root, ".agents", "memory", ".brain-link")
-    if project.trusted and isinstance(linked := read_setting(link, "linked_brain"), str) and os.path.isabs(linked):
-        yield linked
-    yield from (os.path.join(folder, "_brain") for folder in lineage(project.root)[0 if project.trusted else 1 :])
 
 
 def card_folders(brain: str) -> list[str]:
@@ -77,6 +79,24 @@ def card_roots(brain: str) -> Iterator[str]:
     """BMAD+ may have a card for the home folder, which is never a project here."""
     above_projects = lineage(home_folder())
     return (root for _, root in card_files(brain) if root not in above_projects)
+
+
+def _home_brain() -> str:
+    return os.path.join(home_folder(), ".bmad-plus", "brain")
+
+
+def _claude_memory() -> str:
+    return os.path.realpath(os.path.join(home_folder(), ".claude", "memory"))
+
+
+def _portfolios(project: Project | None) -> Iterator[str]:
+    if project is None:
+        return
+    # A stranger's clone does not get to say where global memory is.
+    link = os.path.join(project.root, ".agents", "memory", ".brain-link")
+    if project.trusted and isinstance(linked := read_setting(link, "linked_brain"), str) and os.path.isabs(linked):
+        yield linked
+    yield from (os.path.join(folder, "_brain") for folder in lineage(project.root)[0 if project.trusted else 1 :])
 
 
 def _scalar(value: str) -> str:

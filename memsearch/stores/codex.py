@@ -1,34 +1,64 @@
-"""Which project each part of Codex's memory is about. It keeps all projects in the same few files."""
+"""Codex: its global instructions, and its memories, which keep notes on all projects in the same few files."""
 
 import os
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
-from memsearch.config import home_folder
+from memsearch.config import folder_from_environment, home_folder
 from memsearch.paths import is_inside, read_source, real_path
 from memsearch.projects.git_files import repository_root
 from memsearch.projects.identity import Project, identify
+from memsearch.stores import Format, Layout, LoadLimit, instructions
+from memsearch.stores.sources import HomeSearch, Store, Tool, home_store
+
+# Codex knows these files by their names, wherever they are.
+INSTRUCTION_FILES = ("agents.md", "agents.override.md")
+INSTRUCTION_LIMIT = LoadLimit("Codex", 32 * 1024, unit="bytes")
 
 # `applies_to: cwd=/a and cwd=/b; reuse_rule=...` in MEMORY.md, `cwd: /a` in the notes on one session, and a heading
 # that is a path in the summary.
-_SCOPE = re.compile(r"(?:[-*] )?\**(?:applies_to|cwd)\**:\**([^;]*)|#{1,6} (?:cwd[=:] ?)?(`?(?:[/~]|[A-Za-z]:[\\/]).*)")
-_BETWEEN_FOLDERS = re.compile(r"cwd=|[,`]| \(| (?:and|or|plus) ")
-_ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:[\\/]")
+_SCOPE = r"(?:[-*] )?\**(?:applies_to|cwd)\**:\**([^;]*)|#{1,6} (?:cwd[=:] ?)?(`?(?:[/~]|[A-Za-z]:[\\/]).*)"
+_BETWEEN_FOLDERS = r"cwd=|[,`]| \(| (?:and|or|plus) "
+_ABSOLUTE = r"[/~]|[A-Za-z]:[\\/]"
 
 
-def project_at_line(path: str, line: int, near: Project | None) -> Project | None:
-    """None for a note that is about no one project."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    scopes = _scopes(path, status.st_mtime_ns, status.st_size)
-    folders = next((folders for lines, folders in reversed(scopes) if line in lines), [])
-    if not folders or any(is_inside(home_folder(), folder) for folder in folders):
-        return None
-    if near and any(_is_about(folder, near) for folder in folders):
-        return near
-    return _project_holding(folders[0])
+class _CodexFormat(Format):
+    def project_at_line(self, path: str, line: int, near: Project | None) -> Project | None:
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        scopes = _scopes(path, status.st_mtime_ns, status.st_size)
+        folders = next((folders for lines, folders in reversed(scopes) if line in lines), [])
+        if not folders or any(is_inside(home_folder(), folder) for folder in folders):
+            return None
+        if near and any(_is_about(folder, near) for folder in folders):
+            return near
+        return _project_holding(folders[0])
+
+
+_MEMORIES = Layout(
+    "codex-memories",
+    format=_CodexFormat(),
+    summary="memory_summary.md",
+    loaded_by="codex",
+    names_projects=True,
+    skipped=("skills",),
+    provisional=("rollout_summaries/", "raw_memories.md", "phase2_"),
+)
+
+
+def _home_stores(search: HomeSearch) -> Iterator[Store]:
+    yield home_store(instructions("", "AGENTS.md", "AGENTS.override.md"), codex_folder())
+    yield home_store(_MEMORIES, codex_folder(), "memories")
+
+
+TOOL = Tool(home=_home_stores, variables=["CODEX_HOME"])
+
+
+def codex_folder() -> str:
+    return folder_from_environment("CODEX_HOME", ".codex")
 
 
 def _is_about(folder: str, project: Project) -> bool:
@@ -60,13 +90,13 @@ def _scopes(path: str, _modified: int, _size: int) -> list[tuple[range, list[str
                 ends[open_sections.pop()] = number
             starts.append((number, len(heading[1])))
             open_sections.append(starts[-1])
-        if scope := _SCOPE.match(text):
+        if scope := re.match(_SCOPE, text):
             named.setdefault(starts[-1], _folders(scope[1] or scope[2] or ""))
     return [(range(start[0], ends.get(start, len(lines) + 1)), folders) for start, folders in named.items()]
 
 
 def _folders(text: str) -> list[str]:
     # The whole text comes last, for a folder whose own name holds a comma or "and".
-    parts = (*_BETWEEN_FOLDERS.split(text), text.strip().removeprefix("cwd="))
+    parts = (*re.split(_BETWEEN_FOLDERS, text), text.strip().removeprefix("cwd="))
     paths = (part.strip(" \"'").removeprefix("\\\\?\\") for part in parts if "\0" not in part)
-    return [real_path(p) if os.path.isabs(os.path.expanduser(p)) else p for p in paths if _ABSOLUTE.match(p)]
+    return [real_path(p) if os.path.isabs(os.path.expanduser(p)) else p for p in paths if re.match(_ABSOLUTE, p)]

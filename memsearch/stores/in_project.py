@@ -14,8 +14,9 @@ from memsearch.config import home_folder
 from memsearch.paths import names_in, small_bytes, spellings
 from memsearch.projects.git_files import is_repository
 from memsearch.projects.identity import Project, marker_of
-from memsearch.stores.layouts import ARCHIVE_FOLDER, DAILY_LOG, NESTED_MEMORY, PROJECT_LAYOUTS, Layout
-from memsearch.stores.sources import DEPENDENCY_FOLDERS, Store
+from memsearch.stores import ARCHIVE_FOLDER, Layout
+from memsearch.stores.layouts import DAILY_LOG, NESTED_MEMORY, PROJECT_LAYOUTS
+from memsearch.stores.sources import DEPENDENCY_FOLDERS, Store, as_on_disk
 
 SKIPPED_FOLDERS = DEPENDENCY_FOLDERS | {
     "build", "coverage", "dist", "target", "vendor",
@@ -159,12 +160,6 @@ def is_skill(folder: str, names: Iterable[str]) -> bool:
         # There a SKILL.md tells the agent how to keep the memory beside it.
         return False
     return "SKILL.md" in names or (os.path.basename(parent).lower() == "skills" and bool(spellings("SKILL.md", names)))
-
-
-def as_on_disk(layout: Layout, present: Sequence[str]) -> Layout:
-    """With its file names as the folder spells them."""
-    named = tuple(spelt for name in layout.names for spelt in spellings(name, present) or [name])
-    return layout if named == layout.names else layout._replace(names=named)
 
 
 def _among(names: Iterable[str], present: Sequence[str]) -> Iterator[str]:

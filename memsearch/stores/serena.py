@@ -1,4 +1,4 @@
-"""Serena's settings name the memories that agents may not change, and those that they may not see."""
+"""Serena: `.serena/memories/`, and global memories. Its settings name those that agents may not change or see."""
 
 import os
 import re
@@ -7,12 +7,38 @@ from functools import lru_cache
 
 from memsearch.config import folder_from_environment
 from memsearch.paths import small_bytes
+from memsearch.stores import ARCHIVE_FOLDER, Format, Layout
+from memsearch.stores.sources import HomeSearch, Store, Tool, home_store
 
 
-def is_named_by(setting: str, store_folder: str, relative: str) -> bool:
+class _SerenaFormat(Format):
+    def hides(self, folder: str, relative: str) -> bool:
+        return _is_named_by("ignored_memory_patterns", folder, relative)
+
+    def protects(self, folder: str, relative: str) -> bool:
+        return _is_named_by("read_only_memory_patterns", folder, relative) or self.hides(folder, relative)
+
+
+SERENA_FORMAT = _SerenaFormat(any=6, fact=4)
+# Serena lists all that is below `memories/`, so the archive goes beside it.
+_MEMORIES = Layout("serena", ".serena/memories", format=SERENA_FORMAT, editable=True, archive=f"../{ARCHIVE_FOLDER}")
+
+
+def _home_stores(search: HomeSearch) -> Iterator[Store]:
+    yield home_store(_MEMORIES._replace(archive=f"../../{ARCHIVE_FOLDER}"), _serena_folder(), "memories", "global")
+
+
+TOOL = Tool(_MEMORIES, home=_home_stores, variables=["SERENA_HOME"])
+
+
+def _serena_folder() -> str:
+    return folder_from_environment("SERENA_HOME", ".serena")
+
+
+def _is_named_by(setting: str, store_folder: str, relative: str) -> bool:
     """Whether the user's patterns or the project's match this memory. One that cannot be tried matches them all."""
     name = relative.removesuffix(".md")
-    files = [os.path.join(folder_from_environment("SERENA_HOME", ".serena"), "serena_config.yml")]
+    files = [os.path.join(_serena_folder(), "serena_config.yml")]
     if os.path.basename(store_folder) == "global":
         name = f"global/{name}"
     else:

@@ -2,19 +2,17 @@
 
 import os
 import re
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from memsearch.config import Folders, home_folder
+from memsearch.config import Config, Folders, home_folder
 from memsearch.errors import MemsearchError, Problem, cause
-from memsearch.paths import is_inside, portable_path, real_path, small_bytes, spellings
+from memsearch.paths import is_inside, names_in, portable_path, real_path, spellings
 from memsearch.projects.identity import Project
-from memsearch.stores.layouts import DOCUMENT_SUFFIXES, Layout
+from memsearch.stores import DOCUMENT_SUFFIXES, Layout
 
 _KIND_BY_NAME = {
     "decisions": "decision",
@@ -37,7 +35,6 @@ _MAIN_FILES = frozenset({
     "projectbrief.md", "productcontext.md", "systempatterns.md", "techcontext.md", "progress.md",
 })  # fmt: skip
 _ABOUT_THE_STORE = r"(?:readme|index|projects-index|(?:.*[/_.-])?template)\.\w+"
-_LOCK_SECONDS = 3600
 MAIN, ORDINARY, MARGINAL = range(3)
 
 
@@ -56,25 +53,6 @@ class Store(NamedTuple):
     @property
     def archive_folder(self) -> str:
         return os.path.normpath(os.path.join(self.folder, self.layout.archive))
-
-    @property
-    def busy_with(self) -> str | None:
-        """Why it must be left alone just now.
-
-        Claude Code leaves its lock behind as the date of its last dream. The lock holds for an hour at most, and only
-        while the process that it names lives.
-        """
-        lock = os.path.join(self.folder, ".consolidate-lock")
-        try:
-            if abs(time.time() - os.stat(lock).st_mtime) > _LOCK_SECONDS:
-                return None
-            # Windows has no harmless signal, so there the hour alone decides.
-            if os.name == "posix" and (holder := small_bytes(lock).strip()).isdigit():
-                with suppress(PermissionError):
-                    os.kill(int(holder), 0)
-        except (OSError, OverflowError, ValueError):
-            return None
-        return "its own tool is consolidating it"
 
 
 if TYPE_CHECKING:
@@ -124,9 +102,8 @@ class Source(NamedTuple):
         """
         if not self.store.layout.names_projects:
             return self
-        from memsearch.stores.codex import project_at_line
-
-        return self._replace(store=self.store._replace(project=project_at_line(self.path, line, near)))
+        project = self.store.layout.format.project_at_line(self.path, line, near)
+        return self._replace(store=self.store._replace(project=project))
 
     def is_for(self, project: Project | None, line: int | None = None) -> bool:
         """Whether the file, or the entry on this line, is global, or of this project or one that holds it."""
@@ -141,19 +118,12 @@ class Source(NamedTuple):
     @property
     def is_withheld(self) -> bool:
         """Whether the user has told its own tool to keep it from agents."""
-        return self.store.layout.switched_off or self._is_named_by("ignored_memory_patterns")
+        return self.store.layout.switched_off or self.store.layout.format.hides(self.store.folder, self.relative)
 
     @property
     def is_read_only(self) -> bool:
         """Whether the user has told its own tool that agents may not change it."""
-        return self._is_named_by("read_only_memory_patterns") or self._is_named_by("ignored_memory_patterns")
-
-    def _is_named_by(self, setting: str) -> bool:
-        if self.store.layout.format != "serena":
-            return False
-        from memsearch.stores.serena import is_named_by
-
-        return is_named_by(setting, self.store.folder, self.relative)
+        return self.store.layout.format.protects(self.store.folder, self.relative)
 
     @property
     def is_provisional(self) -> bool:
@@ -164,10 +134,6 @@ class Source(NamedTuple):
     def is_from_transcripts(self) -> bool:
         """Saved from a conversation, so it may hold whatever was typed there."""
         return self.store.layout.sessions == "checkpoints" or self.is_provisional
-
-    @property
-    def busy_with(self) -> str | None:
-        return self.store.busy_with
 
     @property
     def split(self) -> str:
@@ -248,14 +214,50 @@ class Source(NamedTuple):
         return named or declared or layout.kind
 
 
-class Owners(NamedTuple):
-    """The projects to which a store in the home folder may be tied, and a place for doubts about that."""
+class HomeSearch:
+    """What a tool needs to find its stores outside repositories, and to tie each to one of `projects`.
 
-    projects: Sequence[Project]
-    current: Project | None
-    enclosing: Callable[[str], Project | None]
-    """The project that holds a folder, whether or not it is one of `projects`."""
-    problems: list[Problem]
+    `enclosing` gives the project that holds any folder, and `problems` takes doubts about whose a store is.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        projects: Sequence[Project],
+        current: Project | None,
+        enclosing: Callable[[str], Project | None],
+        brain: str | None = None,
+    ) -> None:
+        self.config, self.projects, self.current = config, projects, current
+        self.enclosing, self.brain = enclosing, brain
+        self.problems: list[Problem] = []
+
+
+class Tool:
+    """One tool's memory: the layouts to look for in each project, and a function that finds its stores at `home`.
+
+    Those need not exist. `variables` are the environment variables that move one or switch it off.
+    """
+
+    def __init__(
+        self,
+        *layouts: Layout,
+        home: Callable[[HomeSearch], Iterable[Store]] = lambda search: (),
+        variables: Sequence[str] = (),
+    ) -> None:
+        self.layouts, self.home, self.variables = layouts, home, variables
+
+
+def home_store(layout: Layout, folder: str, *below: str) -> Store:
+    """A store of global memory."""
+    folder = os.path.join(folder, *below)
+    return Store(as_on_disk(layout, names_in(folder)) if layout.names else layout, folder, in_home=True)
+
+
+def as_on_disk(layout: Layout, present: Sequence[str]) -> Layout:
+    """With its file names as the folder spells them."""
+    named = tuple(spelt for name in layout.names for spelt in spellings(name, present) or [name])
+    return layout if named == layout.names else layout._replace(names=named)
 
 
 def standing(source: Source) -> int:

@@ -1,4 +1,7 @@
-"""The stores of SWUST Code and of MiMo-Code, whose fork it is, and how each is tied to its repository."""
+"""SWUST Code, and MiMo-Code, whose fork it is: global memory, projects and sessions, all in the home folder.
+
+It loads only MEMORY.md, so everything but a fact goes there. memsearch keeps every agent's sessions in this layout.
+"""
 
 import os
 import sqlite3
@@ -8,13 +11,44 @@ from contextlib import closing
 from memsearch.config import folder_from_environment
 from memsearch.paths import names_in, read_small_file
 from memsearch.projects.identity import Project, unplaced_project
-from memsearch.stores.layouts import ARCHIVE_FOLDER, SWUST, SWUST_SESSION, Layout
-from memsearch.stores.sources import Store
+from memsearch.stores import ARCHIVE_FOLDER, INDEX, Format, Layout, LoadLimit
+from memsearch.stores.sources import HomeSearch, Store, Tool
 
-CATCH_ALL_ID = "global"
-# In a session's folder, this file holds the root of the project that the session worked on.
+# The files of a session. SWUST Code reads `checkpoint-*.md` as more of the checkpoint.
+CHECKPOINT = "checkpoint.md"
+AUTOMATIC_CHECKPOINT = "checkpoint-auto.md"
+NOTES = "notes.md"
+# Ours: it holds the root of the project that the session worked on.
 SESSION_PROJECT_FILE = ".memsearch-project"
 _SWUST, _MIMO = "swust-code", "mimocode"
+
+
+class _SwustFormat(Format):
+    # Its budgets are 10,000 and 6,000 tokens of four characters.
+    limit = LoadLimit("SWUST Code", 40_000)
+    global_limit = LoadLimit("SWUST Code", 24_000)
+    notes_heading = "Discovered durable knowledge"
+    fact_title_key = "title"
+    fact_line = "- **{title}** [{type}]: {description} ({name})"
+    # It counts `memory-*.md` as memory, and expands imports after it has cut MEMORY.md to size.
+    topic_prefix = "memory "
+    imports_topics = True
+
+    def file_name(self, kind: str) -> str:
+        return INDEX
+
+
+SWUST_FORMAT = _SwustFormat(any=4, fact=1)
+_MEMORY = Layout("swust", format=SWUST_FORMAT, editable=True)
+_SESSION = Layout("swust-session", scope="session", sessions="checkpoints")
+
+
+def _home_stores(search: HomeSearch) -> Iterator[Store]:
+    for tool in (_SWUST, _MIMO):
+        yield from swust_stores(swust_root(tool), search.projects, tool)
+
+
+TOOL = Tool(home=_home_stores, variables=["SWUST_CODE_HOME", "MIMOCODE_HOME", "XDG_DATA_HOME"])
 
 
 def swust_root(tool: str = _SWUST) -> str:
@@ -37,18 +71,18 @@ def swust_id(project: Project, tool: str = _SWUST) -> str | None:
 
 def is_catch_all(store: Store) -> bool:
     """Everything done outside a repository lands in `projects/global`, so it is no one project."""
-    is_of_a_project = store.layout.format == SWUST.format and store.project is not None
-    return is_of_a_project and os.path.basename(store.folder) == CATCH_ALL_ID
+    is_of_a_project = store.layout.format is SWUST_FORMAT and store.project is not None
+    return is_of_a_project and os.path.basename(store.folder) == "global"
 
 
-def swust_store(root: str, relative: str, project: Project | None, layout: Layout = SWUST) -> Store:
+def swust_store(root: str, relative: str, project: Project | None, layout: Layout = _MEMORY) -> Store:
     """SWUST indexes every Markdown file under its root, so archives go beside the root."""
     archive = os.path.join(os.path.dirname(root), ARCHIVE_FOLDER, relative)
     return Store(layout._replace(archive=archive), os.path.join(root, relative), project, in_home=True)
 
 
-def mimo_stores(projects: Sequence[Project]) -> Iterator[Store]:
-    return swust_stores(swust_root(_MIMO), projects, _MIMO)
+def session_folder(session: str) -> str:
+    return os.path.join(os.path.realpath(swust_root()), "sessions", session)
 
 
 def swust_stores(root: str, projects: Sequence[Project], tool: str = _SWUST) -> Iterator[Store]:
@@ -61,7 +95,7 @@ def swust_stores(root: str, projects: Sequence[Project], tool: str = _SWUST) -> 
     def owner(project_id: str) -> Project:
         return by_id.get(project_id) or unplaced_project(os.path.join(root, "projects", project_id), project_id)
 
-    layout = SWUST if tool == _SWUST else SWUST._replace(name=tool)
+    layout = _MEMORY if tool == _SWUST else _MEMORY._replace(name=tool)
     yield swust_store(root, "global", None, layout)
     for project_id in names_in(os.path.join(root, "projects")):
         yield swust_store(root, os.path.join("projects", project_id), owner(project_id), layout)
@@ -73,7 +107,7 @@ def swust_stores(root: str, projects: Sequence[Project], tool: str = _SWUST) -> 
             project = by_root.get(noted) or unplaced_project(noted, os.path.basename(noted))
         else:
             project = owner(project_ids[session]) if session in project_ids else unplaced_project(folder, session)
-        yield Store(SWUST_SESSION, folder, project, in_home=True)
+        yield Store(_SESSION, folder, project, in_home=True)
 
 
 def _project_ids(database: str) -> dict[str, str]:

@@ -5,8 +5,10 @@ Callers pass text as the user gave it, and it is escaped here. An entry has no f
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime
+from types import MappingProxyType
+from typing import NamedTuple
 from urllib.parse import quote
 
 from memsearch.parsing.blocks import split_code
@@ -46,6 +48,34 @@ _LONGEST_DESCRIPTION = 150
 _LONGEST_SLUG_BYTES = 60
 
 
+class NewEntry(NamedTuple):
+    """Something to remember, as the user gave it. It is not yet escaped."""
+
+    text: str
+    kind: str = "note"
+    title: str = ""
+    fields: Mapping[str, str] = MappingProxyType({})
+    moment: datetime | None = None
+    """Without one, no date is written, so every clone writes the same bytes on any day."""
+    marks: Mapping[str, object] = MappingProxyType({})
+    section: str | None = None
+    """The heading for a bullet, in place of the usual one for its kind."""
+    fact_type: str = FACT_TYPES[0]
+
+    @property
+    def shown_title(self) -> str:
+        return self.title or title_of(self.text)
+
+    @property
+    def day(self) -> date | None:
+        return self.moment.date() if self.moment else None
+
+    @property
+    def record_fields(self) -> dict[str, str]:
+        """For a decision, lesson or pattern."""
+        return {MAIN_FIELD[self.kind]: self.text, **self.fields}
+
+
 def bullet(text: str, fields: Mapping[str, str] | None = None, *, title: str = "") -> str:
     """One plain entry. Any fields become its children."""
     return _with_children(list_item(text, LABELS, lead=title and f"**{one_line(title)}** —"), fields or {})
@@ -64,6 +94,30 @@ def bmad_entry(kind: str, title: str, fields: Mapping[str, str], day: date | Non
     """A decision, lesson or pattern. A decision starts as active and a pattern as a candidate, unless `fields` say."""
     heading = one_line(title) if kind == "pattern" or day is None else f"{day.isoformat()} — {one_line(title)}"
     return record(heading, in_order({**_FIRST_STATUS.get(kind, {}), **fields}, BMAD_FIELDS[kind]), level=level)
+
+
+def agent_record(entry: NewEntry) -> str:
+    """For `.agent-memory/`."""
+    heading = timestamp(entry.moment) if entry.moment else one_line(entry.shown_title)
+    return record(heading, in_order({"Pattern": entry.text, **entry.fields}, AGENT_FIELDS))
+
+
+def numbered_record(entry: NewEntry, moment: datetime, lines: Sequence[str]) -> str:
+    """For `.learnings/`. Its number follows the highest of the day among the file's `lines`."""
+    day = f"{moment.astimezone(UTC):%Y%m%d}"
+    numbers = (int(found[1]) for line in lines if (found := re.match(rf"## \[LRN-{day}-(\d{{1,6}})\]", line)))
+    labels = {"Logged": timestamp(moment), "Priority": "medium", "Status": "pending", "Area": ""}
+    given = in_order(entry.fields, tuple(labels))
+    labels = {name: given.pop(name) or default for name, default in labels.items()}
+    title = entry.shown_title
+    sections = {"Summary": title, "Details": entry.text if entry.text != title else "", **given}
+    return "\n\n".join(
+        [
+            f"## [LRN-{day}-{max(numbers, default=0) + 1:03}] best_practice",
+            "\n".join(f"**{name}**: {one_line(value)}" for name, value in labels.items() if value),
+            *(f"### {one_line(name)}\n{inert(text, LABELS)}" for name, text in sections.items() if text),
+        ]
+    )
 
 
 def bmad_header(kind: str, project: str | None, day: date | None) -> str:
@@ -136,14 +190,24 @@ def in_order(fields: Mapping[str, str], template: tuple[str, ...]) -> dict[str, 
     return dict.fromkeys(template, "") | {spelling.get(name.lower(), name): value for name, value in fields.items()}
 
 
-def fact(
-    title_key: str, title: str, text: str, fact_type: str, fields: Mapping[str, str], moment: datetime | None
-) -> str:
+def fact(entry: NewEntry, title_key: str) -> str:
     """A fact's whole file. Tools differ in the key under which they keep its title."""
-    header = {title_key: one_line(title), "description": description_of(text), "type": fact_type}
-    extras = (f"**{one_line(name)}:**{_after_label(value)}" for name, value in fields.items())
-    body = "\n\n".join([inert(text, STEERING_LABELS), *extras])
-    return f"{front_matter({**header, 'created': moment.date()} if moment else header)}\n{body}\n"
+    header = {
+        title_key: one_line(entry.shown_title),
+        "description": description_of(entry.text),
+        "type": entry.fact_type,
+    }
+    extras = (f"**{one_line(name)}:**{_after_label(value)}" for name, value in entry.fields.items())
+    body = "\n\n".join([inert(entry.text, STEERING_LABELS), *extras])
+    return f"{front_matter({**header, 'created': entry.day} if entry.day else header)}\n{body}\n"
+
+
+def fact_line(entry: NewEntry, relative_path: str, template: str) -> str:
+    """A fact's line in MEMORY.md: a link, unless the tool has a `template` for it."""
+    if not template:
+        return link_line(entry.shown_title, entry.text, relative_path)
+    title, name = one_line(entry.shown_title), relative_path.rpartition("/")[2]
+    return template.format(title=title, type=entry.fact_type, description=description_of(entry.text), name=name)
 
 
 def _after_label(value: str) -> str:

@@ -4,14 +4,13 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from memsearch.config import Config
-from memsearch.projects.identity import Project
 from memsearch.stores.in_project import folders_of
 from memsearch.stores.layouts import OWN_STORE
 from memsearch.stores.sources import Store, matches_globs
+from memsearch.stores.workspace import Workspace
 
 _WHO = r"(?:(?:ai|agents?|claude|codex|copilot|cursor|gemini|project|session|team|shared)[-_ ]?)"
 # These names mean memory anywhere.
@@ -40,9 +39,11 @@ class UnreadFiles(NamedTuple):
     """The line of `config.toml` that would read them, with all that it includes already."""
 
 
-def unread_files(projects: Sequence[Project], read: Container[str], config: Config) -> list[UnreadFiles]:
-    found = []
-    for project in {project.key: project for project in reversed(projects)}.values():
+def unread_files(workspace: Workspace, read: Collection[str] = (), *, everything: bool = False) -> list[UnreadFiles]:
+    """What looks like agent memory in the projects in reach, but is in no store, nor among the paths in `read`."""
+    survey, config, found = workspace.survey(everything=everything), workspace.config, []
+    read = {*read, *(source.path for source in survey.sources)}
+    for project in {project.key: project for project in reversed(survey.projects)}.values():
         groups = defaultdict[str, list[str]](list)
         for place, path in _likely_memory(project.root):
             is_excluded = matches_globs(path, config.exclude, Store(OWN_STORE, project.root, project))

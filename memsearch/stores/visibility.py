@@ -8,6 +8,7 @@ from memsearch.config import Config
 from memsearch.paths import is_inside
 from memsearch.projects.identity import Project
 from memsearch.projects.registry import Registry
+from memsearch.stores.claude import slug
 from memsearch.stores.sources import Source
 
 
@@ -44,8 +45,6 @@ def opt_out_test(config: Config) -> Callable[[Project], bool]:
 
 
 def has_opted_out(project: Project, opt_out: Sequence[str]) -> bool:
-    from memsearch.stores.claude import slug
-
     roots = (project.root, project.main_root, *project.former_roots)
     for reference in opt_out:
         folder = os.path.expanduser(reference)

@@ -2,32 +2,25 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import filterfalse, takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memsearch.config import home_folder, load_config
 from memsearch.errors import MemsearchError, Problem, cause
-from memsearch.paths import is_inside, lineage, names_in, real_path
+from memsearch.paths import is_inside, lineage, names_in, real_path, written_at
 from memsearch.projects.git_files import is_repository, submodules, superprojects
 from memsearch.projects.identity import Project, with_distinct_names
 from memsearch.projects.registry import Registry, remember
+from memsearch.stores import ARCHIVE_FOLDER, DOCUMENT_SUFFIXES
 from memsearch.stores.bmad import card_roots, find_brain
-from memsearch.stores.home import gemini_instructions, home_stores
 from memsearch.stores.in_project import StoreFinder, is_skill
-from memsearch.stores.layouts import (
-    ARCHIVE_FOLDER,
-    DOCUMENT_SUFFIXES,
-    PROJECT_LAYOUTS,
-    TOOL_FOLDERS,
-    configured_layouts,
-)
-from memsearch.stores.sources import Owners, Source, Store, list_store, matches_globs
-from memsearch.stores.swust import looks_like_swust_root, swust_stores
+from memsearch.stores.layouts import PROJECT_LAYOUTS, TOOL_FOLDERS, configured_layouts, gemini_instructions, home_stores
+from memsearch.stores.sources import HomeSearch, Source, Store, list_store, matches_globs
+from memsearch.stores.swust import looks_like_swust_root, swust_root, swust_stores
 
-if TYPE_CHECKING:
-    from memsearch.stores.unread import UnreadFiles
+LATEST = "latest"
 
 
 class Survey(NamedTuple):
@@ -182,13 +175,6 @@ class Workspace:
             sources = _unshadowed(sources, narrowed_to)
         return Survey(projects, stores, _one_role_each(sources), problems)
 
-    def unread_files(self, read: Collection[str] = (), *, everything: bool = False) -> "list[UnreadFiles]":
-        """What looks like agent memory in the projects in reach, but is in no store, nor among the paths in `read`."""
-        from memsearch.stores.unread import unread_files
-
-        survey = self.survey(everything=everything)
-        return unread_files(survey.projects, {*read, *(source.path for source in survey.sources)}, self.config)
-
     def is_excluded(self, source: Source) -> bool:
         return matches_globs(source.path, self.config.exclude, source.store)
 
@@ -250,14 +236,36 @@ class Workspace:
             yield from self.finder.stores_at(folder, project)
 
     def _home_stores(self, projects: Sequence[Project], problems: list[Problem]) -> list[Store]:
-        owners = Owners(projects, self.current, self.enclosing_project, problems)
-        stores = list(home_stores(self.config, owners, self.brain, self.registry.record.targets))
+        search = HomeSearch(self.config, projects, self.current, self.enclosing_project, self.brain)
+        stores = list(home_stores(search, self.registry.record.targets))
+        problems += search.problems
         if not self.has_roots:
             return stores
         stores += [
             store for root in self.roots if looks_like_swust_root(root) for store in swust_stores(root, projects)
         ]
         return [store for store in stores if any(is_inside(store.folder, root) for root in self.roots)]
+
+
+def find_session(workspace: Workspace, session: str) -> Store | None:
+    """`latest` is the one that was last written to: of the current project, or outside a project of any."""
+    stores = [s for s in swust_stores(swust_root(), workspace.known) if s.layout.sessions == "checkpoints"]
+    if session != LATEST:
+        return next((store for store in stores if os.path.basename(store.folder) == session), None)
+    current = workspace.current
+    ours = (s for s in stores if current is None or ((owner := owner_of(workspace, s)) and owner.key == current.key))
+    times = {store: max((written_at(source.path) for source in list_store(store, [])), default=0) for store in ours}
+    return max(filter(times.get, times), key=times.__getitem__, default=None)
+
+
+def owner_of(workspace: Workspace, session: Store) -> Project | None:
+    """The project that a session worked on, registered or not. None if it had none, or it is not on this disk."""
+    project = session.project
+    if project is None or not project.unplaced:
+        return project
+    is_folder_of_memory = project.root.startswith(os.path.realpath(swust_root()) + os.sep)
+    root = workspace.follow(project.root)
+    return workspace.project_at(root) if os.path.isdir(root) and not is_folder_of_memory else None
 
 
 def _is_tool_folder(folder: str) -> bool:

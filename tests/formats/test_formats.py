@@ -6,8 +6,8 @@ from hypothesis import given, settings
 
 from memsearch.parsing.document import parse
 from memsearch.stores import templates
-from memsearch.stores.format import NewEntry
-from memsearch.stores.formats import AGENT_MEMORY, CLAUDE, SWUST
+from memsearch.stores.swust import SWUST_FORMAT
+from memsearch.stores.templates import NewEntry
 from tests.formats.texts import as_typed, hard_texts
 
 DAY = date(2031, 4, 5)
@@ -16,7 +16,7 @@ RENDERERS = {
     "bullet": templates.bullet,
     "decision": lambda text: templates.bmad_entry("decision", templates.title_of(text), {"Decision": text}, DAY),
     "pattern": lambda text: templates.bmad_entry("pattern", templates.title_of(text), {"Shape": text}, DAY),
-    "agent": lambda text: AGENT_MEMORY.render(None, NewEntry(text, fields={"Action": text}, moment=MOMENT)),
+    "agent": lambda text: templates.agent_record(NewEntry(text, fields={"Action": text}, moment=MOMENT)),
 }
 
 
@@ -30,7 +30,7 @@ def test_bmad_fields_follow_the_template():
 
 def test_an_agent_entry_is_stamped_in_utc():
     entry = NewEntry("Pots crack", moment=datetime.fromisoformat("2031-04-05T08:07:08+02:00"))
-    assert AGENT_MEMORY.render(None, entry) == "### 2031-04-05T06:07:08Z\n- **Pattern**: Pots crack"
+    assert templates.agent_record(entry) == "### 2031-04-05T06:07:08Z\n- **Pattern**: Pots crack"
 
 
 @pytest.mark.parametrize("name", RENDERERS)
@@ -50,11 +50,12 @@ def test_any_text_is_one_entry_between_its_neighbours(name, text):
 @given(hard_texts)
 def test_any_text_is_one_fact_with_one_index_line(text):
     text = f"{text} pot"
-    facts, lines = zip(
-        CLAUDE.fact(NewEntry(text), "pot.md"),
-        SWUST.fact(NewEntry(text, fields={"Why": text}), "facts/pot.md"),
-        strict=True,
-    )
+    plain, with_field = NewEntry(text), NewEntry(text, fields={"Why": text})
+    facts = [templates.fact(plain, "name"), templates.fact(with_field, "title")]
+    lines = [
+        templates.fact_line(plain, "pot.md", ""),
+        templates.fact_line(plain, "facts/pot.md", SWUST_FORMAT.fact_line),
+    ]
     for fact in facts:
         document = parse("/facts/pot.md", fact.encode())
         [entry] = document.entries

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from memsearch.config import load_config
 from memsearch.projects.identity import Project, identify
 from memsearch.projects.registry import register
-from memsearch.stores.claude import slug, slug_stores
-from memsearch.stores.home import STORE_VARIABLES, managed_claude_folder
-from memsearch.stores.layouts import CLAUDE_AUTO_MEMORY
-from memsearch.stores.sources import Owners
+from memsearch.stores.claude import AUTO_MEMORY, managed_claude_folder, slug, slug_stores
+from memsearch.stores.layouts import STORE_VARIABLES
+from memsearch.stores.sources import HomeSearch
 from memsearch.stores.swust import is_catch_all
 from memsearch.stores.workspace import Workspace
 from tests.helpers import CHECKOUT, git, make_repository, run, write, write_config
@@ -218,7 +218,9 @@ def test_a_slug_with_an_underscore_is_not_that_of_a_folder_without_one(home):
 def test_a_drive_letter_matches_in_either_case(home):
     auto_memory(home, "c--work-kiln")
     project = Project("key", "kiln", "C:\\work\\kiln")
-    [store] = slug_stores(CLAUDE_AUTO_MEMORY, str(home / ".claude/projects"), Owners([project], None, identify, []))
+    [store] = slug_stores(
+        AUTO_MEMORY, str(home / ".claude/projects"), HomeSearch(load_config(), [project], None, identify)
+    )
     assert store.project == project
 
 
@@ -314,7 +316,7 @@ def test_auto_memory_that_is_switched_off_is_searched_but_not_injected(home, pro
 
 
 def test_every_variable_that_steers_a_store_is_listed():
-    code = "".join(path.read_text(encoding="utf-8") for path in (CHECKOUT / "memsearch/layouts").glob("*.py"))
+    code = "".join(path.read_text(encoding="utf-8") for path in (CHECKOUT / "memsearch/stores").glob("*.py"))
     read = set(re.findall(r'(?:environ\.get|from_environment)\("(\w+)"', code))
     # One is Windows' own, and the other holds for one session only.
     assert read - set(STORE_VARIABLES) == {"PROGRAMFILES", "CLAUDE_CODE_PROJECT_DIR_NAME"}

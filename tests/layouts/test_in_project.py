@@ -6,6 +6,7 @@ import pytest
 
 from memsearch.paths import in_disk_case, real_path
 from memsearch.stores.library import load_library
+from memsearch.stores.unread import unread_files
 from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, write, write_config
 
@@ -44,7 +45,7 @@ def test_a_page_about_an_agent_is_no_instruction_file(project, name):
 def test_a_skill_holds_no_memory(project, skill):
     for name in ("AGENTS.md", "MEMORY.md", ".learnings/ERRORS.md", *([] if skill[0] == "." else ["SKILL.md"])):
         write(project / skill / name, NOTE)
-    assert paths() == Workspace(folder=project / skill).survey().sources == Workspace().unread_files() == []
+    assert paths() == Workspace(folder=project / skill).survey().sources == unread_files(Workspace()) == []
 
 
 def test_an_index_in_a_folder_named_for_memory_brings_the_files_beside_it(project):
@@ -80,14 +81,14 @@ def test_what_looks_like_memory_is_named_with_a_config_line_that_reads_it(home, 
         ".claude/rules/a.md",
     ):
         write(project / other, NOTE)
-    [unread] = Workspace().unread_files()
+    [unread] = unread_files(Workspace())
     assert unread.files == (str(file),)
-    assert Workspace().unread_files({str(file)}) == []
+    assert unread_files(Workspace(), {str(file)}) == []
 
     write_config(home, unread.config_line)
-    assert str(file) in paths() and Workspace().unread_files() == []
+    assert str(file) in paths() and unread_files(Workspace()) == []
     write_config(home, f'exclude = ["{file.name}"]')
-    assert Workspace().unread_files() == []
+    assert unread_files(Workspace()) == []
 
 
 def test_a_path_is_given_the_letter_case_that_the_disk_has(project):

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from memsearch.stores.claude import busy_with
 from memsearch.stores.visibility import visible_to
 from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, run, write, write_config
@@ -80,11 +81,11 @@ def test_staged_dreams_are_never_injected(project, name):
 
 def test_claudes_lock_holds_while_it_is_fresh_and_its_process_lives(project):
     write(project / ".claude/memory/MEMORY.md", NOTE)
-    assert source_named("MEMORY.md").busy_with is None
+    assert busy_with(source_named("MEMORY.md").store) is None
     lock = write(project / ".claude/memory/.consolidate-lock", str(os.getpid()))
-    assert source_named("MEMORY.md").busy_with
+    assert busy_with(source_named("MEMORY.md").store)
     os.utime(lock, (time.time() - 4000,) * 2)
-    assert source_named("MEMORY.md").busy_with is None
+    assert busy_with(source_named("MEMORY.md").store) is None
     if os.name == "posix":
         write(lock, subprocess.check_output([sys.executable, "-c", "import os; print(os.getpid())"]))
-        assert source_named("MEMORY.md").busy_with is None
+        assert busy_with(source_named("MEMORY.md").store) is None

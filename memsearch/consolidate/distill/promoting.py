@@ -17,13 +17,14 @@ from memsearch.config import Folders
 from memsearch.consolidate.distill.voters import Vote, independent, lasting_name
 from memsearch.consolidate.operations import MustWait
 from memsearch.edits import declined
+from memsearch.edits.writer import RECORD_FILES, Destination
 from memsearch.notes.routing import Target
 from memsearch.parsing.blocks import split_code
 from memsearch.parsing.entry import digest
 from memsearch.state.passes import PROMOTED, REJECTED_LESSONS
 from memsearch.stores import templates
-from memsearch.stores.format import RECORD_FILES, Destination, NewEntry
 from memsearch.stores.library import File, FileEntry
+from memsearch.stores.templates import NewEntry
 from memsearch.text.escaping import one_line
 from memsearch.text.markup import CODE_SPAN, LINK, MARK, listed_in, read_marks, write_marks
 

@@ -22,7 +22,7 @@ from memsearch.errors import Problem
 from memsearch.parsing.blocks import split_code, without_code
 from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
 from memsearch.paths import is_inside, names_in, read_small_file
-from memsearch.stores.home import skill_folders
+from memsearch.stores.layouts import skill_folders
 from memsearch.stores.library import FileEntry
 from memsearch.stores.templates import front_matter, slug, title_of
 from memsearch.text.escaping import inert, one_line

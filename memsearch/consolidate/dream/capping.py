@@ -8,7 +8,6 @@ from memsearch.consolidate.dream.statements import Statement, group_id, group_id
 from memsearch.edits import Draft
 from memsearch.model import Group
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.stores.formats import format_of
 from memsearch.stores.library import File
 from memsearch.text.terms import identifiers, numbers
 
@@ -25,7 +24,7 @@ def draft_archiving(
 
     `absorbed` has the ids of the entries that this run merges away, and `in_use` those that it edits or cites.
     """
-    most = format_of(file.source.store).most_entries
+    most = file.source.store.layout.format.most_entries
     if not most or not _follows_template(file):
         return
     learnings = [one for one in statements_in(file) if _is_learning(one.entry) and one.entry.id not in absorbed]

@@ -16,17 +16,17 @@ from memsearch.consolidate.dream.statements import Refusals, Statement, group_id
 from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.edits import Draft
-from memsearch.edits.writer import Writer
+from memsearch.edits.writer import Destination, Writer, destination_for
 from memsearch.notes.routing import bmad_store, project_destination
 from memsearch.parsing.document import parse
 from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
 from memsearch.parsing.fields import role
 from memsearch.paths import is_inside
 from memsearch.projects.identity import Project
-from memsearch.stores.format import Destination, NewEntry
-from memsearch.stores.formats import BMAD, format_of
+from memsearch.stores.bmad import BMAD_FORMAT
 from memsearch.stores.library import File, FileEntry
 from memsearch.stores.sources import Source
+from memsearch.stores.templates import NewEntry
 from memsearch.stores.workspace import Survey
 from memsearch.text.credentials import mask
 from memsearch.text.escaping import one_line
@@ -134,8 +134,8 @@ class Keeper:
             place = Destination(bmad_store(project), place.name)
         guessed = "decision" if _DECIDING.search(first.entry.body) else "lesson"
         kind, section = next(filter(None, map(_marked_kind, notes)), guessed), None
-        if format_of(place.store) is BMAD:
-            place = BMAD.destination(place.store, kind)
+        if place.store.layout.format is BMAD_FORMAT:
+            place = destination_for(place.store, kind)
         else:
             section = _HEADING
         marks = {"retained": "", "seen": len({note.source.path for note in notes}), "of": first.entry.fingerprint}

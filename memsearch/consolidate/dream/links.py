@@ -10,6 +10,7 @@ from urllib.parse import quote, unquote
 from memsearch.parsing.blocks import split_code
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.stores.library import File
+from memsearch.stores.serena import SERENA_FORMAT
 
 _NAMING = re.compile(
     r"\[\[(?P<wiki>[^\[\]|#\n]{1,200})"
@@ -36,7 +37,7 @@ class Links:
             (file.source.reader, name.lower()): file for name_of in (_name, _stem) for file in files
             if (name := name_of(file))
         }  # fmt: skip
-        in_serena = (file for file in files if file.source.store.layout.format == "serena")
+        in_serena = (file for file in files if file.source.store.layout.format is SERENA_FORMAT)
         self._in_serena = {(file.source.project, _serena_name(file)): file for file in in_serena}
         self._mentions = defaultdict[str, list[Mention]](list)
         for file in files:

@@ -14,14 +14,15 @@ from typing import NamedTuple
 
 from memsearch.edits import Draft, StepDraft
 from memsearch.edits.journal import decoded_pieces
+from memsearch.edits.sections import Section, sections_of
+from memsearch.edits.writer import topic_file
 from memsearch.errors import Problem
 from memsearch.model import Group
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry, digest
-from memsearch.stores.format import LoadLimit
-from memsearch.stores.formats import format_of, load_limit
+from memsearch.stores import LoadLimit
+from memsearch.stores.layouts import load_limit
 from memsearch.stores.library import File, FileEntry, public_entry
-from memsearch.stores.sections import Section, sections_of
 from memsearch.stores.templates import title_of
 from memsearch.text.credentials import mask, private_lines
 from memsearch.text.markup import LINK_DEFINITION
@@ -286,7 +287,7 @@ def _draft(draft: Draft, step: StepDraft, file: File, topics: list[list[_Move]])
             text = _with_definitions(_text_of(document, move), before, document, definitions)
             step.append(path, text, store=source.store)
         else:
-            path, pointer = format_of(source.store).topic_file(_title(moves), _summary(moves), source, frozenset(taken))
+            path, pointer = topic_file(_title(moves), _summary(moves), source, frozenset(taken))
             before, text = "", _with_definitions(_under_headings(document, moves), "", document, definitions)
             step.create(path, text, store=source.store)
             taken.add(os.path.basename(path))

@@ -15,7 +15,7 @@ from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.parsing.segments import read_heading
 from memsearch.paths import is_inside
 from memsearch.state.passes import MEMBERS, WRITTEN_ONCE, Members
-from memsearch.stores.formats import load_limit
+from memsearch.stores.layouts import load_limit
 from memsearch.stores.library import File, FileEntry
 from memsearch.stores.sources import Source
 from memsearch.text.markup import plain
