@@ -1,7 +1,12 @@
-"""What can go wrong, in words for the user: the file, the cause and the next step."""
+"""What the library tells a front end while it works: failures, warnings and progress.
+
+A message is in words for the user: the file, the cause and the next step.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol, TypeVar
+
+T = TypeVar("T")
 
 
 class MemsearchError(Exception):
@@ -32,10 +37,6 @@ class FileError(MemsearchError):
 
 def cause(error: OSError) -> str:
     return error.strerror or str(error)
-
-
-# FOLDED How long work tells a front end how far it has come.
-T = TypeVar("T")
 
 
 class Progress(Protocol):

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from memsearch.edits.journal import Checkout, Run
-from memsearch.projects.git_files import repository_root
-from memsearch.projects.repository import git
+from memsearch.projects.repository import git, repository_root
 
 _MOST_PATHSPECS = 100
 

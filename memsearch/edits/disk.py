@@ -20,8 +20,7 @@ from memsearch.edits.plan import Change, Piece
 from memsearch.errors import Problem, cause
 from memsearch.parsing.entry import digest
 from memsearch.paths import names_in, read_small_file, rename
-from memsearch.projects.git_files import repository_root
-from memsearch.projects.repository import ignored_among
+from memsearch.projects.repository import ignored_among, repository_root
 
 _BINARY = getattr(os, "O_BINARY", 0)
 _NO_LINKS = frozenset({errno.EPERM, errno.EACCES, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP})

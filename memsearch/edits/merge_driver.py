@@ -12,8 +12,7 @@ from memsearch.edits.merge import ArchivedEditError, merge
 from memsearch.edits.merge_parts import DoubtError
 from memsearch.errors import MemsearchError
 from memsearch.paths import is_inside, read_small_file, read_source
-from memsearch.projects.git_files import repository_root
-from memsearch.projects.repository import git
+from memsearch.projects.repository import git, repository_root
 from memsearch.stores import ARCHIVE_FOLDER, DOCUMENT_SUFFIXES, Layout
 from memsearch.stores.layouts import PROJECT_LAYOUTS, configured_layouts
 from memsearch.stores.workspace import Workspace

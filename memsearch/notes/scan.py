@@ -15,7 +15,7 @@ from memsearch.notes.routing import bmad_store
 from memsearch.paths import lineage, real_path, small_bytes
 from memsearch.projects.identity import Project, find_project
 from memsearch.projects.registry import register, unregister
-from memsearch.projects.scanner import Description, describe, find_projects
+from memsearch.projects.scanner import Description, describe
 from memsearch.stores.bmad import BRAIN, default_brain, is_borrowed
 from memsearch.stores.sources import Store
 from memsearch.stores.templates import BMAD_FIELDS, CONTEXT_SECTIONS, bmad_header
@@ -118,7 +118,7 @@ def scan(workspace: Workspace, folder: str) -> list[Description]:
         os.listdir(top)
     except OSError as error:
         raise MemsearchError(f"{folder}: cannot be scanned: {cause(error)}") from error
-    projects = find_projects(workspace, top)
+    projects = workspace.find_projects(top)
     for project in projects:
         workspace.finder.subfolders(project, afresh=True)
     return _described(workspace, projects)

@@ -1,16 +1,22 @@
-"""Tell projects apart. A `key` does so on this machine now, and an `identity` anywhere and at any time."""
+"""What a project is: what marks its folder, where it ends, and how it is told from others.
+
+A `key` tells projects apart on this machine now, and an `identity` anywhere and at any time.
+"""
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from memsearch.config import home_folder
 from memsearch.errors import MemsearchError
 from memsearch.paths import portable_path, real_path
-from memsearch.projects.git_files import (
+from memsearch.projects.repository import (
     Setting,
     core_setting,
+    first_commit,
+    has_users_commit,
+    is_repository,
     main_checkout,
     remote_url,
     repository_settings,
@@ -42,6 +48,12 @@ MARKERS = {
     ".agents": None,
 }
 _ENDINGS = tuple(marker[1:] for marker in MARKERS if marker.startswith("*"))
+DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "__pycache__", "venv", "Pods"})
+SKIPPED_FOLDERS = DEPENDENCY_FOLDERS | {
+    "build", "coverage", "dist", "target", "vendor",
+    "$RECYCLE.BIN", "AppData", "Program Files", "Program Files (x86)", "ProgramData", "System Volume Information",
+    ".cache", ".git", ".hg", ".next", ".nox", ".svn", ".terraform", ".tox", ".venv", ".yarn",
+}  # fmt: skip
 
 
 class Project(NamedTuple):
@@ -92,11 +104,8 @@ class Project(NamedTuple):
         """
         if not os.path.isabs(self.key):
             return self.key
-        if self.git_folder:
-            from memsearch.projects.repository import first_commit
-
-            if commit := first_commit(self.root):
-                return _COMMIT_IDENTITY + commit
+        if self.git_folder and (commit := first_commit(self.root)):
+            return _COMMIT_IDENTITY + commit
         return self.first_place or FOLDER_IDENTITY + portable_path(self.key, home_folder())
 
     def has_identity(self, identity: str) -> bool:
@@ -130,8 +139,6 @@ def identify(root: str) -> Project:
 
 def is_users_own(project: Project) -> bool:
     """A repository with a remote is someone else's, until the user trusts it or has a commit in it."""
-    from memsearch.projects.repository import has_users_commit
-
     return project.trusted or project.remote is None or has_users_commit(project.root)
 
 
@@ -166,6 +173,17 @@ def find_project(reference: str, projects: Iterable[Project]) -> Project:
         places = ", ".join(project.root for project in matches)
         raise MemsearchError(f"{reference!r} could mean {places}; give the path")
     return matches[0]
+
+
+def marker_of(name: str) -> str | None:
+    if name.endswith(_ENDINGS):
+        return "*" + name[name.rindex(".") :]
+    return name if name in MARKERS else None
+
+
+def is_boundary(folder: str, names: Collection[str]) -> bool:
+    """Whether it is a repository of its own, a virtual environment, or a tool's cache."""
+    return "pyvenv.cfg" in names or "CACHEDIR.TAG" in names or (".git" in names and is_repository(folder))
 
 
 def _remote(settings: Sequence[Setting]) -> str | None:
@@ -215,15 +233,3 @@ def _without_login(url: str) -> str:
     scheme, separator, rest = url.rpartition("://")
     host, slash, path = rest.partition("/")
     return scheme + separator + host.rpartition("@")[2] + slash + path
-
-
-def marker_of(name: str) -> str | None:
-    if name.endswith(_ENDINGS):
-        return "*" + name[name.rindex(".") :]
-    return name if name in MARKERS else None
-
-
-def markers_among(names: Iterable[str]) -> list[str]:
-    """The markers that a folder with these names holds, strongest first."""
-    present = set(map(marker_of, names))
-    return [marker for marker in MARKERS if marker in present]

@@ -5,7 +5,6 @@ import stat
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import NamedTuple, Self
 
 from memsearch.config import Folders
 from memsearch.paths import is_inside, lineage, names_in
@@ -17,36 +16,26 @@ _MOST_SEEN = 200
 _TRACED_FILES = 6
 
 
-class RegistryRecord(NamedTuple):
-    projects: dict[str, Checkout]
-    seen: dict[str, Checkout]
-    """Not registered, but written to, so that their journal, sessions and review decisions can follow a move."""
-    targets: list[str]
-    removed: list[str]
-    """Roots that the user removed, so that a BMAD+ card does not bring them back."""
+class RegistryRecord:
+    """The registry as it is stored.
 
-    @classmethod
-    def read(cls, folders: Folders) -> Self:
-        lists: dict[str, dict[str, Checkout]] = {"project": {}, "seen": {}, "target": {}, "removed": {}}
+    `seen` projects are not registered, but were written to, so their journal, sessions and review decisions must follow
+    a move. `removed` roots are kept so that a BMAD+ card does not bring them back.
+    """
+
+    def __init__(self, folders: Folders) -> None:
+        roles: dict[str, dict[str, Checkout]] = {"project": {}, "seen": {}, "target": {}, "removed": {}}
         for place in REGISTRY.rows(folders):
-            lists[place.role][place.path] = place.checkout
-        return cls(lists["project"], lists["seen"], sorted(lists["target"]), sorted(lists["removed"]))
-
-
-@contextmanager
-def _updated(folders: Folders) -> Iterator[RegistryRecord]:
-    """Yield the record, to change its `projects` and `seen` in place."""
-    with transaction(folders):
-        yield (record := RegistryRecord.read(folders))
-        REGISTRY.replace(folders, (Place("project", *item) for item in record.projects.items()), role="project")
-        REGISTRY.replace(folders, [Place("seen", *item) for item in record.seen.items()][-_MOST_SEEN:], role="seen")
+            roles[place.role][place.path] = place.checkout
+        self.projects, self.seen = roles["project"], roles["seen"]
+        self.targets, self.removed = sorted(roles["target"]), sorted(roles["removed"])
 
 
 class Registry:
-    """The record, held against the disk. Moves are noticed here, and saved by the next command that writes."""
+    """The stored record, compared with the disk. Moves are noticed here, and saved by the next command that writes."""
 
     def __init__(self, folders: Folders) -> None:
-        self.record = RegistryRecord.read(folders)
+        self._folders, self.record = folders, RegistryRecord(folders)
         self._recorded = self.record.seen | self.record.projects
         self._projects: dict[str, Project] = {}
         is_real = cache(lambda folder: os.path.realpath(folder) == folder)
@@ -97,7 +86,7 @@ class Registry:
         trusted = checkout.trusted and checkout.key in keys
         return project._replace(name=checkout.edits.get("name") or project.name, registered=True, trusted=trusted)
 
-    def akin(self, roots: Sequence[str], projects: Sequence[Project]) -> list[str]:
+    def possible_checkouts_of(self, projects: Sequence[Project], roots: Sequence[str]) -> list[str]:
         """Those of the roots that may be checkouts of these projects, or share a name with one.
 
         A query inside one project needs no others, and reading each one's git files would take most of a hook's time.
@@ -126,10 +115,17 @@ class Registry:
             is_worktree=project.root != project.main_root,
         )
 
-    def save_moves(self, record: RegistryRecord) -> None:
-        for table in (record.projects, record.seen):
-            for root in self.moves.keys() & table.keys():
-                table[root] = table[root]._replace(moved_to=self.moves[root])
+    @contextmanager
+    def updated(self) -> Iterator[RegistryRecord]:
+        """The stored record with the moves so far, read again under a lock. Change `projects` and `seen` in place."""
+        with transaction(folders := self._folders):
+            record = RegistryRecord(folders)
+            for table in (record.projects, record.seen):
+                for root in self.moves.keys() & table.keys():
+                    table[root] = table[root]._replace(moved_to=self.moves[root])
+            yield record
+            REGISTRY.replace(folders, (Place("project", *item) for item in record.projects.items()), role="project")
+            REGISTRY.replace(folders, [Place("seen", *item) for item in record.seen.items()][-_MOST_SEEN:], role="seen")
 
     def _history(self, root: str) -> dict[str, Checkout]:
         """The records of this folder: under its own root, then under those that it had before."""
@@ -187,9 +183,10 @@ def _git_config(root: str) -> str:
 
 
 def _traces(root: str, recorded: dict[str, str]) -> dict[str, str]:
-    """The oldest files are the least likely to change. Git writes `description` once, and never again.
+    """Files by which to know the folder after a move: the oldest, as they are the least likely to change.
 
-    The recorded ones stay while most of them hold, so that an edit seldom costs a write to the registry.
+    Git writes `description` only once. The recorded ones stay while most of them hold, so that an edit seldom
+    costs a write to the registry.
     """
     if 2 * sum(_trace(os.path.join(root, name)) == trace for name, trace in recorded.items()) > len(recorded):
         return recorded
@@ -217,8 +214,7 @@ def register(
         checkout = registry.checkout(project)
         edited = {**checkout.edits, **(edits or {}).get(project.root, {})}
         checkouts[project.root] = checkout._replace(trusted=trust or is_users_own(project), edits=edited)
-    with _updated(folders) as record:
-        registry.save_moves(record)
+    with registry.updated() as record:
         record.projects.update(checkouts)
         for root in checkouts:
             record.seen.pop(root, None)
@@ -229,8 +225,7 @@ def remember(folders: Folders, roots: Iterable[str]) -> None:
     registry = Registry(folders)
     projects = [registry.project_at(root) for root in roots if os.path.isdir(root)]
     checkouts = {project: registry.checkout(project) for project in projects}
-    with _updated(folders) as record:
-        registry.save_moves(record)
+    with registry.updated() as record:
         for project, checkout in checkouts.items():
             if (before := record.projects.get(project.root)) is not None:
                 # A new key would hand the user's trust to another repository in the same folder.

@@ -1,4 +1,4 @@
-"""Find the projects below a folder, and describe each: what it is built with, and when it was last worked on."""
+"""Describe a project for `scan`: what it is built with, and when it was last worked on."""
 
 import datetime
 import json
@@ -6,23 +6,19 @@ import os
 import re
 import tomllib
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from memsearch.paths import names_in, read_source
-from memsearch.projects.git_files import is_repository, own_git_folder
-from memsearch.projects.identity import MARKERS, Project, is_users_own, marker_of, markers_among
-from memsearch.projects.repository import git_refusal
-from memsearch.stores.in_project import SKIPPED_FOLDERS, is_boundary
-from memsearch.stores.workspace import Workspace
+from memsearch.projects.identity import MARKERS, SKIPPED_FOLDERS, Project, is_boundary, is_users_own, marker_of
+from memsearch.projects.repository import git_refusal, own_git_folder
 from memsearch.text.credentials import mask
 from memsearch.text.decoding import decode
 
 EDITABLE = ("name", "stack", "status", "notes")
-
 STATUSES = ("active", "paused", "archived", "unknown")
 _ACTIVE_DAYS = 30
 _PAUSED_DAYS = 180
@@ -88,30 +84,26 @@ class Description:
         return replace(self, name=name, stack=stack, status=status, notes=notes and mask(notes))
 
 
-def find_projects(workspace: Workspace, folder: str) -> list[Project]:
-    """A folder inside a repository or a registered project stands for all of it, so that it is never split in two."""
-    roots = list(workspace.finder.project_roots(folder, thorough=True))
-    around = workspace.enclosing_project(folder)
-    if around and (around.git_folder or around.registered):
-        roots = [root if is_repository(root) else around.root for root in roots or [folder]]
-    return [workspace.project_at(root) for root in dict.fromkeys(roots)]
-
-
 def describe(project: Project, card: Mapping[str, str]) -> Description:
     """What the disk shows now. The project's BMAD+ card, which may be empty, fills the gaps."""
-    names = names_in(project.root)
-    stack = detect_stack(project.root, names)
-    modified = last_modified(project.root)
+    markers = {name: marker for name in names_in(project.root) if (marker := marker_of(name))}
+    strongest_first = tuple(marker for marker in MARKERS if marker in markers.values())
+    stack = MARKERS[strongest_first[0]] if strongest_first else None
+    packages: dict[str, str] = {}
+    for name, marker in markers.items():
+        if stack and MARKERS[marker] == stack:
+            packages |= _dependencies(os.path.join(project.root, name))
+    modified = _last_modified(project.root)
     own = is_users_own(project)
     return Description(
         id=project.id,
         name=project.name,
         path=project.root,
-        markers=tuple(markers_among(names)),
-        stack=stack.primary or card.get("stack"),
-        framework=stack.framework or card.get("framework"),
-        database=stack.database or card.get("database"),
-        status=status_of(modified),
+        markers=strongest_first,
+        stack=stack or card.get("stack"),
+        framework=(stack and _framework(stack, packages)) or card.get("framework"),
+        database=_database(packages) or card.get("database"),
+        status=_status_of(modified),
         last_modified=modified.isoformat() if modified else None,
         notes=mask(card.get("notes", "")) or None,
         own=own,
@@ -122,7 +114,7 @@ def describe(project: Project, card: Mapping[str, str]) -> Description:
     )
 
 
-def last_modified(root: str) -> datetime.date | None:
+def _last_modified(root: str) -> datetime.date | None:
     """The newest of its files and its last commit or checkout.
 
     Hidden files do not count, or a new stub or a night's dream would make every project look active.
@@ -133,7 +125,7 @@ def last_modified(root: str) -> datetime.date | None:
     return max(filter(None, map(_modified_on, paths)), default=None) or _modified_on(root)
 
 
-def status_of(modified: datetime.date | None) -> str:
+def _status_of(modified: datetime.date | None) -> str:
     if modified is None:
         return "unknown"
     idle = (datetime.date.today() - modified).days
@@ -165,29 +157,16 @@ def _modified_on(path: str) -> datetime.date | None:
         return None
 
 
-class Stack(NamedTuple):
-    primary: str | None = None
-    framework: str | None = None
-    database: str | None = None
+def _framework(stack: str, packages: Mapping[str, str]) -> str | None:
+    for name, label in _FRAMEWORKS[stack].items():
+        if name in packages:
+            major = _MAJOR_VERSION.match(packages[name])
+            return f"{label} {major[1]}" if major else label
+    return None
 
 
-def detect_stack(root: str, names: Sequence[str]) -> Stack:
-    """The strongest marker gives the stack. Every marker of that stack is read for a framework and a database."""
-    primary = next((MARKERS[marker] for marker in markers_among(names)), None)
-    if primary is None:
-        return Stack()
-    packages: dict[str, str] = {}
-    for name in names:
-        if MARKERS.get(marker_of(name) or "") == primary:
-            packages |= _dependencies(os.path.join(root, name))
-    frameworks = (_versioned(label, packages[name]) for name, label in _FRAMEWORKS[primary].items() if name in packages)
-    databases = (label for label, drivers in _DRIVERS.items() if not packages.keys().isdisjoint(drivers.split()))
-    return Stack(primary, next(frameworks, None), next(databases, None))
-
-
-def _versioned(label: str, wanted: str) -> str:
-    major = _MAJOR_VERSION.match(wanted)
-    return f"{label} {major[1]}" if major else label
+def _database(packages: Mapping[str, str]) -> str | None:
+    return next((label for label, drivers in _DRIVERS.items() if packages.keys() & drivers.split()), None)
 
 
 def _dependencies(path: str) -> dict[str, str]:

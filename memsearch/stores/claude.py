@@ -15,8 +15,8 @@ from functools import cache
 from memsearch.config import folder_from_environment, home_folder
 from memsearch.errors import Problem
 from memsearch.paths import is_inside, lineage, names_in, read_setting, small_bytes, spellings
-from memsearch.projects.git_files import is_repository, worktrees
 from memsearch.projects.identity import Project, unplaced_project
+from memsearch.projects.repository import is_repository, worktrees
 from memsearch.stores import INDEX, Format, Layout, LoadLimit, instructions
 from memsearch.stores.sources import HomeSearch, Store, Tool, home_store, may_follow, refusal
 
@@ -199,7 +199,9 @@ class _SlugMatcher:
         if not wanted.startswith(self._starts) or not os.path.isdir(store):
             return None
         near = [place for place, start in self._slugs.items() if wanted.startswith(start)]
-        exact = [place for place in near if self._slugs[place] == wanted[:_LONGEST_SLUG] and _may_keep(name, place)]
+        exact = [
+            place for place in near if self._slugs[place] == wanted[:_LONGEST_SLUG] and _underscores_match(name, place)
+        ]
         whole_name = slug(exact[0]) if exact and len(name) > _LONGEST_SLUG else name
         top = lineage(near[0])[-1]
         fitting = {folder: self._owner(folder) for folder in self._fitting(top, whole_name[len(top) :])}
@@ -238,7 +240,7 @@ class _SlugMatcher:
             length = len(spelt := slug(name))
             if wanted[length : length + 1] in ("", "-") and spelt == slug(part := wanted[:length]):
                 child = os.path.join(folder, name)
-                if not _may_keep(part, name):
+                if not _underscores_match(part, name):
                     continue
                 if length < len(wanted):
                     yield from self._fitting(child, wanted[length + 1 :])
@@ -261,6 +263,6 @@ def _comparable(path_or_slug: str) -> str:
     return spelt[:1].lower() + spelt[1:]
 
 
-def _may_keep(store_name: str, path: str) -> bool:
+def _underscores_match(store_name: str, path: str) -> bool:
     """Some releases left `_` in a slug. Such a name fits only a folder that has one there too."""
     return all(kept != "_" or own == "_" for kept, own in zip(store_name, _in_utf16_units(path), strict=False))

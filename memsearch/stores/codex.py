@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from memsearch.config import folder_from_environment, home_folder
 from memsearch.paths import is_inside, read_source, real_path
-from memsearch.projects.git_files import repository_root
 from memsearch.projects.identity import Project, identify
+from memsearch.projects.repository import repository_root
 from memsearch.stores import Format, Layout, LoadLimit, instructions
 from memsearch.stores.sources import HomeSearch, Store, Tool, home_store
 

@@ -6,23 +6,19 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
 from memsearch.config import home_folder
 from memsearch.paths import names_in, small_bytes, spellings
-from memsearch.projects.git_files import is_repository
-from memsearch.projects.identity import Project, marker_of
+from memsearch.projects.identity import SKIPPED_FOLDERS, Project, is_boundary, marker_of
+from memsearch.projects.repository import is_repository
 from memsearch.stores import ARCHIVE_FOLDER, Layout
 from memsearch.stores.layouts import DAILY_LOG, NESTED_MEMORY, PROJECT_LAYOUTS
-from memsearch.stores.sources import DEPENDENCY_FOLDERS, Store, as_on_disk
+from memsearch.stores.sources import Store, as_on_disk
 
-SKIPPED_FOLDERS = DEPENDENCY_FOLDERS | {
-    "build", "coverage", "dist", "target", "vendor",
-    "$RECYCLE.BIN", "AppData", "Program Files", "Program Files (x86)", "ProgramData", "System Volume Information",
-    ".cache", ".git", ".hg", ".next", ".nox", ".svn", ".terraform", ".tox", ".venv", ".yarn", ARCHIVE_FOLDER,
-}  # fmt: skip
+_SKIPPED = SKIPPED_FOLDERS | {ARCHIVE_FOLDER}
 # Folders of pages and prompts, which are named for their subject.
 _DOCUMENT_FOLDERS = frozenset({
     "doc", "docs", "documentation", "content", "guides", "pages", "posts", "reference", "references", "site", "website",
@@ -30,23 +26,25 @@ _DOCUMENT_FOLDERS = frozenset({
 })  # fmt: skip
 _MEMORY_FOLDER_ENDINGS = ("memory", "memories", "lessons", "learnings")
 _TOOL_STORES = frozenset(layout.folder for layout in PROJECT_LAYOUTS if layout.folder.startswith("."))
-# The remainder by it names a cache file, with no hashing module to load.
+# A path modulo this names its cache file, which saves loading hashlib.
 _LARGE_PRIME = 1_000_000_000_000_000_003
 _PROJECT_DEPTH = 4
 _NESTED_REPOSITORY_DEPTH = 2
 
 
 class StoreFinder:
+    """Looks for these layouts. A folder is examined only if it holds a name with which one of them starts."""
+
     def __init__(self, layouts: Sequence[Layout], cache_folder: str) -> None:
         self._layouts = [(layout, *layout.folder.partition("/")[::2]) for layout in layouts]
         self._cache_folder = os.path.join(cache_folder, "folders")
-        self._telltales = {
+        self._first_names = {
             name.lower() for layout, first, _ in self._layouts for name in ([first] if first else layout.names)
         }
 
     def stores_at(self, folder: str, project: Project, names: Sequence[str] | None = None) -> Iterator[Store]:
         """The stores of layouts that start in this one folder."""
-        present = [name for name in (names or names_in(folder)) if name.lower() in self._telltales]
+        present = [name for name in (names or names_in(folder)) if name.lower() in self._first_names]
         is_root, listing = folder == project.root, cache(names_in)
         # `docs/agents.md` is a page about agents, so among documents only the usual spelling is an instruction file.
         exactly = _holds_documents(folder, project)
@@ -56,7 +54,7 @@ class StoreFinder:
             if first:
                 for name in spellings(first, present):
                     yield from _stores_in(os.path.join(folder, name), rest, layout, project, listing)
-            elif named := tuple(name for name in _among(layout.names, present) if name in layout.names or not exactly):
+            elif named := tuple(spelt for name in layout.names for spelt in _spelt(name, present, exactly)):
                 # In a folder that is named for memory, MEMORY.md is the index of the files beside it.
                 is_index = layout is NESTED_MEMORY and os.path.basename(folder).lower().endswith(_MEMORY_FOLDER_ENDINGS)
                 yield Store(layout._replace(names=named, suffixes=(".md",) if is_index else ()), folder, project)
@@ -68,10 +66,10 @@ class StoreFinder:
         markers = (os.path.join(folder, name) for name in names if marker_of(name) and name != ".git")
         if any(os.path.isfile(path) or names_in(path) for path in markers):
             return True
-        return is_repository(folder) or self.holds_memory(folder, names)
+        return is_repository(folder) or self._holds_memory(folder, names)
 
-    def holds_memory(self, folder: str, names: Sequence[str] | None = None) -> bool:
-        """Whether a layout here makes the folder a project. A folder that is merely called `memory` does not."""
+    def _holds_memory(self, folder: str, names: Sequence[str]) -> bool:
+        """A folder that is merely called `memory` does not count."""
         for store in self.stores_at(folder, Project(folder, "", folder), names):
             layout = store.layout
             is_there = _has_dated_files(store.folder) if layout is DAILY_LOG else _exists(store)
@@ -86,7 +84,7 @@ class StoreFinder:
         """
         digest = int.from_bytes(os.fsencode(project.root)) % _LARGE_PRIME
         cached_at = os.path.join(self._cache_folder, f"{digest:x}.json")
-        key = [project.root, *sorted(self._telltales)]
+        key = [project.root, *sorted(self._first_names)]
         with suppress(ValueError, KeyError, TypeError):
             if not afresh and (cached := json.loads(small_bytes(cached_at)))["key"] == key:
                 return [folder for folder in cached["folders"] if not is_repository(folder)]
@@ -117,7 +115,7 @@ class StoreFinder:
                 return
             if not in_project:
                 # Someone's repository may well be called `coverage` or `build`.
-                skipped = (os.path.join(folder, name) for name in SKIPPED_FOLDERS.intersection(names))
+                skipped = (os.path.join(folder, name) for name in _SKIPPED.intersection(names))
                 children = sorted([*children, *filter(_is_own_repository, skipped)])
             for child in children if depth else ():
                 if not os.path.basename(child).startswith("."):
@@ -128,7 +126,7 @@ class StoreFinder:
     def _walk(self, project: Project, deadline: float) -> Iterator[str]:
         inside_stores: set[str] = set()
         for folder, names in folders_of(project.root, deadline, skipping=inside_stores):
-            if not self._telltales.isdisjoint(map(str.lower, names)):
+            if not self._first_names.isdisjoint(map(str.lower, names)):
                 stores = [s for s in self.stores_at(folder, project, names) if _exists(s) or _has_archive(s)]
                 inside_stores.update(s.folder for s in stores if _is_read_whole(s.layout))
                 if stores and folder != project.root:
@@ -146,11 +144,6 @@ def folders_of(root: str, deadline: float = math.inf, skipping: Container[str] =
                 pending += children
 
 
-def is_boundary(folder: str, names: Collection[str]) -> bool:
-    """Whether it is a repository of its own, a virtual environment, or a tool's cache."""
-    return "pyvenv.cfg" in names or "CACHEDIR.TAG" in names or (".git" in names and is_repository(folder))
-
-
 def is_skill(folder: str, names: Iterable[str]) -> bool:
     """Whether it is a skill, or a tool's folder of skills or plugins. What those hold was installed, not learned."""
     parent, name = os.path.split(folder)
@@ -162,8 +155,8 @@ def is_skill(folder: str, names: Iterable[str]) -> bool:
     return "SKILL.md" in names or (os.path.basename(parent).lower() == "skills" and bool(spellings("SKILL.md", names)))
 
 
-def _among(names: Iterable[str], present: Sequence[str]) -> Iterator[str]:
-    return (spelt for name in names for spelt in spellings(name, present))
+def _spelt(name: str, present: Sequence[str], exactly: bool) -> list[str]:
+    return [spelt for spelt in spellings(name, present) if spelt == name or not exactly]
 
 
 def _stores_in(
@@ -221,7 +214,7 @@ def _listing(folder: str) -> tuple[list[str], list[str]]:
     try:
         with os.scandir(folder) as listing:
             children = list(listing)
-        entered = (c.path for c in children if c.is_dir(follow_symlinks=False) and c.name not in SKIPPED_FOLDERS)
+        entered = (c.path for c in children if c.is_dir(follow_symlinks=False) and c.name not in _SKIPPED)
         return sorted(child.name for child in children), sorted(entered)
     except OSError:
         return [], []

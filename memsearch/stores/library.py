@@ -1,14 +1,13 @@
 """The files in reach, freshly parsed. Passes and `doctor` work from these, never from the index."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from memsearch.errors import Problem
 from memsearch.model import Entry
-from memsearch.parallel import spread
+from memsearch.parallel import on_every_core
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry, entry_id
 from memsearch.paths import LARGEST_FILE, is_inside, read_source
@@ -18,7 +17,6 @@ from memsearch.stores.workspace import Workspace
 
 # The codes of problems that `doctor` reports, and that a nightly pass need not repeat.
 HARMLESS_TO_A_PASS = frozenset({"front-matter", "missing-import", "import-depth"})
-_BYTES_A_BATCH = 100_000
 _BYTES_A_SECOND = 1_000_000
 
 
@@ -70,7 +68,7 @@ def load_library(
     def document_of(source: Source) -> Document | None:
         if (path := source.path) not in parsed:
             is_unchanged = path in documents and read_source(path) == documents[path].data
-            parsed.update({path: documents[path]} if is_unchanged else _parsed({path: source.split}))
+            parsed[path] = documents[path] if is_unchanged else _parsed(path, source.split)
         document = parsed[source.path]
         problems.extend([document] if isinstance(document, Problem) else document.problems)
         return None if isinstance(document, Problem) else document
@@ -87,21 +85,18 @@ def load_library(
     return Library(survey.projects, files, list(dict.fromkeys(problems)))
 
 
-def _parsed(splits: Mapping[str, str]) -> dict[str, Document | Problem]:
-    """`splits` says, by path, how each file is cut into entries."""
-    contents = ((path, read_source(path)) for path in splits)
-    return {path: data if isinstance(data, Problem) else parse(path, data, splits[path]) for path, data in contents}
+def _parsed(path: str, split: str) -> Document | Problem:
+    return data if isinstance(data := read_source(path), Problem) else parse(path, data, split)
 
 
 def _parsed_on_every_core(splits: Mapping[str, str]) -> dict[str, Document | Problem]:
-    batches = defaultdict[int, dict[str, str]](dict)
-    size = 0
-    for path, split in splits.items():
-        batches[size // _BYTES_A_BATCH][path] = split
+    """`splits` says, by path, how each file is cut into entries."""
+    size = 1
+    for path in splits:
         with suppress(OSError):
             size += min(os.path.getsize(path), LARGEST_FILE)
-    results = spread(_parsed, batches.values(), seconds=size / _BYTES_A_SECOND)
-    return {path: document for batch in results for path, document in batch.items()}
+    seconds_each = size / _BYTES_A_SECOND / max(len(splits), 1)
+    return dict(zip(splits, on_every_core(_parsed, list(splits.items()), seconds_each), strict=True))
 
 
 def load_pass_library(workspace: Workspace, known: Iterable[File] = ()) -> Library:

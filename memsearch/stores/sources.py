@@ -1,4 +1,4 @@
-"""Stores, the files that each holds right now, and what a file's place says about it."""
+"""Stores, the files that each holds right now, what those import, and what a file's place says about it."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from memsearch.config import Config, Folders, home_folder
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import is_inside, names_in, portable_path, real_path, spellings
-from memsearch.projects.identity import Project
+from memsearch.projects.identity import DEPENDENCY_FOLDERS, Project
 from memsearch.stores import DOCUMENT_SUFFIXES, Layout
 
 _KIND_BY_NAME = {
@@ -24,9 +24,6 @@ _KIND_BY_NAME = {
     "stack-preferences": "context",
 }
 
-DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "__pycache__", "venv", "Pods"})
-
-
 # Names by which tools know the file that says the most.
 _MAIN_FILES = frozenset({
     "memory.md", "context.md", "identity.yaml", "stack-preferences.md", "decisions.md", "lessons.md", "patterns.md",
@@ -36,6 +33,10 @@ _MAIN_FILES = frozenset({
 })  # fmt: skip
 _ABOUT_THE_STORE = r"(?:readme|index|projects-index|(?:.*[/_.-])?template)\.\w+"
 MAIN, ORDINARY, MARGINAL = range(3)
+DEEPEST_IMPORT = 5
+
+# An `@path` import: its line, the target as written, and whether that surely names a document.
+Reference = tuple[int, str, bool]
 
 
 class Store(NamedTuple):
@@ -272,7 +273,7 @@ def list_store(store: Store, problems: list[Problem]) -> Iterator[Source]:
     """Its files, then those of its archive."""
     layout = store.layout
     if layout.suffixes or layout.globs:
-        matches = glob_matcher(layout.globs) if layout.globs else None
+        matches = _glob_matcher(layout.globs) if layout.globs else None
         for path, relative in _walk(store.folder, "", store, problems, set()):
             if matches(relative) if matches else relative.lower().endswith(layout.suffixes) or relative in layout.names:
                 # Every query does this for every file in reach, and `Source(...)` takes three times as long.
@@ -288,7 +289,7 @@ def list_store(store: Store, problems: list[Problem]) -> Iterator[Source]:
 
 
 @lru_cache
-def glob_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+def _glob_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     """A test for paths, by the rules of `.gitignore`."""
     from pathspec import GitIgnoreSpec
 
@@ -302,7 +303,7 @@ def matches_globs(path: str, patterns: Sequence[str], store: Store) -> bool:
     """Whether a user's patterns name this file, by its full path or by its path from the project's root."""
     if not patterns:
         return False
-    matches = glob_matcher(tuple(os.path.expanduser(pattern).replace(os.sep, "/") for pattern in patterns))
+    matches = _glob_matcher(tuple(os.path.expanduser(pattern).replace(os.sep, "/") for pattern in patterns))
     if store.project and not store.in_home and is_inside(path, store.project.root):
         # Folders above the project are not the user's to worry about, unless a pattern spells them out.
         absolute = [pattern for pattern in patterns if os.path.isabs(os.path.expanduser(pattern))]
@@ -380,25 +381,18 @@ def _walk(folder: str, prefix: str, store: Store, problems: list[Problem], seen:
             yield target, prefix + name
 
 
-# FOLDED Resolve `@path` imports, and follow them from a store's files.
-DEEPEST_IMPORT = 5
-
-# The line, the target as written, and whether it surely names a document: see `parsing.imports.Import`.
-Reference = tuple[int, str, bool]
-
-
 def resolve_import(source: Source, target: str) -> str | None:
     """The real path of the document that an import in this file names."""
     if "\0" in target or target.startswith(("//", "\\\\")):
         return None
     target = os.path.expanduser(target.replace("\\", "/"))
     if target.lower().endswith(DOCUMENT_SUFFIXES):
-        spellings = [target]
+        names = [target]
     else:
         # README and NOTES are documents. Other bare names, such as id_rsa, are not.
-        spellings = [f"{target}.md", *([target] if os.path.basename(target).isupper() else [])]
+        names = [f"{target}.md", *([target] if os.path.basename(target).isupper() else [])]
     folders = [os.path.dirname(source.path), *([source.project.root] if source.project else [])]
-    for path in (os.path.join(folder, spelling) for folder in folders for spelling in spellings):
+    for path in (os.path.join(folder, name) for folder in folders for name in names):
         if os.path.isfile(path):
             real = real_path(path)
             if real.lower().endswith(DOCUMENT_SUFFIXES) or os.path.basename(real) == os.path.basename(path):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from memsearch.config import home_folder, load_config
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import is_inside, lineage, names_in, real_path, written_at
-from memsearch.projects.git_files import is_repository, submodules, superprojects
 from memsearch.projects.identity import Project, with_distinct_names
 from memsearch.projects.registry import Registry, remember
+from memsearch.projects.repository import is_repository, submodules, superprojects
 from memsearch.stores import ARCHIVE_FOLDER, DOCUMENT_SUFFIXES
 from memsearch.stores.bmad import card_roots, find_brain
 from memsearch.stores.in_project import StoreFinder, is_skill
@@ -93,7 +93,7 @@ class Workspace:
     def _nearby(self) -> list[Project]:
         """The known projects that a read inside the current one covers: its checkouts and its relatives."""
         here = [self.project_at(root) for root in self._roots_here]
-        projects = self._named([*self.registry.akin(self._listed_roots, here), *self._roots_here])
+        projects = self._named([*self.registry.possible_checkouts_of(here, self._listed_roots), *self._roots_here])
         return [project for project in projects if project.key == here[0].key or project.root in self._roots_here]
 
     @cached_property
@@ -172,7 +172,7 @@ class Workspace:
         if self.config.exclude:
             sources = [source for source in sources if not self.is_excluded(source)]
         if narrowed_to and len(projects) > 1:
-            sources = _unshadowed(sources, narrowed_to)
+            sources = _without_other_versions(sources, narrowed_to)
         return Survey(projects, stores, _one_role_each(sources), problems)
 
     def is_excluded(self, source: Source) -> bool:
@@ -203,6 +203,14 @@ class Workspace:
             if self.finder.is_marked(folder, names_in(folder)):
                 return self.project_at(folder)
         return None
+
+    def find_projects(self, folder: str) -> list[Project]:
+        """For `scan`. A folder inside a repository or a registered project stands for all of it."""
+        roots = list(self.finder.project_roots(folder, thorough=True))
+        around = self.enclosing_project(folder)
+        if around and (around.git_folder or around.registered):
+            roots = [root if is_repository(root) else around.root for root in roots or [folder]]
+        return [self.project_at(root) for root in dict.fromkeys(roots)]
 
     def _project_roots_under(self, root: str) -> list[str]:
         if looks_like_swust_root(root):
@@ -277,10 +285,10 @@ def _holds_no_memory(folder: str) -> bool:
     return os.path.basename(folder) == ARCHIVE_FOLDER or is_skill(folder, names_in(folder))
 
 
-def _unshadowed(sources: list[Source], checkout: Project) -> list[Source]:
+def _without_other_versions(sources: list[Source], checkout: Project) -> list[Source]:
     """Other checkouts add only the files that this one lacks, such as git-ignored memory, never older versions."""
 
-    def is_shadowed(source: Source) -> bool:
+    def is_other_version(source: Source) -> bool:
         project = source.project
         if project is None or source.store.in_home or project.key != checkout.key or project.root == checkout.root:
             return False
@@ -289,7 +297,7 @@ def _unshadowed(sources: list[Source], checkout: Project) -> list[Source]:
             return False
         return os.path.lexists(os.path.join(checkout.root, os.path.relpath(source.path, project.root)))
 
-    return [source for source in sources if not is_shadowed(source)]
+    return [source for source in sources if not is_other_version(source)]
 
 
 def _one_role_each(sources: list[Source]) -> list[Source]:

@@ -188,7 +188,7 @@ def test_names_match_in_any_letter_case(place, project, respelt):
     assert role == (str(file), *place[1:5])
 
 
-@over([place for place in IN_PROJECT if place.layout != "nested-memory"])
+@over([place for place in IN_PROJECT if place.layout not in ("nested-memory", "dot-memory")])
 def test_a_layout_makes_its_folder_a_project(place, home):
     file = write(home / "plain/shed" / place.path, NOTE)
     for workspace in (Workspace([home / "plain"]), Workspace(folder=file.parent)):

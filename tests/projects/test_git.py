@@ -169,4 +169,5 @@ def test_a_failure_of_git_is_an_answer(home, project, monkeypatch):
     assert repository.git(str(project), "hash-object", "--stdin", stdin=b"").stdout.endswith(b"\n")
     assert "not a git repository" in repository.git(str(home), "status").error
     monkeypatch.setenv("PATH", "")
-    assert repository.git(str(project), "status") == (-1, b"", "git is not installed")
+    missing = repository.git(str(project), "status")
+    assert (missing.returncode, missing.stdout, missing.error) == (-1, b"", "git is not installed")
