@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from memsearch.consolidate import protocol, quotes
+from memsearch.consolidate.lifting import as_evidence
 from memsearch.consolidate.operations import Author, Op, Operation, Passage, Refused, Task
 from memsearch.stores.library import FileEntry
 from memsearch.text.credentials import has_credential, mask, without_private
@@ -88,10 +89,11 @@ def _passage(op: Op, position: int, pointer: protocol.Pointer, by_id: dict[str, 
         if op in ("merge", "skill"):
             return Passage(place)
         raise Refused(f"entry {pointer.id} needs a quote")
-    # The false passage only says where its note goes. Any other may be read away from the line that leads into it.
-    lead_in: Literal["any", "negated", "none"] = "negated" if op in ("outdated", "conflict") else "any"
     try:
-        passage = quotes.widened(place, pointer.quote, lead_in="none" if (op, position) == ("outdated", 0) else lead_in)
+        passage = quotes.widened(place, pointer.quote)
+        # The false passage of a note only says where that goes.
+        if op == "conflict" or (op, position) == ("outdated", 1):
+            passage = as_evidence(passage)
         quotes.find(*passage)
     except Refused as error:
         raise Refused(f"in entry {pointer.id}, {error}") from error

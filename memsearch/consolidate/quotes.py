@@ -7,54 +7,67 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from memsearch.compare.contradiction import is_negated
 from memsearch.consolidate.operations import Passage, Refused
-from memsearch.parsing.fields import KNOWN_LABELS, leading_label
+from memsearch.parsing.fields import leading_label
 from memsearch.stores.library import FileEntry
 from memsearch.text.credentials import MASK
-from memsearch.text.markup import LIST_MARKER, MARK
+from memsearch.text.markup import COMMENT, LINK_DEFINITION, LIST_MARKER, MARK, without_quote_marks
 from memsearch.text.outdated import NOTE, without_notes
-from memsearch.text.terms import sentence_spans
+from memsearch.text.terms import blank_code, sentence_spans
 
-Setting = Literal["prose", "code", "a heading", "a table", "front matter"]
+Setting = Literal["prose", "code", "a heading", "a table", "front matter", "a link's definition"]
 
 _HEADING = re.compile(r" {0,3}#{1,6}\s+")
 _UNDERLINE = re.compile(r" {0,3}(?:=+|-+)\s*$")
 _TABLE_RULE = re.compile(r"\s*\|?\s*:?-+:?\s*\|[\s|:-]*$")
 _QUOTE_MARKS = re.compile(r"\s*(?:>\s?)+")
+# What is commented out, struck through or quoted is not the writer's own advice, so no sentence ends inside it.
+_UNBROKEN = re.compile(
+    rf"""{COMMENT} | \betc\.\s+\S | <(?P<tag>del|s|strike)>[^<]{{1,2000}}</(?P=tag)>
+      | ~~[^~]{{1,2000}}~~ | (?<!\w)"[^"]{{1,2000}}" | “[^“”]{{1,2000}}” | «[^«»]{{1,2000}}» | 「[^「」]{{1,2000}}」""",
+    re.VERBOSE,
+)
 
 
-class Sentence(NamedTuple):
-    """A stretch of an entry's text. A code block, a heading, and a line of a table or a header each count as one."""
+class Span(NamedTuple):
+    """A block or a sentence of an entry. A code block, a heading, and a line of a table or a header are never cut."""
 
     start: int
     end: int
     setting: Setting = "prose"
-    indent: int | None = None
-    """That of the list item which it is in."""
+    margin: int = 0
+    is_item: bool = False
+
+    @property
+    def depth(self) -> int:
+        """At one margin, a paragraph leads into a list, and both lead into code or a table."""
+        return 2 * self.margin + (self.is_item if self.setting == "prose" else 2)
 
 
 def said(passage: Passage) -> str:
-    """The passage's words, without memsearch's notes and marks."""
-    return _own_words(passage.quote or passage.place.entry.body)
+    """The passage's words, without blockquote marks or memsearch's notes and marks."""
+    return without_quote_marks(_own_words(passage.quote or passage.place.entry.body))
 
 
-def sentences_of(place: FileEntry) -> list[Sentence]:
-    text, found = _blanked(place.entry.text), list[Sentence]()
-    for block in _blocks(place, text):
-        spans = sentence_spans(text[block.start : block.end]) if block.setting == "prose" else None
-        found += (
-            [block] if spans is None else (block._replace(start=block.start + a, end=block.start + b) for a, b in spans)
-        )
+def sentences_of(place: FileEntry) -> list[Span]:
+    text, found = _blanked(place.entry.text), list[Span]()
+    unbroken = [match.span() for match in _UNBROKEN.finditer(blank_code(text))]
+    for block in _blocks(place):
+        words = text[block.start : block.end]
+        for start, end in sentence_spans(words) if block.setting == "prose" else [(0, len(words))]:
+            sentence = block._replace(start=block.start + start, end=block.start + end)
+            is_prose = found and found[-1].setting == block.setting == "prose"
+            if is_prose and any(opens < found[-1].end and sentence.start < closes for opens, closes in unbroken):
+                sentence = found.pop()._replace(end=sentence.end)
+            found.append(sentence)
     return found
 
 
-def find(place: FileEntry, quote: str) -> list[Sentence]:
+def find(place: FileEntry, quote: str) -> list[Span]:
     """The sentences that the quote touches. It must occur once, whitespace and memsearch's notes aside."""
     if MASK in quote:
         raise Refused("a quote holds a masked secret")
-    words = _own_words(quote).split()
-    found = list(re.finditer(r"\s+".join(map(re.escape, words)), _blanked(place.entry.text))) if words else []
+    found = _occurrences(place, quote)
     if len(found) > 1:
         raise Refused(f"a quote occurs {len(found)} times in its entry; make it longer")
     touched = [s for s in sentences_of(place) if s.start < found[0].end() and found[0].start() < s.end] if found else []
@@ -63,34 +76,37 @@ def find(place: FileEntry, quote: str) -> list[Sentence]:
     return touched
 
 
+def widened(place: FileEntry, quote: str) -> Passage:
+    """The whole sentences that the quote touches. Raises `Refused` as `find` does."""
+    touched = find(place, quote)
+    return Passage(place, words_at(place, Span(touched[0].start, touched[-1].end)))
+
+
 def stands(passage: Passage) -> bool:
     """Whether its entry still holds it."""
     return " ".join(passage.quote.split()) in " ".join(_own_words(passage.place.entry.text).split())
 
 
-def widened(place: FileEntry, quote: str, *, lead_in: Literal["any", "negated", "none"]) -> Passage:
-    """A list item may mean nothing, or the opposite, without the line that leads into its list."""
-    touched, text = find(place, quote), place.entry.text
-    first = touched[0]
-    if lead_in != "none" and (above := _lead_in(place, first)):
-        first = above if lead_in == "any" or is_negated(text[above.start : above.end]) else first
-    return Passage(place, _own_words(text[first.start : touched[-1].end]))
+def words_at(place: FileEntry, span: Span) -> str:
+    return _own_words(place.entry.text[span.start : span.end])
 
 
-def words_at(place: FileEntry, sentence: Sentence) -> str:
-    return _own_words(place.entry.text[sentence.start : sentence.end])
+def position(passage: Passage) -> int | None:
+    """Where the quote first starts in its entry's text. None for a whole entry."""
+    return next((match.start() for match in _occurrences(*passage)), None)
 
 
-def _lead_in(place: FileEntry, item: Sentence) -> Sentence | None:
-    if item.indent is None:
-        return None
-    above = (s for s in reversed(sentences_of(place)) if s.end <= item.start)
-    nearest = next((s for s in above if s.indent is None or s.indent < item.indent), None)
-    if nearest is None or nearest.setting != "prose":
-        return None
-    words = words_at(place, nearest)
-    is_only_a_field = (label := leading_label(f"{words} ")) and label[0] in KNOWN_LABELS and label[1] >= len(words)
-    return nearest if words.rstrip("*_").endswith((":", "：")) and not is_only_a_field else None
+def blocks_down_to(passage: Passage) -> list[Span]:
+    """From the top of the entry to the block in which the quote starts. Empty for a whole entry."""
+    if (start := position(passage)) is None:
+        return []
+    blocks = list(_blocks(passage.place))
+    return blocks[: 1 + sum(block.end <= start for block in blocks)]
+
+
+def _occurrences(place: FileEntry, quote: str) -> list[re.Match[str]]:
+    words = [word for word in _own_words(quote).split() if word.strip(">")]
+    return list(re.finditer(r"[\s>]+".join(map(re.escape, words)), _blanked(place.entry.text))) if words else []
 
 
 def _own_words(text: str) -> str:
@@ -104,12 +120,12 @@ def _blanked(text: str) -> str:
     return text
 
 
-def _blocks(place: FileEntry, text: str) -> Iterator[Sentence]:
+def _blocks(place: FileEntry) -> Iterator[Span]:
     """Paragraphs, list items and fields, less their markers, and each thing that is not prose."""
-    block, position = None, 0
+    text, block, offset = _blanked(place.entry.text), None, 0
     for line, setting in zip(place.entry.text.split("\n"), _settings(place), strict=True):
-        start, position = position, position + len(line) + 1
-        line = text[start : position - 1].rstrip()
+        start, offset = offset, offset + len(line) + 1
+        line = text[start : offset - 1].rstrip()
         marker = LIST_MARKER.match(line) if setting == "prose" else None
         opens = setting != "code" and (setting != "prose" or not line or marker or leading_label(line))
         if block and (opens or block.setting != setting):
@@ -120,8 +136,9 @@ def _blocks(place: FileEntry, text: str) -> Iterator[Sentence]:
         elif line:
             opening = marker or (setting != "code" and (_HEADING.match(line) or _QUOTE_MARKS.match(line)))
             margin = len(line) - len(line.lstrip())
-            block = Sentence(start + (opening.end() if opening else margin), start + len(line), setting)
-            block = block._replace(indent=margin) if marker else block
+            block = Span(
+                start + (opening.end() if opening else margin), start + len(line), setting, margin, bool(marker)
+            )
     if block:
         yield block
 
@@ -136,5 +153,7 @@ def _settings(place: FileEntry) -> Iterator[Setting]:
             yield "code"
         elif _HEADING.match(line) or _UNDERLINE.match(line) or (number < place.entry.line and _UNDERLINE.match(below)):
             yield "a heading"
+        elif LINK_DEFINITION.fullmatch(line):
+            yield "a link's definition"
         else:
             yield "a table" if is_in_table else "prose"

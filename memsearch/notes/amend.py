@@ -8,6 +8,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from memsearch import edits
+from memsearch.compare.profiles import said_fields, statements
 from memsearch.edits import StepDraft
 from memsearch.edits.audience import words_in
 from memsearch.edits.journal import Journal
@@ -17,15 +18,17 @@ from memsearch.index.database import erase
 from memsearch.model import Entry
 from memsearch.notes.retiring import pinned_text, quotes_of, retired_index_line, retired_text, unpinned_text
 from memsearch.parsing.document import parse
-from memsearch.parsing.entry import ParsedEntry
+from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
+from memsearch.projects.identity import Project
 from memsearch.state import passes
-from memsearch.state.passes import remember_redirects
+from memsearch.state.passes import WRITTEN_ONCE, WrittenOnce, remember_redirects
 from memsearch.stores.claude import busy_with
 from memsearch.stores.layouts import OWN_STORE
 from memsearch.stores.library import File, FileEntry, load_library, present_id, public_entry
 from memsearch.stores.sources import Source, Store
 from memsearch.stores.workspace import Workspace
 from memsearch.text.markup import LINK, listed_in
+from memsearch.text.terms import terms
 
 
 def locate(workspace: Workspace, entry_id: str, *, everything: bool = False) -> tuple[list[File], FileEntry | None]:
@@ -130,6 +133,9 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgo
         if found is None:
             return None
         entry = found.public()
+        if purge and (project := found.source.project):
+            # No archive will tell dream that the user removed this, if an old session still says it.
+            WRITTEN_ONCE.put(workspace.folders, map(WrittenOnce, copy_keys(project, found.entry)))
         draft, copies = edits.Draft("forget", files), _live_copies(files, found)
         reason = f"{'purge' if purge else 'forget'} {entry.id}"
         step = draft.step(f"forget-{entry.id}", reason, quoting=(), attended=True)
@@ -142,6 +148,14 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Forgo
         _plan_archiving(step, files, found)
         outcome = edits.run_whole(workspace, draft.plan())
     return Forgotten(outcome.run, entry, (*map(str, outcome.warnings), *warnings))
+
+
+def copy_keys(project: Project, entry: ParsedEntry) -> list[str]:
+    """Digests by which dream knows the entry, or any sentence of it, again. Each holds in this project only."""
+    sentences = (each for _, value in said_fields(entry.body) for each in statements(value))
+    own = [fingerprint(sentence) for sentence in sentences if len(terms(sentence)) > 2]
+    names = (project.identity, project.key, *project.former_roots)
+    return [digest(name, each) for name in names for each in {entry.fingerprint, *listed_in(entry.marks, "of"), *own}]
 
 
 def _purged(

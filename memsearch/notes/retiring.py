@@ -39,8 +39,8 @@ def quotes_of(entry: ParsedEntry, text: str) -> list[str]:
     if "superseded" in text.lower():
         inline, key = (re.escape(spell(_name(entry))) for spell in (one_line, yaml_scalar))
         quotes += re.findall(rf'(?im)(?<=superseded) by "{inline}"|\n *superseded_by: {key}$', text)
-    notes = NOTE.finditer(text)
-    return quotes + [note[0] for note in notes if plain(note["evidence"]) in plain(without_notes(entry.text))]
+    said = plain(without_notes(entry.text)).replace("> ", "")
+    return quotes + [note[0] for note in NOTE.finditer(text) if plain(note["evidence"]).replace("> ", "") in said]
 
 
 def _name(entry: ParsedEntry) -> str:

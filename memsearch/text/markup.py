@@ -22,6 +22,11 @@ def plain(text: str) -> str:
     return " ".join(text.replace("**", "").replace("`", "").split())
 
 
+def without_quote_marks(text: str) -> str:
+    """A blockquote's text, less the `>` that opens each line. In text with a code block they may be code, and stay."""
+    return text if "```" in text or "~~~" in text else re.sub(r"(?m)^ {0,8}(?:> ?)+", "", text)
+
+
 def field_name(label: str) -> str:
     """In lower case, and less any qualifier in brackets."""
     if 0 <= (opening := label.find("(")) < (closing := label.rfind(")")):

@@ -14,7 +14,8 @@ from itertools import combinations, starmap
 
 from memsearch.compare.profiles import Profile, overlap, profile, said_fields
 from memsearch.config import Folders
-from memsearch.consolidate.distill.voters import Vote, independent, lasting_name
+from memsearch.consolidate import lifting
+from memsearch.consolidate.distill.voters import Vote, independent, lasting_name, lesson_profile
 from memsearch.consolidate.operations import MustWait
 from memsearch.edits import declined
 from memsearch.edits.writer import RECORD_FILES, Destination
@@ -221,20 +222,27 @@ def portable(text: str, project: str) -> str:
 
 
 def _advice_and_cause(votes: Sequence[Vote]) -> tuple[str, str]:
-    """The first entry's own sentences, without its heading or the names of its fields."""
+    """The first entry's own sentences, after what governs them, and without the names of its fields."""
     first = votes[0]
-    quoted = [vote.profile for vote in votes if vote.passage.place is first.passage.place and vote.passage.quote]
-    advice, causes = list[str](), list[str]()
-    for said in quoted if first.passage.quote else [first.profile]:
-        # What stands before the first label is the rule itself, as in a fact with "Why:" and "How to apply:".
-        opening = _opening(first, said)
-        advice += (opening, said.action)
-        causes.append(said.cause.removeprefix(opening).strip())
+    quoted = [vote for vote in votes if vote.passage.place is first.passage.place and vote.passage.quote]
+    advice, causes, named = list[str](), list[str](), list[str]()
     # Where only the heading says what to do, it has to come along as a sentence.
     if first.profile.title and not first.advises and first.entry.shape != "fact":
-        advice.insert(0, first.profile.title)
+        advice.append(first.profile.title)
+    for vote in quoted if first.passage.quote else [first]:
+        said = lesson_profile(vote.entry, vote.passage.quote and lifting.lifted(vote.passage))
+        # What stands before the first label is the rule itself, as in a fact with "Why:" and "How to apply:".
+        opening = _opening(first, said)
+        told, cause = "\n\n".join(filter(None, (opening, said.action))), said.cause.removeprefix(opening).strip()
+        context = [words for words in lifting.context_of(vote.passage) if words not in advice]
+        if not said.action and (fields := said_fields(vote.passage.quote or vote.entry.body)):
+            context += lifting.telling_label(fields[0].name)
+        told, cause = (told, cause) if told or advice else (cause, "")
+        advice.append(lifting.with_context(context if context != named and told else (), lifting.without_label(told)))
+        causes.append(cause)
+        named = context
     told, cause = (portable(_as_one_paragraph(part), lasting_name(first.project)) for part in (advice, causes))
-    return (told, cause) if told else (cause, "")
+    return told, cause
 
 
 def _opening(vote: Vote, said: Profile) -> str:

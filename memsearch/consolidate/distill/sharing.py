@@ -24,6 +24,7 @@ from memsearch.consolidate.distill.promoting import (
 )
 from memsearch.consolidate.distill.skills import Skills
 from memsearch.consolidate.distill.voters import LONGEST_LESSON, Vote, Voters, families, independent, may_be_one_project
+from memsearch.consolidate.lifting import loses_a_ban
 from memsearch.consolidate.operations import MustWait, Operation, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.edits import Draft, allow, decline
@@ -264,6 +265,8 @@ class Sharing:
         keys = {key for vote in votes for key in vote.keys}
         if any((held and held is one.held) or keys & {vote.key for vote in one.votes} for one, _ in self._drafted):
             return "this run promotes a part of it"
+        if loses_a_ban(operation.passages):
+            return "one project has it under a warning, and another does not"
         if held:
             return None
         learned = independent(vote for vote in votes if vote.kind != "rule" or operation.is_attended)

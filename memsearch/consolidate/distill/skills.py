@@ -15,6 +15,7 @@ from memsearch.compare.profiles import directs, is_fit, is_passing_topic, is_pla
 from memsearch.consolidate.distill.lessons import by_the_rules
 from memsearch.consolidate.distill.promoting import ID_PREFIX, portable
 from memsearch.consolidate.distill.voters import ProjectFile, Voters, families, lasting_name
+from memsearch.consolidate.lifting import context_of, warns
 from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.edits import Draft
@@ -150,6 +151,8 @@ class Skills:
         name = self.check(operation)
         if not (operation.is_attended or (operation.author == "rules" and self._is_asked_for)):
             raise MustWait("a skill is written once you accept it")
+        if not operation.is_attended and any(warns(words) for each in operation.passages for words in context_of(each)):
+            raise MustWait("the steps stand under a warning, which the skill would lose")
         procedure = self._procedure_at(operation.passages[0].place)
         quoted = [*operation.places, *(procedure.places if procedure else ())]
         is_told, paths = operation.author == "person", self.paths(name)

@@ -165,7 +165,7 @@ class Voters:
             raise Refused("a session's note is no lesson until its project keeps it")
         if notes_in(_paragraph_around(passage) or passage.place.entry.text):
             raise Refused("a passage is marked as outdated")
-        return self._vote(passage, lesson_profile(passage.place.entry, passage.quote))
+        return self._vote(passage, _compared_as(passage.place.entry, passage.quote))
 
     @cached_property
     def votes(self) -> list[Vote]:
@@ -209,23 +209,29 @@ def _lessons_in(entry: ParsedEntry, kind: str) -> list[tuple[str, Profile]]:
         return []
     found = []
     for quote in ("", *_paragraphs(entry)):
-        said = lesson_profile(entry, quote)
+        said = _compared_as(entry, quote)
         may_teach = said.terms and (kind != "rule" or gives_advice(said)) and not notes_in(quote or entry.text)
         if may_teach and not is_junk(replace(entry, prose=without_code(said.body)) if quote else entry, said):
             found.append((quote, said))
     return found
 
 
-def lesson_profile(entry: ParsedEntry, quote: str = "") -> Profile:
-    """The lesson without the date when it was learned, and with any heading that reverses it, such as "Never:"."""
-    body, heading = entry.body, entry.headings[-1] if entry.shape == "bullet" and entry.headings else ""
+def _compared_as(entry: ParsedEntry, quote: str) -> Profile:
+    """A heading such as "Never:" counts as a part of the lesson, so that the same words elsewhere conflict with it."""
+    headings = [*entry.headings, *_HEADING.findall(entry.text.partition(quote)[0])[-1:]] if quote else entry.headings
+    ban = next(filter(_REVERSING_HEADING.fullmatch, headings), "") if quote or entry.shape == "bullet" else ""
+    return lesson_profile(entry, quote, ban)
+
+
+def lesson_profile(entry: ParsedEntry, quote: str, heading: str = "") -> Profile:
+    """The lesson without its markers, or the date when it was learned."""
+    body = entry.body
     if quote:
-        heading = [heading, *_HEADING.findall(entry.text.partition(quote)[0])][-1]
         parts = split_code(MARK.sub("", quote))
         body = "\n".join(part.text if part.is_code else _HEADING.sub("", part.text) for part in parts).strip()
         body = re.sub(r"\A(?:description: +)?", "", LIST_MARKER.sub("", body, count=1))
     body = _OPENING_DATE.sub("", body)
-    if _REVERSING_HEADING.fullmatch(heading):
+    if heading:
         said = text_profile(f"{heading.rstrip(':： ')}: {body}")
     else:
         said = text_profile(body) if quote else profile(replace(entry, body=body))

@@ -5,23 +5,25 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from memsearch.compare import RETAIN, compare
 from memsearch.compare.candidates import candidate_pairs
 from memsearch.compare.novelty import says_all_of
 from memsearch.compare.profiles import Weights, is_fit, is_placeholder, parts
+from memsearch.consolidate import lifting
 from memsearch.consolidate.dream.repeats import precedence
 from memsearch.consolidate.dream.statements import Refusals, Statement, group_id, group_id_by_path, statements_in
 from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.edits import Draft
 from memsearch.edits.writer import Destination, Writer, destination_for
+from memsearch.notes.amend import copy_keys
 from memsearch.notes.routing import bmad_store, project_destination
 from memsearch.parsing.document import parse
-from memsearch.parsing.entry import ParsedEntry, digest, fingerprint
+from memsearch.parsing.entry import ParsedEntry, fingerprint
 from memsearch.parsing.fields import role
-from memsearch.paths import is_inside
+from memsearch.paths import is_inside, read_source
 from memsearch.projects.identity import Project
 from memsearch.stores.bmad import BMAD_FORMAT
 from memsearch.stores.library import File, FileEntry
@@ -68,6 +70,7 @@ class Keeper:
     def __init__(self, snapshot: Snapshot, refusals: Refusals) -> None:
         self._snapshot, self._refusals = snapshot, refusals
         self._writer: Writer | None = None
+        self._archives = cache(self._read_archives)
         self._held: dict[str, set[str]] = {}
 
     def id_of(self, operation: Operation) -> str:
@@ -76,10 +79,7 @@ class Keeper:
 
     def keys(self, operation: Operation) -> list[str]:
         """Those under which its notes are remembered as copied. Another project may still copy the same words."""
-        notes = list(map(_note_at, operation.passages))
-        project = _project(notes[0])
-        names = (project.identity, project.key, *project.former_roots)
-        return [digest(name, note.entry.fingerprint) for name in names for note in notes]
+        return [key for note in map(_note_at, operation.passages) for key in copy_keys(_project(note), note.entry)]
 
     def check(self, draft: Draft, operation: Operation) -> Operation:
         """Its `exposure` says where the copy would go, if more people could read it there."""
@@ -88,11 +88,12 @@ class Keeper:
         if any(note.entry.private or note.entry.masked(note.entry.text) != note.entry.text for note in notes):
             raise Refused("it holds private text or a credential")
         ids = self.id_of(operation), group_id_by_path(project.key, ["retained", first.fingerprint])
-        is_refused = any(key in self._refusals.declined for key in ids)
-        if operation.author != "person" and (
-            is_refused or not self._refusals.written_once.isdisjoint(self.keys(operation))
-        ):
-            raise Refused("it was copied or refused before")
+        if operation.author != "person":
+            keys, archived = set(self.keys(operation)), self._archives(project)
+            if any(key in self._refusals.declined for key in ids) or any(map(self._refusals.bars, keys)):
+                raise Refused("it was copied or refused before")
+            if any(keys.intersection(copy_keys(project, e)) for file in archived for e in file.document.entries):
+                raise Refused("it was in the project's memory before, and is now in its archive")
         if any(note.entry.fingerprint in self._held_by(project) for note in notes):
             raise Refused("the project's memory has it already")
         place, _ = self._copy(operation)
@@ -102,6 +103,8 @@ class Keeper:
         return replace(operation, exposure=exposure, sure=operation.sure and not exposure)
 
     def add(self, draft: Draft, key: str, operation: Operation) -> Preview:
+        if operation.author != "person" and lifting.loses_a_ban(operation.passages):
+            raise MustWait("one session notes it under a warning, and another does not")
         self._writer = self._writer or Writer(draft)
         place, entry = self._copy(operation)
         if obstacle := self._writer.obstacle(place, entry):
@@ -116,6 +119,14 @@ class Keeper:
     @cached_property
     def _survey(self) -> Survey:
         return self._snapshot.workspace.survey(everything=True)
+
+    def _read_archives(self, project: Project) -> list[File]:
+        """A pass reads no archives otherwise. What the user forgot must not come back from an old session."""
+        own = (
+            each for each in self._survey.sources if each.archived and each.project and each.project.key == project.key
+        )
+        contents = ((source, read_source(source.path)) for source in own)
+        return [File(each, parse(each.path, data, each.split)) for each, data in contents if isinstance(data, bytes)]
 
     def _held_by(self, project: Project) -> set[str]:
         """The fingerprints of its memory, and of the notes that were copied into it."""
@@ -141,31 +152,28 @@ class Keeper:
         marks = {"retained": "", "seen": len({note.source.path for note in notes}), "of": first.entry.fingerprint}
         title, text = (operation.title, operation.text) if operation.is_attended else ("", "")
         said, fields = (text, {}) if text else _text_and_fields(first.entry, kind)
+        if not text:
+            context = [words for words in lifting.context_of(operation.passages[0]) if words != _own_title(first)]
+            said = lifting.with_context(context, lifting.rebased(said, first.source.path, place.path))
+            fields = {name: lifting.rebased(value, first.source.path, place.path) for name, value in fields.items()}
         fields |= {"Sources": _sources(notes)}
         return place, NewEntry(said, kind, title or _own_title(first), fields, marks=marks, section=section)
 
-
-def recurring_notes(files: Sequence[File]) -> Iterator[Operation]:
-    """By rules, for the files of one project: what two sessions noted, memory lacks and nothing contradicts."""
-    # The same file in a second checkout is still one session.
-    sessions = {(_place(file), file.document.data): file for file in files if file.source.is_session_file}
-    if len(sessions) < 2 or files[0].source.project is None:
-        return
-    noted = [note for place in sorted(sessions) for note in _notes_in(sessions[place]) if note.says_something]
-    memory = (one for file in files if not file.source.is_session_file for one in statements_in(file))
-    # What memory marks as superseded must not come back from an old session.
-    known = [one for one in memory if one.says_something or one.entry.retired]
-    for notes, is_same in _recurring(noted, known):
-        reason, is_marked = (
-            f"it recurs in {len({note.source.path for note in notes})} session files",
-            any(map(_marked_kind, notes)),
-        )
-        doubt = (
-            ", but is not marked as a decision or a lesson" if not is_marked else "" if is_same else ", in other words"
-        )
-        yield Operation(
-            op="keep", passages=tuple(map(_passage, notes)), reason=reason + doubt, sure=not doubt, rank=_RANK
-        )
+    def by_rules(self, files: Sequence[File]) -> Iterator[Operation]:
+        """For the files of one project: what two sessions noted, memory lacks and nothing contradicts."""
+        # The same file in a second checkout is still one session.
+        sessions = {(_place(file), file.document.data): file for file in files if file.source.is_session_file}
+        if len(sessions) < 2 or (project := files[0].source.project) is None:
+            return
+        noted = [note for place in sorted(sessions) for note in _notes_in(sessions[place]) if note.says_something]
+        memory = [*(file for file in files if not file.source.is_session_file), *self._archives(project)]
+        # What memory marks as superseded must not come back either.
+        known = [one for file in memory for one in statements_in(file) if one.says_something or one.entry.retired]
+        for notes, is_same in _recurring(noted, known):
+            doubt = "" if is_same else ", in other words"
+            doubt = doubt if any(map(_marked_kind, notes)) else ", but is not marked as a decision or a lesson"
+            reason = f"it recurs in {len({note.source.path for note in notes})} session files{doubt}"
+            yield Operation(op="keep", passages=tuple(map(_passage, notes)), reason=reason, sure=not doubt, rank=_RANK)
 
 
 def _passage(note: Statement) -> Passage:
@@ -184,7 +192,8 @@ def _note_at(passage: Passage) -> Statement:
     if not quote or quote.split() == holder.body.split():
         return Statement(file, holder, ())
     above = (*holder.headings, holder.title) if holder.has_title else holder.headings
-    part = replace(holder, text=quote, body=quote, prose=quote, fingerprint=fingerprint(quote), fields=())
+    words = lifting.lifted(passage)
+    part = replace(holder, text=words, body=words, prose=words, fingerprint=fingerprint(quote), fields=())
     return Statement(file, replace(part, shape="paragraph", headings=above, kind=None), ())
 
 
@@ -292,9 +301,9 @@ def _text_and_fields(entry: ParsedEntry, kind: str) -> tuple[str, dict[str, str]
     label = _MARKED.match(entry.body[:_LONGEST_MARK])
     fields = dict(parts(entry.body))
     if "" in fields or len(fields) < len(parts(entry.body)):
-        return entry.body[label.end() if label else 0 :].lstrip("* ") or entry.body, {}
+        return entry.body[label.end() if label and not lifting.warns(label[0]) else 0 :].lstrip("* ") or entry.body, {}
     main = next((name for name in (kind, "learning", "summary") if fields.get(name)), next(filter(fields.get, fields)))
-    return fields.pop(main), {
+    return lifting.with_context(lifting.telling_label(main), fields.pop(main)), {
         name.capitalize(): value for name, value in fields.items() if value and role(name) != "bookkeeping"
     }
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memsearch.consolidate import quotes
+from memsearch.consolidate.dream.statements import Refusals
+from memsearch.consolidate.lifting import context_of
 from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.edits import Draft
@@ -15,6 +17,9 @@ from memsearch.parsing.fields import leading_label, role
 from memsearch.stores.library import File, FileEntry
 from memsearch.text.escaping import one_line
 from memsearch.text.outdated import LONGEST_EVIDENCE, NOTE, OutdatedNote, notes_in, without_notes
+from memsearch.text.words import shortened
+
+_LONGEST_HEADING = 60
 
 
 class _Insertion(NamedTuple):
@@ -34,14 +39,19 @@ def note_for(operation: Operation) -> OutdatedNote:
     is_elsewhere = source.path != false.place.source.path
     is_namesake = os.path.basename(source.path) == os.path.basename(false.place.source.path)
     file = "/".join(source.path.split(os.sep)[-1 - (is_namesake and is_elsewhere) :])
-    where = ", ".join(filter(None, (entry.masked(heading), file if is_elsewhere or not heading else "")))
+    names = dict.fromkeys(name.rstrip(":： ") for name in (*context_of(evidence), entry.masked(heading)) if name)
+    where = ", ".join([*(shortened(name, _LONGEST_HEADING) for name in names), *[file] * (is_elsewhere or not heading)])
     return OutdatedNote(one_line(words), where)
 
 
 def sentence_keys(passage: Passage) -> list[str]:
     """They name each of its sentences whatever else in the entry changes: by the file's address, and by its path."""
-    source, entry = passage.place.source, passage.place.entry
-    words = [quotes.words_at(passage.place, sentence).split() for sentence in quotes.find(*passage)]
+    return _keys_of(passage.place, quotes.find(*passage))
+
+
+def _keys_of(place: FileEntry, sentences: Sequence[quotes.Span]) -> list[str]:
+    source, entry = place.source, place.entry
+    words = [quotes.words_at(place, sentence).split() for sentence in sentences]
     title = entry.title if entry.has_title else ""
     return [digest(file, *entry.headings, title, *each) for each in words for file in (source.address, source.path)]
 
@@ -49,11 +59,11 @@ def sentence_keys(passage: Passage) -> list[str]:
 class Marker:
     """Collects the notes of one run. They are drafted together, since two may fall on one line."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, refusals: Refusals) -> None:
+        self._snapshot, self._refusals = snapshot, refusals
         self._by_line = defaultdict[tuple[str, int], list[_Insertion]](list)
-        self._marked = defaultdict[str, set[quotes.Sentence]](set)
-        self._cited = defaultdict[str, set[quotes.Sentence]](set)
+        self._marked = defaultdict[str, set[quotes.Span]](set)
+        self._cited = defaultdict[str, set[quotes.Span]](set)
         self._quoted_by_project: dict[str, list[str]] = {}
 
     def touches(self, place: FileEntry) -> bool:
@@ -61,6 +71,11 @@ class Marker:
         if place.entry.id in self._marked or place.entry.id in self._cited or notes_in(place.entry.text):
             return True
         return self._is_quoted(place, place.entry.text, whole=True)
+
+    def was_upheld(self, place: FileEntry) -> bool:
+        """Whether the user rejected, undid or removed a note on one of the entry's sentences."""
+        unmarked = [sentence for sentence in quotes.sentences_of(place) if not self._has_note(place, [sentence])]
+        return any(map(self._refusals.bars, _keys_of(place, unmarked)))
 
     def check(self, operation: Operation) -> None:
         false, evidence = operation.passages
@@ -129,12 +144,12 @@ class Marker:
             ).replace_lines(document, number, number, line)
         return steps
 
-    def _has_note(self, place: FileEntry, sentences: Sequence[quotes.Sentence]) -> bool:
+    def _has_note(self, place: FileEntry, sentences: Sequence[quotes.Span]) -> bool:
         notes = [note.start() for note in NOTE.finditer(place.entry.text)]
         is_written = any(sentence.start <= start <= sentence.end for sentence in sentences for start in notes)
         return is_written or not self._marked.get(place.entry.id, set()).isdisjoint(sentences)
 
-    def _is_evidence(self, passage: Passage, sentences: Sequence[quotes.Sentence]) -> bool:
+    def _is_evidence(self, passage: Passage, sentences: Sequence[quotes.Span]) -> bool:
         is_cited = not self._cited.get(passage.place.entry.id, set()).isdisjoint(sentences)
         return is_cited or self._is_quoted(passage.place, passage.quote, whole=False)
 
@@ -159,4 +174,4 @@ def _quoted_in(files: Sequence[File]) -> list[str]:
 
 
 def _unescaped(text: str) -> str:
-    return " ".join(text.replace("\\", "").split())
+    return " ".join(text.replace("\\", "").replace(">", "").split())

@@ -16,8 +16,6 @@ from memsearch.text.markup import LIST_MARKER, MARK, listed_in, write_marks
 _ALSO = "Also:"
 _PRIORITIES = ("p3", "low", "p2", "medium", "normal", "p1", "high", "p0", "urgent", "critical")
 _LISTS = {"tags": ", ", "area": ", ", "source": ", ", "sources": ", ", OCCASION_LABEL: "; "}
-# Without one of these a sentence still means the same, as it would not without "Mistake:".
-_NEUTRAL_LABELS = ("learning", "summary", "details")
 
 
 def with_also(survivor: ParsedEntry, quotes: Sequence[str]) -> str:
@@ -27,7 +25,7 @@ def with_also(survivor: ParsedEntry, quotes: Sequence[str]) -> str:
     while end > 1 and survivor.shape != "bullet" and (not lines[end - 1].strip() or _is_bookkeeping(lines[end - 1])):
         end -= 1
     also = _ALSO
-    for part in (part for quote in quotes for part in split_code(_without_label(quote))):
+    for part in (part for quote in quotes for part in split_code(quote)):
         is_block = part.is_code or any(LIST_MARKER.match(line) or line[:1] == "|" for line in part.text.split("\n"))
         if is_block:
             also += f"\n{part.text}\n"
@@ -44,15 +42,6 @@ def with_also(survivor: ParsedEntry, quotes: Sequence[str]) -> str:
     else:
         added, is_apart = inert(also, KNOWN_LABELS), bool(re.match(r"[\s|>]|---", last) or LIST_MARKER.match(last))
     return "\n".join([*lines[:end], *[""] * is_apart, added, *lines[end:]])
-
-
-def _without_label(quote: str) -> str:
-    """A label that stays is no longer bold, so that it opens no field of the survivor."""
-    label = leading_label(quote)
-    if label is None or label[0] not in KNOWN_LABELS:
-        return quote
-    rest = quote[label[1] :].lstrip()
-    return rest if role(label[0]) == "advice" or label[0] in _NEUTRAL_LABELS else f"{label[0].capitalize()}: {rest}"
 
 
 def _without_marks(entry: ParsedEntry, text: str | None = None) -> str:
@@ -82,7 +71,10 @@ def reworded(survivor: ParsedEntry, text: str) -> str:
 
 
 def with_bookkeeping(text: str, survivor: ParsedEntry, absorbed: Sequence[ParsedEntry]) -> str:
-    """The survivor's new text, with lists united, the highest priority, and a mark with the count and latest date."""
+    """The survivor's new text, with lists united, the highest priority, and a mark with the count and latest date.
+
+    A private entry gives none of its fields.
+    """
     entries = (survivor, *absorbed)
     marks = survivor.marks | {"seen": str(sum(entry.seen for entry in entries))}
     if stands_for := [part for entry in entries for part in listed_in(entry.marks, "of")]:
@@ -94,12 +86,17 @@ def with_bookkeeping(text: str, survivor: ParsedEntry, absorbed: Sequence[Parsed
     text = _without_marks(survivor, text)
     for name in ("priority", *_LISTS):
         if name != OCCASION_LABEL or all(has_occasion(entry.fields) for entry in entries):
-            text = _with_field_united(text, name, entries)
+            text = _with_field_united(text, name, [survivor, *(entry for entry in absorbed if not entry.private)])
     if survivor.shape != "bullet":
         return f"{text}\n{write_marks(marks)}"
     # A comment at the margin would cut the list in two.
     ends_in_a_block = text.rpartition("\n")[2].lstrip().startswith(("```", "~~~", "|"))
     return text + (f"\n{_indent_of(text)}" if ends_in_a_block else " ") + write_marks(marks)
+
+
+def has_united_fields(entry: ParsedEntry) -> bool:
+    """Whether a merge takes words from it even with no quote."""
+    return any(_line_of(name, entry.text) for name in _LISTS)
 
 
 def has_bookkeeping_of(merged: ParsedEntry, entries: Sequence[ParsedEntry]) -> bool:

@@ -8,10 +8,11 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
+from memsearch.compare import MERGE, compare
 from memsearch.compare.novelty import adds_advice, adds_something
-from memsearch.compare.profiles import said_fields, statements
+from memsearch.compare.profiles import Weights, said_fields, statements
 from memsearch.compare.wording import wording
-from memsearch.consolidate import quotes
+from memsearch.consolidate import lifting, quotes
 from memsearch.consolidate.dream.links import Links
 from memsearch.consolidate.dream.merged_text import has_bookkeeping_of, reworded, with_also, with_bookkeeping
 from memsearch.consolidate.dream.statements import Refusals, Statement, statements_in
@@ -72,7 +73,7 @@ def _said_fields(entry: ParsedEntry) -> Sequence[tuple[str, str]]:
 def _passage(place: FileEntry, sentence: str) -> Passage:
     """The sentence as it stands, if it is not found whole and once in the entry's own spelling."""
     try:
-        return quotes.widened(place, sentence, lead_in="any")
+        return quotes.widened(place, sentence)
     except Refused:
         return Passage(place, sentence)
 
@@ -187,21 +188,40 @@ def _doubt(operation: Operation, members: Sequence[Statement]) -> str | None:
         return "it holds a credential, which a merge could copy"
     if not survivor.is_always_loaded and any(member.is_always_loaded for member in absorbed):
         return "the agent always loads an entry that would go, and not the one that would stay"
+    if lifting.loses_a_ban(operation.passages):
+        return "an entry that would go stands under a warning, and the one that would stay does not"
+    # The rules have compared what they merge, with the whole memory at hand.
+    pairs = combinations((member.profile for member in members), 2) if operation.author != "rules" else ()
+    if any(compare(*pair, MERGE, Weights(pair)).outcome == "conflict" for pair in pairs):
+        return "two of its entries may disagree"
     return None
 
 
 def _carried(operation: Operation) -> list[str]:
-    """Each sentence once, and none that the survivor has."""
-    survivor, carried = operation.passages[0].place, list[str]()
-    known = " ".join(survivor.entry.text.split())
-    for place, quote in operation.passages if operation.op == "merge" else ():
+    """Each sentence once, after what governs it, and none that the survivor has."""
+    survivor = operation.passages[0].place
+    known, headings = " ".join(survivor.entry.text.split()), lifting.headings_over(survivor)
+    # What nothing governs comes first, or it would read as more of the sentences before it.
+    by_context = defaultdict[tuple[str, ...], list[str]](list, {(): []})
+    for passage in operation.passages if operation.op == "merge" else ():
+        place, quote = passage
         if not quote or place.entry is survivor.entry or " ".join(quote.split()) in known:
             continue
         if place.entry.private or place.entry.masked(quote) != quote:
             raise MustWait("the merge would copy private text or a credential")
-        if not _ABOUT_ITSELF.search(quote):
-            carried.append(quote)
-            known += f" {' '.join(quote.split())}"
+        if _ABOUT_ITSELF.search(quote):
+            continue
+        context = tuple(lifting.context_of(passage, besides=headings))
+        new = set(headings).difference(lifting.headings_over(place))
+        if operation.author != "person" and new and (not context or any(map(lifting.warns, new))):
+            raise MustWait("what it carries would come under another heading, which may change its meaning")
+        words = lifting.without_label(lifting.lifted(passage))
+        by_context[context].append(lifting.rebased(words, place.source.path, survivor.source.path))
+        known += f" {' '.join(quote.split())}"
+    leads, carried = {lead for context in by_context for lead in context}, list[str]()
+    for context, texts in by_context.items():
+        if texts := [text for text in texts if text.replace("**", "").rstrip(":：") not in leads]:
+            carried += [lifting.with_context(context, texts[0]), *texts[1:]]
     return carried
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from memsearch.consolidate.dream import repeats
 from memsearch.consolidate.dream.capping import draft_archiving
-from memsearch.consolidate.dream.keeping import Keeper, recurring_notes
+from memsearch.consolidate.dream.keeping import Keeper
 from memsearch.consolidate.dream.marking import Marker, sentence_keys
+from memsearch.consolidate.dream.merged_text import has_united_fields
 from memsearch.consolidate.dream.merging import Merger, additions
 from memsearch.consolidate.dream.overflow import draft_moves
 from memsearch.consolidate.dream.statements import Refusals, group_id
@@ -27,9 +28,10 @@ class Tidying:
     def __init__(self, snapshot: Snapshot, draft: Draft) -> None:
         self._snapshot, self._draft, self._folders = snapshot, draft, snapshot.workspace.folders
         self._refusals = Refusals(self._folders)
-        self._merger, self._marker = Merger(snapshot, self._refusals), Marker(snapshot)
+        self._merger, self._marker = Merger(snapshot, self._refusals), Marker(snapshot, self._refusals)
         self._keeper = Keeper(snapshot, self._refusals)
         self._merges: dict[str, Operation] = {}
+        self._disputed: set[frozenset[str]] = set()
         self._drafted: list[Operation] = []
         self._redirects: dict[str, dict[str, str]] = {}
         """By the key of each step, the ids that it ends and where each leads."""
@@ -41,7 +43,7 @@ class Tidying:
                 checkouts[file.source.project.root if file.source.project else None].append(file)
             for own in checkouts.values():
                 yield from repeats.by_rules(own, self._merger, self._refusals)
-            yield from recurring_notes(files)
+            yield from self._keeper.by_rules(files)
 
     def id_of(self, operation: Operation) -> str:
         if operation.op == "keep":
@@ -52,8 +54,9 @@ class Tidying:
 
     def combine(self, operations: Sequence[Operation]) -> list[Operation]:
         """The rules give way where a model sees a disagreement. What they would merge with its merge joins that."""
-        disputes = (each for each in operations if each.author != "rules" and each.op in ("outdated", "conflict"))
-        disputed = {frozenset(place.entry.id for place in each.places) for each in disputes}
+        disputes = [each for each in operations if each.op in ("outdated", "conflict")]
+        self._disputed = set(map(_ids_of, disputes))
+        disputed = {_ids_of(each) for each in disputes if each.author != "rules"}
         operations = [each for each in operations if each.author != "rules" or not _has_a_pair_of(each, disputed)]
         kept = {each.places[0].entry.id for each in operations if each.author != "rules" and each.op == "keep"}
         operations = [each for each in operations if not _is_a_guess_to_keep(each, kept)]
@@ -99,7 +102,7 @@ class Tidying:
         if operation.op == "conflict" and not operation.text:
             return ""
         if operation.op == "merge" and operation.sure and not operation.text:
-            others = [place for place, quote in operation.passages if quote]
+            others = [place for place, quote in operation.passages if quote or has_united_fields(place.entry)]
         gate, moves = self._draft.gate, operation.op == "merge"
         obstacles = (gate.obstacle(place, first.source, moves=moves) for place in others if not place.entry.private)
         return next(filter(None, obstacles), "")
@@ -107,18 +110,31 @@ class Tidying:
     def draft(self, draft: Draft, operation: Operation) -> Preview:
         """Raises `Refused` or `MustWait`. Notes have to come before merges."""
         key = operation.id
+        if operation.author != "person" and operation.op != "keep" and (doubt := self._doubt(operation)):
+            raise MustWait(doubt)
         if operation.op == "keep":
             preview = self._keeper.add(draft, key, operation)
         elif operation.op == "outdated":
             preview = self._marker.add(draft, key, operation)
-        elif operation.author != "person" and any(map(self._marker.touches, operation.places)):
-            raise MustWait("one of its entries is marked as outdated, or is the evidence for such a note")
         else:
             preview = self._merger.add(draft, key, operation)
             # An undone merge keeps its entries apart. An undone settling leaves a conflict, to be listed again.
             self._merges |= {key: operation} if operation.op == "merge" else {}
         self._drafted.append(operation)
         return preview
+
+    def _doubt(self, operation: Operation) -> str | None:
+        """Why a note or a merge has to wait, given the run's other operations and the user's earlier answers."""
+        places = operation.places
+        if operation.op == "merge" and any(map(self._marker.touches, places)):
+            return "one of its entries is marked as outdated, or is the evidence for such a note"
+        if operation.op == "merge" and _has_a_pair_of(operation, self._disputed):
+            return "two of its entries may disagree"
+        if any(map(self._marker.was_upheld, places)):
+            return "you refused a note on one of its entries before"
+        if len(places) == 2 and self._refusals.are_apart(*map(self._merger.statement, places)):
+            return "you chose to keep both of these entries before"
+        return None
 
     def finish(self) -> dict[str, str]:
         """Draft the notes and merges. Gives the key of its step, for each operation that shares one with another."""
@@ -163,7 +179,9 @@ class Tidying:
         key = self.id_of(operation)
         if operation.op == "outdated":
             self._refusals.note_keys(key, sentence_keys(operation.passages[0]))
-        elif operation.op != "keep":
+        elif operation.op == "keep":
+            self._refusals.note_keys(key, self._keeper.keys(operation))
+        else:
             self._merger.note_members({key: operation})
         decline(self._folders, [key])
 
@@ -175,8 +193,12 @@ class Tidying:
         return how == "rejected" or (how == "undone" and operation.op != "conflict")
 
 
+def _ids_of(operation: Operation) -> frozenset[str]:
+    return frozenset(place.entry.id for place in operation.places)
+
+
 def _has_a_pair_of(operation: Operation, pairs: Iterable[frozenset[str]]) -> bool:
-    ids = {place.entry.id for place in operation.places}
+    ids = _ids_of(operation)
     return any(len(pair) == 2 and pair <= ids for pair in pairs)
 
 
