@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 
 from memsearch.config import DEFAULT_MODEL
 from memsearch.search.embedding import Encoder, model_files
-from memsearch.search.question import TABLE
+from memsearch.search.question import RELATED_TABLE
 from memsearch.text.english import ALIASES, STOP_WORDS
 from memsearch.text.words import stem
 
@@ -56,7 +56,7 @@ def main() -> None:
     stems = list(words)
     senses = [centred(encoder.encode([context.format(word) for word in words.values()])) for context in CONTEXTS]
     vectors = centred(np.hstack(senses))
-    with open(TABLE, "w", encoding="ascii", newline="\n") as table:
+    with open(RELATED_TABLE, "w", encoding="ascii", newline="\n") as table:
         for key, vector in zip(stems, vectors, strict=True):
             closeness = ((vectors @ vector - LEAST_COSINE) / (FULL_COSINE - LEAST_COSINE)).clip(0, 1) ** 0.5
             nearest = [

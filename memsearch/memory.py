@@ -45,7 +45,7 @@ class Memory:
 
     def sync(self, rebuild: bool = False) -> SyncReport:
         """Bring the index up to date, and look for stores in new subfolders. A query does the first by itself."""
-        from memsearch.index.sync import sync
+        from memsearch.index.view import sync
 
         return sync(self._workspace(), rebuild=rebuild)
 

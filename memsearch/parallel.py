@@ -15,21 +15,19 @@ from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
-A = TypeVar("A")
-B = TypeVar("B")
 
 _SECONDS_PER_WORKER = 0.25
 # The parent takes in every result, and cannot keep up with more.
 _MOST_WORKERS = 8
 _TASKS_AHEAD_PER_WORKER = 2
-_SECONDS_PER_BATCH = 0.15
+_SECONDS_PER_BATCH = 0.1
 
 
 def spread(function: Callable[[T], R], tasks: Iterable[T], *, seconds: float) -> Iterator[R]:
     """`map(function, tasks)`, lazily and in order, in a process for each core when the work repays starting them.
 
-    `seconds` is a rough guess at the time that one core would take. Tasks and results are pickled, so make each task
-    a batch of about a tenth of a second or more, and keep `function` free of side effects.
+    `seconds` is a rough guess at the time that one core would take. Tasks and results are pickled, so make the tasks
+    with `batches`, and keep `function` free of side effects.
     """
     workers = min(os.cpu_count() or 1, _MOST_WORKERS, int(seconds / _SECONDS_PER_WORKER))
     if workers < 2 or sys.platform == "win32":
@@ -40,6 +38,27 @@ def spread(function: Callable[[T], R], tasks: Iterable[T], *, seconds: float) ->
     # A worker of someone else's pool may have no children.
     may_fork = threading.active_count() == 1 and not multiprocessing.current_process().daemon
     return _in_workers(function, iter(tasks), workers) if may_fork else map(function, tasks)
+
+
+def batches(costs: Iterable[tuple[T, float]]) -> Iterator[list[T]]:
+    """Items, each given with the seconds that it may take, in lists of about a tenth of a second."""
+    batch, seconds = [], 0.0
+    for item, cost in costs:
+        batch.append(item)
+        if (seconds := seconds + cost) >= _SECONDS_PER_BATCH:
+            yield batch
+            batch, seconds = [], 0.0
+    yield batch
+
+
+def on_every_core(function: Callable[..., R], calls: Sequence[tuple[object, ...]], seconds_each: float) -> Iterator[R]:
+    """`spread`, for many small calls."""
+    tasks = batches((call, seconds_each) for call in calls)
+    return chain.from_iterable(spread(partial(_call_each, function), tasks, seconds=seconds_each * len(calls)))
+
+
+def _call_each(function: Callable[..., R], calls: Sequence[tuple[object, ...]]) -> list[R]:
+    return list(starmap(function, calls))
 
 
 def _in_workers(function: Callable[[T], R], tasks: Iterator[T], workers: int) -> Iterator[R]:
@@ -83,14 +102,3 @@ def _end_with_parent() -> None:
     if parent := parent_process():
         parent.join()
         os._exit(1)
-
-
-def on_every_core(function: Callable[[A, B], R], calls: Sequence[tuple[A, B]], seconds_each: float) -> Iterator[R]:
-    """`spread`, for many small calls."""
-    size = max(1, round(_SECONDS_PER_BATCH / seconds_each))
-    batches = (calls[start : start + size] for start in range(0, len(calls), size))
-    return chain.from_iterable(spread(partial(_call_each, function), batches, seconds=seconds_each * len(calls)))
-
-
-def _call_each(function: Callable[[A, B], R], calls: Sequence[tuple[A, B]]) -> list[R]:
-    return list(starmap(function, calls))

@@ -31,10 +31,11 @@ def main() -> None:
 def _query_words(text: str, *, as_json: bool) -> NoReturn:
     from memsearch.cli.answer import answer_query
     from memsearch.cli.output import errors_reported
+    from memsearch.stores.workspace import Workspace
 
     try:
         with errors_reported():
-            answer_query([text], as_json=as_json)
+            answer_query(Workspace(), [text], as_json=as_json)
     except (BrokenPipeError, KeyboardInterrupt):
         # End quietly, as click does. An ordinary exit would try the closed pipe once more.
         os._exit(1)

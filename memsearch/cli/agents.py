@@ -6,7 +6,7 @@ import click
 
 from memsearch.agents import hooks
 from memsearch.agents.hosts import HOSTS
-from memsearch.agents.setup import TARGETS, Change, SetupReport, judge_offer, setup, setup_judge
+from memsearch.agents.setup import TARGETS, SetupReport, judge_offer, setup, setup_judge
 from memsearch.cli.arguments import json_option
 from memsearch.cli.output import (
     EXIT_NOTHING,
@@ -67,19 +67,14 @@ def setup_command(
 def _print_report(report: SetupReport, *, remove: bool = False, dry_run: bool = False) -> None:
     warn(report.warnings)
     for change in report.changes:
-        _print_change(change, dry_run=dry_run)
+        place = short_path(change.path) if change.path else "your crontab"
+        say(f"{(_PLANNED if dry_run else _DONE)[change.action]} the {change.part}: {styled(place, bold=True)}")
+        if change.detail:
+            say(styled(textwrap.indent(change.detail, "  "), dim=True))
     if not report.changes:
         say("Nothing to remove." if remove else "Already set up.")
     for line in report.notes:
         say(line)
-
-
-def _print_change(change: Change, *, dry_run: bool) -> None:
-    verb = _PLANNED[change.action] if dry_run else _DONE[change.action]
-    place = short_path(change.path) if change.path else "your crontab"
-    say(f"{verb} the {change.part}: {styled(place, bold=True)}")
-    if change.detail:
-        say(styled(textwrap.indent(change.detail, "  "), dim=True))
 
 
 @click.command("hook", hidden=True, epilog=f"\b\n{_EVENTS}")

@@ -1,8 +1,9 @@
-"""The options that commands share, and a user's text from the command line or stdin, even with a dash first."""
+"""The options that commands share, and how a user's text is read from the command line or stdin."""
 
 import os
 import re
 import sys
+from typing import Any
 
 import click
 
@@ -10,10 +11,10 @@ from memsearch.cli.output import note
 from memsearch.errors import MemsearchError
 
 STDIN = "-"
+COUNT = click.IntRange(min=1)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 all_option = click.option("--all", "everything", is_flag=True, help="Cover every known project, not only this one.")
-no_judge_option = click.option("--no-judge", is_flag=True, help="Go by the rules alone, even if a judge is set up.")
 root_option = click.option(
     "--root",
     "roots",
@@ -66,15 +67,10 @@ class TextCommand(click.Command):
         return super().parse_args(ctx, [f" {word}" if re.match(r"-[^=\s]*\s", word) else word for word in words])
 
 
-def _decoded(argument: str) -> str:
-    """Bytes that the locale's encoding could not read, as under `LC_ALL=C`, are read as a file's would be."""
-    return _text_of(os.fsencode(argument)) if re.search("[\udc80-\udcff]", argument) else argument
-
-
-def _text_of(data: bytes) -> str:
-    from memsearch.text.decoding import decode
-
-    return "\n".join(decode(data).lines)
+def given_to_parent(option: str) -> Any:
+    """`review --json accept ID` means what `review accept ID --json` does."""
+    parent = click.get_current_context().parent
+    return parent.params.get(option) if parent else None
 
 
 def text_from(argument: str) -> str:
@@ -89,3 +85,14 @@ def text_from(argument: str) -> str:
     if "\0" in text:
         raise MemsearchError("stdin is binary data, not text, so nothing was written")
     return text
+
+
+def _decoded(argument: str) -> str:
+    """Bytes that the locale's encoding could not read, as under `LC_ALL=C`, are read as a file's would be."""
+    return _text_of(os.fsencode(argument)) if re.search("[\udc80-\udcff]", argument) else argument
+
+
+def _text_of(data: bytes) -> str:
+    from memsearch.text.decoding import decode
+
+    return "\n".join(decode(data).lines)

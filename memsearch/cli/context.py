@@ -4,7 +4,7 @@ import json
 
 import click
 
-from memsearch.cli.arguments import json_option
+from memsearch.cli.arguments import COUNT, json_option
 from memsearch.cli.output import EXIT_NOTHING, JSON_VERSION, note, printable, warn_briefly
 from memsearch.context import DEFAULT_BUDGET, Context, build_context
 from memsearch.stores.workspace import LATEST, Workspace
@@ -13,7 +13,7 @@ from memsearch.stores.workspace import LATEST, Workspace
 @click.command("context")
 @click.option(
     "--budget",
-    type=click.IntRange(min=1),
+    type=COUNT,
     default=DEFAULT_BUDGET,
     show_default=True,
     metavar="TOKENS",

@@ -1,52 +1,31 @@
-"""Print the groups that a pass reports: as a list of places, or with their entries side by side."""
+"""Lay text out for a terminal: entries side by side, and changes to files as diffs."""
 
 import os
 import shutil
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 import click
+import wcwidth
 
-from memsearch.cli.output import counted, padded, say, short_path, styled
+from memsearch.cli.output import location, say, short_path, styled
 from memsearch.edits.journal import FileDiff, diff
 from memsearch.edits.plan import Plan
 from memsearch.health.differences import Marked, differences
-from memsearch.model import Entry, Group
+from memsearch.model import Entry
 from memsearch.stores import ARCHIVE_FOLDER
-from memsearch.text.words import shortened
-
-if TYPE_CHECKING:
-    from memsearch.consolidate.review import ReviewItem
+from memsearch.text.words import counted, shortened
 
 _GUTTER = " │ "
 _NARROWEST_COLUMN = 30
 _FEWEST_ROWS = 5
+_DIFF_COLOURS = {"-": "red", "+": "green"}
+_LONGEST_REASON = 70
+_MOST_FILES = 15
 
 
-def print_group(group: Group) -> None:
-    """Its id and reason, then one line for each entry."""
-    say(f"{styled(group.id, fg='yellow')}  {styled(group.reason)}")
-    for entry in group.entries:
-        say(f"  {styled(place(entry), fg='cyan')}  {styled(entry.title)}")
-
-
-def print_item(item: "ReviewItem", most_rows: int | None = None) -> bool:
-    """Its passages, and any wording that a model proposed. With no limit, whole entries. Returns whether it cut any."""
-    shown = item.passages if most_rows else item.entries
-    roles = ("it says", "but now") if item.kind == "outdated" and len(shown) == 2 else ()
-    is_cut = _print_side_by_side(shown, roles, most_rows) or shown != item.entries
-    if item.title or item.text:
-        rows = wrapped(styled(item.text), terminal_width() - 2)
-        say()
-        say("\n".join(wrapped(f"{styled('Proposed', bold=True)}  {styled(item.title)}", terminal_width())).rstrip())
-        say("\n".join(f"  {row}" for row in first_rows(rows, most_rows and most_rows // 2)))
-        is_cut |= most_rows is not None and len(rows) > most_rows // 2
-    return is_cut
-
-
-def _print_side_by_side(entries: Sequence[Entry], roles: Sequence[str], most_rows: int | None) -> bool:
-    """Numbered, in two columns or in one where the terminal is narrow. Texts with `roles` are not compared."""
+def print_side_by_side(entries: Sequence[Entry], roles: Sequence[str], most_rows: int | None) -> bool:
+    """Numbered, in two columns where there is room. Returns whether it cut any. `roles` replace the highlights."""
     full_width = terminal_width()
     half_width = (full_width - len(_GUTTER)) // 2
     across, width = (2, half_width) if half_width >= _NARROWEST_COLUMN else (1, full_width)
@@ -87,41 +66,24 @@ def first_rows(rows: list[str], most: int | None) -> list[str]:
 
 def wrapped(text: str, width: int) -> list[str]:
     """`text` is made of `styled` pieces. `textwrap` would count their colour codes, and a Chinese character as one."""
-    from wcwidth import wrap
-
     rows: list[str] = []
     for line in text.expandtabs(4).split("\n"):
         indent = min(len(line) - len(line.lstrip(" ")), width // 2)
-        rows += wrap(line, width, subsequent_indent=" " * indent) or [""]
+        rows += wcwidth.wrap(line, width, subsequent_indent=" " * indent) or [""]
     return rows
+
+
+def place(entry: Entry) -> str:
+    return styled(location(entry.path, entry.line), fg="cyan")
 
 
 def terminal_width() -> int:
     return max(shutil.get_terminal_size((120, 24)).columns, 10)
 
 
-def place(entry: Entry) -> str:
-    return f"{short_path(entry.path)}:{entry.line}"
-
-
-def _label(number: int, entry: Entry, role: str | None, width: int) -> list[str]:
-    about = ", ".join(filter(None, (entry.project or entry.scope, entry.date, entry.id)))
-    lines = [styled(f"[{number}]", bold=True) + " " + styled(about, fg="cyan"), styled(place(entry), fg="cyan")]
-    if entry.headings:
-        lines.append(styled(f"under {entry.headings[-1]}", dim=True))
-    if role:
-        lines.append(styled(f"{role.capitalize()}:", fg="magenta", bold=True))
-    return wrapped("\n".join(lines), width)
-
-
-def _gap(rows: int) -> str:
-    return styled(f"… {counted(rows, 'more line')}", dim=True)
-
-
-# FOLDED Print a plan, or a run from the journal, as a coloured diff with reasons.
-_COLOURS = {"-": "red", "+": "green"}
-_LONGEST_REASON = 70
-_MOST_FILES = 15
+def padded(text: str, columns: int) -> str:
+    """A Chinese character takes two columns, and an accent or a colour none."""
+    return text + " " * (columns - wcwidth.width(text))
 
 
 def print_plan(plan: Plan) -> None:
@@ -133,17 +95,20 @@ def print_diffs(files: Iterable[FileDiff]) -> None:
     for file in files:
         say(styled(_name(file), bold=True))
         for hunk in file.hunks:
-            place = f"@@ line {hunk.new_line if file.action == 'created' else hunk.line}"
-            say(styled(f"{place}: {one_line(hunk.reason)}" if hunk.reason else place, fg="cyan"))
+            start = f"@@ line {hunk.new_line if file.action == 'created' else hunk.line}"
+            say(styled(f"{start}: {one_line(hunk.reason)}" if hunk.reason else start, fg="cyan"))
             for line in hunk.lines:
-                say(styled(line, fg=_COLOURS[line[0]]) if line[0] in _COLOURS else styled(line))
+                say(styled(line, fg=_DIFF_COLOURS[line[0]]) if line[0] in _DIFF_COLOURS else styled(line))
         say()
 
 
 def print_summary(files: Sequence[FileDiff]) -> None:
     """A line for each of the files that changed most. Archives only mirror those, so they share one line."""
     archives = [file for file in files if ARCHIVE_FOLDER in file.path.split(os.sep)]
-    others = sorted((file for file in files if ARCHIVE_FOLDER not in file.path.split(os.sep)), key=_size, reverse=True)
+    others = sorted(
+        (file for file in files if ARCHIVE_FOLDER not in file.path.split(os.sep)),
+        key=lambda file: -_lines([file], "+-"),
+    )
     for file in sorted(others[:_MOST_FILES], key=lambda file: file.path):
         _print_counts([file], _name(file))
         if reasons := list(dict.fromkeys(hunk.reason for hunk in file.hunks if hunk.reason)):
@@ -155,6 +120,29 @@ def print_summary(files: Sequence[FileDiff]) -> None:
         _print_counts(archives, counted(len(archives), "archive"))
 
 
+def short_reason(reason: str) -> str:
+    return shortened(one_line(reason), _LONGEST_REASON)
+
+
+def one_line(text: str) -> str:
+    """So that a reason or a file's name cannot pass for a line of the diff."""
+    return text.replace("\n", " ")
+
+
+def _label(number: int, entry: Entry, role: str | None, width: int) -> list[str]:
+    about = ", ".join(filter(None, (entry.project or entry.scope, entry.date, entry.id)))
+    lines = [styled(f"[{number}]", bold=True) + " " + styled(about, fg="cyan"), place(entry)]
+    if entry.headings:
+        lines.append(styled(f"under {entry.headings[-1]}", dim=True))
+    if role:
+        lines.append(styled(f"{role.capitalize()}:", fg="magenta", bold=True))
+    return wrapped("\n".join(lines), width)
+
+
+def _gap(rows: int) -> str:
+    return styled(f"… {counted(rows, 'more line')}", dim=True)
+
+
 def _print_counts(files: Sequence[FileDiff], name: str) -> None:
     removed, added = (f"{sign}{_lines(files, sign)}".rjust(6) for sign in "-+")
     say(f"{styled(removed, fg='red')}{styled(added, fg='green')}  {styled(name)}")
@@ -164,18 +152,5 @@ def _name(file: FileDiff) -> str:
     return one_line(short_path(file.path)) + ("" if file.action == "edited" else f" ({file.action})")
 
 
-def _lines(files: Iterable[FileDiff], sign: str) -> int:
-    return sum(line[0] == sign for file in files for hunk in file.hunks for line in hunk.lines)
-
-
-def _size(file: FileDiff) -> int:
-    return _lines([file], "-") + _lines([file], "+")
-
-
-def short_reason(reason: str) -> str:
-    return shortened(one_line(reason), _LONGEST_REASON)
-
-
-def one_line(text: str) -> str:
-    """So that a reason or a file's name cannot pass for a line of the diff."""
-    return text.replace("\n", " ")
+def _lines(files: Iterable[FileDiff], signs: str) -> int:
+    return sum(line[0] in signs for file in files for hunk in file.hunks for line in hunk.lines)

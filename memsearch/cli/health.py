@@ -1,21 +1,25 @@
 """`status`, `doctor` and `report`."""
 
+import webbrowser
 from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from memsearch.cli.arguments import all_option, json_option, root_option
+from memsearch.cli.display import print_plan
 from memsearch.cli.output import (
     EXIT_NOTHING,
-    counted,
     fields_of,
     is_interactive,
+    location,
     note,
     print_json,
     say,
+    say_first,
     short_path,
     size_of,
     styled,
@@ -24,16 +28,17 @@ from memsearch.cli.output import (
 )
 from memsearch.config import Folders
 from memsearch.consolidate.review import Queue
-from memsearch.errors import MemsearchError, Problem
+from memsearch.errors import MemsearchError
 from memsearch.health.doctor import DoctorReport, doctor
+from memsearch.health.fixes import Fixed, fix
 from memsearch.health.status import Morning, Outdated, Status, status
 from memsearch.stores.workspace import Workspace
-
-if TYPE_CHECKING:
-    from memsearch.health.fixes import Fixed
+from memsearch.text.words import counted
 
 _COLOURS = {"failed": "red", "changed": "green", "outdated": "magenta", "review": "yellow", "commit": "cyan"}
+_SEVERITY_COLOURS = {"error": "red", "warning": "yellow"}
 _MOST_OF_A_KIND = 5
+_NEVER_RAN = "dream has not run yet; to schedule it: memsearch setup cron"
 
 
 @click.command("status")
@@ -69,10 +74,8 @@ def status_command(everything: bool, roots: tuple[str, ...], as_json: bool) -> N
 
 
 def _print_night(morning: Morning) -> None:
-    if morning.when:
-        say(f"{styled('Last night', bold=True)}  {styled(f'dream ran {morning.when}', dim=True)}")
-    else:
-        say(f"{styled('Last night', bold=True)}  dream has not run yet; to schedule it: memsearch setup cron")
+    when = styled(f"dream ran {morning.when}", dim=True) if morning.when else _NEVER_RAN
+    say(f"{styled('Last night', bold=True)}  {when}")
     for topic, text, command in morning.news():
         hint = styled(f"  → {command}", dim=True) if command else ""
         say(f"  {styled(topic.ljust(8), fg=_COLOURS[topic])}  {styled(text)}{hint}")
@@ -101,7 +104,10 @@ def _print_status(report: Status) -> None:
         say(styled(f"No memory found in {report.project or 'any known project'}, nor in the agents' home folders."))
     if report.problems:
         say(styled("\nSkipped or incomplete", bold=True))
-        _print_problems(report.problems)
+    # Fifty headers with the same fault must not bury the one file that could not be read.
+    for _, alike in groupby(sorted(report.problems, key=attrgetter("code")), key=attrgetter("code")):
+        lines = [styled(f"  {problem._replace(path=short_path(problem.path))}") for problem in alike]
+        say_first(lines, _MOST_OF_A_KIND, "  … and {:,} more like these, which --json lists")
     if report.unread:
         say(styled("\nNot read, though it looks like memory", bold=True))
         for unread in report.unread:
@@ -111,24 +117,11 @@ def _print_status(report: Status) -> None:
     say(styled(f"\nindex   {short_path(report.index)}\nconfig  {short_path(report.config)}"))
 
 
-def _print_problems(problems: Sequence[Problem]) -> None:
-    """Fifty headers with the same fault must not bury the one file that could not be read."""
-    for _, group in groupby(sorted(problems, key=attrgetter("code")), key=attrgetter("code")):
-        alike = list(group)
-        for problem in alike[:_MOST_OF_A_KIND]:
-            say(f"  {styled(str(problem._replace(path=short_path(problem.path))))}")
-        if rest := len(alike[_MOST_OF_A_KIND:]):
-            say(styled(f"  … and {rest:,} more like these, which --json lists", dim=True))
-
-
-_SEVERITY_COLOURS = {"error": "red", "warning": "yellow"}
-
-
 @click.command("doctor")
 @click.argument("files", nargs=-1, metavar="[FILE]...", type=click.Path(exists=True, dir_okay=False))
 @click.option("--fix", "mend", is_flag=True, help="Mend renamed paths, dead index lines and unlisted facts.")
 @click.option("--dry-run", is_flag=True, help="With --fix: show the diff, and write nothing.")
-@click.option("--all", "everything", is_flag=True, help="Check every known project, not only this one.")
+@all_option
 @root_option
 @json_option
 def doctor_command(
@@ -143,13 +136,9 @@ def doctor_command(
     """
     if (files or dry_run) and not mend:
         raise click.UsageError(f"{'FILE' if files else '--dry-run'} goes with --fix")
-    fixed = None
-    if mend:
-        from memsearch.health.fixes import fix
-
-        fixed = fix(Workspace(roots or None), files, everything=everything, dry_run=dry_run)
-        warn(fixed.warnings)
-    report = doctor(Workspace(roots or None), everything=everything)
+    fixed = fix(Workspace(roots), files, everything=everything, dry_run=dry_run) if mend else None
+    warn(fixed.warnings if fixed else ())
+    report = doctor(Workspace(roots), everything=everything)
     if as_json:
         done = {"run": fixed.run, "fixed": [each._asdict() for each in fixed.fixes]} if fixed else {}
         print_json(fields_of(report) | done)
@@ -159,12 +148,12 @@ def doctor_command(
         if not dry_run:
             _print_findings(report)
     if report.errors:
-        click.get_current_context().exit(EXIT_NOTHING)
+        raise SystemExit(EXIT_NOTHING)
 
 
 def _print_findings(report: DoctorReport) -> None:
     for finding in report.findings:
-        place = styled(f"{short_path(finding.path)}:{finding.line}:", bold=True)
+        place = styled(f"{location(finding.path, finding.line)}:", bold=True)
         severity = styled(f"{finding.severity}:", fg=_SEVERITY_COLOURS[finding.severity])
         say(f"{place} {severity} {styled(finding.message)} {styled(f'[{finding.code}]', dim=True)}")
         say(f"  fix: {styled(finding.fix)}")
@@ -172,9 +161,7 @@ def _print_findings(report: DoctorReport) -> None:
     say(f"Checked {counted(report.files, 'file')}: {found if report.findings else 'nothing to fix'}.")
 
 
-def _print_fixes(fixed: "Fixed", dry_run: bool) -> None:
-    from memsearch.cli.display import print_plan
-
+def _print_fixes(fixed: Fixed, dry_run: bool) -> None:
     count = counted(len(fixed.fixes), "fix", "fixes")
     if not fixed.fixes:
         say("Nothing that --fix can mend.")
@@ -197,15 +184,12 @@ def report_command(output: str | None, no_open: bool, roots: tuple[str, ...], as
 
     The page needs no server and no network, and only you can read the file. At a terminal, it opens in the browser.
     """
-    import webbrowser
-    from pathlib import Path
-
+    # It loads Jinja, which `status` and `doctor` can do without.
     from memsearch.health.page import report
-    from memsearch.stores.workspace import Workspace
 
     if is_interactive():
         note("Reading memory…")
-    written = report(Workspace(roots or None), output)
+    written = report(Workspace(roots), output)
     warn(written.warnings)
     if as_json:
         print_json(written._asdict())

@@ -8,10 +8,11 @@ import click
 
 from memsearch.cli.arguments import json_option
 from memsearch.cli.display import one_line, print_diffs, print_summary, short_reason
-from memsearch.cli.output import EXIT_NOTHING, counted, fields_of, note, print_json, say, short_path, styled, warn
+from memsearch.cli.output import EXIT_NOTHING, fields_of, note, print_json, say, short_path, styled, warn
 from memsearch.edits import history
 from memsearch.errors import MemsearchError
 from memsearch.stores.workspace import Workspace
+from memsearch.text.words import counted
 
 _LONGEST_DIFF = 80
 
@@ -56,8 +57,7 @@ def log_command(run: str | None, whole: bool, wanted: str | None, as_json: bool)
 @click.argument("run", required=False)
 @click.option("--force", is_flag=True, help="Go on in spite of a stash, another branch or text that is back already.")
 @json_option
-@click.pass_context
-def undo_command(ctx: click.Context, run: str | None, force: bool, as_json: bool) -> None:
+def undo_command(run: str | None, force: bool, as_json: bool) -> None:
     """Take back what a run changed, and keep the lines added since.
 
     Without RUN, it takes back the last run that still stands.
@@ -78,7 +78,7 @@ def undo_command(ctx: click.Context, run: str | None, force: bool, as_json: bool
             say(styled(f"  {one_line(short_path(path))}"))
         say(styled(f"To redo: memsearch undo {report.run}", dim=True))
     if report.run is None:
-        ctx.exit(EXIT_NOTHING)
+        raise SystemExit(EXIT_NOTHING)
 
 
 def _headline(run: history.RunSummary, width: int) -> str:

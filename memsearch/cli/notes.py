@@ -1,11 +1,11 @@
 """The commands that write one entry: `add`, `forget`, `supersede`, `pin`, `checkpoint` and `handoff`."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from memsearch.cli.arguments import STDIN, TextCommand, json_option, text_from
-from memsearch.cli.output import EXIT_NOTHING, note, print_json, say, short_path, styled, warn
+from memsearch.cli.output import EXIT_NOTHING, location, note, print_json, say, short_path, styled, warn
 from memsearch.model import Entry
 from memsearch.notes import sessions
 from memsearch.notes.add import add
@@ -30,27 +30,17 @@ def _pairs(ctx: click.Context, parameter: click.Parameter, written: tuple[str, .
     "--field", "fields", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Such as Rationale=... Repeatable."
 )
 @json_option
-def add_command(
-    text: str,
-    kind: str | None,
-    scope: str | None,
-    agent: str | None,
-    title: str | None,
-    fields: list[tuple[str, str]],
-    as_json: bool,
-) -> None:
+def add_command(text: str, as_json: bool, **details: Any) -> None:
     """Write a new entry into the right memory file.
 
     If TEXT is -, it is read from stdin.
     """
-    added = add(Workspace(), text_from(text), kind=kind, scope=scope, agent=agent, title=title, fields=fields)
+    added = add(Workspace(), text_from(text), **details)
     warn(added.warnings)
     if as_json:
         print_json({"added": added.run is not None, **added._asdict()})
-    elif added.run:
-        say(f"Added {added.entry.id} at {_place(added.entry)}")
     else:
-        say(f"Already there: {added.entry.id} at {_place(added.entry)}")
+        say(f"{'Added' if added.run else 'Already there:'} {added.entry.id} at {_place(added.entry)}")
 
 
 @click.command("forget")
@@ -97,29 +87,6 @@ def pin_command(entry_id: str, remove: bool, as_json: bool) -> None:
     _report(pin(Workspace(), entry_id, remove=remove), entry_id, as_json, *words)
 
 
-def _report(marked: Marked | None, entry_id: str, as_json: bool, done: str, unchanged: str) -> None:
-    if marked is None:
-        _exit_unknown(entry_id, as_json)
-    warn(marked.warnings)
-    if as_json:
-        print_json(marked._asdict())
-    elif marked.run:
-        say(f"{done} {styled(entry_id)} at {_place(marked.entry)}. To take it back: memsearch undo {marked.run}")
-    else:
-        say(f"{styled(entry_id)} {unchanged}, at {_place(marked.entry)}")
-
-
-def _exit_unknown(entry_id: str, as_json: bool, **more: object) -> NoReturn:
-    note(f"No entry has the id {entry_id}. `memsearch query` shows ids.")
-    if as_json:
-        print_json({"run": None, "entry": None, "warnings": [], **more})
-    raise SystemExit(EXIT_NOTHING)
-
-
-def _place(entry: Entry) -> str:
-    return styled(f"{short_path(entry.path)}:{entry.line}")
-
-
 @click.command("checkpoint", cls=TextCommand)
 @click.option("--session", required=True, metavar="ID", help="The session's id.")
 @click.option(
@@ -147,3 +114,26 @@ def _print_saved(saved: sessions.Saved, as_json: bool) -> None:
         print_json(saved._asdict())
     else:
         say(f"Saved {styled(short_path(saved.path))}")
+
+
+def _report(marked: Marked | None, entry_id: str, as_json: bool, done: str, unchanged: str) -> None:
+    if marked is None:
+        _exit_unknown(entry_id, as_json)
+    warn(marked.warnings)
+    if as_json:
+        print_json(marked._asdict())
+    elif marked.run:
+        say(f"{done} {styled(entry_id)} at {_place(marked.entry)}. To take it back: memsearch undo {marked.run}")
+    else:
+        say(f"{styled(entry_id)} {unchanged}, at {_place(marked.entry)}")
+
+
+def _exit_unknown(entry_id: str, as_json: bool, **more: object) -> NoReturn:
+    note(f"No entry has the id {entry_id}. `memsearch query` shows ids.")
+    if as_json:
+        print_json({"run": None, "entry": None, "warnings": [], **more})
+    raise SystemExit(EXIT_NOTHING)
+
+
+def _place(entry: Entry) -> str:
+    return styled(location(entry.path, entry.line))

@@ -13,15 +13,12 @@ from typing import Any
 
 from memsearch.config import home_folder
 from memsearch.errors import MemsearchError, T, cause
-from memsearch.text.words import counted as counted
+from memsearch.text.words import counted
 
 EXIT_NOTHING = 1
 EXIT_ERROR = 2
 JSON_VERSION = 1
-
-
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-
 _MOST_WARNINGS = 3
 _WORTH_A_BAR = 20
 _WORTH_A_LINE = 5000
@@ -51,9 +48,12 @@ def say(line: str = "") -> None:
         print(line, flush=True)
 
 
-def _has_colours() -> bool:
-    """Where click is loaded, it decides. Where it is not, a pipe is known to get none."""
-    return "click" in sys.modules or (sys.stdout is not None and sys.stdout.isatty())
+def say_first(lines: Sequence[str], most: int, rest: str = "… and {:,} more") -> None:
+    """Print the first few, then `rest` with the number of those left out."""
+    for line in lines[:most]:
+        say(line)
+    if len(lines) > most:
+        say(styled(rest.format(len(lines) - most), dim=True))
 
 
 def note(message: object) -> None:
@@ -107,19 +107,17 @@ def short_path(path: str) -> str:
     return path
 
 
+def location(path: str, line: int) -> str:
+    """On one line, whatever the file's name holds."""
+    return f"{short_path(path)}:{line}".replace("\n", "\ufffd")
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def size_of(entries: int, files: int) -> str:
     return f"{counted(entries, 'entry', 'entries')} in {counted(files, 'file')}"
-
-
-def cells(text: str) -> int:
-    """The columns that a terminal gives the text: two for a Chinese character, none for an accent or a colour."""
-    from wcwidth import width
-
-    return width(text)
-
-
-def padded(text: str, columns: int) -> str:
-    return text + " " * (columns - cells(text))
 
 
 def with_progress(items: Sequence[T], label: str = "Indexing") -> Iterable[T]:
@@ -136,3 +134,8 @@ def with_progress(items: Sequence[T], label: str = "Indexing") -> Iterable[T]:
     # Its monitor is a thread, and beside one no work is spread over cores.
     tqdm.monitor_interval = 0
     return tqdm(items, desc=label, unit="", delay=0.5, leave=False)
+
+
+def _has_colours() -> bool:
+    """Where click is loaded, it decides. Where it is not, a pipe is known to get none."""
+    return "click" in sys.modules or (sys.stdout is not None and sys.stdout.isatty())

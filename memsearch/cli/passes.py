@@ -1,4 +1,4 @@
-"""`memsearch dream`."""
+"""`dream` and `distill`."""
 
 import json
 import os
@@ -6,55 +6,59 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any, NoReturn, cast
 
 import click
 
-from memsearch.cli.arguments import json_option, no_judge_option, root_option
-from memsearch.cli.display import print_group, print_plan
+from memsearch.agents.cron import nightly_lock
+from memsearch.cli.arguments import json_option, root_option
+from memsearch.cli.display import place, print_plan
 from memsearch.cli.output import (
     EXIT_ERROR,
     EXIT_NOTHING,
-    counted,
     fields_of,
+    first_few,
     is_interactive,
+    note,
     print_json,
     say,
+    say_first,
     short_path,
     styled,
     warn,
     with_progress,
 )
 from memsearch.cli.review import step_through
+from memsearch.config import Folders
 from memsearch.consolidate import run
+from memsearch.consolidate.operations import Task
 from memsearch.consolidate.review import Queue
+from memsearch.edits.history import uncommitted_repositories
 from memsearch.errors import MemsearchError, cause, silently
-from memsearch.model import DistillReport, DreamReport, Group
+from memsearch.model import DistillReport, DreamReport, Entry, Group
 from memsearch.paths import read_small_file
+from memsearch.state.passes import attempt
 from memsearch.stores.workspace import Workspace
 from memsearch.text.escaping import clean
+from memsearch.text.words import counted
 
-if TYPE_CHECKING:
-    from memsearch.consolidate.operations import Task
-    from memsearch.consolidate.run import Result
-    from memsearch.stores.workspace import Workspace
-
-_GROUPS_LISTED = 10
+_MOST_CHANGES = 10
+_MOST_GROUPS = 20
 _LARGEST_REPLY = 10_000_000
+_SUMMARY_TITLE = "# Shared lessons"
 
-sheet_option = click.option("--sheet", is_flag=True, help="Print this project's next request for a model, as JSON.")
-answer_option = click.option(
-    "--answer", "reply_file", metavar="FILE", help="Apply a model's reply to a sheet. - is stdin."
-)
+_sheet_option = click.option("--sheet", is_flag=True, help="Print this project's next request for a model, as JSON.")
+_answer_option = click.option("--answer", "reply", metavar="FILE", help="Apply a model's reply to a sheet. - is stdin.")
+_no_judge_option = click.option("--no-judge", is_flag=True, help="Go by the rules alone, even if a judge is set up.")
 
 
 @click.command("dream")
 @click.option("--dry-run", is_flag=True, help="Show the diff with its reasons, and write nothing.")
 @click.option("--quiet", "-q", is_flag=True, help="Print nothing unless something failed.")
 @click.option("--nightly", is_flag=True, hidden=True, help="Never twice at once. A judge also prepares distill.")
-@sheet_option
-@answer_option
-@no_judge_option
+@_sheet_option
+@_answer_option
+@_no_judge_option
 @root_option
 @json_option
 def dream_command(
@@ -62,7 +66,7 @@ def dream_command(
     quiet: bool,
     nightly: bool,
     sheet: bool,
-    reply_file: str | None,
+    reply: str | None,
     no_judge: bool,
     roots: tuple[str, ...],
     as_json: bool,
@@ -73,24 +77,17 @@ def dream_command(
     `memsearch review`. It takes a model to find outdated statements: type /dream to your agent, or see `memsearch
     setup judge`.
     """
-    from memsearch.cli.display import print_plan
-    from memsearch.consolidate import run
-    from memsearch.edits.history import uncommitted_repositories
-
-    workspace = _workspace(roots, is_recorded=not (dry_run or sheet or reply_file))
+    workspace = _workspace(roots, is_recorded=not (dry_run or sheet or reply))
     if sheet:
-        return print_sheet(workspace, "dream", reply_file)
-    if reply_file:
-        result: run.Result[Any] = run.answer(workspace, "dream", read_reply(reply_file), dry_run=dry_run)
-    elif not nightly:
-        result = run.dream(
-            workspace, dry_run=dry_run, use_judge=not no_judge, progress=silently if quiet else with_progress
-        )
-    elif night := _night(workspace, dry_run=dry_run, use_judge=not no_judge):
-        result = night
+        _print_sheet(workspace, "dream", reply)
+    if reply:
+        result = run.answer(workspace, "dream", _read_reply(reply), dry_run=dry_run)
+    elif nightly:
+        result = _night(workspace, dry_run=dry_run, use_judge=not no_judge)
     else:
-        return None
-    report = result.report
+        progress = silently if quiet else with_progress
+        result = run.dream(workspace, dry_run=dry_run, use_judge=not no_judge, progress=progress)
+    report = cast(DreamReport, result.report)
     uncommitted = uncommitted_repositories(workspace, report.run) if report.run and (as_json or not quiet) else []
     warn(map(str, (*result.refused, *result.troubles)) if quiet else report.warnings)
     if as_json:
@@ -100,23 +97,80 @@ def dream_command(
             print_plan(result.plan)
         else:
             _print_changes(report)
-        _print_summary(report, dry_run, uncommitted)
+        _print_dream_summary(report, dry_run, uncommitted)
         _print_what_waits(workspace, result.waiting)
-    return click.get_current_context().exit(EXIT_ERROR) if result.failures else None
+    if result.failures:
+        raise SystemExit(EXIT_ERROR)
 
 
-def print_sheet(workspace: "Workspace", task: "Task", reply_file: str | None) -> None:
-    from memsearch.consolidate.run import next_sheet
+@click.command("distill")
+@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
+@click.option("--check", is_flag=True, help="Write nothing. Exit 1 if a promotion is due or no project can vote.")
+@root_option
+@click.option("--to", metavar="FILE", help="Promote to this file or folder, in place of the global target.")
+@click.option(
+    "--skills", metavar="DIR", type=click.Path(file_okay=False), help="Write recurring procedures as skills in DIR."
+)
+@click.option(
+    "--report", "summary", metavar="FILE", type=click.Path(dir_okay=False), help="Write a Markdown summary to FILE."
+)
+@click.option("--min-projects", metavar="N", type=click.IntRange(min=2), help="Projects that must agree. [default: 2]")
+@_sheet_option
+@_answer_option
+@_no_judge_option
+@json_option
+def distill_command(
+    dry_run: bool,
+    check: bool,
+    roots: tuple[str, ...],
+    summary: str | None,
+    sheet: bool,
+    reply: str | None,
+    no_judge: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Promote what two or more projects learned to global memory.
 
-    if reply_file:
+    Steps that recur are proposed as skills. At a terminal, distill goes on to the best of what it is not sure of.
+    """
+    workspace, is_preview = Workspace(roots), dry_run or check
+    if sheet:
+        _print_sheet(workspace, "distill", reply)
+    if summary:
+        _refuse_to_overwrite_other_text(summary)
+    if reply:
+        result: run.Result[Any] = run.answer(workspace, "distill", _read_reply(reply), dry_run=is_preview, **options)
+    else:
+        result = run.distill(workspace, dry_run=is_preview, use_judge=not no_judge, progress=with_progress, **options)
+    report = result.report
+    warn(report.warnings)
+    if summary:
+        _write_summary(summary, _markdown_summary(report))
+    if as_json:
+        print_json(fields_of(report))
+    elif (report.review or report.conflicts) and is_interactive() and not (is_preview or reply):
+        _print_distilled(result, is_preview=False, with_diff=False, with_open_items=False)
+        step_through(Queue(workspace), None, everything=True, limit=_MOST_GROUPS, refresh=False, task="distill")
+    else:
+        _print_distilled(result, is_preview=is_preview, with_diff=dry_run, with_open_items=True)
+    if check and result.lacks_voters:
+        warn(["the check failed: too few projects could vote, so no shared lesson could have been found"])
+    if check and (report.promoted or result.left_out or result.lacks_voters):
+        raise SystemExit(EXIT_NOTHING)
+
+
+def _print_sheet(workspace: Workspace, task: Task, reply: str | None) -> NoReturn:
+    if reply:
         raise click.UsageError("give either --sheet or --answer")
-    if (due := next_sheet(workspace, task)) is None:
-        click.echo("No sheet is due: a model has read every entry.", err=True)
-        click.get_current_context().exit(EXIT_NOTHING)
+    if (due := run.next_sheet(workspace, task)) is None:
+        note("No sheet is due: a model has read every entry.")
+        raise SystemExit(EXIT_NOTHING)
     print_json(due.request)
+    raise SystemExit(0)
 
 
-def read_reply(path: str) -> object:
+def _read_reply(path: str) -> object:
     """`-` is stdin."""
     try:
         with click.open_file(path, "rb") as file:
@@ -130,15 +184,11 @@ def read_reply(path: str) -> object:
         raise MemsearchError(f"{path}: the reply is not JSON: {error}") from error
 
 
-def _night(workspace: "Workspace", *, dry_run: bool, use_judge: bool) -> "Result[DreamReport] | None":
-    """None if another nightly run is under way. distill only prepares its proposals."""
-    from memsearch.agents.cron import nightly_lock
-    from memsearch.consolidate import run
-    from memsearch.consolidate.review import Queue
-
+def _night(workspace: Workspace, *, dry_run: bool, use_judge: bool) -> run.Result[DreamReport]:
+    """Ends the program if another nightly run is under way. distill only prepares its proposals."""
     with nightly_lock(workspace.folders) as is_free:
         if not is_free:
-            return None
+            raise SystemExit(0)
         result = run.dream(workspace, dry_run=dry_run, use_judge=use_judge)
         if result.report.judge and not any(problem.code == "judge" for problem in result.troubles):
             warn(map(str, run.distill(workspace, dry_run=True).troubles))
@@ -147,34 +197,26 @@ def _night(workspace: "Workspace", *, dry_run: bool, use_judge: bool) -> "Result
         return result
 
 
-def _workspace(roots: tuple[str, ...], *, is_recorded: bool) -> "Workspace":
+def _workspace(roots: tuple[str, ...], *, is_recorded: bool) -> Workspace:
     """A bad config stops the nightly run before it starts, and `status` has to be able to say so."""
-    from memsearch.config import Folders
-    from memsearch.state.passes import attempt
-    from memsearch.stores.workspace import Workspace
-
     try:
-        return Workspace(roots or None)
+        return Workspace(roots)
     except MemsearchError:
         with attempt(Folders.from_environment()) if is_recorded else nullcontext():
             raise
 
 
 def _print_changes(report: DreamReport) -> None:
-    from memsearch.cli.display import place
-
-    changes = [
-        (verb, group.entries[0])
-        for verb in ("outdated", "merged", "archived", "retained", "moved")
-        for group in getattr(report, verb)
-    ]
-    for verb, entry in changes[:_GROUPS_LISTED]:
-        say(f"{verb:8}  {styled(place(entry), fg='cyan')}  {styled(entry.title)}")
-    if len(changes) > _GROUPS_LISTED:
-        say(f"… and {len(changes) - _GROUPS_LISTED:,} more")
+    verbs = ("outdated", "merged", "archived", "retained", "moved")
+    lines = [f"{verb:8}  {_entry_line(group.entries[0])}" for verb in verbs for group in getattr(report, verb)]
+    say_first(lines, _MOST_CHANGES)
 
 
-def _print_summary(report: DreamReport, dry_run: bool, uncommitted: list[str]) -> None:
+def _entry_line(entry: Entry) -> str:
+    return f"{place(entry)}  {styled(entry.title)}"
+
+
+def _print_dream_summary(report: DreamReport, dry_run: bool, uncommitted: list[str]) -> None:
     merged = sum(len(group.entries) for group in report.merged)
     changes = [
         ("mark", "marked", len(report.outdated), " as outdated"),
@@ -193,16 +235,12 @@ def _print_summary(report: DreamReport, dry_run: bool, uncommitted: list[str]) -
         say(f"See the diff: memsearch log {report.run}")
         say(f"Take it back: memsearch undo {report.run}")
     if uncommitted:
-        shown = ", ".join(map(short_path, uncommitted[:_GROUPS_LISTED]))
-        more = f" and {len(uncommitted) - _GROUPS_LISTED:,} more" * (len(uncommitted) > _GROUPS_LISTED)
-        say(styled(f"Changes to commit in: {shown}{more}"))
+        say(styled(f"Changes to commit in: {first_few(list(map(short_path, uncommitted)), _MOST_CHANGES)}"))
     if report.judge:
         say(styled(str(report.judge)))
 
 
-def _print_what_waits(workspace: "Workspace", of_the_reply: Sequence[str]) -> None:
-    from memsearch.consolidate.review import Queue
-
+def _print_what_waits(workspace: Workspace, of_the_reply: Sequence[str]) -> None:
     for sentence in of_the_reply:
         say(styled(f"{sentence[0].upper()}{sentence[1:]}."))
     if (queue := Queue(workspace)).is_small():
@@ -212,88 +250,9 @@ def _print_what_waits(workspace: "Workspace", of_the_reply: Sequence[str]) -> No
         say(styled(f"{counted(count, 'item')} to look at: memsearch review{options}"))
 
 
-# FOLDED `memsearch distill`.
-_TITLE = "# Shared lessons"
-_MOST_LISTED = 20
-
-
-@click.command("distill")
-@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
-@click.option("--check", is_flag=True, help="Write nothing. Exit 1 if a promotion is due or no project can vote.")
-@root_option
-@click.option("--to", metavar="FILE", help="Promote to this file or folder, in place of the global target.")
-@click.option(
-    "--skills", metavar="DIR", type=click.Path(file_okay=False), help="Write recurring procedures as skills in DIR."
-)
-@click.option(
-    "--report", "summary", metavar="FILE", type=click.Path(dir_okay=False), help="Write a Markdown summary to FILE."
-)
-@click.option("--min-projects", metavar="N", type=click.IntRange(min=2), help="Projects that must agree. [default: 2]")
-@sheet_option
-@answer_option
-@no_judge_option
-@json_option
-def distill_command(
-    dry_run: bool,
-    check: bool,
-    roots: tuple[str, ...],
-    to: str | None,
-    skills: str | None,
-    summary: str | None,
-    min_projects: int | None,
-    sheet: bool,
-    reply_file: str | None,
-    no_judge: bool,
-    as_json: bool,
+def _print_distilled(
+    result: run.Result[DistillReport], *, is_preview: bool, with_diff: bool, with_open_items: bool
 ) -> None:
-    """Promote what two or more projects learned to global memory.
-
-    Steps that recur are proposed as skills. At a terminal, distill goes on to the best of what it is not sure of.
-    """
-    workspace, is_preview = Workspace(roots), dry_run or check
-    if sheet:
-        return print_sheet(workspace, "distill", reply_file)
-    if summary:
-        _refuse_to_overwrite_other_text(summary)
-    if reply_file:
-        result: run.Result[Any] = run.answer(
-            workspace,
-            "distill",
-            read_reply(reply_file),
-            dry_run=is_preview,
-            to=to,
-            skills=skills,
-            min_projects=min_projects,
-        )
-    else:
-        result = run.distill(
-            workspace,
-            dry_run=is_preview,
-            to=to,
-            skills=skills,
-            min_projects=min_projects,
-            use_judge=not no_judge,
-            progress=with_progress,
-        )
-    report = result.report
-    warn(report.warnings)
-    if summary:
-        _write(summary, _markdown_summary(report))
-    if as_json:
-        print_json(fields_of(report))
-    elif (report.review or report.conflicts) and is_interactive() and not (is_preview or reply_file):
-        _print(result, is_preview=False, with_diff=False, with_open_items=False)
-        step_through(Queue(workspace), None, everything=True, limit=_MOST_LISTED, refresh=False, task="distill")
-    else:
-        _print(result, is_preview=is_preview, with_diff=dry_run, with_open_items=True)
-    if check and result.lacks_voters:
-        warn(["the check failed: too few projects could vote, so no shared lesson could have been found"])
-    if check and (report.promoted or result.left_out or result.lacks_voters):
-        raise SystemExit(EXIT_NOTHING)
-    return None
-
-
-def _print(result: run.Result[DistillReport], *, is_preview: bool, with_diff: bool, with_open_items: bool) -> None:
     report = result.report
     if with_diff:
         print_plan(result.plan)
@@ -317,24 +276,24 @@ def _print(result: run.Result[DistillReport], *, is_preview: bool, with_diff: bo
 
 
 def _print_section(heading: str, groups: Sequence[Group]) -> None:
-    if not groups:
-        return
-    say(styled(heading, bold=True))
-    for group in groups[:_MOST_LISTED]:
-        print_group(group)
-    if len(groups) > _MOST_LISTED:
-        say(f"… and {len(groups) - _MOST_LISTED} more, which --json lists")
-    say()
+    blocks = [
+        "\n  ".join([f"{styled(group.id, fg='yellow')}  {styled(group.reason)}", *map(_entry_line, group.entries)])
+        for group in groups
+    ]
+    if blocks:
+        say(styled(heading, bold=True))
+        say_first(blocks, _MOST_GROUPS, "… and {} more, which --json lists")
+        say()
 
 
 def _refuse_to_overwrite_other_text(path: str) -> None:
     """The summary is not journalled, so a slip such as `--report` for `--to` must not cost a file."""
     text = read_small_file(path)
-    if text.strip() and not text.startswith(_TITLE):
+    if text.strip() and not text.startswith(_SUMMARY_TITLE):
         raise MemsearchError(f"{path}: holds other text, which the report would replace; choose another file")
 
 
-def _write(path: str, text: str) -> None:
+def _write_summary(path: str, text: str) -> None:
     # The run itself may have written to this path.
     _refuse_to_overwrite_other_text(path)
     try:
@@ -355,7 +314,7 @@ def _markdown_summary(report: DistillReport) -> str:
         "Skills to write" if is_due else "Skills": report.skills,
     }
     counts = ", ".join(f"{heading.lower()}: {len(groups)}" for heading, groups in sections.items())
-    lines = [_TITLE, "", f"{counts.capitalize()}. Target: {_literal(os.path.basename(report.target))}."]
+    lines = [_SUMMARY_TITLE, "", f"{counts.capitalize()}. Target: {_literal(os.path.basename(report.target))}."]
     for heading, groups in sections.items():
         if groups:
             lines += ["", f"## {heading}", "", *_items(groups)]
@@ -363,10 +322,10 @@ def _markdown_summary(report: DistillReport) -> str:
 
 
 def _items(groups: Sequence[Group]) -> Iterator[str]:
-    for group in groups[:_MOST_LISTED]:
+    for group in groups[:_MOST_GROUPS]:
         yield f"- **{_literal(group.entries[0].title)}** (`{group.id}`): {_literal(group.reason)}"
-    if len(groups) > _MOST_LISTED:
-        yield f"- and {len(groups) - _MOST_LISTED} more"
+    if len(groups) > _MOST_GROUPS:
+        yield f"- and {len(groups) - _MOST_GROUPS} more"
 
 
 def _literal(text: str) -> str:

@@ -4,26 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import click
+import wcwidth
 
-from memsearch.cli.arguments import json_option
-from memsearch.cli.display import print_plan
-from memsearch.cli.output import (
-    cells,
-    counted,
-    is_interactive,
-    note,
-    padded,
-    print_json,
-    printable,
-    say,
-    short_path,
-    styled,
-    warn,
-)
+from memsearch.cli.arguments import given_to_parent, json_option
+from memsearch.cli.display import padded, print_plan
+from memsearch.cli.output import is_interactive, note, print_json, printable, say, short_path, styled, warn
 from memsearch.notes import scan as scanning
 from memsearch.projects.identity import Project
 from memsearch.projects.scanner import EDITABLE, STATUSES, Description
 from memsearch.stores.workspace import Workspace
+from memsearch.text.words import counted
 
 
 @click.command("init")
@@ -44,15 +34,10 @@ def init_command(is_global: bool, dry_run: bool, as_json: bool) -> None:
         print_plan(done.plan)
     for path in done.stubs.kept:
         say(f"kept     {styled(short_path(path))}")
-    if dry_run:
-        return
-    for path in done.stubs.created:
-        say(f"created  {styled(short_path(path))}")
-    say(
-        f"Registered {styled(done.project.name)}."
-        if done.project
-        else f"The brain is {styled(short_path(done.folder))}."
-    )
+    if not dry_run:
+        for path in done.stubs.created:
+            say(f"created  {styled(short_path(path))}")
+        say(styled(f"Registered {done.project.name}." if done.project else f"The brain is {short_path(done.folder)}."))
 
 
 @click.command("scan")
@@ -85,18 +70,15 @@ def scan_command(folder: str, yes: bool, with_stubs: bool, as_json: bool) -> Non
 
 @click.group("projects", invoke_without_command=True)
 @json_option
-@click.pass_context
-def projects_command(context: click.Context, as_json: bool) -> None:
+def projects_command(as_json: bool) -> None:
     """List the known projects, or remove or trust one."""
-    if context.invoked_subcommand:
+    if click.get_current_context().invoked_subcommand:
         return
     projects = scanning.list_projects(Workspace())
     if as_json:
         print_json({"projects": projects})
     else:
-        _print_table(
-            projects, "No projects are known yet. To find yours, run: memsearch scan DIR", flag_unregistered=True
-        )
+        _print_table(projects, "No projects are known yet. To find yours, run: memsearch scan DIR", are_known=True)
 
 
 @projects_command.command("remove")
@@ -116,9 +98,7 @@ def trust_command(project: str, as_json: bool) -> None:
 
 
 def _report(verb: str, projects: Sequence[Project], as_json: bool) -> None:
-    # `projects --json trust P` asks for JSON too.
-    group = click.get_current_context().parent
-    if as_json or (group and group.params["as_json"]):
+    if as_json or given_to_parent("as_json"):
         print_json({verb: [project.root for project in projects]})
     else:
         for project in projects:
@@ -157,14 +137,14 @@ def _ask_edits(project: Description) -> dict[str, str]:
     return edits
 
 
-def _print_table(projects: Sequence[Description], if_empty: str, *, flag_unregistered: bool = False) -> None:
+def _print_table(projects: Sequence[Description], if_empty: str, *, are_known: bool = False) -> None:
     if not projects:
         say(if_empty)
         return
-    rows = [("NAME", "ID", "STACK", "STATUS", "MODIFIED", "PATH", "")]
-    rows += [_row(project, flag_unregistered) for project in projects]
+    rows: list[tuple[str, ...]] = [("NAME", "ID", "STACK", "STATUS", "MODIFIED", "PATH", "")]
+    rows += [_row(project, are_known) for project in projects]
     table = [[printable(" ".join(cell.split())) for cell in row] for row in rows]
-    widths = [max(map(cells, column)) for column in zip(*table, strict=True)]
+    widths = [max(map(wcwidth.width, column)) for column in zip(*table, strict=True)]
     for row in table:
         line = "  ".join(padded(cell, width) for cell, width in zip(row, widths, strict=True))
         say(styled(line.rstrip(), bold=True) if row is table[0] else line.rstrip())
@@ -172,14 +152,14 @@ def _print_table(projects: Sequence[Description], if_empty: str, *, flag_unregis
         note("Someone else's: it has a remote, and no commit of yours. To vouch for one: memsearch projects trust NAME")
 
 
-def _row(project: Description, flag_unregistered: bool) -> tuple[str, str, str, str, str, str, str]:
+def _row(project: Description, are_known: bool) -> tuple[str, ...]:
     stack = ", ".join(filter(None, (project.stack, project.framework, project.database)))
     remarks = {
         "missing": project.missing,
         "someone else's": not (project.own or project.refusal),
         project.refusal or "": project.refusal,
         f"was at {', '.join(map(short_path, project.former_paths))}": project.former_paths,
-        "not registered" if flag_unregistered else "registered": project.registered != flag_unregistered,
+        "not registered" if are_known else "registered": project.registered != are_known,
         project.notes or "": project.notes,
     }
     remark = "; ".join(words for words, holds in remarks.items() if holds)

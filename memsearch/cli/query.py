@@ -1,12 +1,12 @@
 """The commands that work on the index: `query`, `list`, `show` and `sync`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
 
-from memsearch.cli.answer import USUAL_LIMIT, answer_query
-from memsearch.cli.arguments import FreeTextCommand, all_option, json_option, root_option
+from memsearch.cli.answer import answer_query, head_lines, print_blocks, summary_lines
+from memsearch.cli.arguments import COUNT, FreeTextCommand, all_option, json_option, root_option
 from memsearch.cli.output import (
     EXIT_NOTHING,
     fields_of,
@@ -14,13 +14,15 @@ from memsearch.cli.output import (
     print_json,
     say,
     size_of,
+    styled,
     warn,
     warn_briefly,
     with_progress,
 )
+from memsearch.index.view import sync
 from memsearch.parsing import KINDS, SCOPES
-from memsearch.search import query as search
 from memsearch.search.filters import Filters
+from memsearch.search.query import USUAL_LIMIT, list_entries, show
 from memsearch.stores.workspace import Workspace
 
 _USUAL_LIST_LENGTH = 20
@@ -44,18 +46,8 @@ def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command("query", cls=FreeTextCommand)
 @click.argument("text", nargs=-1, required=True)
-@click.option(
-    "--or", "others", multiple=True, metavar="TEXT", help="Another phrasing of the same question. Repeatable."
-)
-@click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(min=1),
-    default=USUAL_LIMIT,
-    show_default=True,
-    metavar="N",
-    help="Most results.",
-)
+@click.option("--or", "others", multiple=True, metavar="TEXT", help="Another phrasing of the question. Repeatable.")
+@click.option("-n", "--limit", type=COUNT, default=USUAL_LIMIT, show_default=True, metavar="N", help="Most results.")
 @_filter_options
 @click.option("--semantic/--no-semantic", default=None, help="Also match by meaning, with a local model.")
 @click.option(
@@ -66,40 +58,20 @@ def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
 )
 @click.option("--explain", is_flag=True, help="Show why each result ranks where it does.")
 @json_option
-def query_command(
-    text: tuple[str, ...],
-    others: tuple[str, ...],
-    limit: int,
-    everything: bool,
-    roots: tuple[str, ...],
-    semantic: bool | None,
-    timeout: float | None,
-    explain: bool,
-    as_json: bool,
-    **chosen: Any,
-) -> None:
+def query_command(text: tuple[str, ...], others: tuple[str, ...], roots: tuple[str, ...], **options: Any) -> None:
     """Find the entries that best answer a question or some keywords.
 
     Any text will do; put "quotes" around a phrase.
     """
-    answer_query(
-        [" ".join(text), *others],
-        limit,
-        Filters(**chosen),
-        roots,
-        everything=everything,
-        semantic=semantic,
-        timeout=timeout,
-        explain=explain,
-        as_json=as_json,
-    )
+    filters = Filters(*map(options.pop, Filters._fields))
+    answer_query(Workspace(roots), [" ".join(text), *others], filters, **options)
 
 
 @click.command("list")
 @click.option(
     "-n",
     "--limit",
-    type=click.IntRange(min=1),
+    type=COUNT,
     metavar="N",
     help=f"Most entries: {_USUAL_LIST_LENGTH} by default, or all of them with --since or --json.",
 )
@@ -107,17 +79,14 @@ def query_command(
 @json_option
 def list_command(limit: int | None, everything: bool, roots: tuple[str, ...], as_json: bool, **chosen: Any) -> None:
     """List entries, newest first. `list --since 7d` shows what agents learned this week."""
-    from memsearch.cli.results import print_listed
-    from memsearch.search.query import list_entries
-
     filters = Filters(**chosen)
     entries, warnings = list_entries(Workspace(roots), filters, everything=everything, progress=with_progress)
     warn_briefly(warnings)
     shown = entries[: limit or (None if as_json or filters.since else _USUAL_LIST_LENGTH)]
     if as_json:
-        print_json({"entries": [entry.as_json() for entry in shown]})
+        print_json({"entries": [entry for entry, _ in shown]})
     else:
-        print_listed(shown)
+        print_blocks(summary_lines(entry, tie) for entry, tie in shown)
     if len(shown) < len(entries):
         note(f"{len(entries) - len(shown):,} more; raise -n to see them.")
     if not entries:
@@ -131,10 +100,8 @@ def list_command(limit: int | None, everything: bool, roots: tuple[str, ...], as
 @json_option
 def show_command(entry_id: str, roots: tuple[str, ...], as_json: bool) -> None:
     """Print one entry whole, with its source."""
-    from memsearch.cli.results import print_entry
-
     workspace = Workspace(roots)
-    entry = search.show(workspace, entry_id)
+    entry = show(workspace, entry_id)
     if entry is None:
         note(f"No entry has the id {entry_id}. An id ends when its entry is reworded or moved to another file.")
     elif entry.id != entry_id:
@@ -142,12 +109,18 @@ def show_command(entry_id: str, roots: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         print_json({"entry": entry})
     elif entry:
-        print_entry(entry)
-        for other in filter(None, (search.show(workspace, other_id) for other_id in entry.see_also)):
+        _print_whole(vars(entry))
+        for other in filter(None, (show(workspace, other_id) for other_id in entry.see_also)):
             say("\nSee also:")
-            print_entry(other)
+            _print_whole(vars(other))
     if entry is None:
         raise SystemExit(EXIT_NOTHING)
+
+
+def _print_whole(entry: Mapping[str, Any]) -> None:
+    headings = [styled(" > ".join(entry["headings"]), dim=True)] if entry["headings"] else []
+    outdated = [styled(entry["outdated"], fg="red")] if entry["outdated"] else []
+    say("\n".join([*head_lines(entry), *headings, *outdated, "", styled(entry["text"])]))
 
 
 @click.command("sync")
@@ -157,8 +130,6 @@ def show_command(entry_id: str, roots: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def sync_command(rebuild: bool, everything: bool, roots: tuple[str, ...], as_json: bool) -> None:
     """Update the index, and look for new stores in subfolders."""
-    from memsearch.index.sync import sync
-
     report = sync(Workspace(roots), everything=everything, rebuild=rebuild, progress=with_progress)
     warn(report.warnings)
     if as_json:

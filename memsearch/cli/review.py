@@ -1,33 +1,44 @@
-"""`memsearch review`, at a terminal or from a script."""
+"""`review`: a list and answers for scripts, and at a terminal one item at a time, with one key for each answer."""
 
 import shutil
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
-from memsearch.cli.arguments import json_option, root_option
-from memsearch.cli.display import first_rows, highlighted_rows, print_item, terminal_width, wrapped
-from memsearch.cli.output import counted, is_interactive, print_json, say, short_path, styled, warn
-from memsearch.consolidate.operations import Preview, Task
+from memsearch.cli.arguments import COUNT, given_to_parent, json_option, root_option
+from memsearch.cli.display import first_rows, highlighted_rows, print_side_by_side, terminal_width, wrapped
+from memsearch.cli.output import is_interactive, print_json, say, short_path, styled, warn
+from memsearch.consolidate.operations import Task
 from memsearch.consolidate.review import Answer, Queue, ReviewItem, Settled, answer_names
 from memsearch.errors import MemsearchError
 from memsearch.health.differences import differences
 from memsearch.projects.identity import Project
+from memsearch.stores.workspace import Workspace
+from memsearch.text.words import counted
 
-if TYPE_CHECKING:
-    from memsearch.consolidate.review import Answer, ReviewItem
-    from memsearch.stores.workspace import Workspace
-
-_ITEMS_AT_A_SITTING = 20
+_ITEMS_AT_A_TIME = 20
 _ROWS_LISTED = 60
+_COLOURS = {"conflict": "red", "outdated": "magenta", "repeat": "blue", "promotion": "green", "skill": "green"}
+_OUTCOMES = {
+    "conflict": "settled",
+    "outdated": "marked",
+    "repeat": "merged",
+    "promotion": "promoted",
+    "skill": "made into a skill",
+}
+# What an item's heading, labels and keys take of the terminal's height.
+_ROWS_AROUND = 14
+_FEWEST_ROWS = 12
+_MOST_NUMBERED = 9
+_NO_BREAK = "\u00a0"
 
 
 @click.group("review", invoke_without_command=True, subcommand_metavar="[accept ID... | reject ID...]")
 @click.option("--all", "everything", is_flag=True, help="Every item of every project, not this project's best twenty.")
 @click.option("--project", metavar="NAME", help="Only this project's items.")
-@click.option("-n", "--limit", type=click.IntRange(min=1), metavar="N", help="Only the best N items.")
+@click.option("-n", "--limit", type=COUNT, metavar="N", help="Only the best N items.")
 @click.option("--refresh", is_flag=True, help="First look for items that are new since the last pass.")
 @root_option
 @json_option
@@ -41,11 +52,9 @@ def review_command(
     """
     if click.get_current_context().invoked_subcommand:
         return
-    from memsearch.consolidate.review import Queue
-
-    queue = Queue(_workspace(roots))
+    queue = Queue(Workspace(roots))
     if is_interactive() and not as_json:
-        limit = limit or (None if everything else _ITEMS_AT_A_SITTING)
+        limit = limit or (None if everything else _ITEMS_AT_A_TIME)
         step_through(queue, project, everything=everything, limit=limit, refresh=refresh)
         return
     chosen = queue.project_named(project) if project else None
@@ -66,64 +75,51 @@ def review_command(
 @root_option
 @json_option
 def accept_command(
-    item_ids: tuple[str, ...],
-    text: str | None,
-    keep: str | None,
-    supersede: bool,
-    roots: tuple[str, ...],
-    as_json: bool,
+    item_ids: tuple[str, ...], text: str | None, keep: str | None, supersede: bool, **shared: Any
 ) -> None:
     """Do what each item proposes: merge, mark, promote or make a skill. A conflict needs --keep or --text."""
-    from memsearch.consolidate.review import Answer
-
     if len(item_ids) > 1 and (text is not None or keep):
         raise click.UsageError("--text and --keep go with one ID")
-    _settle([Answer(each, True, keep, text, supersede) for each in dict.fromkeys(item_ids)], roots, as_json)
+    _settle([Answer(each, True, keep, text, supersede) for each in dict.fromkeys(item_ids)], **shared)
 
 
 @review_command.command("reject")
 @click.argument("item_ids", metavar="ID...", nargs=-1, required=True)
 @root_option
 @json_option
-def reject_command(item_ids: tuple[str, ...], roots: tuple[str, ...], as_json: bool) -> None:
+def reject_command(item_ids: tuple[str, ...], **shared: Any) -> None:
     """Leave the entries of each item as they are, and do not propose it again."""
-    from memsearch.consolidate.review import Answer
-
-    _settle([Answer(each, accept=False) for each in dict.fromkeys(item_ids)], roots, as_json)
+    _settle([Answer(each, accept=False) for each in dict.fromkeys(item_ids)], **shared)
 
 
-def _workspace(roots: Sequence[str]) -> "Workspace":
-    from memsearch.stores.workspace import Workspace
-
-    return Workspace(roots or _before_subcommand("roots") or None)
-
-
-def _before_subcommand(option: str) -> Any:
-    """`review --root DIR accept ID` means what `review accept ID --root DIR` does."""
-    parent = click.get_current_context().parent
-    return parent.params.get(option) if parent else None
-
-
-def _print_list(items: Sequence["ReviewItem"]) -> None:
-    from memsearch.cli.display import print_item
-
+def _print_list(items: Sequence[ReviewItem]) -> None:
     for item in items:
         say(f"{styled(item.id, fg='yellow')}  {styled(item.kind, bold=True)}: {styled(item.reason)}")
-        print_item(item, _ROWS_LISTED)
+        _print_item(item, _ROWS_LISTED)
         say()
     how = "Answer with: memsearch review accept ID [--keep ENTRY], or reject ID..."
     say(f"{counted(len(items), 'item')}. {how}" if items else "Nothing to review.")
 
 
-def _settle(answers: Sequence["Answer"], roots: Sequence[str], as_json: bool) -> None:
-    """An answer that fails does not stop the others."""
-    from memsearch.consolidate.review import Queue
+def _print_item(item: ReviewItem, most_rows: int | None) -> bool:
+    """Its passages, or with no limit its whole entries. Returns whether it cut any."""
+    shown = item.passages if most_rows else item.entries
+    roles = ("it says", "but now") if item.kind == "outdated" and len(shown) == 2 else ()
+    is_cut = print_side_by_side(shown, roles, most_rows) or shown != item.entries
+    # A model's wording is never cut, since to accept the item is to write all of it.
+    if item.title or item.text:
+        _say_wrapped(f"\n{styled('Proposed', bold=True)}  {styled(item.title)}".rstrip())
+        say("\n".join(f"  {row}" for row in wrapped(styled(item.text), terminal_width() - 2)))
+    return is_cut
 
-    results = Queue(_workspace(roots)).settle(answers)
+
+def _settle(answers: Sequence[Answer], roots: Sequence[str], as_json: bool) -> None:
+    """An answer that fails does not stop the others."""
+    results = Queue(Workspace(roots or given_to_parent("roots"))).settle(answers)
     done, errors = [each for each in results if not each.error], [each.error for each in results if each.error]
     warnings = [warning for each in done for warning in each.warnings]
     warn(warnings)
-    if done and (as_json or _before_subcommand("as_json")):
+    if done and (as_json or given_to_parent("as_json")):
         first = {"id": done[0].id, "run": done[0].run, "warnings": warnings, "ids": [each.id for each in done]}
         print_json(first | {"results": [{"id": each.id, "run": each.run, "error": each.error} for each in results]})
     else:
@@ -132,22 +128,6 @@ def _settle(answers: Sequence["Answer"], roots: Sequence[str], as_json: bool) ->
             say(styled(f"{'Accepted' if answers[0].accept else 'Rejected'} {each.id}.{undo}"))
     if errors:
         raise MemsearchError("\n".join(errors))
-
-
-# FOLDED `review` at a terminal: one item at a time, and one key for each answer.
-_COLOURS = {"conflict": "red", "outdated": "magenta", "repeat": "blue", "promotion": "green", "skill": "green"}
-_OUTCOMES = {
-    "conflict": "settled",
-    "outdated": "marked",
-    "repeat": "merged",
-    "promotion": "promoted",
-    "skill": "made into a skill",
-}
-# What an item's heading, labels and keys take of the terminal's height.
-_ROWS_AROUND = 14
-_FEWEST_ROWS = 12
-_MOST_NUMBERED = 9
-_NO_BREAK = "\u00a0"
 
 
 class _Step(NamedTuple):
@@ -166,13 +146,13 @@ def step_through(
         if not queue.is_small():
             say(styled("Looking through memory for items. Ctrl-C stops it.", dim=True))
         queue.refresh()
-    steps = _sitting(queue, queue.items(scope, limit=limit, task=task))
+    steps = _ask_each(queue, queue.items(scope, limit=limit, task=task))
     _print_ending(queue, scope, task, steps)
     if not (steps or is_fresh):
         say(styled("That is as of the last pass. To look again now: memsearch review --refresh", dim=True))
 
 
-def _sitting(queue: Queue, listed: Sequence[ReviewItem]) -> list[_Step]:
+def _ask_each(queue: Queue, listed: Sequence[ReviewItem]) -> list[_Step]:
     steps: list[_Step] = []
     place = 0
     while place < len(listed):
@@ -245,12 +225,8 @@ class _ItemScreen:
     def _act(self, key: str) -> tuple[str, Settled | None] | None:
         item = self.item
         match key:
-            case "q":
-                return "quit", None
-            case "b":
-                return "back", None
-            case "s":
-                return "skipped", None
+            case "q" | "b" | "s":
+                return {"q": "quit", "b": "back", "s": "skipped"}[key], None
             case "r":
                 return self._settle("left alone", Answer(item.id, accept=False))
             case "a":
@@ -304,7 +280,7 @@ class _ItemScreen:
         say(styled("\n" + "─" * width, dim=True))
         _say_wrapped(f"{kind}  {self.position}  {styled(item.id, dim=True)}\n{styled(item.reason)}")
         # The result, where there is one, gets a third of the room.
-        self.is_cut = print_item(item, rows and (rows - rows // 3 if self.answer else rows))
+        self.is_cut = _print_item(item, rows and (rows - rows // 3 if self.answer else rows))
         self._show_result(rows and rows // 3)
 
     def _show_result(self, most_rows: int | None) -> None:
@@ -318,16 +294,13 @@ class _ItemScreen:
             _complain(error)
             return
         self.may_accept = True
-        rows = self._result_rows(preview)
+        # Highlight the words that the first entry does not have.
+        marked, _ = differences([preview.text, self.item.entries[0].text])
+        rows = highlighted_rows([(preview.text, False)] if self.item.is_copied else marked, terminal_width() - 2)
         _say_wrapped(styled("Result", bold=True) + styled(f", in {short_path(preview.path)}", fg="cyan"))
         for row in first_rows(rows, most_rows):
             say(f"  {row}")
         self.is_cut |= first_rows(rows, most_rows) != rows
-
-    def _result_rows(self, preview: Preview) -> list[str]:
-        """With the words highlighted that the first entry does not have."""
-        marked, _ = differences([preview.text, self.item.entries[0].text])
-        return highlighted_rows([(preview.text, False)] if self.item.is_copied else marked, terminal_width() - 2)
 
 
 def _pressed(keys: dict[str, str]) -> str:

@@ -1,4 +1,8 @@
-"""Open, create and erase the index file."""
+"""The index file: its tables, and how it is opened, locked and erased.
+
+There are no migrations: an index of another version is rebuilt. The SQL is plain because a query or a hook may be the
+first to need an index, and importing sqlite-utils takes as long as four whole queries.
+"""
 
 import os
 import sqlite3
@@ -18,6 +22,29 @@ _INDEX_FILE = "index.db"
 VECTORS_FILE = "vectors.db"
 _CREATION_WAIT_SECONDS = 5
 _READ_WAIT_SECONDS = 2
+
+_SCHEMA = f"""
+-- With AUTOINCREMENT, a reader never takes a new file's rows for those of a file that was just removed.
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, folder BLOB NOT NULL, path BLOB NOT NULL UNIQUE, stamp INTEGER,
+    split TEXT, entries INTEGER, words INTEGER, imports TEXT, problems TEXT, digest BLOB
+);
+CREATE INDEX files_by_folder ON files (folder);
+CREATE TABLE listings (summary INTEGER PRIMARY KEY, files TEXT);
+
+CREATE TABLE entries (number INTEGER PRIMARY KEY, {", ".join(Row._fields[1:])});
+CREATE INDEX entries_by_link ON entries (link) WHERE link IS NOT NULL;
+CREATE INDEX private_entries ON entries (private) WHERE private;
+CREATE INDEX standing_out ON entries (seen) WHERE {STANDING_OUT};
+
+-- The columns hold `text.words` and `Row.lookup_words`, which the ascii tokenizer only splits at spaces.
+CREATE VIRTUAL TABLE postings USING fts5(title, context, body, keys, tokenize=ascii, detail=column, columnsize=0);
+
+CREATE TABLE vocabulary (word TEXT PRIMARY KEY, stem TEXT) WITHOUT ROWID;
+CREATE INDEX vocabulary_by_stem ON vocabulary (stem);
+
+CREATE TABLE watched (place TEXT PRIMARY KEY, since INTEGER) WITHOUT ROWID
+"""
 
 
 def index_path(folders: Folders) -> str:
@@ -51,9 +78,8 @@ def open_private(folders: Folders, name: str) -> sqlite3.Connection:
 
 
 def open_in_memory() -> sqlite3.Connection:
-
     connection = sqlite3.connect(":memory:", isolation_level=None)
-    create_tables(connection)
+    _create_tables(connection)
     return connection
 
 
@@ -80,8 +106,8 @@ def is_damage(error: Exception) -> bool:
 
 
 @contextmanager
-def writing(connection: sqlite3.Connection, wait_seconds: float) -> Iterator[None]:
-    """One transaction. It takes the lock first, because SQLite does not wait when a reader turns writer."""
+def transaction(connection: sqlite3.Connection, wait_seconds: float) -> Iterator[None]:
+    """It takes the lock first, because SQLite does not wait when a reader turns writer."""
     connection.execute(f"PRAGMA busy_timeout = {int(wait_seconds * 1000)}")
     connection.execute("BEGIN IMMEDIATE")
     try:
@@ -102,7 +128,6 @@ def _stamp(connection: sqlite3.Connection) -> tuple[int, int]:
 
 def _create(connection: sqlite3.Connection) -> None:
     """In place, under SQLite's own lock. Windows cannot rename over a file that a virus scanner has open."""
-
     connection.execute("PRAGMA synchronous = OFF")
     deadline = time.monotonic() + _CREATION_WAIT_SECONDS
     while True:
@@ -114,43 +139,14 @@ def _create(connection: sqlite3.Connection) -> None:
             if not is_busy(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-    with writing(connection, _CREATION_WAIT_SECONDS):
+    with transaction(connection, _CREATION_WAIT_SECONDS):
         if _stamp(connection) == (0, 0):
-            create_tables(connection)
+            _create_tables(connection)
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {INDEX_VERSION}")
 
 
-# FOLDED The index's tables. There are no migrations: an index of another version is rebuilt.
-# FOLDED
-# FOLDED This is plain SQL because a query or a hook may be the first to need an index, and importing sqlite-utils
-# FOLDED takes as
-# FOLDED long as four whole queries.
-_SCHEMA = f"""
--- With AUTOINCREMENT, a reader never takes a new file's rows for those of a file that was just removed.
-CREATE TABLE files (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, folder BLOB NOT NULL, path BLOB NOT NULL UNIQUE, stamp INTEGER,
-    split TEXT, entries INTEGER, words INTEGER, imports TEXT, problems TEXT, digest BLOB
-);
-CREATE INDEX files_by_folder ON files (folder);
-CREATE TABLE listings (summary INTEGER PRIMARY KEY, files TEXT);
-
-CREATE TABLE entries (number INTEGER PRIMARY KEY, {", ".join(Row._fields[1:])});
-CREATE INDEX entries_by_link ON entries (link) WHERE link IS NOT NULL;
-CREATE INDEX private_entries ON entries (private) WHERE private;
-CREATE INDEX standing_out ON entries (seen) WHERE {STANDING_OUT};
-
--- The columns hold `text.words` and `Row.lookup_words`, which the ascii tokenizer only splits at spaces.
-CREATE VIRTUAL TABLE postings USING fts5(title, context, body, keys, tokenize=ascii, detail=column, columnsize=0);
-
-CREATE TABLE vocabulary (word TEXT PRIMARY KEY, stem TEXT) WITHOUT ROWID;
-CREATE INDEX vocabulary_by_stem ON vocabulary (stem);
-
-CREATE TABLE watched (place TEXT PRIMARY KEY, since INTEGER) WITHOUT ROWID
-"""
-
-
-def create_tables(connection: sqlite3.Connection) -> None:
+def _create_tables(connection: sqlite3.Connection) -> None:
     # `executescript` would commit the caller's transaction.
     for statement in _SCHEMA.split(";"):
         connection.execute(statement)

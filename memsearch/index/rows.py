@@ -1,4 +1,4 @@
-"""Entries as the index holds them.
+"""Read what the index holds: files, entries, and which entries hold a word.
 
 A row's number packs its file, its place in the file and its rough length. A search thus learns all three from the
 posting lists alone, and reads only the rows that have a chance.
@@ -8,8 +8,9 @@ import json
 import math
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import pairwise, repeat
+from collections.abc import Collection, Iterable, Mapping
+from itertools import chain, pairwise, repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from memsearch.parsing import is_retired
@@ -23,6 +24,12 @@ STANDING_OUT = "seen > 1 OR pinned"
 # The middle dot sets a key apart from real words.
 _ID, _FINGERPRINT, _STANDS_FOR = "·i", "·f", "·s"
 ROUGH_LENGTHS = tuple(2 ** (step / _LENGTH_STEPS_PER_DOUBLING) for step in range(LENGTH_MASK + 1))
+# The change time catches an edit that keeps the size and puts the old modification time back.
+_STAMPED = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
+_MOST_RANGES = 6
+
+# A row's words, joined by spaces: those of its title, its context (headings, file name and date) and its body.
+Columns = tuple[str, str, str]
 
 
 class IndexedFile(NamedTuple):
@@ -38,8 +45,7 @@ class IndexedFile(NamedTuple):
 
 
 def stamp_of(status: os.stat_result) -> int:
-    """The change time catches an edit that keeps the size and puts the old modification time back."""
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+    return hash(_STAMPED(status))
 
 
 def path_key(path: str) -> bytes:
@@ -53,10 +59,8 @@ def key_path(key: bytes) -> str:
 
 def files_in(connection: sqlite3.Connection, folders: Iterable[str]) -> dict[str, IndexedFile]:
     """Those directly in the folders."""
-    files: dict[str, IndexedFile] = {}
-    for folder in folders:
-        files |= _select_files(connection, "folder = ?", path_key(folder))
-    return files
+    selected = (_select_files(connection, "folder = ?", path_key(folder)) for folder in folders)
+    return {path: file for files in selected for path, file in files.items()}
 
 
 def files_below(connection: sqlite3.Connection, folder: str) -> dict[str, IndexedFile]:
@@ -74,24 +78,19 @@ def digest_of(connection: sqlite3.Connection, file: IndexedFile) -> bytes:
     return found[0] if found else b""
 
 
-def _select_files(connection: sqlite3.Connection, condition: str, *values: bytes) -> dict[str, IndexedFile]:
-    rows = connection.execute(f"SELECT path, {', '.join(IndexedFile._fields)} FROM files WHERE {condition}", values)
-    return {key_path(row[0]): IndexedFile._make(row[1:]) for row in rows}
-
-
-class Listing:
+class FileList:
     """The `files` rows of a large memory as one value, which loads five times faster than they do.
 
     It is stored under a summary of every path, split and stamp, so it is found only while no file has changed. Any
-    write to `files` drops every listing.
+    write to `files` drops every such list.
     """
 
     def __init__(self, connection: sqlite3.Connection, paths: list[str], splits: list[str]) -> None:
         """Raises `OSError` if a file cannot be looked at."""
         from zlib import crc32
 
-        self._connection, self._paths, self._splits = connection, paths, splits
-        self._stamps = list(map(stamp_of, map(os.stat, paths)))
+        self._connection, self.paths, self._splits = connection, paths, splits
+        self._stamps = list(map(hash, map(_STAMPED, map(os.stat, paths))))
         self._summary = hash((crc32(path_key("\0".join(paths + splits))), *self._stamps))
         self._version = self._data_version()
 
@@ -102,14 +101,14 @@ class Listing:
         columns, neighbours = json.loads(found[0])
         # This is `IndexedFile._make`, without a call into Python for each file.
         files = map(tuple.__new__, repeat(IndexedFile), zip(self._stamps, self._splits, *columns, strict=True))
-        return dict(zip(self._paths, files, strict=True)) | {path: IndexedFile(*file) for path, file in neighbours}
+        return dict(chain(zip(self.paths, files, strict=True), ((p, IndexedFile(*row)) for p, row in neighbours)))
 
     def save(self, files: Mapping[str, IndexedFile]) -> None:
         """In a transaction. Nothing is saved if a file is behind, or another process has written since we looked."""
-        listed = [files[path] for path in self._paths if path in files]
+        listed = [files[path] for path in self.paths if path in files]
         is_current = [file[:2] for file in listed] == list(zip(self._stamps, self._splits, strict=True))
         if is_current and self._version == self._data_version():
-            neighbours = [(path, files[path]) for path in files.keys() - self._paths]
+            neighbours = [(path, files[path]) for path in files.keys() - self.paths]
             value = json.dumps([list(zip(*listed, strict=True))[2:], neighbours], separators=(",", ":"))
             self._connection.execute("REPLACE INTO listings VALUES (?, ?)", (self._summary, value))
 
@@ -213,8 +212,7 @@ class Row(NamedTuple):
         return json.loads(self.details).get(name) if f'"{name}":' in self.details else None
 
 
-_SELECT = f"SELECT {', '.join(Row._fields)} FROM entries"
-_MATCHING = "WHERE number IN (SELECT rowid FROM postings WHERE postings MATCH ?) ORDER BY number"
+_COLUMNS = ", ".join(f"entries.{name}" for name in Row._fields)
 
 
 def row_number(file_id: int, place: int, length: int) -> int:
@@ -237,13 +235,8 @@ def rows_numbered(connection: sqlite3.Connection, numbers: Iterable[int]) -> lis
 
 def rows_of_files(connection: sqlite3.Connection, file_ids: Iterable[int]) -> list[Row]:
     """In the order of the files given, then of their lines."""
-    columns = ", ".join(f"entries.{name}" for name in Row._fields)
-    rows = connection.execute(
-        f"SELECT {columns} FROM json_each(?) CROSS JOIN entries"
-        f" ON number >= value << {FILE_SHIFT} AND number < value + 1 << {FILE_SHIFT}",
-        (json.dumps(list(file_ids)),),
-    )
-    return list(map(Row._make, rows))
+    in_file = f"ON number >= value << {FILE_SHIFT} AND number < value + 1 << {FILE_SHIFT}"
+    return _select(connection, in_file, json.dumps(list(file_ids)), tables="json_each(?) CROSS JOIN entries")
 
 
 def rows_with_id(connection: sqlite3.Connection, entry_id: str) -> list[Row]:
@@ -268,11 +261,12 @@ def rows_standing_for(connection: sqlite3.Connection, fingerprint: str) -> list[
 def rows_with_words(connection: sqlite3.Connection, words: Iterable[str]) -> list[Row]:
     """Those that hold all of them."""
     expression = " ".join(f'"{word}"' for word in words)
-    return _select(connection, _MATCHING, expression) if expression else []
+    matching = "WHERE number IN (SELECT rowid FROM postings WHERE postings MATCH ?) ORDER BY number"
+    return _select(connection, matching, expression) if expression else []
 
 
 def private_rows(connection: sqlite3.Connection) -> list[Row]:
-    return list(map(Row._make, connection.execute(f"{_SELECT} WHERE private")))
+    return _select(connection, "WHERE private")
 
 
 def numbers_standing_out(connection: sqlite3.Connection) -> list[int]:
@@ -310,33 +304,15 @@ def whole_entries(rows: Iterable[Row]) -> list[Row]:
     return whole
 
 
-def count_rows(connection: sqlite3.Connection) -> int:
-    count: int = connection.execute("SELECT coalesce(sum(entries), 0) FROM files").fetchone()[0]
-    return count
-
-
-def all_fingerprints(connection: sqlite3.Connection) -> Iterator[str]:
-    yield from (fingerprint for (fingerprint,) in connection.execute("SELECT DISTINCT fingerprint FROM entries"))
-
-
-def _select(connection: sqlite3.Connection, clauses: str, value: object) -> list[Row]:
-    return list(map(Row._make, connection.execute(f"{_SELECT} {clauses}", (value,))))
-
-
-def _with_key(connection: sqlite3.Connection, prefix: str, value: str) -> list[Row]:
-    return rows_with_words(connection, [prefix + value]) if value.isalnum() else []
-
-
-# FOLDED Which rows hold a word, among the files that one search covers, and which words the index knows.
-# A row's words, joined by spaces: those of its title, its context (headings, file name and date) and its body.
-Columns = tuple[str, str, str]
-
-_MOST_RANGES = 6
-_LAST_CHARACTER = "\U0010ffff"
+def all_fingerprints(connection: sqlite3.Connection) -> list[str]:
+    return [fingerprint for (fingerprint,) in connection.execute("SELECT fingerprint FROM entries")]
 
 
 class Postings:
-    """Row numbers come in ascending order. The vocabulary is that of the whole index, and may be out of date."""
+    """Which rows hold a word, in ascending order, among the files that one search covers.
+
+    The vocabulary is that of the whole index, and may be out of date.
+    """
 
     def __init__(self, connection: sqlite3.Connection, file_ids: Collection[int], hidden: Collection[int]) -> None:
         self._connection = connection
@@ -379,7 +355,7 @@ class Postings:
     def words_starting(self, prefix: str) -> list[str]:
         """For a prefix that starts with three letters of a spaced script."""
         select = "SELECT word FROM vocabulary WHERE word BETWEEN ? AND ?"
-        return [word for (word,) in self._connection.execute(select, (prefix, prefix + _LAST_CHARACTER))]
+        return [word for (word,) in self._connection.execute(select, (prefix, prefix + "\U0010ffff"))]
 
     def words_like(self, word: str, edits: int) -> list[str]:
         """Those of about its length that start with either of its first two letters, or end as it does."""
@@ -394,12 +370,23 @@ class Postings:
         """One JSON array crosses into Python several times faster than a row for each number."""
         found: list[int] = []
         for first, last, has_strangers in self._ranges:
-            (array,) = self._connection.execute(
-                f"{select} BETWEEN ? AND ?", (value, *number_range(first, last))
-            ).fetchone()
+            [(array,)] = self._connection.execute(f"{select} BETWEEN ? AND ?", (value, *number_range(first, last)))
             numbers = json.loads(array)
             found += [n for n in numbers if n >> FILE_SHIFT in self._file_ids] if has_strangers else numbers
         return [number for number in found if number not in self._hidden] if self._hidden else found
+
+
+def _select_files(connection: sqlite3.Connection, condition: str, *values: bytes) -> dict[str, IndexedFile]:
+    rows = connection.execute(f"SELECT path, {', '.join(IndexedFile._fields)} FROM files WHERE {condition}", values)
+    return {key_path(row[0]): IndexedFile._make(row[1:]) for row in rows}
+
+
+def _select(connection: sqlite3.Connection, clauses: str, *values: object, tables: str = "entries") -> list[Row]:
+    return list(map(Row._make, connection.execute(f"SELECT {_COLUMNS} FROM {tables} {clauses}", values)))
+
+
+def _with_key(connection: sqlite3.Connection, prefix: str, value: str) -> list[Row]:
+    return rows_with_words(connection, [prefix + value]) if value.isalnum() else []
 
 
 def _quoted(word: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from sqlite_utils import Database
@@ -39,12 +39,12 @@ class VectorCache:
         with suppress(sqlite3.Error):
             self._table.insert_all(rows, pk=("model", "key"), replace=True)
 
-    def prune(self, entry_count: int, fingerprints: Iterable[str]) -> None:
+    def prune(self, fingerprints: list[str]) -> None:
         """Once most vectors are of other models or of entries that are gone, drop those. Keys are `fingerprint:...`."""
         with suppress(sqlite3.Error):
-            if self._table.count > 2 * entry_count:
+            if self._table.count > 2 * len(fingerprints):
                 unused = f"model != ? OR substr(key, 1, instr(key, ':') - 1) NOT IN {_LISTED}"
-                self._table.delete_where(unused, (self._model, json.dumps(list(fingerprints))))
+                self._table.delete_where(unused, (self._model, json.dumps(fingerprints)))
 
     def _open(self) -> Database | None:
         database = None

@@ -9,24 +9,25 @@ import json
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, closing, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memsearch.errors import MemsearchError, Problem, Progress, silently
 from memsearch.index.database import erase, index_path, is_damage, open_in_memory, open_index
-from memsearch.index.reconcile import Pace, Reconciler
+from memsearch.index.reconcile import Reconciler, SyncLimits
 from memsearch.index.rows import FILE_SHIFT, Row, private_rows, rows_of_files, rows_with_id, whole_entries
 from memsearch.parsing import RETIRED_STATUSES
 from memsearch.stores.sources import Source, with_imports
 from memsearch.stores.workspace import Survey, Workspace
 
 if TYPE_CHECKING:
-    from memsearch.model import Entry
+    from memsearch.model import Entry, SyncReport
 
 T = TypeVar("T")
 
-_LOCK_WAIT_SECONDS = 0.4
+# Seconds to wait for another writer.
+_READ_WAIT, _SYNC_WAIT = 0.4, 30
 _WORDS_READ_QUICKLY = 15_000
 _WORDS_A_FILE_COSTS = 30
 # No memory is missing from an answer because of these. A read mentions each once, then leaves it to doctor.
@@ -39,10 +40,12 @@ class View:
     A view `for_agent` lacks the files that `visible_to` hides, and has the other hidden entries in `hidden`.
     """
 
-    def __init__(self, workspace: Workspace, survey: Survey, pace: Pace, *, everything: bool, for_agent: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, survey: Survey, limits: SyncLimits, *, everything: bool, for_agent: bool
+    ) -> None:
         self.for_agent = for_agent
         self.narrowed_to = workspace.narrowed_to(everything=everything)
-        self.workspace, self.survey, self._pace = workspace, survey, pace
+        self.workspace, self.survey, self._limits = workspace, survey, limits
         self.failure: str | None = None
         """Why the index on disk could not be used."""
         self._by_id: dict[int, Source] = {}
@@ -51,7 +54,7 @@ class View:
             self._load(open_index(workspace.folders))
         except (sqlite3.Error, OSError, MemsearchError) as error:
             self._recover(error)
-        if self.reconciler.locked_out and pace.deadline == math.inf and self._is_better_read_afresh():
+        if self.reconciler.locked_out and limits.deadline == math.inf and self._is_better_read_afresh():
             self._load_in_memory()
 
     @property
@@ -74,10 +77,9 @@ class View:
         notes = [f"{self.failure}, so the files were read without it"] if self.failure else []
         notes += [f"{why}, so {behind:,} changed file(s) are as last indexed"] if behind else []
         shown: dict[tuple[str, str], Problem] = {}
+        removed = self.reconciler.changes["removed"]
         for problem in self.problems:
-            is_news = problem.path in parsed or (
-                problem.code == "missing-import" and self.reconciler.changes["removed"]
-            )
+            is_news = problem.path in parsed or (removed and problem.code == "missing-import")
             if is_news or problem.code not in _TOLD_ONCE:
                 shown.setdefault((problem.path, problem.message), problem)
         return notes + list(map(str, shown.values()))
@@ -101,10 +103,12 @@ class View:
             finally:
                 self._is_reading = False
 
-    def sweep(self, folders: Iterable[str]) -> None:
-        """Drop from the index the files below these folders that are gone. A rebuilt index has none."""
+    def sweep(self) -> None:
+        """Drop from the index the files that are gone from the folders that this view covers."""
+        in_home = (store.folder for store in self.survey.stores if store.in_home and store.layout.suffixes)
+        narrow = [*(project.root for project in self.survey.projects), *in_home]
         try:
-            self.reconciler.sweep(folders)
+            self.reconciler.sweep(self.workspace.roots or (narrow if self.narrowed_to else [""]))
         except sqlite3.DatabaseError as error:
             self._recover(error)
 
@@ -121,11 +125,8 @@ class View:
 
         def read() -> list[tuple[Source, Row]]:
             by_id = self.by_file_id(wanted)
-            return [
-                (by_id[row.file_id], row)
-                for row in rows_of_files(self.connection, by_id)
-                if row.number not in self.hidden
-            ]
+            rows = rows_of_files(self.connection, by_id)
+            return [(by_id[row.file_id], row) for row in rows if row.number not in self.hidden]
 
         return self.attempt(read)
 
@@ -164,7 +165,7 @@ class View:
     def _load(self, connection: sqlite3.Connection) -> None:
         self.close()
         self.connection: sqlite3.Connection = connection
-        self.reconciler = Reconciler(connection, self.workspace, self.survey, self._pace)
+        self.reconciler = Reconciler(connection, self.workspace, self.survey, self._limits)
         try:
             self.reconciler.run()
         except (UnicodeDecodeError, json.JSONDecodeError) as error:
@@ -204,16 +205,13 @@ class View:
             self._rebuilt = True
             try:
                 erase(folders, vectors=False)
-                self._load(open_index(folders))
+                return self._load(open_index(folders))
             except (sqlite3.Error, OSError, MemsearchError) as again:
                 error = again
-            else:
-                return
         self.failure = f"{index_path(folders)}: cannot be used ({error})"
-        self._load_in_memory()
+        return self._load_in_memory()
 
 
-@contextmanager
 def open_view(
     workspace: Workspace,
     *,
@@ -222,25 +220,45 @@ def open_view(
     for_agent: bool = False,
     beyond: View | None = None,
     timeout: float | None = None,
-    lock_wait: float = _LOCK_WAIT_SECONDS,
+    lock_wait: float = _READ_WAIT,
     progress: Progress = silently,
-) -> Iterator[View]:
+) -> AbstractContextManager[View]:
     """`timeout` bounds, in seconds, the processor time spent on indexing. The next call indexes what is left.
 
     With `beyond`, the view holds only the stores that this other view lacks.
     """
-    pace = Pace(lock_wait, progress=progress, thorough=afresh)
-    if timeout is not None:
-        pace = Pace(min(lock_wait, timeout / 10), time.process_time() + timeout, progress)
+    limits = SyncLimits(timeout, progress, thorough=afresh, lock_wait=lock_wait)
     # Half of the time may go to a project's first walk.
     walk_deadline = math.inf if timeout is None else time.monotonic() + timeout / 2
     seen = beyond.survey if beyond else None
     survey = workspace.survey(everything=everything, afresh=afresh, deadline=walk_deadline, beyond=seen)
-    view = View(workspace, survey, pace, everything=everything, for_agent=for_agent)
-    try:
-        yield view
-    finally:
-        view.close()
+    return closing(View(workspace, survey, limits, everything=everything, for_agent=for_agent))
+
+
+def sync(
+    workspace: Workspace, *, everything: bool = False, rebuild: bool = False, progress: Progress = silently
+) -> "SyncReport":
+    """Bring the index up to date, look for new stores, and drop the files that are gone at any depth."""
+    from memsearch.model import SyncReport
+
+    if rebuild:
+        erase(workspace.folders, vectors=False)
+    with open_view(workspace, everything=everything, afresh=True, lock_wait=_SYNC_WAIT, progress=progress) as view:
+        if view.in_memory or view.reconciler.behind:
+            busy = f"{index_path(workspace.folders)}: another memsearch is busy writing it; try again"
+            raise MemsearchError(view.failure or busy)
+        view.sweep()
+        files = [view.files[path] for path in {source.path for source in view.sources}]
+        changes = view.reconciler.changes
+        nothing = [] if files else ["no memory files were found; `memsearch status` says where it looked"]
+        return SyncReport(
+            files=len(files),
+            entries=sum(file.entries for file in files),
+            added=changes["added"],
+            updated=changes["updated"],
+            removed=changes["removed"],
+            warnings=(*map(str, view.problems), *nothing),
+        )
 
 
 def indexed_entry(source: Source, row: Row, **ties: Any) -> "Entry":

@@ -1,4 +1,8 @@
-"""Read the files whose stamps changed. Nothing here touches the index, so other processes can share the work."""
+"""Index the files whose stamps changed, in two steps.
+
+`read_batch` reads and parses them. It never touches the index, so other processes can share the work. The rest stores
+the result, and its callers hold a `database.transaction`.
+"""
 
 import json
 import os
@@ -34,12 +38,6 @@ class FileRecord(NamedTuple):
     problems: str | None = None
 
 
-class Batch(NamedTuple):
-    known: list[FileRecord]
-    """Each file's path and split, with the digest that the index has for those."""
-    deadline: float
-
-
 class Reading(NamedTuple):
     """What became of each file of a batch."""
 
@@ -55,11 +53,14 @@ def parsing_seconds(size: int) -> float:
     return _SECONDS_PER_FILE + size / _BYTES_PARSED_PER_SECOND
 
 
-def read_batch(batch: Batch) -> Reading:
-    """Each step is done for all the files before the next, which is a quarter faster than a file at a time."""
-    reading = Reading([], [], [], [], [])
-    to_parse, seconds_left = [], batch.deadline - time.process_time()
-    for record, data in _changed(batch.known, reading):
+def read_batch(batch: tuple[list[FileRecord], float]) -> Reading:
+    """A batch is its files, each with the digest that the index has, and a deadline.
+
+    Each step is done for all the files before the next, which is a quarter faster than a file at a time.
+    """
+    (known, deadline), reading = batch, Reading([], [], [], [], [])
+    to_parse, seconds_left = [], deadline - time.process_time()
+    for record, data in _changed(known, reading):
         if (seconds := parsing_seconds(len(data))) > seconds_left:
             reading.late.append(record.path)
         else:
@@ -75,41 +76,6 @@ def read_batch(batch: Batch) -> Reading:
     return reading
 
 
-def _changed(files: Iterable[FileRecord], reading: Reading) -> Iterator[tuple[FileRecord, bytes]]:
-    """Those that need parsing, with their bytes. The others go straight into `reading`."""
-    for known in files:
-        try:
-            # Before the read, so that an edit made during it shows in the next stamp.
-            status = os.stat(known.path)
-        except (FileNotFoundError, NotADirectoryError):
-            reading.gone.append(known.path)
-            continue
-        except OSError as error:
-            reading.problems.append(Problem("unreadable", known.path, f"cannot be read: {cause(error)}"))
-            continue
-        stamp = None if _is_too_new(status) else stamp_of(status)
-        data = read_source(known.path)
-        digest = b"skipped" if isinstance(data, Problem) else sha256(data).digest()[:16]
-        record = FileRecord(known.path, known.split, digest, stamp, max(status.st_mtime_ns, status.st_ctime_ns))
-        if isinstance(data, Problem):
-            if data.code == "unreadable":
-                reading.problems.append(data)
-            else:
-                reading.changed.append(record._replace(problems=json.dumps([(data.code, data.message, None)])))
-        elif digest == known.digest:
-            reading.unchanged.append(record)
-        else:
-            yield record, data
-
-
-def _is_too_new(status: os.stat_result) -> bool:
-    times = (status.st_mtime_ns, status.st_ctime_ns)
-    # FAT counts modification times in two seconds, and creation times, which are Windows's `st_ctime`, in hundredths.
-    tick = _COARSE_TICK_NS if all(each % 10_000_000 == 0 for each in times) else _TICK_NS
-    return any(abs(time.time_ns() - each) < tick for each in times)
-
-
-# FOLDED Change the index. Callers hold a `database.writing` transaction.
 def write_files(connection: sqlite3.Connection, records: Iterable[FileRecord]) -> dict[str, IndexedFile]:
     """A path keeps its id from one version to the next."""
     connection.execute("DELETE FROM listings")
@@ -133,16 +99,50 @@ def write_files(connection: sqlite3.Connection, records: Iterable[FileRecord]) -
     return {path: file for path, (_, file) in files.items()}
 
 
-def restamp(connection: sqlite3.Connection, record: FileRecord) -> None:
+def restamp(connection: sqlite3.Connection, records: Iterable[FileRecord]) -> None:
     """The digest keeps the stamp off any other version that another process has written meanwhile."""
-    values = (record.stamp, path_key(record.path), record.digest)
-    connection.execute("UPDATE files SET stamp = ? WHERE path = ? AND digest = ?", values)
+    values = ((record.stamp, path_key(record.path), record.digest) for record in records)
+    connection.executemany("UPDATE files SET stamp = ? WHERE path = ? AND digest = ?", values)
 
 
-def remove_file(connection: sqlite3.Connection, file: IndexedFile) -> None:
+def remove_files(connection: sqlite3.Connection, files: Iterable[IndexedFile]) -> None:
     connection.execute("DELETE FROM listings")
-    _remove_rows(connection, file.id)
-    connection.execute("DELETE FROM files WHERE id = ?", (file.id,))
+    for file in files:
+        _remove_rows(connection, file.id)
+        connection.execute("DELETE FROM files WHERE id = ?", (file.id,))
+
+
+def _changed(files: Iterable[FileRecord], reading: Reading) -> Iterator[tuple[FileRecord, bytes]]:
+    """Those that need parsing, with their bytes. The others go straight into `reading`."""
+    for known in files:
+        try:
+            # Before the read, so that an edit made during it shows in the next stamp.
+            status = os.stat(known.path)
+        except (FileNotFoundError, NotADirectoryError):
+            reading.gone.append(known.path)
+            continue
+        except OSError as error:
+            reading.problems.append(Problem("unreadable", known.path, f"cannot be read: {cause(error)}"))
+            continue
+        stamp = None if _is_too_new(status) else stamp_of(status)
+        data = read_source(known.path)
+        digest = b"skipped" if isinstance(data, Problem) else sha256(data).digest()[:16]
+        record = FileRecord(known.path, known.split, digest, stamp, max(status.st_mtime_ns, status.st_ctime_ns))
+        if isinstance(data, Problem) and data.code == "unreadable":
+            reading.problems.append(data)
+        elif isinstance(data, Problem):
+            reading.changed.append(record._replace(problems=json.dumps([(data.code, data.message, None)])))
+        elif digest == known.digest:
+            reading.unchanged.append(record)
+        else:
+            yield record, data
+
+
+def _is_too_new(status: os.stat_result) -> bool:
+    times = (status.st_mtime_ns, status.st_ctime_ns)
+    # FAT counts modification times in two seconds, and creation times, which are Windows's `st_ctime`, in hundredths.
+    tick = _COARSE_TICK_NS if all(each % 10_000_000 == 0 for each in times) else _TICK_NS
+    return any(abs(time.time_ns() - each) < tick for each in times)
 
 
 def _add_words(connection: sqlite3.Connection, words: set[str]) -> None:

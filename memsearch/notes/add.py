@@ -17,7 +17,7 @@ from memsearch.compare.wording import wording
 from memsearch.edits.sections import find_section
 from memsearch.edits.writer import Destination, Writer
 from memsearch.errors import MemsearchError
-from memsearch.index.reconcile import record_added
+from memsearch.index.arrivals import record_added
 from memsearch.index.view import open_view
 from memsearch.model import Entry
 from memsearch.notes import routing

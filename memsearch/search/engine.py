@@ -3,7 +3,7 @@
 from bisect import insort
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, islice, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 from math import sqrt
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,7 +14,6 @@ from memsearch.index.rows import (
     rows_linking_to,
     rows_numbered,
     rows_standing_for,
-    rows_with_fingerprint,
 )
 from memsearch.index.view import entry_fields
 from memsearch.search.filters import SearchedFiles
@@ -55,10 +54,6 @@ class Hit(NamedTuple):
     tie: Tie
 
     @property
-    def stale(self) -> str | None:
-        return self.tie.stale
-
-    @property
     def found_words(self) -> set[str]:
         return {match.found_as for match in self.evidence.matches}
 
@@ -82,31 +77,29 @@ class Search:
         self,
         searched: SearchedFiles,
         question: Question,
+        similarities: Mapping[int, float],
         *,
         correct_spelling: bool = True,
-        similarities: Mapping[int, float] | None = None,
     ) -> None:
         """`similarities` says, by row number, how near each row is in meaning."""
-        self._searched, self._question, self._similarities = searched, question, similarities or {}
+        self._searched, self._question, self._similarities = searched, question, similarities
         self._postings = searched.postings
         self._matcher = Matcher(question, self._postings, searched.total_rows)
         self.corrections: dict[str, str] = {}
         terms = self._matcher.terms()
-        self._scorer = Scorer(
-            question, list(map(self._corrected, terms)) if correct_spelling else terms, searched.mean_length
-        )
+        self._scorer = Scorer(searched, question, list(map(self._corrected, terms)) if correct_spelling else terms)
 
     def shortlists(self) -> Iterator[list[Scored]]:
         """Every row that matches, a shortlist at a time. A row may come twice."""
         sources = self._candidates()
         while rows := {row.number: row for source in sources for row in _until_distinct(source, SHORTLIST)}:
             columns = self._postings.columns(rows)
-            files = self._searched.sources
-            yield [(row, self._evidence(files[row.file_id], row, columns[number])) for number, row in rows.items()]
+            yield [(row, self.evidence(*self._searched.located(row), columns[number])) for number, row in rows.items()]
 
-    def evidence(self, source: Source, row: Row) -> Evidence:
+    def evidence(self, source: Source, row: Row, columns: Columns | None = None) -> Evidence:
         """For any row in the view, whether or not it matches."""
-        return self._evidence(source, row, self._postings.columns([row.number])[row.number])
+        columns = columns or self._postings.columns([row.number])[row.number]
+        return self._scorer.evidence(source, row, columns, self._similarities.get(row.number, 0.0))
 
     def _corrected(self, term: Term) -> Term:
         if term.rows or term.loose_rows or len(self.corrections) == _MOST_CORRECTIONS:
@@ -126,12 +119,11 @@ class Search:
         """The rows that match by words, and those near in meaning, each best first."""
         question = self._question
         if not question.words:
-            return [
-                self._best_first([dict.fromkeys(self._postings.with_text(question.text) if question.text else (), 1.0)])
-            ]
+            with_symbols = self._postings.with_text(question.text) if question.text else ()
+            return [self._best_first([dict.fromkeys(with_symbols, 1.0)])]
         if question.phrases:
             patterns = [phrase_pattern(phrase) for phrase in question.phrases]
-            rows = self._best_first(self._scorer.rough_scores(self._postings))
+            rows = self._best_first(self._scorer.rough_scores())
             quoted = (row for row in rows if all(pattern.search(fold(row.text)) for pattern in patterns))
             if first := next(quoted, None):
                 return [chain([first], quoted)]
@@ -139,33 +131,15 @@ class Search:
             if not question.words.keys() - words(" ".join(question.phrases)):
                 return []
         near = {number: value for number, value in self._similarities.items() if value >= LEAST_SIMILARITY}
-        return [self._best_first(self._scorer.rough_scores(self._postings)), self._best_first([near])]
+        return [self._best_first(self._scorer.rough_scores()), self._best_first([near])]
 
     def _best_first(self, tiers: Iterable[Mapping[int, float]]) -> Iterator[Row]:
         """The rows that pass the filters."""
-        numbers = (number for scores in tiers for number in self._by_score(scores))
+        by_score = (groupby(sorted(each, key=each.__getitem__, reverse=True), each.get) for each in tiers)
+        numbers = (n for _, equal in chain.from_iterable(by_score) for n in sorted(equal, key=self._searched.position))
         while batch := list(islice(numbers, SHORTLIST)):
             rows = self._searched.admitted(rows_numbered(self._searched.connection, batch))
             yield from sorted(rows, key=lambda row: batch.index(row.number))
-
-    def _by_score(self, scores: Mapping[int, float]) -> Iterator[int]:
-        """Sorted in two steps, since the first is nearly always enough."""
-        if not scores:
-            return
-        bar = sorted(scores.values())[-2 * SHORTLIST :][0]
-        for is_above in (True, False):
-            numbers = [number for number, score in scores.items() if (score >= bar) == is_above]
-            yield from sorted(numbers, key=lambda number: (-scores[number], self._searched.position(number)))
-
-    def _evidence(self, source: Source, row: Row, columns: Columns) -> Evidence:
-        return self._scorer.evidence(
-            row,
-            columns,
-            file_size=self._searched.sizes.get(row.file_id, 1),
-            is_current=self._searched.is_current(source),
-            is_draft=source.is_provisional,
-            similarity=self._similarities.get(row.number, 0.0),
-        )
 
 
 def hits(searched: SearchedFiles, searches: Sequence[Search], *, is_arranged: bool) -> Iterator[Hit]:
@@ -185,7 +159,7 @@ def hits(searched: SearchedFiles, searches: Sequence[Search], *, is_arranged: bo
     def brought(counterparts: Iterable[Located], beside: Hit, reason: str) -> Iterator[Hit]:
         for source, row in counterparts if is_arranged else ():
             if row.number not in shown:
-                twins = searched.admitted(rows_with_fingerprint(searched.connection, row.fingerprint))
+                twins = searched.with_fingerprint(row.fingerprint)
                 copies = [searched.located(twin) for twin in twins if twin.number not in {row.number, *shown}]
                 shown.update([row.number, *(twin.number for twin in twins)])
                 evidence = searches[0].evidence(source, row).raised_to(beside.evidence.score, reason)
@@ -213,9 +187,7 @@ def _ranked(searched: SearchedFiles, searches: Sequence[Search], *, is_varied: b
         scored.sort(key=lambda pair: (-round(pair[1].score, 9), searched.position(pair[0].number)))
         # Scores never rise down the list, even where the rough score misjudged a row.
         if 0 < lowest < (best := scored[0][1].score):
-            scored = [
-                (row, evidence.times("not among the first shortlisted", lowest / best)) for row, evidence in scored
-            ]
+            scored = [(row, each.times("not among the first shortlisted", lowest / best)) for row, each in scored]
         for row, evidence in _varied(searched, scored) if is_varied else scored:
             lowest = evidence.score
             yield row, evidence
@@ -239,9 +211,8 @@ def _varied(searched: SearchedFiles, scored: list[Scored]) -> Iterator[Scored]:
         own = topic(row.number) - {match.found_as[:_ROOT_LENGTH] for match in evidence.matches}
         others = (other for fingerprint, other in above.items() if fingerprint != row.fingerprint)
         likeness = sorted(len(own & other) / (sqrt(len(own) * len(other)) or 1) for other in others)
-        factor = max(
-            LEAST_WORTH_OF_REPEAT, 1 / (1 + REPEAT * sum(max(0, each - CHANCE_LIKENESS) for each in likeness[:-1]))
-        )
+        beyond_chance = sum(max(0, each - CHANCE_LIKENESS) for each in likeness[:-1])
+        factor = max(LEAST_WORTH_OF_REPEAT, 1 / (1 + REPEAT * beyond_chance))
         if factor < known_factor:
             insort(waiting, (row, evidence, factor), key=lambda item: -round(item[1].score * item[2], 9))
         else:
@@ -269,7 +240,7 @@ def _folded(searched: SearchedFiles, ties: Ties, row: Row, shown: set[int]) -> l
     lead = next(iter(searched.admitted(rows_standing_for(searched.connection, lead.fingerprint))), lead)
     if lead.number in shown:
         return []
-    twins = searched.admitted(rows_with_fingerprint(searched.connection, lead.fingerprint))
+    twins = searched.with_fingerprint(lead.fingerprint)
 
     def standing(twin: Row) -> tuple[bool, ...]:
         """Of several copies, only one may have been marked as outdated."""
@@ -277,10 +248,7 @@ def _folded(searched: SearchedFiles, ties: Ties, row: Row, shown: set[int]) -> l
         return source.archived, twin.retired, source.is_provisional, not ties.may_be_tied(twin)
 
     lead = min([lead, *twins], key=standing)
-    same = [
-        *twins,
-        *searched.admitted(each for key in lead.stands_for for each in rows_with_fingerprint(searched.connection, key)),
-    ]
+    same = [*twins, *searched.with_fingerprint(*lead.stands_for)]
     others = [*same, *(line for member in same for line in _index_lines(searched, member)), row]
     found = {lead.number: lead} | {other.number: other for other in others if other.number not in shown}
     shown.update(found)

@@ -4,16 +4,25 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import count, filterfalse
 from operator import attrgetter
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
-from memsearch.index.reconcile import Arrivals
-from memsearch.index.rows import FILE_SHIFT, Postings, Row, key_path, numbers_at_ends, place_of, rows_numbered
+from memsearch.index.arrivals import Arrivals
+from memsearch.index.rows import (
+    FILE_SHIFT,
+    Postings,
+    Row,
+    key_path,
+    numbers_at_ends,
+    place_of,
+    rows_numbered,
+    rows_with_fingerprint,
+)
 from memsearch.index.view import View
 from memsearch.parsing import KINDS, SCOPES
-from memsearch.projects.identity import Project, find_project
+from memsearch.projects.identity import find_project
 from memsearch.stores.sources import Source
 
 _DAYS = {"d": 1, "w": 7, "m": 30, "y": 365}
@@ -35,60 +44,28 @@ class Filters(NamedTuple):
                 raise MemsearchError(f"unknown {name} {value!r}; choose from {', '.join(known)}")
         return self._replace(since=_first_day(self.since)) if self.since else self
 
-    def sources(self, sources: Sequence[Source], project: Project | None) -> Iterable[Source]:
-        """The files that may hold an entry that passes. `project` is the one that `self.project` names."""
-        chosen: Iterable[Source] = sources if self.archived else [s for s in sources if not s.archived]
-        if project:
-            chosen = (
-                s for s in chosen if s.store.layout.names_projects or (s.project and s.project.key == project.key)
-            )
-        if self.scope:
-            chosen = (s for s in chosen if s.store.layout.names_projects or s.scope == self.scope)
-        if self.agent is not None:
-            agent = self.agent.casefold()
-            chosen = (source for source in chosen if (source.agent or "").casefold() == agent)
-        return chosen
 
-
-def _first_day(when: str) -> str:
-    import datetime
-
-    from memsearch.text.dates import find_date, find_month
-
-    spelt = {"today": "0d", "yesterday": "1d"}.get(when.strip().lower(), when.strip().lower())
-    if span := re.fullmatch(r"([0-9]{1,5}) ?(d(?:ays?)?|w(?:eeks?)?|m(?:onths?)?|y(?:ears?)?)(?: ago)?", spelt):
-        today = datetime.date.today().toordinal()
-        return datetime.date.fromordinal(max(1, today - int(span[1]) * _DAYS[span[2][0]])).isoformat()
-    if re.fullmatch(r"[0-9]{4}", spelt):
-        return f"{spelt}-01-01"
-    if day := find_date(when):
-        return day
-    if month := find_month(when):
-        return f"{month}-01"
-    raise MemsearchError(
-        f"cannot read {when!r} as a time; give a date such as 2026-03-01, or a span such as 7d, 2w or 6m"
-    )
+NO_FILTERS = Filters()
 
 
 class SearchedFiles:
     """The files of a view that pass the filters."""
 
-    def __init__(self, view: View, filters: Filters, among: Sequence[Source] | None = None) -> None:
-        self.connection = view.connection
-        self._project = None
+    def __init__(self, view: View, filters: Filters = NO_FILTERS, among: Sequence[Source] | None = None) -> None:
+        self.view, self.connection, self._filters, self._project = view, view.connection, filters, None
         if filters.project is not None:
             projects = {*view.survey.projects, *(source.project for source in view.sources if source.project)}
             self._project = find_project(filters.project, projects)
-        self.sources: dict[int, Source] = view.by_file_id(filters.sources(among or view.sources, self._project))
-        self.view, self._filters = view, filters
+        self.sources = view.by_file_id(self._files_that_may_pass(among or view.sources))
         current = view.workspace.current
         has_others = current and any(project.key != current.key for project in view.survey.projects)
         self._favoured = current.key if current and has_others else None
         self._order = dict(zip(self.sources, count(), strict=False))
-        files = [view.files[source.path] for source in self.sources.values()]
+        files = list(map(view.files.__getitem__, map(attrgetter("path"), self.sources.values())))
         self.sizes: dict[int, int] = dict(zip(self.sources, map(attrgetter("entries"), files), strict=True))
         self.postings = Postings(self.connection, self.sources, view.hidden)
         words = sum(map(attrgetter("words"), files))
+        # A hidden entry must not show even in a count or a score.
         for number, (title, _, body) in self.postings.columns(view.hidden).items():
             if number >> FILE_SHIFT in self.sizes:
                 self.sizes[number >> FILE_SHIFT] -= 1
@@ -110,13 +87,11 @@ class SearchedFiles:
             return None
         path = key_path(line.link)
         file = self.view.files.get(path) or self.view.files.get(os.path.realpath(path))
-        first = (
-            self.admitted(rows_numbered(self.connection, numbers_at_ends(self.connection, file.id, 1))) if file else []
-        )
-        return next(
-            (row for row in first if self.sizes[row.file_id] == 1 or (row.id != row.entry_id and row.shape == "fact")),
-            None,
-        )
+        numbers = numbers_at_ends(self.connection, file.id, 1) if file else ()
+        for row in self.admitted(rows_numbered(self.connection, numbers)):
+            if self.sizes[row.file_id] == 1 or (row.id != row.entry_id and row.shape == "fact"):
+                return row
+        return None
 
     def located(self, row: Row) -> tuple[Source, Row]:
         return self.sources[row.file_id], row
@@ -139,15 +114,48 @@ class SearchedFiles:
         )
         return sorted(kept, key=lambda row: self.position(row.number))
 
-    def _is_wanted(self, source: Source, row: Row) -> bool:
-        """For a file that holds the notes of many projects, which only the row can tell apart."""
-        if self._filters.scope and source.at(row.line).scope != self._filters.scope:
-            return False
-        if self._project:
-            owner = source.at(row.line).project
-            return owner is not None and owner.key == self._project.key
-        return self.view.narrowed_to is None or source.is_for(self.view.narrowed_to, row.line)
+    def with_fingerprint(self, *fingerprints: str) -> list[Row]:
+        return self.admitted(row for each in fingerprints for row in rows_with_fingerprint(self.connection, each))
 
     def position(self, number: int) -> tuple[int, int]:
         """Breaks ties by the order of the files, current project first. Row numbers would change with a rebuild."""
         return self._order[number >> FILE_SHIFT], place_of(number)
+
+    def _files_that_may_pass(self, sources: Iterable[Source]) -> Iterable[Source]:
+        filters = self._filters
+        if not filters.archived:
+            sources = filterfalse(attrgetter("archived"), sources)
+        if filters.agent is not None:
+            sources = (s for s in sources if (s.agent or "").casefold() == filters.agent.casefold())
+        if self._project or filters.scope:
+            sources = (s for s in sources if s.store.layout.names_projects or self._has_project_and_scope(s))
+        return sources
+
+    def _has_project_and_scope(self, source: Source) -> bool:
+        wanted, own = self._project, source.project
+        return (not wanted or bool(own and own.key == wanted.key)) and self._filters.scope in (None, source.scope)
+
+    def _is_wanted(self, source: Source, row: Row) -> bool:
+        """For a file that holds the notes of many projects, which only the row can tell apart."""
+        is_in_reach = self.view.narrowed_to is None or source.is_for(self.view.narrowed_to, row.line)
+        return is_in_reach and self._has_project_and_scope(source.at(row.line))
+
+
+def _first_day(when: str) -> str:
+    import datetime
+
+    from memsearch.text.dates import find_date, find_month
+
+    spelt = {"today": "0d", "yesterday": "1d"}.get(when.strip().lower(), when.strip().lower())
+    if span := re.fullmatch(r"([0-9]{1,5}) ?(d(?:ays?)?|w(?:eeks?)?|m(?:onths?)?|y(?:ears?)?)(?: ago)?", spelt):
+        today = datetime.date.today().toordinal()
+        return datetime.date.fromordinal(max(1, today - int(span[1]) * _DAYS[span[2][0]])).isoformat()
+    if re.fullmatch(r"[0-9]{4}", spelt):
+        return f"{spelt}-01-01"
+    if day := find_date(when):
+        return day
+    if month := find_month(when):
+        return f"{month}-01"
+    raise MemsearchError(
+        f"cannot read {when!r} as a time; give a date such as 2026-03-01, or a span such as 7d, 2w or 6m"
+    )

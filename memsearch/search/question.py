@@ -1,4 +1,7 @@
-"""Read a query. Any text is one: nothing in it is syntax, apart from a pair of quotes."""
+"""Read a query, and find the rows that hold each of its words in any form.
+
+Any text is a query: nothing in it is syntax, apart from a pair of quotes.
+"""
 
 import math
 import mmap
@@ -24,6 +27,25 @@ _GRAMMAR_WEIGHT = 0.2
 # Hiragana and these Chinese characters mostly carry grammar, as stop words do.
 _GRAMMAR = "[\u3040-\u309f的了吗嗎呢吧是在和与與或哪什么麼怎这這那些个個们們]"
 _KATAKANA = "[\u30a1-\u30fa\u30fc-\u30ff]+"
+
+# What each kind of match is worth, beside the very word.
+STEM = 0.9
+ALIAS = 0.8
+RELATED = 0.8
+FOREIGN_STEM = 0.8
+CORRECTED = 0.7
+PREFIX = 0.6
+CHARACTER = 0.3
+DATE_WEIGHT = 0.7
+
+_SHORTEST_PREFIX = 3
+_SHORTEST_FOREIGN_ROOT = 4
+_MOST_LISTED_LONGER_WORDS = 30
+# A longer text says what it means in its own words, and each related word costs a look-up.
+_MOST_WORDS_WITH_RELATED = 16
+# `benchmarks/related_words.py` writes it. Each line is a stem, then its related stems, each followed by its closeness
+# from 1 to 9. The lines are sorted, so a query reads a few pages of the file and loads no model.
+RELATED_TABLE = os.path.join(os.path.dirname(__file__), "related.txt")
 
 
 class Question(NamedTuple):
@@ -63,51 +85,6 @@ def phrase_pattern(phrase: str) -> re.Pattern[str]:
     return re.compile(start + r"[\W_]*".join(map(re.escape, parts)) + end, re.IGNORECASE)
 
 
-def _weighed_words(run: str) -> Iterator[tuple[str, float]]:
-    words = words_of_run(run)
-    if len(words) > 2 and is_unspaced(run):
-        yield from ((pair, _pair_weight(pair, run)) for pair in words[:-1])
-    elif words:
-        yield words[0], _FILLER_WEIGHT if words[0] in FILLER_WORDS else 1.0
-        yield from ((part, _PART_WEIGHT) for part in words[1:] if not is_unspaced(run))
-
-
-def _pair_weight(pair: str, run: str) -> float:
-    """Neighbouring pairs overlap, so each says less than a word. A long loanword is still one word."""
-    if re.search(_GRAMMAR, pair):
-        return _GRAMMAR_WEIGHT
-    loanword = next((word for word in re.findall(_KATAKANA, run) if pair in word), None)
-    return min(_PAIR_WEIGHT, 1 / (len(loanword) - 1)) if loanword else _PAIR_WEIGHT
-
-
-def _companions(text: str) -> dict[str, list[str]]:
-    companions: dict[str, list[str]] = {}
-    for loanword in () if text.isascii() else re.findall(_KATAKANA, fold(text)):
-        for first, second in pairwise(map("".join, pairwise(loanword))):
-            companions.setdefault(first, []).append(second)
-            companions.setdefault(second, []).append(first)
-    return companions
-
-
-def _dates(text: str) -> list[str]:
-    if "20" not in text and "19" not in text:
-        return []
-    from memsearch.text.dates import find_date, find_month
-
-    if day := find_date(text):
-        return list(date_words(day))
-    month = find_month(text)
-    return [date_words(f"{month}-01")[1]] if month else []
-
-
-# FOLDED Which English words are near each other in meaning, from a table that `benchmarks/related_words.py` writes.
-# FOLDED
-# FOLDED Each line is a stem, then its related stems, each followed by its closeness from 1 to 9. The lines are sorted,
-# FOLDED so a
-# FOLDED query reads a few pages of the file and loads no model.
-TABLE = os.path.join(os.path.dirname(__file__), "related.txt")
-
-
 def related_stems(stem: str) -> dict[str, float] | None:
     """Each with its closeness, from 0 to 1. None for a stem that is not of a common English word."""
     table, key = _table(), stem.encode()
@@ -119,30 +96,6 @@ def related_stems(stem: str) -> dict[str, float] | None:
     if first != key:
         return None
     return {graded[:-1]: int(graded[-1]) / 9 for graded in b"".join(rest).decode().split()}
-
-
-@cache
-def _table() -> mmap.mmap:
-    with open(TABLE, "rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-
-
-# FOLDED Find the rows that hold each word of a question, in any of its forms.
-# What each kind of match is worth, beside the very word.
-STEM = 0.9
-ALIAS = 0.8
-RELATED = 0.8
-FOREIGN_STEM = 0.8
-CORRECTED = 0.7
-PREFIX = 0.6
-CHARACTER = 0.3
-DATE_WEIGHT = 0.7
-
-_SHORTEST_PREFIX = 3
-_SHORTEST_FOREIGN_ROOT = 4
-_MOST_LISTED_LONGER_WORDS = 30
-# A longer text says what it means in its own words, and each related word costs a look-up.
-_MOST_WORDS_WITH_RELATED = 16
 
 
 class Term(NamedTuple):
@@ -252,6 +205,49 @@ class Matcher:
         """Unlike that of FTS5's bm25, it stays above zero for a word that most rows hold, as in any small store."""
         count = min(count, self._total_rows)
         return math.log(1 + (self._total_rows - count + 0.5) / (max(1, count) + 0.5))
+
+
+def _weighed_words(run: str) -> Iterator[tuple[str, float]]:
+    words = words_of_run(run)
+    if len(words) > 2 and is_unspaced(run):
+        yield from ((pair, _pair_weight(pair, run)) for pair in words[:-1])
+    elif words:
+        yield words[0], _FILLER_WEIGHT if words[0] in FILLER_WORDS else 1.0
+        yield from ((part, _PART_WEIGHT) for part in words[1:] if not is_unspaced(run))
+
+
+def _pair_weight(pair: str, run: str) -> float:
+    """Neighbouring pairs overlap, so each says less than a word. A long loanword is still one word."""
+    if re.search(_GRAMMAR, pair):
+        return _GRAMMAR_WEIGHT
+    loanword = next((word for word in re.findall(_KATAKANA, run) if pair in word), None)
+    return min(_PAIR_WEIGHT, 1 / (len(loanword) - 1)) if loanword else _PAIR_WEIGHT
+
+
+def _companions(text: str) -> dict[str, list[str]]:
+    companions: dict[str, list[str]] = {}
+    for loanword in () if text.isascii() else re.findall(_KATAKANA, fold(text)):
+        for first, second in pairwise(map("".join, pairwise(loanword))):
+            companions.setdefault(first, []).append(second)
+            companions.setdefault(second, []).append(first)
+    return companions
+
+
+def _dates(text: str) -> list[str]:
+    if "20" not in text and "19" not in text:
+        return []
+    from memsearch.text.dates import find_date, find_month
+
+    if day := find_date(text):
+        return list(date_words(day))
+    month = find_month(text)
+    return [date_words(f"{month}-01")[1]] if month else []
+
+
+@cache
+def _table() -> mmap.mmap:
+    with open(RELATED_TABLE, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _alias_stems(word: str) -> list[str]:

@@ -11,8 +11,10 @@ from math import log2, prod
 from operator import eq
 from typing import NamedTuple
 
-from memsearch.index.rows import LENGTH_MASK, ROUGH_LENGTHS, Columns, Postings, Row, number_range
+from memsearch.index.rows import LENGTH_MASK, ROUGH_LENGTHS, Columns, Row, number_range
+from memsearch.search.filters import SearchedFiles
 from memsearch.search.question import STEM, Question, Term
+from memsearch.stores.sources import Source
 from memsearch.text.words import fold
 
 # BM25's k1 and b. Both are lower than is usual for documents: an entry seldom repeats a word, and a long one says more.
@@ -55,8 +57,7 @@ class Match(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """Why an entry ranks where it does: `score` is the matches and `bonuses` added up, times each of `factors`, plus
-    `meaning`."""
+    """Why an entry ranks where it does. `score` is (`matches` + `bonuses`) × `factors` + `meaning`."""
 
     score: float
     matches: list[Match]
@@ -75,17 +76,13 @@ class Evidence(NamedTuple):
         return self._replace(score=score, bonuses=self.bonuses | {reason: bonus})
 
     def as_json(self) -> dict[str, object]:
-        return {
-            "matches": [match._asdict() for match in self.matches],
-            "bonuses": self.bonuses,
-            "factors": self.factors,
-            "meaning": self.meaning,
-        }
+        matches = [match._asdict() for match in self.matches]
+        return {"matches": matches, "bonuses": self.bonuses, "factors": self.factors, "meaning": self.meaning}
 
 
 class Scorer:
-    def __init__(self, question: Question, terms: list[Term], mean_length: float) -> None:
-        self._question, self._mean_length = question, max(1.0, mean_length)
+    def __init__(self, searched: SearchedFiles, question: Question, terms: list[Term]) -> None:
+        self._searched, self._question, self._mean_length = searched, question, max(1.0, searched.mean_length)
         self._total_weight = sum(term.weight for term in terms) or 1.0
         self._terms = [term for term in terms if term.rows or term.loose_rows or term.related]
         self._senses: dict[str, list[tuple[int, float]]] = defaultdict(list)
@@ -94,12 +91,12 @@ class Scorer:
                 self._senses[form].append((place, worth))
         self._prefixes = tuple(form[:-1] for form in self._senses if form.endswith("*"))
 
-    def rough_scores(self, postings: Postings) -> Iterator[dict[int, float]]:
+    def rough_scores(self) -> Iterator[dict[int, float]]:
         """For the likely rows, and then, if they were not enough, for the other rows that match."""
-        likely = self._rough_scores(self._likely_rows(), postings)
+        likely = self._rough_scores(self._likely_rows())
         yield likely
         rest = (number for term in self._terms for number in term.rows if number not in likely)
-        yield self._rough_scores(rest, postings)
+        yield self._rough_scores(rest)
 
     def _likely_rows(self) -> Iterable[int]:
         """All that match, except that of rows with only very common words, just those that hold the most of them."""
@@ -112,13 +109,13 @@ class Scorer:
             listed = fewer
         return chain(listed, *rare, *(term.loose_rows for term in self._terms))
 
-    def _rough_scores(self, numbers: Iterable[int], postings: Postings) -> dict[int, float]:
+    def _rough_scores(self, numbers: Iterable[int]) -> dict[int, float]:
         held = dict.fromkeys(numbers, 0.0)
         for term in self._terms:
             layers = [*term.related, (term.loose_worth, term.loose_rows), (1.0, term.rows)]
             if len(self._terms) <= _MOST_WORDS_THAT_NEED_TITLES and term.rows:
                 own = (form for form, worth in term.forms.items() if worth >= STEM)
-                layers.append((TITLE, postings.with_any(own, in_title=True)))
+                layers.append((TITLE, self._searched.postings.with_any(own, in_title=True)))
             best: dict[int, float] = {}
             for worth, rows in sorted(layers, key=lambda layer: layer[0]):
                 best |= dict.fromkeys(filter(held.__contains__, rows), worth * term.weight)
@@ -128,21 +125,16 @@ class Scorer:
         by_length = [_saturated(1 / self._length_ratio(length)) ** 0.5 for length in ROUGH_LENGTHS]
         return {number: gain * by_length[number & LENGTH_MASK] for number, gain in held.items()}
 
-    def evidence(
-        self, row: Row, columns: Columns, *, file_size: int, is_current: bool, is_draft: bool, similarity: float
-    ) -> Evidence:
-        """`is_current` marks the project that the user is in, when others are searched too."""
+    def evidence(self, source: Source, row: Row, columns: Columns, similarity: float) -> Evidence:
         title, context, body = map(str.split, columns)
         body_worth = 1 / self._length_ratio(len(title) + len(body))
         by_chance = min(1.0, (self._mean_length / (len(title) + len(body) + 1)) ** RELATED_LENGTH_PENALTY)
         counts: dict[int, float] = defaultdict(float)
         best: dict[int, tuple[float, str, str]] = {}
-        for place, words, place_worth in (
-            ("title", title, TITLE),
-            ("body", body, body_worth),
-            ("context", context, CONTEXT),
-        ):
-            for word in self._occurrences(words):
+        places = (("title", title, TITLE), ("body", body, body_worth), ("context", context, CONTEXT))
+        senses, prefixes = self._senses, self._prefixes
+        for place, words, place_worth in places:
+            for word in [word for word in words if word in senses or word.startswith(prefixes)]:
                 for index, worth in self._terms_of(word, row):
                     worth *= by_chance if word in self._terms[index].related_words else 1
                     counts[index] += worth * place_worth
@@ -157,14 +149,14 @@ class Scorer:
         coverage = sum(match.weight * match.worth for match in matches.values()) / self._total_weight
         bonuses = {
             "exact spelling": self._literal(row, matches),
-            "words in the entries around it": self._surroundings(row, file_size, matches),
+            "words in the entries around it": self._surroundings(row, matches),
         }
         factors = {
             "share of the query": 1 - COVERAGE + COVERAGE * coverage,
             "often seen": 1 + SEEN * log2(min(row.seen, 16)),
             "retired": RETIRED if row.retired else 1.0,
-            "another tool's draft": DRAFT if is_draft else 1.0,
-            "this project": CURRENT_PROJECT if is_current else 1.0,
+            "another tool's draft": DRAFT if source.is_provisional else 1.0,
+            "this project": CURRENT_PROJECT if self._searched.is_current(source) else 1.0,
         }
         meaning = MEANING * self._total_weight * similarity * factors["retired"] * factors["another tool's draft"]
         earned = sum(match.score for match in matches.values()) + sum(bonuses.values())
@@ -176,10 +168,6 @@ class Scorer:
             coverage,
             meaning,
         )
-
-    def _occurrences(self, words: list[str]) -> list[str]:
-        senses, prefixes = self._senses, self._prefixes
-        return [word for word in words if word in senses or word.startswith(prefixes)]
 
     def _terms_of(self, word: str, row: Row) -> list[tuple[int, float]]:
         """The terms that this word counts for, each with its worth."""
@@ -202,9 +190,9 @@ class Scorer:
         weights = ([match.weight for match in matches.values() if match.word in literal] for literal in held)
         return LITERAL * sum(max(each, default=1.0) for each in weights)
 
-    def _surroundings(self, row: Row, file_size: int, matches: Mapping[int, Match]) -> float:
+    def _surroundings(self, row: Row, matches: Mapping[int, Match]) -> float:
         """An entry seldom repeats what its section or its file is about. The more of those holds a word, the better."""
-        bonus = 0.0
+        bonus, file_size = 0.0, self._searched.sizes.get(row.file_id, 1)
         for index, term in enumerate(self._terms):
             own = matches[index].worth if index in matches else 0.0
             if own < SECTION and (in_file := _count(term.rows, *number_range(row.file_id, row.file_id))):

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks.stores import COMMON_QUERY, Writer
 from memsearch import Memory
-from memsearch.index import reconcile
-from memsearch.index import writing as reading
+from memsearch.index import reconcile, writing
 from memsearch.search.query import query
 from memsearch.stores.workspace import Workspace
 from tests.helpers import found, index_file, make_repository, snapshot, write, write_config
@@ -37,9 +36,9 @@ def test_an_edit_that_keeps_the_size_and_the_time_shows(project):
 
 def test_such_an_edit_shows_where_files_have_no_change_time(project, monkeypatch):
     monkeypatch.setattr(reconcile, "HAS_CHANGE_TIME", False)
-    for module in (reconcile, reading):
+    for module in (reconcile, writing):
         monkeypatch.setattr(module, "stamp_of", lambda status: status.st_size)
-    monkeypatch.setattr(reading, "_is_too_new", lambda status: False)
+    monkeypatch.setattr(writing, "_is_too_new", lambda status: False)
     test_an_edit_that_keeps_the_size_and_the_time_shows(project)
 
 
@@ -51,7 +50,7 @@ def test_a_missing_import_is_told_once(project):
 def test_workers_build_the_same_index_as_one_process(project, monkeypatch):
     Writer().journals(project, 300)
     alone = Memory().query(COMMON_QUERY, 50)
-    monkeypatch.setattr(reading, "_SECONDS_PER_FILE", 0.5)
+    monkeypatch.setattr(writing, "_SECONDS_PER_FILE", 0.5)
     assert Memory().sync(rebuild=True).entries == 300 and Memory().query(COMMON_QUERY, 50) == alone
 
 
@@ -215,7 +214,7 @@ def test_every_file_name_keeps_its_real_path(project, name):
 @pytest.mark.parametrize("change", ["edit", "rename", "delete", "delete an import", "remove rows"])
 def test_a_change_shows_in_a_memory_that_is_loaded_from_its_listing(home, project, monkeypatch, change):
     monkeypatch.setattr(reconcile, "_FEW_FILES", 0)
-    monkeypatch.setattr(reading, "_is_too_new", lambda status: False)
+    monkeypatch.setattr(writing, "_is_too_new", lambda status: False)
     note = write(project / ".claude/memory/note.md", "- heron\n")
     write(project / "CLAUDE.md", "@birds.md\n")
     birds = write(project / "birds.md", "- egret\n")

@@ -2,8 +2,7 @@
 
 import pytest
 
-from memsearch.search.filters import Filters
-from memsearch.search.query import list_entries, query, show
+from memsearch.search.query import query, show
 from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, run, write, write_config
 
@@ -29,8 +28,7 @@ def told():
         for text in ("heron", "zanzibar", "zanzibra", "zanz", "heron budget")
         for everything in (False, True)
     ]
-    listing = list_entries(Workspace(), Filters(), everything=True, for_agent=True)
-    return [answer._replace(hits=answer.results) for answer in answers], [each.as_json() for each in listing.entries]
+    return [answer._replace(hits=answer.results) for answer in answers]
 
 
 def test_no_result_copy_hint_correction_score_or_count_changes(hide):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from memsearch import Memory, MemsearchError
 from memsearch.search.query import query
-from memsearch.search.question import TABLE, related_stems
+from memsearch.search.question import RELATED_TABLE, related_stems
 from memsearch.stores.workspace import Workspace
 from tests.helpers import found, write
 
@@ -149,7 +149,7 @@ def test_a_related_word_raises_a_match_but_makes_none(notes):
 
 
 def test_every_line_of_the_table_of_related_words_can_be_looked_up():
-    lines = [line.split() for line in Path(TABLE).read_text().splitlines()]
+    lines = [line.split() for line in Path(RELATED_TABLE).read_text().splitlines()]
     for first, *rest in [*lines[::50], lines[-1]]:
         assert list(related_stems(first)) == [graded[:-1] for graded in rest]
     assert [related_stems(word) for word in ("", "0", "gatewya", "zzzz", "кэш")] == [None] * 5
