@@ -48,7 +48,8 @@ class Writer:
     def _lesson(self, earlier: list[str]) -> str:
         draw = self._random.random()
         if earlier and draw < _REPEATED:
-            return self._reworded(self._random.choice(earlier))
+            # Without a judge, dream merges only the same words, so a repeat differs by an article.
+            return self._random.choice(earlier).replace("Always ", "Always the ")
         if self._shared and draw < _REPEATED + _SHARED:
             return self._shared.pop(self._random.randrange(len(self._shared)))
         title, cause, action = self._words(5).capitalize(), self._words(12).capitalize(), self._words(10)
@@ -56,9 +57,6 @@ class Writer:
         if draw > 1 - 2 * _SHARED:
             self._shared.append(lesson)
         return lesson
-
-    def _reworded(self, lesson: str) -> str:
-        return lesson.replace("Always ", "Make sure to ")
 
     def _words(self, count: int) -> str:
         return " ".join(self._random.choices(VOCABULARY, cum_weights=_WEIGHTS, k=count))

@@ -21,7 +21,7 @@ from tests.dream.support import (
     invoke,
     journal,
 )
-from tests.helpers import command_line, make_repository, snapshot, write
+from tests.helpers import command_line, make_repository, run, snapshot, write
 
 termios = pytest.importorskip("termios")
 pexpect = pytest.importorskip("pexpect")
@@ -245,6 +245,14 @@ def test_of_two_entries_that_look_like_a_repeat_either_can_replace_the_other(ter
     assert "1 settled" in screen.press(key)
     old, _, new = bolt.read_text().lower().split("\n## ")
     assert "superseded" in old and "probecache" in old and "superseded" not in new
+
+
+def test_a_long_wording_is_listed_whole_since_accept_writes_it_all(project):
+    write(project / "MEMORY.md", "- Wedge the clay twice.\n- Air pockets burst in the kiln.\n")
+    steps = [f"Fold the clay for turn {turn}." for turn in range(40)]
+    answer_sheet("merge", "Wedge the clay twice.", "Air pockets", sure=False, text="\n".join(steps))
+    listed = run("review").stdout
+    assert [step for step in steps if step not in listed] == []
 
 
 def test_a_models_own_wording_is_shown_before_it_is_written(terminal, project):
