@@ -20,20 +20,23 @@ This is one project's memory, or a part of it. Read every entry, and ask of each
 wrongly by believing this today?
 
 - "outdated": two passages. First the sentence that is no longer true, and that a reader would act on. Then the \
-sentence that shows it, which is the last word on the matter and makes sense alone. It may stand in any file, or \
-further down in the same entry. If sure, that sentence is quoted in a note behind the false one. Look for decisions \
-and advice that were reversed, values, names and paths that changed, and problems, plans or statuses that read as open \
-but were solved or dropped. Give one operation for each place that still says it, also if only a part of the sentence \
-is false. These are not outdated: an account, in the past tense, of what happened or was tried; a fact about another \
-device, version or host; a rule with an exception or a fallback; a sentence that already says that it is old. A later \
-date or line is no evidence by itself. Never be sure of lifting a ban, a check or a safeguard.
+shortest sentence that states what is true now, and makes sense alone. It may stand in any file, or further down in \
+the same entry. If sure, that sentence is quoted in a note behind the false one. Look for decisions and advice that \
+were reversed, values, names and paths that changed, and problems, plans or statuses that read as open but were solved \
+or dropped. Give one operation for each place that still says it, whatever its "store". These are not outdated: an \
+account of what happened or was tried, or a dated record of finished work; a fact about another device, version or \
+host; a rule with an exception or a fallback; a sentence that already says that it is old. A later date or line is no \
+evidence by itself. The note seems to doubt the whole sentence. So be sure only if its main claim is false, and the \
+second passage by itself shows that to a reader in a hurry. If only a part is false, or the lines beside it already \
+correct it, give it as not sure. Never be sure of lifting a ban, a check or a safeguard.
 - "conflict": two passages that cannot both be believed, with no sign of which is current. It is only listed.
 - "merge": two or more entries that tell one cause with one remedy, or one fact, and that have the same number as \
 their "store". The first stays, so put the fullest first, with an empty quote. The others leave their places for an \
-archive. From each of those, quote any sentence that the first lacks and that a reader needs, which is carried over; \
-name its id again for a second quote, and leave the quote empty if it adds nothing. Do not merge a correction with \
-what it corrects, entries that only share a topic, records of separate pieces of work, steps of a procedure, or an \
-entry that its section needs. Never be sure of a merge across languages.
+archive. From each of those, quote each sentence that adds an action, a condition or a figure, and none that only \
+restates the first or leans on its neighbour. They are appended under "Also:"; name its id again for a second quote, \
+and leave the quote empty if it adds nothing. Do not merge a correction with what it corrects, entries that only share \
+a topic, records of separate pieces of work, or steps of a procedure. Never be sure of a merge across languages, or of \
+one that takes a bullet out of a section which would be incomplete without it.
 - "keep": one passage of an entry whose "store" is "session", with a lasting decision or lesson that the project's \
 memory lacks.
 """,
