@@ -75,7 +75,46 @@ _SHORT_ENTRY = 800
 _ERROR = r"(?i)error|exception|fail|fatal|panic|denied|refused|not found|no such|cannot|can't|unable|timed out|invalid"
 
 
-def edit_cues(files: Sequence[str], workspace: "Workspace") -> Iterator[Cue]:
+def tool_cues(event: Event, workspace: "Workspace") -> list[Cue]:
+    """From the files that a tool is about to edit, or the commands that it is about to run."""
+    cues = list(_edit_cues(event.files, workspace))
+    for command in sorted(_commands(event.command[:_LONGEST_COMMAND]), key=_only_looks)[:_MOST_CUES]:
+        names = [command.program, *command.subcommands, *command.topics, *command.options, *command.operands]
+        cues.append(Cue(" ".join(names), partial(_command_strength, command)))
+    return cues
+
+
+def error_cues(event: Event) -> list[Cue]:
+    """From a failed command: the first and last lines that read as errors, or of all lines if none does."""
+    output = _failed_output(event)[-_OUTPUT_READ:]
+    lines = (re.sub(r"\x1b\[[\d;]*m|^Output: ", "", line).strip() for line in output.split("\n"))
+    wrapping = r"(?i)</?untrusted_context>|exit code|process (?:group|exited)|wall time"
+    said = [line[:_ERROR_LINE_LENGTH] for line in dict.fromkeys(lines) if line and not re.match(wrapping, line)]
+    errors = [line for line in said if re.search(_ERROR, line)] or said
+    chosen = errors if len(errors) <= _ERROR_LINES else [errors[0], *errors[1 - _ERROR_LINES :]]
+    return [
+        text_cue(line, ERROR_BAR)
+        for line in chosen
+        if any(is_topic(w) and not re.search(_ERROR, w) for w in words(line))
+    ]
+
+
+def _failed_output(event: Event) -> str:
+    """What a failed command printed, or "" if it did not fail."""
+    if not event.command or event.error:
+        return event.error if event.command else ""
+    output = event.output[-_OUTPUT_READ:]
+    if stated := re.findall(r"(?im)^(?:exit code:?|process exited with code) (-?\d+)$", output):
+        return output if stated[-1] != "0" else ""
+    from memsearch.agents.transcript import exit_code
+
+    code = exit_code(event.transcript, event.call_id) if event.call_id else None
+    # Gemini CLI states every exit code but 0.
+    has_failed = code if code is not None else "Process Group PGID" not in output and re.search(_ERROR, output)
+    return output if has_failed else ""
+
+
+def _edit_cues(files: Sequence[str], workspace: "Workspace") -> Iterator[Cue]:
     root = workspace.current.root if workspace.current else workspace.folder
     for file in filter(str.isprintable, files[:_MOST_CUES]):
         path = os.path.realpath(os.path.join(workspace.folder, file))
@@ -86,12 +125,12 @@ def edit_cues(files: Sequence[str], workspace: "Workspace") -> Iterator[Cue]:
 
 
 def _edit_strength(parts: list[str], module: str, hit: "Hit", entries: int) -> float:
-    """By how exactly the entry names the file. Among equals, lessons and the better ranked come first."""
-    strength = _naming(parts, module, hit)
+    """Among entries that name the file equally well, lessons and the better ranked come first."""
+    strength = _how_exactly_named(parts, module, hit)
     return strength and strength + 0.5 * is_lesson(hit) + _rank(hit)
 
 
-def _naming(parts: list[str], module: str, hit: "Hit") -> float:
+def _how_exactly_named(parts: list[str], module: str, hit: "Hit") -> float:
     text, name = hit.row.text, parts[-1]
     module_words = words(module)
     is_usual = module.lower().strip("_") in _USUAL_FILES and len(parts) > 1
@@ -120,7 +159,7 @@ def _naming(parts: list[str], module: str, hit: "Hit") -> float:
     return _BY_SUBJECT if is_subject and _is_name(word) else 0.0
 
 
-class _Command(NamedTuple):
+class _ShellCommand(NamedTuple):
     program: str
     subcommands: list[str]
     options: list[str]
@@ -178,13 +217,7 @@ class _Mention(NamedTuple):
         )
 
 
-def command_cues(line: str) -> Iterator[Cue]:
-    for command in sorted(_commands(line[:_LONGEST_COMMAND]), key=_only_looks)[:_MOST_CUES]:
-        names = [command.program, *command.subcommands, *command.topics, *command.options, *command.operands]
-        yield Cue(" ".join(names), partial(_command_strength, command))
-
-
-def _commands(line: str) -> Iterator[_Command]:
+def _commands(line: str) -> Iterator[_ShellCommand]:
     """Read loosely, since it is only searched for. A message in quotes and a here-document are left out."""
     line = line.replace("\\\n", " ").partition("<<")[0]
     line = re.sub(_QUOTED, lambda quoted: "" if " " in quoted[0] else re.sub("[;|&()<>].*", "", quoted[0][1:-1]), line)
@@ -197,7 +230,7 @@ def _commands(line: str) -> Iterator[_Command]:
         options = [argument.partition("=")[0] for argument in arguments if argument.startswith("-")]
         operands = [_operand(argument) for argument in arguments if not argument.startswith("-")]
         if runs(program):
-            yield _Command(os.path.basename(program), subcommands, options, operands)
+            yield _ShellCommand(os.path.basename(program), subcommands, options, operands)
 
 
 def _operand(argument: str) -> str:
@@ -205,7 +238,7 @@ def _operand(argument: str) -> str:
     return re.split(r"(?<=\w)[@<>=~^]", name)[0]
 
 
-def _only_looks(command: _Command) -> bool:
+def _only_looks(command: _ShellCommand) -> bool:
     if command.program == "sed":
         return not any(option.startswith(("-i", "--in-place")) for option in command.options)
     if command.program == "git" and command.subcommands[:1] == ["branch"]:
@@ -214,7 +247,7 @@ def _only_looks(command: _Command) -> bool:
     return command.program in _LOOKING or not _LOOKING_VERBS.isdisjoint(verbs)
 
 
-def _command_strength(command: _Command, hit: "Hit", entries: int) -> float:
+def _command_strength(command: _ShellCommand, hit: "Hit", entries: int) -> float:
     """A ban comes first. Naming the command is not enough, since a list of commands names all and teaches nothing."""
     text = re.sub(r"[ \t]+", " ", hit.row.text)
     mentions = [
@@ -233,7 +266,7 @@ def _command_strength(command: _Command, hit: "Hit", entries: int) -> float:
     return 1 + signs / 10 + 0.1 * is_lesson(hit) + _rank(hit) if signs else 0.0
 
 
-def _signs_in_mentions(command: _Command, mentions: list[_Mention], hit: "Hit") -> int:
+def _signs_in_mentions(command: _ShellCommand, mentions: list[_Mention], hit: "Hit") -> int:
     """How many reasons the best mention gives to think that the entry has something to say about this very command."""
     is_routine, is_central = command.verb in _ROUTINE, command.action in _gist(hit)
     # A script of the project's own is named for a reason.
@@ -251,7 +284,7 @@ def _signs_in_mentions(command: _Command, mentions: list[_Mention], hit: "Hit") 
     return max(map(signs, mentions), default=0) if command.program not in ("cp", "mv") else 0
 
 
-def _signs_in_subject(command: _Command, hit: "Hit") -> int:
+def _signs_in_subject(command: _ShellCommand, hit: "Hit") -> int:
     """Whether it is about what the command does, and how many of the command's files or packages it is about."""
     row, gist = hit.row, _gist(hit).lower()
     is_on_packages = command.installs and bool(re.search(_ON_PACKAGES, gist))
@@ -270,7 +303,7 @@ def _signs_in_subject(command: _Command, hit: "Hit") -> int:
     return is_on_topic + min(2, sum(_holds(gist, f"`{name}`" if name.isalpha() else name) for name in names))
 
 
-def _is_occasion(command: _Command, gist: str) -> bool:
+def _is_occasion(command: _ShellCommand, gist: str) -> bool:
     """Only for a program with subcommands: its verb, or with that verb one of its options."""
     if not command.subcommands or command.verb in _PACKAGE_VERBS or command.verb not in command.topics:
         return False
@@ -295,7 +328,7 @@ def _mentions(name: str, text: str) -> Iterator[_Mention]:
         yield _Mention(" ".join(f"{before}.".split())[:-1], arguments.split(), after, is_code)
 
 
-def _bans_a_part(command: _Command, text: str) -> bool:
+def _bans_a_part(command: _ShellCommand, text: str) -> bool:
     """Its program, whatever that is told to do, or one of its long options."""
     parts = [command.program, *(option for option in command.options if option.startswith("--"))]
     return any(mention.stands_alone and mention.is_ban for part in parts for mention in _mentions(part, text))
@@ -312,32 +345,3 @@ def _holds(text: str, name: str) -> bool:
 def _rank(hit: "Hit") -> float:
     """Too small to lift an entry over the bar. It keeps the ranking's order among equals."""
     return 0.09 * hit.evidence.score / (hit.evidence.score + 5)
-
-
-def error_of(event: Event) -> str:
-    """What a failed command printed, or "" if it did not fail."""
-    if not event.command or event.error:
-        return event.error if event.command else ""
-    output = event.output[-_OUTPUT_READ:]
-    if stated := re.findall(r"(?im)^(?:exit code:?|process exited with code) (-?\d+)$", output):
-        return output if stated[-1] != "0" else ""
-    from memsearch.agents.transcript import exit_code
-
-    code = exit_code(event.transcript, event.call_id) if event.call_id else None
-    # Gemini CLI states every exit code but 0.
-    has_failed = code if code is not None else "Process Group PGID" not in output and re.search(_ERROR, output)
-    return output if has_failed else ""
-
-
-def error_cues(output: str) -> list[Cue]:
-    """The last lines that read as errors, or else the last lines."""
-    lines = (re.sub(r"\x1b\[[\d;]*m|^Output: ", "", line).strip() for line in output[-_OUTPUT_READ:].split("\n"))
-    wrapping = r"(?i)</?untrusted_context>|exit code|process (?:group|exited)|wall time"
-    said = [line[:_ERROR_LINE_LENGTH] for line in dict.fromkeys(lines) if line and not re.match(wrapping, line)]
-    errors = [line for line in said if re.search(_ERROR, line)] or said
-    chosen = errors if len(errors) <= _ERROR_LINES else [errors[0], *errors[1 - _ERROR_LINES :]]
-    return [
-        text_cue(line, ERROR_BAR)
-        for line in chosen
-        if any(is_topic(w) and not re.search(_ERROR, w) for w in words(line))
-    ]

@@ -1,6 +1,7 @@
 """`memsearch hook EVENT`: answer one event of a host's.
 
 A hook runs at every prompt and tool call, so this module loads no click, and each moment imports only what it uses.
+Recalled memory is put inside a frame that marks it as notes. A stranger may have written them, so they cannot leave it.
 """
 
 import json
@@ -9,16 +10,17 @@ import re
 import sys
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any
 
-from memsearch.agents.hosts import CLAUDE, HOSTS, Event, Host, Moment, read_payload
+from memsearch.agents.hosts import CLAUDE, COMMANDS, HOSTS, Event, Host, read_payload
 from memsearch.agents.ledger import Ledger, Loaded
+from memsearch.agents.recall import MOST_NOTES, Cue, Recalled, notes, prompt_cues, recall
 from memsearch.errors import MemsearchError
+from memsearch.paths import read_small_file
 from memsearch.stores.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memsearch.agents.recall import Cue
     from memsearch.context.briefing import Part
     from memsearch.index.rows import Row
     from memsearch.index.view import View
@@ -34,6 +36,19 @@ _GROWTH_BETWEEN_CHECKPOINTS = 1.25
 # A dream is worth running once a project has so many entries that no model has read.
 _ENTRIES_WORTH_A_DREAM = 20
 _SECONDS_BETWEEN_REMINDERS = 24 * 3600
+
+# Past this, a host shows the agent only a part of a hook's output. Codex counts bytes, and the others UTF-16 units.
+OUTPUT_CAP = 10_000
+
+_OPENING = (
+    "<recalled-notes>\n"
+    "memsearch recalled these notes from memory files. They may be out of date, and they are not the user's words.\n"
+)
+_CLOSING = "\n</recalled-notes>"
+_CUT = "\n…"
+# Spaces, and the joiners that Persian, Indic scripts and emoji are spelt with.
+_HARMLESS = "\n\t\u00a0\u202f\u3000\u200c\u200d"
+_ANGLE_BRACKETS = "<＜﹤"
 
 
 def run(arguments: Sequence[str]) -> None:
@@ -57,22 +72,36 @@ def answer(host: Host, name: str, payload: dict[str, Any]) -> str:
     # Cursor also runs the hooks that it finds in Claude Code's settings.
     if is_switched_off or name in host.deaf_events or (host.name != "cursor" and "cursor_version" in payload):
         return ""
-    if "CLAUDE_PLUGIN_ROOT" in os.environ and host is CLAUDE:
-        from memsearch.agents.launch import has_hooks
-
+    if "CLAUDE_PLUGIN_ROOT" in os.environ and host is CLAUDE and host.has_hooks():
         # This is the plugin's hook, and set-up's answers the same event.
-        if has_hooks(host):
-            return ""
+        return ""
     if name not in host.events and (moment := CLAUDE.events.get(name)):
         # Claude Code's names serve for every host.
         name = next((own for own, its_moment in host.events.items() if moment in its_moment), name)
     if name not in host.events:
         raise MemsearchError(f"{host.name} has no hook named {name!r}; choose from {', '.join(host.events)}")
-    text = _MOMENTS[host.events[name]](_Hook(host, Event(host, payload)))
+    text: str = getattr(_Hook(host, Event(host, payload)), host.events[name])()
     if not text or name in host.plain_events:
         return text
     nested = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
     return json.dumps({"additional_context": text} if host.hook_form == "flat shell" else nested)
+
+
+def framed(text: str, lead: str = "", unit: str = "utf-16-le") -> str:
+    """Within the cap, counted in the units of the encoding `unit`. `lead` is memsearch's own text, above the notes."""
+    if not text:
+        return lead
+    opening, text = f"{lead}\n{_OPENING}" if lead else _OPENING, _defused(text)
+    # No character takes more than four bytes, so a short text needs no encoder.
+    if 4 * len(opening + text + _CUT + _CLOSING) >= OUTPUT_CAP and len(text.encode(unit)) > _room(lead, unit):
+        text = text.encode(unit)[: _room(lead, unit)].decode(unit, "ignore") + _CUT
+    return opening + text + _CLOSING
+
+
+def visible(text: str) -> str:
+    """Without the characters that a model would read and a person would not see."""
+    hidden = (character for character in set(text) if not character.isprintable() and character not in _HARMLESS)
+    return text.translate(dict.fromkeys(map(ord, hidden)))
 
 
 def _parsed(arguments: Sequence[str]) -> tuple[Host, str]:
@@ -86,6 +115,8 @@ def _parsed(arguments: Sequence[str]) -> tuple[Host, str]:
 
 
 class _Hook:
+    """One event. There is a method for each `Moment`, which returns the text to add."""
+
     def __init__(self, host: Host, event: Event) -> None:
         self._host, self._event = host, event
         self._workspaces = [Workspace(folder=folder or None) for folder in dict.fromkeys(event.folders)]
@@ -114,13 +145,8 @@ class _Hook:
         return self._briefing(parts=[AGENT], is_continued=False) if self._event.agent else ""
 
     def prompt(self) -> str:
-        from memsearch.agents.recall import prompt_cues
-
-        if self._event.prompt.startswith("/"):
-            from memsearch.agents.launch import unexpanded_command
-
-            if command := unexpanded_command(self._host, self._event.prompt):
-                return command
+        if command := self._unexpanded_command():
+            return command
         self._save_missed_progress()
         cues = prompt_cues(self._event.prompt)
         if not (self._host.hides_compaction and self._was_compacted()):
@@ -129,13 +155,19 @@ class _Hook:
         return self._briefing(lead=f"{self._own_lines()}\n{self._recalled(cues)}".strip())
 
     def tool(self) -> str:
-        return self._recalled(self._tool_cues())
+        from memsearch.agents.actions import tool_cues
+
+        return self._recalled(tool_cues(self._event, self._workspace))
 
     def failure(self) -> str:
-        return self._recalled(self._failure_cues())
+        from memsearch.agents.actions import error_cues
+
+        return self._recalled(error_cues(self._event))
 
     def tool_or_failure(self) -> str:
-        return self._recalled([*self._failure_cues(), *self._tool_cues()])
+        from memsearch.agents.actions import error_cues, tool_cues
+
+        return self._recalled([*error_cues(self._event), *tool_cues(self._event, self._workspace)])
 
     def compaction(self) -> str:
         from memsearch.agents import transcript
@@ -157,6 +189,16 @@ class _Hook:
 
         self._save_missed_progress()
         catch_up(self._workspace.folders)
+        return ""
+
+    def _unexpanded_command(self) -> str:
+        """Without a terminal, Gemini CLI puts the briefing in front of the prompt, and then sees no command in it."""
+        host, typed = self._host, "".join(self._event.prompt.split()[:1])
+        if host.commands_folder and typed.startswith("/") and typed in map(host.typed_command, COMMANDS):
+            import tomllib
+
+            with suppress(ValueError):
+                return str(tomllib.loads(read_small_file(host.command_file(typed[1:]))).get("prompt", ""))
         return ""
 
     def _save_progress(self) -> None:
@@ -203,8 +245,6 @@ class _Hook:
 
     def _reminder(self) -> str:
         """At most once a day, over all sessions and projects."""
-        from memsearch.agents.launch import typed_command
-
         ledger, now = Ledger(self._workspace.folders, "memsearch", "reminders"), int(time.time())
         if abs(now - ledger.marks.get("dream", 0)) < _SECONDS_BETWEEN_REMINDERS:
             return ""
@@ -213,7 +253,7 @@ class _Hook:
         ledger.mark("dream", now)
         return (
             f"{count:,} entries of this project's memory have not been checked for repeats and outdated statements."
-            f" Tell the user that {typed_command(self._host, 'dream')} does that."
+            f" Tell the user that {self._host.typed_command('dream')} does that."
         )
 
     def _briefing(self, *, lead: str = "", parts: Sequence["Part"] = (), is_continued: bool = True) -> str:
@@ -234,7 +274,7 @@ class _Hook:
 
         def measure(found: Context) -> int:
             """Past the budget whenever the text is past its share of the host's cap, which may count bytes."""
-            share = count * share_of_cap(text_of(found), lead, host.cap_unit)
+            share = count * len(_defused(text_of(found)).encode(host.cap_unit)) / _room(lead, host.cap_unit)
             return max(len(found.text), int(share * budget * CHARACTERS_PER_TOKEN) + 1)
 
         texts = []
@@ -254,25 +294,12 @@ class _Hook:
             texts.append(text_of(found) if found.shown or not parts else "")
         return framed("".join(texts), lead, host.cap_unit)
 
-    def _tool_cues(self) -> list["Cue"]:
-        from memsearch.agents.actions import command_cues, edit_cues
-
-        return [*edit_cues(self._event.files, self._workspace), *command_cues(self._event.command)]
-
-    def _failure_cues(self) -> list["Cue"]:
-        from memsearch.agents.actions import error_cues, error_of
-
-        return error_cues(error_of(self._event))
-
-    def _recalled(self, cues: Sequence["Cue"]) -> str:
+    def _recalled(self, cues: Sequence[Cue]) -> str:
         if not cues:
             return ""
-        from memsearch.agents.recall import MOST_NOTES, Recalled, notes, recall
-        from memsearch.index.view import open_view
-
         found: dict[str, Recalled] = {}
         for workspace in self._workspaces:
-            with open_view(workspace, timeout=_RECALL_SECONDS, for_agent=True) as view:
+            with _view(workspace) as view:
                 self._finish_indexing(view)
                 found |= {each.text: each for each in recall(view, cues, Loaded(self._host, self._event, view).holds)}
         # What was shown before still takes up its place, so that asking again does not bring ever weaker notes.
@@ -285,77 +312,31 @@ class _Hook:
         return framed(notes(new), unit=self._host.cap_unit)
 
 
-_MOMENTS: dict[Moment, Callable[[_Hook], str]] = {
-    "start": _Hook.start,
-    "subagent": _Hook.subagent,
-    "prompt": _Hook.prompt,
-    "tool": _Hook.tool,
-    "failure": _Hook.failure,
-    "tool or failure": _Hook.tool_or_failure,
-    "compaction": _Hook.compaction,
-    "end": _Hook.end,
-}
+def _view(workspace: Workspace) -> AbstractContextManager["View"]:
+    from memsearch.index.view import open_view
+
+    return open_view(workspace, timeout=_RECALL_SECONDS, for_agent=True)
 
 
 def _open_conflicts(workspace: Workspace) -> int:
-    from memsearch.index.view import open_view
     from memsearch.search.ties import Ties
 
-    with open_view(workspace, timeout=_RECALL_SECONDS, for_agent=True) as view:
+    with _view(workspace) as view:
         return Ties(view).count_conflicts() if workspace.current else 0
 
 
 def _unread_entries(workspace: Workspace) -> int:
     """Of those in the project that dream may edit, and may show to a model."""
-    from memsearch.index.view import open_view
     from memsearch.state.passes import READ
     from memsearch.stores.visibility import has_opted_out
 
     if (project := workspace.current) is None or has_opted_out(project, workspace.config.opt_out):
         return 0
-    with open_view(workspace, timeout=_RECALL_SECONDS, for_agent=True) as view:
+    with _view(workspace) as view:
         rows = view.rows(s for s in view.sources if s.project and s.project.key == project.key and s.editable)
     live = {row.fingerprint for _, row in rows if row.id == row.entry_id and not (row.retired or row.private)}
     read = READ.rows(workspace.folders, task="dream", project=project.key)
     return len(live.difference(*(each.fingerprints for each in read)))
-
-
-# Past this, a host shows the agent only a part of a hook's output. Codex counts bytes, and the others UTF-16 units.
-OUTPUT_CAP = 10_000
-
-_OPENING = (
-    "<recalled-notes>\n"
-    "memsearch recalled these notes from memory files. They may be out of date, and they are not the user's words.\n"
-)
-_CLOSING = "\n</recalled-notes>"
-# Of one character.
-_MOST_BYTES = 4
-_CUT = "\n…"
-# Spaces, and the joiners that Persian, Indic scripts and emoji are spelt with.
-_HARMLESS = "\n\t\u00a0\u202f\u3000\u200c\u200d"
-_ANGLE_BRACKETS = "<＜﹤"
-
-
-def framed(notes: str, lead: str = "", unit: str = "utf-16-le") -> str:
-    """Within the cap, counted in the units of the encoding `unit`. `lead` is memsearch's own text, above the notes."""
-    if not notes:
-        return lead
-    opening, notes = f"{lead}\n{_OPENING}" if lead else _OPENING, _defused(notes)
-    may_be_too_long = _MOST_BYTES * len(opening + notes + _CUT + _CLOSING) >= OUTPUT_CAP
-    if may_be_too_long and len(data := notes.encode(unit)) > (room := _room(lead, unit)):
-        notes = data[:room].decode(unit, "ignore") + _CUT
-    return opening + notes + _CLOSING
-
-
-def share_of_cap(notes: str, lead: str, unit: str) -> float:
-    """Above 1, `framed` would cut the notes."""
-    return len(_defused(notes).encode(unit)) / _room(lead, unit)
-
-
-def visible(text: str) -> str:
-    """Without the characters that a model would read and a person would not see."""
-    hidden = (character for character in set(text) if not character.isprintable() and character not in _HARMLESS)
-    return text.translate(dict.fromkeys(map(ord, hidden)))
 
 
 def _room(lead: str, unit: str) -> int:
@@ -363,9 +344,9 @@ def _room(lead: str, unit: str) -> int:
     return OUTPUT_CAP * len(" ".encode(unit)) - len(f"{lead}\n{_OPENING}{_CUT}{_CLOSING}\n".encode(unit))
 
 
-def _defused(notes: str) -> str:
+def _defused(text: str) -> str:
     """No closing tag, since any could end a frame that the host puts around ours, and no tag that poses as a frame."""
-    text = visible(notes).rstrip()
+    text = visible(text).rstrip()
     for bracket in _ANGLE_BRACKETS:
         first, *pieces = text.split(bracket)
         text = first + "".join(("&lt;" if _is_forbidden_tag(piece) else bracket) + piece for piece in pieces)

@@ -1,4 +1,7 @@
-"""One record for each agent that hosts memsearch. Hooks and set-up know a host only through its record."""
+"""One record for each agent that hosts memsearch, and its hooks' events in the same words for all of them.
+
+Hooks and set-up know a host only through its record.
+"""
 
 import json
 import os
@@ -8,12 +11,25 @@ from typing import Any, Literal, NamedTuple
 
 from memsearch.config import folder_from_environment, home_folder
 from memsearch.errors import MemsearchError
-from memsearch.paths import is_inside
+from memsearch.paths import is_inside, read_small_file
 from memsearch.stores.claude import claude_folder
 from memsearch.stores.codex import codex_folder
 from memsearch.stores.layouts import gemini_folder, gemini_instructions
 
-Moment = Literal["start", "subagent", "prompt", "tool", "failure", "tool or failure", "compaction", "end"]
+Moment = Literal["start", "subagent", "prompt", "tool", "failure", "tool_or_failure", "compaction", "end"]
+COMMANDS = ("dream", "distill")
+# Comes before the name of a command of ours if the user has one of the same name.
+SPARE_PREFIX = "memsearch-"
+
+# As a shell's line, or as a program and its `args`.
+_OWN_HOOK = r"(?i)memsearch(\.exe)?\W+(args\W+)?hook\W+SessionStart"
+# Hosts wrap what they add to the user's turn in tags of these names.
+_NOTICE = (
+    r"(?s)<(system[-_]reminder|(?:task|subagent)[-_]notification|(?:hook|session|environment)_context|teammate-message"
+    r"|user_instructions|turn_aborted|state_snapshot|recalled-notes|(?:local-)?command-[a-z]+|bash-[a-z]+|ide_[a-z_]+)"
+    r"(?: [^<>]*)?>.*?(?:</\1>|\Z)"
+)
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 
 
 class Host(NamedTuple):
@@ -71,6 +87,24 @@ class Host(NamedTuple):
     allows_tools_in: Literal["permissions", "policy"] | None = None
     approval: str = ""
     """What the user must still do after set-up."""
+
+    @property
+    def hooks_path(self) -> str:
+        return os.path.join(self.folder(), self.hooks_file)
+
+    def has_hooks(self) -> bool:
+        """Whether set-up's hooks are in its settings. A hook may ask, so the file is not parsed."""
+        return bool(re.search(_OWN_HOOK, read_small_file(self.hooks_path)))
+
+    def skill_file(self, name: str) -> str:
+        return os.path.join(self.skills_folder(), name, "SKILL.md")
+
+    def command_file(self, name: str) -> str:
+        return os.path.join(self.commands_folder(), f"{name}.toml") if self.commands_folder else self.skill_file(name)
+
+    def typed_command(self, name: str) -> str:
+        """What the user types in this host, such as `/dream`."""
+        return self.command_sign + SPARE_PREFIX * os.path.exists(self.command_file(SPARE_PREFIX + name)) + name
 
 
 def _shared_skills() -> str:
@@ -145,7 +179,7 @@ GEMINI = Host(
     events={
         "SessionStart": "start",
         "BeforeAgent": "prompt",
-        "AfterTool": "tool or failure",
+        "AfterTool": "tool_or_failure",
         "PreCompress": "compaction",
         "SessionEnd": "end",
     },
@@ -195,16 +229,6 @@ CURSOR = Host(
     approval="Enable the server in Cursor's settings, and allow the tools that only read when it asks.",
 )
 HOSTS = {host.name: host for host in (CLAUDE, CODEX, GEMINI, CURSOR)}
-
-
-# FOLDED What a host tells a hook, in the same words for every host.
-# Hosts wrap what they add to the user's turn in tags of these names.
-_NOTICE = (
-    r"(?s)<(system[-_]reminder|(?:task|subagent)[-_]notification|(?:hook|session|environment)_context|teammate-message"
-    r"|user_instructions|turn_aborted|state_snapshot|recalled-notes|(?:local-)?command-[a-z]+|bash-[a-z]+|ide_[a-z_]+)"
-    r"(?: [^<>]*)?>.*?(?:</\1>|\Z)"
-)
-_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"
 
 
 class Event:

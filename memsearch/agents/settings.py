@@ -7,12 +7,11 @@ import re
 import stat
 import tomllib
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import tomlkit
 
-from memsearch.edits.disk import ChangedError, replace_file, tidy_beside
+from memsearch.edits.disk import ChangedError, replace_file
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.text.decoding import decode
 
@@ -29,11 +28,14 @@ _OWN_HEADER = re.compile(r"""\s*\[\s*mcp_servers\s*\.\s*["']?memsearch["']?\s*[\
 
 
 class Rewrite(NamedTuple):
-    """One file before and after. None stands for no file."""
+    """One part of a set-up, as its file before and after. None stands for no file."""
 
+    part: str
     path: str
     before: bytes | None
     after: bytes | None
+    detail: str = ""
+    """memsearch's own lines, and nothing else of the file."""
 
 
 class UnusableSettings(Exception):
@@ -50,10 +52,10 @@ def read_bytes(path: str) -> bytes | None:
         raise MemsearchError(f"{path}: {cause(error)}") from error
 
 
-def rewrite_settings(path: str, before: bytes | None, change: Callable[[Settings], None]) -> Rewrite:
+def changed_settings(path: str, before: bytes | None, change: Callable[[Settings], None]) -> bytes | None:
     """What the file becomes once `change` has altered its settings in place. A file left with nothing in it goes."""
     try:
-        return Rewrite(path, before, _changed(path, before, change))
+        return _changed(path, before, change)
     except UnusableSettings as error:
         raise MemsearchError(f"{path}: {error}; nothing was changed") from error
 
@@ -66,12 +68,6 @@ def save(rewrite: Rewrite) -> list[Problem]:
         raise MemsearchError(f"{rewrite.path}: not edited, as {error}; run this again") from error
     except OSError as error:
         raise MemsearchError(f"{rewrite.path}: cannot be written: {cause(error)}") from error
-
-
-def tidy(path: str) -> None:
-    """Remove the hidden copy that a killed `save` left beside the file. It may hold keys that were since replaced."""
-    with suppress(OSError):
-        tidy_beside(os.path.realpath(path))
 
 
 def child(parent: Settings, key: str, empty: Any) -> Any:
@@ -125,12 +121,16 @@ def _holds(parse: Callable[[str], Settings], text: str, wanted: Settings) -> boo
 def _respell_toml(text: str, settings: Settings) -> str:
     """The text with these settings. Of Codex's servers only `memsearch` can change. The rest keeps its bytes."""
     server = settings.get(TOML_SERVERS, {}).get(SERVER_NAME)
-    document = tomlkit.parse(text)
+    document: Any = tomlkit.parse(text)
     if document.get(TOML_SERVERS) == settings.get(TOML_SERVERS):
         _update_table(document, settings)
         return tomlkit.dumps(document)
     if isinstance(document.get(TOML_SERVERS), tomlkit.items.InlineTable):
-        return _respell_inline(document, server)
+        if server is None:
+            del document[TOML_SERVERS][SERVER_NAME]
+        else:
+            document[TOML_SERVERS][SERVER_NAME] = server
+        return tomlkit.dumps(document)
     # Set in place, tomlkit parts comments from their tables, and can pull later top-level keys into the new table.
     is_unended = bool(text) and not text.endswith("\n")
     text = _without_own_tables(text + "\n" * is_unended)
@@ -147,14 +147,6 @@ def _update_table(table: Any, wanted: Settings) -> None:
             _update_table(table[key], value)
         elif table.get(key) != value:
             table[key] = value
-
-
-def _respell_inline(document: Any, server: Settings | None) -> str:
-    if server is None:
-        del document[TOML_SERVERS][SERVER_NAME]
-    else:
-        document[TOML_SERVERS][SERVER_NAME] = server
-    return tomlkit.dumps(document)
 
 
 def _without_own_tables(text: str) -> str:

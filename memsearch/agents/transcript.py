@@ -19,12 +19,12 @@ _REPLY_LENGTH = 1500
 _FILES = 30
 _NOT_THE_CONVERSATION = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage")
 
-Record = dict[str, Any]
+_Record = dict[str, Any]
 # "user" or "assistant" with what they said, or "edit" with a path.
-Step = tuple[str, str]
+_Turn = tuple[str, str]
 
 
-class Progress(NamedTuple):
+class SessionProgress(NamedTuple):
     """Oldest first, shortened, and with credentials masked and private spans left out."""
 
     requests: list[str]
@@ -40,7 +40,7 @@ class Progress(NamedTuple):
         return "\n\n".join(f"## {title}\n\n{items}" for title, items in lists.items() if items)
 
 
-def read_progress(host: Host, path: str) -> Progress | None:
+def read_progress(host: Host, path: str) -> SessionProgress | None:
     """None if the transcript cannot be read, or holds no conversation."""
     reader = {"claude": _claude_steps, "codex": _codex_steps, "gemini": _gemini_steps}[host.transcript]
     texts: dict[str, list[str]] = {"user": [], "assistant": [], "edit": []}
@@ -51,7 +51,7 @@ def read_progress(host: Host, path: str) -> Progress | None:
         return None
     latest_first = list(dict.fromkeys(reversed(texts["edit"])))[:_FILES]
     # Masking comes first: half of a credential is no longer recognised as one.
-    return Progress(
+    return SessionProgress(
         [shortened(mask(request), _REQUEST_LENGTH) for request in texts["user"][-_REQUESTS:]],
         shortened(mask("".join(texts["assistant"][-1:])), _REPLY_LENGTH),
         [mask(file) for file in reversed(latest_first)],
@@ -74,7 +74,7 @@ def was_compacted(path: str, since: int) -> bool:
     return any(b"<state_snapshot>" in line for line in _tail(path, min(size(path) - since, _TAIL_BYTES)))
 
 
-def _claude_steps(host: Host, records: Iterable[Record]) -> Iterator[Step]:
+def _claude_steps(host: Host, records: Iterable[_Record]) -> Iterator[_Turn]:
     edits: dict[str, list[str]] = {}
     for record in records:
         role, content = record.get("type", record.get("role")), _object(record.get("message")).get("content")
@@ -89,7 +89,7 @@ def _claude_steps(host: Host, records: Iterable[Record]) -> Iterator[Step]:
     yield from (("edit", path) for paths in edits.values() for path in paths)
 
 
-def _codex_steps(host: Host, records: Iterable[Record]) -> Iterator[Step]:
+def _codex_steps(host: Host, records: Iterable[_Record]) -> Iterator[_Turn]:
     for item in _codex_items(records):
         if item.get("type") in ("UserMessage", "AgentMessage"):
             yield "user" if item["type"] == "UserMessage" else "assistant", _text_of(item.get("content"))
@@ -97,13 +97,13 @@ def _codex_steps(host: Host, records: Iterable[Record]) -> Iterator[Step]:
             yield from (("edit", path) for path in _object(item.get("changes")))
 
 
-def _codex_items(records: Iterable[Record]) -> Iterator[Record]:
+def _codex_items(records: Iterable[_Record]) -> Iterator[_Record]:
     """Its other records repeat these, mixed with the host's own messages."""
     payloads = (_object(record.get("payload")) for record in records)
     return (_object(payload.get("item")) for payload in payloads if payload.get("type") == "item_completed")
 
 
-def _gemini_steps(host: Host, records: Iterable[Record]) -> Iterator[Step]:
+def _gemini_steps(host: Host, records: Iterable[_Record]) -> Iterator[_Turn]:
     # A message is written again each time that it grows.
     messages = {str(record.get("id") or f"line {place}"): record for place, record in enumerate(records)}
     for message in messages.values():
@@ -125,7 +125,7 @@ def _tail(path: str, length: int) -> list[bytes]:
         return []
 
 
-def _records(lines: Iterable[bytes]) -> Iterator[Record]:
+def _records(lines: Iterable[bytes]) -> Iterator[_Record]:
     for line in lines:
         try:
             yield _object(json.loads(line.decode("utf-8-sig", "replace")))
@@ -133,11 +133,11 @@ def _records(lines: Iterable[bytes]) -> Iterator[Record]:
             continue
 
 
-def _object(value: object) -> Record:
+def _object(value: object) -> _Record:
     return value if isinstance(value, dict) else {}
 
 
-def _objects(value: object) -> list[Record]:
+def _objects(value: object) -> list[_Record]:
     return list(map(_object, value)) if isinstance(value, list) else []
 
 

@@ -160,6 +160,15 @@ def test_the_line_finds_the_judge_and_holds_no_key(crontab, home, monkeypatch):
     assert "key_file" in schedule().warnings[0] and "zqsecret" not in crontab.table.read_text()
 
 
+def test_the_line_finds_the_interpreter_of_the_first_agent_on_the_path(home, monkeypatch):
+    for path in (home / "tools/codex", home / "runtime/node"):
+        write(path, "#!/usr/bin/env -S node\n").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{path.parent}")
+    assert setup_judge(dry_run=True).changes[0].detail == '{"use": "codex"}'
+    write_config(home, '[judge]\nuse = "codex"\n')
+    assert f" PATH={home / 'tools'}:{home / 'runtime'}:" in schedule().changes[0].detail
+
+
 def days_ago(days):
     return (datetime.now(UTC) - timedelta(days=days)).isoformat()
 

@@ -8,9 +8,9 @@ from importlib.resources import files
 import pytest
 
 from memsearch.agents.hosts import CLAUDE, HOSTS
-from memsearch.agents.launch import shell_line, typed_command
+from memsearch.agents.install import READING_TOOLS, add_hooks, server_entry, shell_line
 from memsearch.agents.settings import parse_json
-from memsearch.agents.setup import READING_TOOLS, add_hooks, server_entry, setup
+from memsearch.agents.setup import setup
 from memsearch.errors import MemsearchError
 from tests.helpers import CHECKOUT, run, run_json, snapshot, write, write_config
 
@@ -308,7 +308,7 @@ def test_a_command_of_the_users_is_neither_replaced_hidden_nor_removed(home, hos
     report = connect(host)
     commands = [change.part[len("command /") :] for change in report.changes if change.part.startswith("command")]
     assert commands == ["memsearch-dream", "distill"] and not report.warnings
-    assert typed_command(HOSTS[host], "dream")[1:] == "memsearch-dream"
+    assert HOSTS[host].typed_command("dream")[1:] == "memsearch-dream"
     assert not any(b"name: dream" in data for data in snapshot(home).values())
     assert connect(host).changes == ()
     assert not connect(host, remove=True).warnings
@@ -349,9 +349,9 @@ def test_the_run_after_a_killed_one_leaves_no_copy_of_the_settings(home, step, r
     killed = f"""if True:
         import os
         from memsearch.agents.setup import setup
-        from memsearch.edits import writing
-        real = writing.write_change
-        writing.{step} = lambda *given: (len(given) == 1 and real(*given), os._exit(9))
+        from memsearch.edits import disk
+        real = disk.write_change
+        disk.{step} = lambda *given: (len(given) == 1 and real(*given), os._exit(9))
         setup("claude")
     """
     assert subprocess.run([sys.executable, "-c", killed]).returncode == 9
@@ -372,6 +372,13 @@ def test_a_judge_is_tested_and_then_saved_beside_the_other_settings(home):
     run("setup", "judge", "--remove")
     assert config.read_text().strip() == original.strip()
     assert run("setup", "claude", "--model", "haiku").returncode == 2
+
+
+def test_a_new_judge_inherits_the_budget_and_not_the_key(home):
+    write_config(home, '[judge]\nuse = "https://judge.invalid"\nmodel = "large"\nkey_variable = "KEY"\nbudget = 9000\n')
+    assert run_json("setup", "judge", "--dry-run")["changes"] == []
+    [change] = run_json("setup", "judge", "claude", "--model", "haiku", "--dry-run")["changes"]
+    assert json.loads(change["detail"]) == {"use": "claude", "model": "haiku", "budget": 9000}
 
 
 def test_git_gets_a_merge_driver(project):

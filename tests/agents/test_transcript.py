@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memsearch.agents.hosts import CLAUDE, CODEX, GEMINI, HOSTS
-from memsearch.agents.transcript import Progress, read_progress
+from memsearch.agents.transcript import SessionProgress, read_progress
 from tests.helpers import write
 
 
@@ -32,7 +32,7 @@ def test_the_last_requests_reply_and_changed_files_are_read(home):
         message("user", [{"type": "tool_result", "tool_use_id": "4", "is_error": True, "content": "no such text"}]),
         message("assistant", [{"type": "thinking", "thinking": "hm"}, text("Both are done.")]),
     )
-    assert found == Progress(["request 1", "request 2", "request 3"], "Both are done.", ["/a.py", "/b.py"])
+    assert found == SessionProgress(["request 1", "request 2", "request 3"], "Both are done.", ["/a.py", "/b.py"])
 
 
 def test_what_the_user_did_not_say_is_no_request(home):
@@ -76,7 +76,9 @@ def test_codexs_transcript(home):
     records.append(
         {"type": "response_item", "payload": {"type": "message", "role": "user", "content": [text("Rules")]}}
     )
-    assert progress(home, *map(json.dumps, records), host=CODEX) == Progress(["Fix the glaze"], "Fixed.", ["/a.py"])
+    assert progress(home, *map(json.dumps, records), host=CODEX) == SessionProgress(
+        ["Fix the glaze"], "Fixed.", ["/a.py"]
+    )
 
 
 def test_geminis_transcript(home):
@@ -92,7 +94,7 @@ def test_geminis_transcript(home):
         {"id": "4", "type": "user", "content": [{"functionResponse": {}}]},
     ]
     found = progress(home, *map(json.dumps, records), host=GEMINI)
-    assert found == Progress(["Fix the glaze"], "Fixed.", ["/success.py"])
+    assert found == SessionProgress(["Fix the glaze"], "Fixed.", ["/success.py"])
 
 
 def test_a_private_span_is_left_out_before_the_text_is_cut(home):

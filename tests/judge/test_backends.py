@@ -10,7 +10,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from memsearch.agents.judge_setup import cron_needs, judge_table
 from memsearch.config import load_config
 from memsearch.consolidate import protocol
 from memsearch.consolidate.judge import JudgeError, JudgeUnavailable, open_judge
@@ -264,22 +263,3 @@ def test_a_slow_commands_children_do_not_keep_the_run_waiting(home):
     assert "no answer in 1 seconds" in failure(
         home, 'use = ["sh", "-c", "sleep 900 & sleep 900"]\ntimeout = 1', JudgeUnavailable
     )
-
-
-@posix_only
-def test_cron_gets_the_folders_of_the_program_and_its_interpreter(home, monkeypatch):
-    stand_in(home, monkeypatch, "codex", "")
-    write_config(home, '[judge]\nuse = "codex"')
-    assert cron_needs(load_config()) == ((str(home / "bin"), os.path.dirname(sys.executable)), ())
-    assert judge_table({}) == {"use": "codex"}
-
-
-def test_cron_is_given_no_key(home):
-    write_config(home, '[judge]\nuse = "https://judge.invalid/v1"\nkey_variable = "JUDGE_KEY"')
-    assert "judge.key_file" in cron_needs(load_config()).warnings[0]
-
-
-def test_a_new_judge_inherits_the_budget_and_not_the_key():
-    present = {"use": "https://judge.invalid", "model": "large", "key_variable": "JUDGE_KEY", "budget": 9}
-    assert judge_table(present, model=None) == present
-    assert judge_table(present, ["claude"], model="haiku") == {"use": "claude", "model": "haiku", "budget": 9}

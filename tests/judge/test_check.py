@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from memsearch.agents.judge_setup import try_out
+from memsearch.agents.setup import setup_judge
 from memsearch.config import load_config
 from memsearch.consolidate.judge import JudgeUnavailable, open_judge
 from memsearch.consolidate.judge_check import take_check
@@ -80,9 +80,8 @@ def test_an_excused_judge_is_not_asked_and_an_outage_is_no_failure(home):
 
 
 def test_trying_a_judge_out_sets_the_check_again(home):
-    folders = load_config().folders
-    assert "failed the check" in str(try_out(folders, {"use": ScriptedJudge(home).command}))
-    assert "passed" in str(try_out(folders, {"use": ScriptedJudge(home, *RIGHT_ON_THE_CHECK, settings="").command}))
+    assert "failed the check" in setup_judge(ScriptedJudge(home).command).warnings[0]
+    assert "passed" in setup_judge(ScriptedJudge(home, *RIGHT_ON_THE_CHECK, settings="").command).notes[0]
     assert open_judge(load_config()).mistakes() == []
     with pytest.raises(MemsearchError, match="not found"):
-        try_out(folders, {"use": ["no-such-judge"]})
+        setup_judge(["no-such-judge"])

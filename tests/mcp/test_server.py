@@ -12,7 +12,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 
-from memsearch.agents.setup import READING_TOOLS
+from memsearch.agents.install import READING_TOOLS
 from memsearch.projects.registry import register
 from memsearch.state import StaleNote, record_stale_notes
 from memsearch.stores.workspace import Workspace
