@@ -10,9 +10,9 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from memsearch.config import Folders
@@ -70,10 +70,11 @@ _ELSEWHERE = re.compile(
 # Bounds the work in a very large repository.
 _MOST_COMMITS = "--max-count=3000"
 _MOST_RENAMES = 5
+_BLAME_FIELDS = (r"(?m)^([0-9a-f]{40,64}) ", r"(?m)^committer-time (\d+)", r"(?m)^\t(.*)")
 _COMMIT_FORMAT = "--format=%x01%H %ct %cs"
 
 
-class Reference(NamedTuple):
+class CodeReference(NamedTuple):
     entry: ParsedEntry
     line: int
     kind: ReferenceKind
@@ -97,7 +98,7 @@ class Removal(NamedTuple):
 
 class StaleReference(NamedTuple):
     file: File
-    reference: Reference
+    reference: CodeReference
     removal: Removal
     correction: str | None
     """What to write in its place."""
@@ -115,9 +116,7 @@ def stale_references(files: Iterable[File]) -> list[StaleReference]:
         if (project := file.source.project) and not project.unplaced:
             by_root[project.root].setdefault(file.source.path, file)
     # A run may have edited them since they were parsed.
-    return [
-        found for root, own in by_root.items() for found in _in_checkout(Checkout(root), list(reread(own.values())))
-    ]
+    return [found for root, own in by_root.items() for found in _stale_in(_GitHistory(root), reread(own.values()))]
 
 
 def record_stale(folders: Folders, files: Sequence[File]) -> int:
@@ -125,18 +124,16 @@ def record_stale(folders: Folders, files: Sequence[File]) -> int:
     by_entry = defaultdict[str, list[StaleReference]](list)
     for each in stale_references(files):
         by_entry[each.reference.entry.id].append(each)
-    notes = {}
+    notes = []
     for entry_id, (first, *others) in by_entry.items():
         path, more = first.file.source.path, f", and {len(others)} more" if others else ""
         is_whole_file = first.reference.entry.shape in ("fact", "header")
-        notes[entry_id] = StaleNote(
-            entry_id, path, mask(first.message) + more, file_time(path) if is_whole_file else None
-        )
-    record_stale_notes(folders, notes.values(), {file.source.path for file in files})
+        notes.append(StaleNote(entry_id, path, mask(first.message) + more, file_time(path) if is_whole_file else None))
+    record_stale_notes(folders, notes, {file.source.path for file in files})
     return len(notes)
 
 
-def _references(file: File) -> Iterator[Reference]:
+def _references(file: File) -> Iterator[CodeReference]:
     source, document = file
     if source.shelved or source.is_session_file or document.generated:
         return
@@ -152,7 +149,7 @@ def _is_about_the_past(heading: str) -> bool:
     return bool(_RECORD_HEADING.search(heading) or _ABSENCE.search(heading))
 
 
-def _in_entry(entry: ParsedEntry, lines: list[str]) -> Iterator[Reference]:
+def _in_entry(entry: ParsedEntry, lines: list[str]) -> Iterator[CodeReference]:
     languages = {n: block.language.lower() for block in entry.code_blocks for n in range(block.start, block.end)}
     is_in_the_past = False
     about = (*entry.headings[-2:], entry.title if entry.has_title else "")
@@ -172,7 +169,7 @@ def _in_entry(entry: ParsedEntry, lines: list[str]) -> Iterator[Reference]:
             # A line that is not in the body is in a comment or in front matter.
             if written in entry.body and not (is_of_history or _is_past(entry, written, statement, words)):
                 may_be_elsewhere = "://" in statement or any(map(_ELSEWHERE.search, (words, *about)))
-                yield Reference(entry, number + 1, kind, written, name, may_be_elsewhere)
+                yield CodeReference(entry, number + 1, kind, written, name, may_be_elsewhere)
 
 
 def _in_prose(line: str) -> Iterator[tuple[ReferenceKind, str, str]]:
@@ -232,18 +229,11 @@ def _package_scripts(text: str) -> set[str]:
         return set()
 
 
-class _Runner(NamedTuple):
-    files: tuple[str, ...]
-    names_in: Callable[[str], set[str]]
+# For each kind of command, the files that define it and how to find its names in one.
+_RUNNERS = {"make target": (("*[Mm]akefile", "*.mk"), _make_targets), "script": (("*package.json",), _package_scripts)}
 
 
-_RUNNERS = {
-    "make target": _Runner(("*[Mm]akefile", "*.mk"), _make_targets),
-    "script": _Runner(("*package.json",), _package_scripts),
-}
-
-
-class Checkout:
+class _GitHistory:
     """What git says about one checkout: what it still has, when something left it, and when a line was written.
 
     Each question is put to git once, and only when it is needed. Where git fails, nothing was removed.
@@ -251,12 +241,11 @@ class Checkout:
 
     def __init__(self, root: str) -> None:
         self.root = root
-        self._renames: dict[str, dict[str, str]] = {}
-        self._blames: dict[str, dict[str, Commit]] = {}
-        self._commands: dict[tuple[str, str], Removal | None] = {}
+        self.removal_of_command = cache(self._removal_of_command)
+        self._renames_in, self.blame = cache(self._renames), cache(self._blame)
 
     @cached_property
-    def has_history(self) -> bool:
+    def is_complete(self) -> bool:
         return git(self.root, "rev-parse", "--is-shallow-repository").text == "false" and bool(self._files)
 
     def removal_of_path(self, path: str) -> Removal | None:
@@ -269,17 +258,9 @@ class Checkout:
             return None
         return Removal(self._removed[removed[0]], self._moved_to(removed[0]) if len(removed) == 1 else None)
 
-    def removal_of_command(self, kind: str, name: str) -> Removal | None:
-        if (kind, name) not in self._commands:
-            self._commands[kind, name] = self._find_command_removal(_RUNNERS[kind], name)
-        return self._commands[kind, name]
-
-    def is_tracked(self, path: str) -> bool:
-        return bool(self._blame(path))
-
     def was_written_before(self, path: str, line: str, removal: Commit) -> bool:
         """A line that is not committed yet is newer than every commit."""
-        written = self._blame(path).get(line.strip())
+        written = self.blame(path).get(line.strip())
         if written is None or written.hash == removal.hash:
             return False
         if written.time != removal.time:
@@ -333,89 +314,70 @@ class Checkout:
                 break
         return None
 
-    def _renames_in(self, commit: Commit) -> dict[str, str]:
-        if commit.hash not in self._renames:
-            options = ("-z", "-r", "-M", "--relative", "--no-commit-id", "--name-status", "--diff-filter=R")
-            words = os.fsdecode(git(self.root, "diff-tree", *options, commit.hash).stdout).split("\0")
-            self._renames[commit.hash] = dict(zip(words[1::3], words[2::3], strict=False))
-        return self._renames[commit.hash]
+    def _renames(self, commit: Commit) -> dict[str, str]:
+        options = ("-z", "-r", "-M", "--relative", "--no-commit-id", "--name-status", "--diff-filter=R")
+        words = os.fsdecode(git(self.root, "diff-tree", *options, commit.hash).stdout).split("\0")
+        return dict(zip(words[1::3], words[2::3], strict=False))
 
-    def _find_command_removal(self, runner: _Runner, name: str) -> Removal | None:
-        paths = [file for file in self._files if any(fnmatchcase(file, pattern) for pattern in runner.files)]
-        for text in map(self._read, paths):
+    def _removal_of_command(self, kind: str, name: str) -> Removal | None:
+        patterns, names_in = _RUNNERS[kind]
+        for file in (file for file in self._files if any(fnmatchcase(file, pattern) for pattern in patterns)):
+            text = read_small_file(os.path.join(self.root, file))
             # A dependency of that name can be run the same way, and so can a pattern rule.
-            if f'"{name}"' in text or any(fnmatchcase(name, n.replace("%", "*")) for n in runner.names_in(text)):
+            if f'"{name}"' in text or any(fnmatchcase(name, n.replace("%", "*")) for n in names_in(text)):
                 return None
-        for commit, files in self._log(f"-S{name}", "--max-count=5", "HEAD", "--", *runner.files):
+        for commit, files in self._log(f"-S{name}", "--max-count=5", "HEAD", "--", *patterns):
             for file in files:
                 before = git(self.root, "cat-file", "blob", f"{commit.hash}^:./{file}").stdout
-                if name in runner.names_in("\n".join(decode(before).lines)):
+                if name in names_in("\n".join(decode(before).lines)):
                     return Removal(commit)
         return None
 
-    def _read(self, file: str) -> str:
-        return read_small_file(os.path.join(self.root, file))
-
     def _blame(self, path: str) -> dict[str, Commit]:
         """The latest commit that wrote each line, by the line's text, since the file may have changed since."""
-        if path not in self._blames:
-            report = git(self.root, "blame", "--line-porcelain", "-w", "HEAD", "--", path).stdout
-            self._blames[path] = {
-                text: commit for commit, text in sorted(_blamed(report), key=lambda pair: pair[0].time)
-            }
-        return self._blames[path]
+        report = git(self.root, "blame", "--line-porcelain", "-w", "HEAD", "--", path).stdout.decode(errors="replace")
+        hashes, times, lines = (re.findall(pattern, report) for pattern in _BLAME_FIELDS)
+        blamed = sorted(zip(map(int, times), hashes, lines, strict=False), key=lambda each: each[0])
+        return {line.strip().removeprefix("\ufeff"): Commit(commit, time) for time, commit, line in blamed}
 
 
-def _in_checkout(checkout: Checkout, files: Iterable[File]) -> Iterator[StaleReference]:
+def _stale_in(history: _GitHistory, files: Iterable[File]) -> Iterator[StaleReference]:
     for file in files:
         for reference in _references(file):
-            if not checkout.has_history:
+            if not history.is_complete:
                 return
             if reference.kind == "path":
-                removal, correction = _removal_of_path(checkout, file, reference.name)
+                removal, correction = _removal_of_path(history, file, reference.name)
             else:
-                removal, correction = checkout.removal_of_command(reference.kind, reference.name), None
-            if removal and _is_older(checkout, file, reference, removal):
+                removal, correction = history.removal_of_command(reference.kind, reference.name), None
+            if removal and _is_older(history, file, reference, removal):
                 yield StaleReference(file, reference, removal, None if reference.may_be_elsewhere else correction)
 
 
-def _removal_of_path(checkout: Checkout, file: File, written: str) -> tuple[Removal | None, str | None]:
+def _removal_of_path(history: _GitHistory, file: File, written: str) -> tuple[Removal | None, str | None]:
     """Also the new path, spelt as the old one was: from the memory file, from the root, or as a bare name."""
     folder = os.path.dirname(file.source.path)
     beside = os.path.normpath(os.path.join(folder, written))
     is_relative = written.startswith("../")
-    if os.path.lexists(beside) or (is_relative and not is_inside(beside, checkout.root)):
+    if os.path.lexists(beside) or (is_relative and not is_inside(beside, history.root)):
         return None, None
-    path = os.path.relpath(beside, checkout.root).replace(os.sep, "/") if is_relative else posixpath.normpath(written)
-    removal = checkout.removal_of_path(path)
+    path = os.path.relpath(beside, history.root).replace(os.sep, "/") if is_relative else posixpath.normpath(written)
+    removal = history.removal_of_path(path)
     if removal is None or removal.now_at is None:
         return removal, None
     if is_relative:
-        new = os.path.relpath(os.path.join(checkout.root, removal.now_at), folder).replace(os.sep, "/")
+        new = os.path.relpath(os.path.join(history.root, removal.now_at), folder).replace(os.sep, "/")
     else:
         new = "./" * written.startswith("./") + removal.now_at if "/" in written else posixpath.basename(removal.now_at)
     return removal, new + "/" * written.endswith("/")
 
 
-def _is_older(checkout: Checkout, file: File, reference: Reference, removal: Removal) -> bool:
+def _is_older(history: _GitHistory, file: File, reference: CodeReference, removal: Removal) -> bool:
     path = file.source.path
-    if is_inside(path, checkout.root) and checkout.is_tracked(path):
-        return checkout.was_written_before(path, file.document.text.lines[reference.line - 1], removal.commit)
+    if is_inside(path, history.root) and history.blame(path):
+        return history.was_written_before(path, file.document.text.lines[reference.line - 1], removal.commit)
     # Memory outside git has only its dates, and `_references` has already looked at its wording.
     return reference.entry.date is None or reference.entry.date <= removal.commit.day
-
-
-def _blamed(report: bytes) -> Iterator[tuple[Commit, str]]:
-    """Each line of the file follows its own header, which opens with its commit."""
-    commit, time = "", 0
-    for line in report.decode("utf-8", "replace").split("\n"):
-        if line.startswith("\t"):
-            yield Commit(commit, time), line.strip().removeprefix("\ufeff")
-            commit = ""
-        elif not commit:
-            commit = line.partition(" ")[0]
-        elif line.startswith("committer-time "):
-            time = int(line.split()[1])
 
 
 def _with_folders(path: str) -> Iterator[str]:

@@ -1,4 +1,7 @@
-"""`context`. It runs at the start of every session, so over unchanged files it loads no more than `query`."""
+"""`context`: what an agent should know now. `briefing` gathers the entries, and `page` fits them into the budget.
+
+It runs at the start of every session, so over unchanged files it loads no more than `query`.
+"""
 
 import os
 from collections.abc import Callable, Collection
@@ -6,7 +9,7 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from memsearch.context.briefing import PARTS, SESSION_CHECKPOINT, TASKS, Audience, Briefing, Part, gather
+from memsearch.context.briefing import PARTS, SESSION_CHECKPOINT, TASKS, Briefing, Part, Recipient, gather
 from memsearch.context.page import Page, Ranking, Shown, written
 from memsearch.errors import MemsearchError
 from memsearch.index.rows import Row
@@ -68,13 +71,13 @@ def build_context(
     everything = bool(resumed and resumed.project and resumed.project.unplaced)
     with open_view(workspace, everything=everything, for_agent=True, timeout=timeout) as view:
         folder, knows = resumed.folder if resumed else None, known(view) if known else None
-        audience = Audience(workspace.current, agent, folder, (task or "").strip(), knows, parts)
-        briefing = gather(view, audience, room)
+        recipient = Recipient(workspace.current, agent, folder, (task or "").strip(), knows, parts)
+        briefing = gather(view, recipient, room)
         warnings = (*notes, *view.warnings)
     ranking = Ranking(briefing, room, workspace.folder)
-    new_page = partial(Page, project=audience.project, stale=stale_notes(workspace.folders), with_ids=with_ids)
+    new_page = partial(Page, project=recipient.project, stale=stale_notes(workspace.folders), with_ids=with_ids)
     while True:
-        text, shown, omitted = _composed(briefing, ranking, audience, room, new_page)
+        text, shown, omitted = _composed(briefing, ranking, recipient, room, new_page)
         found = Context(text, shown, omitted, os.path.basename(folder) if folder else None, warnings)
         if not text or (size := measure(found)) <= limit:
             return found
@@ -82,16 +85,16 @@ def build_context(
 
 
 def _composed(
-    briefing: Briefing, ranking: Ranking, audience: Audience, room: int, new_page: Callable[[int], Page]
+    briefing: Briefing, ranking: Ranking, recipient: Recipient, room: int, new_page: Callable[[int], Page]
 ) -> tuple[str, list[Shown], int]:
     items = (each for item in chain.from_iterable(briefing.parts.values()) for each in (item, *item.followers))
     order = {item.row.number: place for place, item in enumerate(items)}
     total = len(order) + briefing.unread
     work = [item for part in (SESSION_CHECKPOINT, TASKS) for item in briefing.parts.get(part, ())]
-    title = f"# Memory of {' '.join(audience.project.name.split())}\n" if audience.project else "# Global memory\n"
+    title = f"# Memory of {' '.join(recipient.project.name.split())}\n" if recipient.project else "# Global memory\n"
 
     def closing(omitted: int, is_session_cut: bool) -> str:
-        hints = [f"The rest of the session is in {audience.session}"] if is_session_cut else []
+        hints = [f"The rest of the session is in {recipient.session}"] if is_session_cut else []
         if names := ", ".join(briefing.other_agents[:_MOST_AGENTS]):
             hints.append(f"Agents with learnings of their own (--agent NAME): {names}")
         return _closing(omitted, bool(briefing.unread), hints, room)

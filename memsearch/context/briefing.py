@@ -1,4 +1,4 @@
-"""The headings of the read protocol, in order, and the one under which each entry belongs."""
+"""Gather the indexed entries that an agent should know, under the headings of the briefing."""
 
 import os
 import re
@@ -21,11 +21,46 @@ from memsearch.index.rows import (
 from memsearch.index.view import View
 from memsearch.paths import names_in, read_small_file, written_at
 from memsearch.projects.identity import MARKERS, Project, marker_of
-from memsearch.search.ties import Tie, Ties
+from memsearch.search.ties import Located, Tie, Ties
 from memsearch.stores.layouts import AGENT_MEMORY
 from memsearch.stores.sources import MAIN, Source, standing
 from memsearch.stores.swust import AUTOMATIC_CHECKPOINT, CHECKPOINT
 from memsearch.text.markup import plain
+
+_MOST_RELEVANT = 40
+_WEAKEST_MATCH = 0.3
+_FEWEST_ROWS_READ = 1000
+_CHARACTERS_PER_ROW_READ = 8
+_ONLY_IMPORTS = re.compile(r"(?:#.*\n)?(?:\s*(?:[-*] )?@\S+(?=\s|$))+\s*")
+_CONTENTS_LINE = re.compile(r"\S+ \[[^\]]*\]\(#[^)]*\)(?:\n|$)")
+
+# Past the point at which everything is read, a smaller sample serves as well.
+_SAMPLED_SHARE = 0.5
+_FEWEST_OF_A_FILE = 30
+# A fact is a whole file, and needs its index line too.
+_LEAST_COST_OF_A_FILE = 3
+
+# For each stack, words and file endings that hardly occur outside it. `MARKERS` uses the same names.
+_SIGNS = {
+    "Python": "python python3 .py pip pytest django flask fastapi pandas numpy asyncio pathlib pydantic sqlalchemy"
+    " mypy ruff virtualenv subprocess os.walk os.path os.scandir os.environ dict pickle __init__ pyproject.toml",
+    "Node.js": "node.js nodejs javascript typescript .js .ts .mjs .tsx .jsx npm pnpm yarn npx eslint vitest jest vite"
+    " webpack tsc package.json promise.all process.env json.parse json.stringify settimeout",
+    "web pages": "react vue svelte angular next.js .tsx .jsx .vue css .css html dom aria textarea tailwind innerhtml"
+    " useeffect usestate usememo localstorage onclick tooltip tooltips a11y focus-visible",
+    "Go": "golang .go go.mod goroutine goroutines gofmt godoc sync.pool t.parallel",
+    "Rust": "rust .rs cargo cargo.toml clippy crate crates tokio serde rustc",
+    "Java": "java .java kotlin .kt .kts gradle gradlew maven jvm junit",
+    ".NET": "csharp .cs .csproj dotnet nuget linq",
+    "Ruby": "ruby .rb rails gemfile rspec rubocop activerecord",
+    "PHP": "php .php laravel symfony phpunit",
+    "Swift": "swift .swift swiftui xcode xcodebuild uikit",
+    "C": ".cpp .hpp cmake gcc malloc",
+}
+_SAME_STACK = {"Java/Kotlin": "Java"}
+_TEXT_READ = 200_000
+# A stack that memory names far less often than its main one is mentioned in passing.
+_LEAST_SHARE = 0.15
 
 
 class Part(NamedTuple):
@@ -86,41 +121,6 @@ _KIND_BY_HEADING = {
 }  # fmt: skip
 
 
-def part_of(source: Source, row: Row) -> Part:
-    """For lasting memory. In a file of mixed notes, the headings say what kind each is."""
-    is_global = source.store.project is None
-    if source.store.layout.kind == "rule":
-        return GLOBAL_INSTRUCTIONS if is_global else INSTRUCTIONS
-    kind = source.kind_of(row.kind)
-    if kind == "note":
-        names = map(str.lower, [row.title, *reversed(row.headings)])
-        kind = next(filter(None, map(_KIND_BY_HEADING.get, names)), kind)
-    if row.status == "candidate" and (is_global or kind == "pattern"):
-        return GLOBAL_CANDIDATES if is_global else CANDIDATES
-    return _GLOBAL_PARTS.get(kind, GLOBAL_NOTES) if is_global else _PROJECT_PARTS.get(kind, NOTES)
-
-
-def session_part(source: Source) -> Part:
-    if source.kind_of(None) != "checkpoint":
-        return SESSION_NOTES
-    return TASKS if source.relative.startswith("tasks/") else SESSION_CHECKPOINT
-
-
-# FOLDED What an agent should know: the indexed entries in reach, sorted under the headings of the read protocol.
-_MOST_RELEVANT = 40
-_WEAKEST_MATCH = 0.3
-_FEWEST_ROWS_READ = 1000
-_CHARACTERS_PER_ROW_READ = 8
-_ONLY_IMPORTS = re.compile(r"(?:#.*\n)?(?:\s*(?:[-*] )?@\S+(?=\s|$))+\s*")
-_CONTENTS_LINE = re.compile(r"\S+ \[[^\]]*\]\(#[^)]*\)(?:\n|$)")
-
-# Past the point at which everything is read, a smaller sample serves as well.
-_SAMPLED_SHARE = 0.5
-_FEWEST_OF_A_FILE = 30
-# A fact is a whole file, and needs its index line too.
-_LEAST_COST_OF_A_FILE = 3
-
-
 class BriefingEntry(NamedTuple):
     """One whole entry. A file that its index lists has that line as a `pointer`, which can stand in for it."""
 
@@ -146,9 +146,10 @@ class BriefingEntry(NamedTuple):
 
 OUTDATED, DISPUTED = "Outdated by the above", "Disagrees with the above"
 Parts = dict[Part, list[BriefingEntry]]
+_EntryKey = tuple[int, str]
 
 
-class Audience(NamedTuple):
+class Recipient(NamedTuple):
     """Who is being briefed. `session` is a session's folder."""
 
     project: Project | None
@@ -168,105 +169,116 @@ class Briefing(NamedTuple):
     other_agents: list[str]
     """Those with learnings that were not asked for."""
     unread: int
-    """See `Sample`."""
+    """About how many entries a sample left unread."""
 
 
-def gather(view: View, audience: Audience, room: int) -> Briefing:
-    """Enough to fill `room` characters many times over."""
-    lasting, passing = _sources(view.sources, audience)
-    asked = audience.agent.casefold() if audience.agent else None
+def gather(view: View, recipient: Recipient, room: int) -> Briefing:
+    """Read enough to fill `room` characters many times over."""
+    lasting, passing = _sources(view.sources, recipient)
+    asked = recipient.agent.casefold() if recipient.agent else None
     own = {source.path for source in lasting if asked and (source.agent or "").casefold() == asked}
     private = {s.path: s.agent for s in lasting if s.path not in own and _is_one_agents(view, s)}
     lasting = [source for source in lasting if source.path not in private]
-    relevant = _relevant_ids(view, lasting, audience.task) if audience.task else []
+    relevant = _relevant_ids(view, lasting, recipient.task) if recipient.task else []
 
     most = max(_FEWEST_ROWS_READ, room // _CHARACTERS_PER_ROW_READ)
-    recent, durable = sample(view, list(passing), most), sample(view, lasting, most, relevant)
-    tied = _Tied(view)
-    recent, durable = (each._replace(rows=_whole(tied.with_notes(each.rows))) for each in (recent, durable))
+    tied = _TiedEntries(view)
+    samples = _sample(view, list(passing), most), _sample(view, lasting, most, relevant)
+    recent, durable = (_whole(tied.with_notes(rows)) for rows, _ in samples)
     parts: Parts = {part: [] for part in PARTS}
-    for item in _public(_items(recent.rows)):
+    for item in _public(_items(recent)):
         if item.row.shape != "header":
             parts[passing[item.source]].append(item)
-    for item in _public(_items(durable.rows)):
+    for item in _public(_items(durable)):
         if _is_worth_telling(item.row) and view.may_inject(item.source, item.row):
-            parts[AGENT if item.source.path in own else part_of(item.source, item.row)].append(item)
-    if audience.project and any(parts[part] for part in SHARED_LESSONS):
-        memory = (row.text for source, row in durable.rows if source.project)
-        parts |= _lessons_that_bear(parts, audience.project, memory, relevant)
-    wanted = {part: items for part, items in parts.items() if part in audience.parts}
-    if audience.knows:
-        wanted = _without_known(wanted, [pair for pair in durable.rows if audience.knows(*pair)], tied)
+            parts[AGENT if item.source.path in own else _part_of(item.source, item.row)].append(item)
+    if recipient.project and any(parts[part] for part in SHARED_LESSONS):
+        stacks = _stacks_of(recipient.project.root, (row.text for source, row in durable if source.project))
+        for part in SHARED_LESSONS:
+            parts[part] = [i for i in parts[part] if i.row.pinned or i.row.id in relevant or _suits(stacks, i.row.text)]
+    wanted = {part: items for part, items in parts.items() if part in recipient.parts}
+    if recipient.knows:
+        wanted = _without_known(wanted, [pair for pair in durable if recipient.knows(*pair)], tied)
     wanted = _with_counterparts(_without_repeats(wanted, tied), tied, view)
-    if len(audience.parts) < len(PARTS):
+    if len(recipient.parts) < len(PARTS):
         return Briefing(wanted, relevant, [], 0)
-    return Briefing(wanted, relevant, sorted(set(filter(None, private.values()))), recent.unread + durable.unread)
+    return Briefing(wanted, relevant, sorted(set(filter(None, private.values()))), sum(unread for _, unread in samples))
 
 
-def _lessons_that_bear(parts: Parts, project: Project, memory: Iterable[str], relevant: list[str]) -> Parts:
+def _part_of(source: Source, row: Row) -> Part:
+    """For lasting memory. In a file of mixed notes, the headings say what kind each is."""
+    is_global = source.store.project is None
+    if source.store.layout.kind == "rule":
+        return GLOBAL_INSTRUCTIONS if is_global else INSTRUCTIONS
+    kind = source.kind_of(row.kind)
+    if kind == "note":
+        names = map(str.lower, [row.title, *reversed(row.headings)])
+        kind = next(filter(None, map(_KIND_BY_HEADING.get, names)), kind)
+    if row.status == "candidate" and (is_global or kind == "pattern"):
+        return GLOBAL_CANDIDATES if is_global else CANDIDATES
+    return _GLOBAL_PARTS.get(kind, GLOBAL_NOTES) if is_global else _PROJECT_PARTS.get(kind, NOTES)
 
-    stacks = stacks_of(project.root, memory)
 
-    def bears(row: Row) -> bool:
-        return row.pinned or row.id in relevant or bears_on(stacks, row.text)
+def _session_part(source: Source) -> Part:
+    if source.kind_of(None) != "checkpoint":
+        return SESSION_NOTES
+    return TASKS if source.relative.startswith("tasks/") else SESSION_CHECKPOINT
 
-    return {part: [item for item in parts[part] if bears(item.row)] for part in SHARED_LESSONS}
 
-
-class _Tied:
+class _TiedEntries:
     """The entries that are outdated or in conflict, among those that were read."""
 
     def __init__(self, view: View) -> None:
         self._ties = Ties(view)
-        self._found: dict[tuple[int, str], list[Tie]] = {}
-        self.news: set[tuple[int, str]] = set()
-        """Those of which their files do not say so."""
+        self._found: dict[_EntryKey, list[Tie]] = {}
+        self.unmarked: set[_EntryKey] = set()
+        """Those whose files hold no note of it, so that a host which loads the file does not know."""
 
-    def with_notes(self, rows: Iterable[tuple[Source, Row]]) -> list[tuple[Source, Row]]:
+    def with_notes(self, rows: Iterable[Located]) -> list[Located]:
         return [(source, self._noted(source, row) if self._ties.may_be_tied(row) else row) for source, row in rows]
 
     def of(self, item: BriefingEntry) -> list[Tie]:
         """One for each such part of the entry."""
-        return self._found.get(_identity(item.row), [])
+        return self._found.get(_entry_key(item.row), [])
 
     def _noted(self, source: Source, row: Row) -> Row:
         tie = self._ties.of(source, row)
         if not (tie.outdated or tie.conflicts):
             return row
-        self._found.setdefault(_identity(row), []).append(tie)
+        self._found.setdefault(_entry_key(row), []).append(tie)
         if tie.conflicts or tie.row.text != row.text:
-            self.news.add(_identity(row))
+            self.unmarked.add(_entry_key(row))
         # Such a line of an index cannot speak for its file.
         return tie.row._replace(link=None)
 
 
-def _identity(row: Row) -> tuple[int, str]:
+def _entry_key(row: Row) -> _EntryKey:
     return row.file_id, row.entry_id
 
 
-def _with_counterparts(parts: Parts, tied: _Tied, view: View) -> Parts:
+def _with_counterparts(parts: Parts, tied: _TiedEntries, view: View) -> Parts:
     """Each outdated entry becomes a follower of its replacement, and each side of a conflict of the first side."""
-    items = {_identity(item.row): item for each in parts.values() for item in each}
-    leaders: dict[tuple[int, str], BriefingEntry] = {}
-    groups: dict[tuple[int, str], list[BriefingEntry]] = {}
+    items = {_entry_key(item.row): item for each in parts.values() for item in each}
+    leaders: dict[_EntryKey, BriefingEntry] = {}
+    groups: dict[_EntryKey, list[BriefingEntry]] = {}
 
-    def counterparts(located: Iterable[tuple[Source, Row]]) -> Iterator[BriefingEntry]:
+    def counterparts(located: Iterable[Located]) -> Iterator[BriefingEntry]:
         for source, row in located:
             if view.may_inject(source, row):
-                yield items.get(_identity(row)) or BriefingEntry(*tied.with_notes([(source, row)])[0], row.headings)
+                yield items.get(_entry_key(row)) or BriefingEntry(*tied.with_notes([(source, row)])[0], row.headings)
 
-    def place(item: BriefingEntry, beside: BriefingEntry | None, above: frozenset[tuple[int, str]]) -> None:
-        key = _identity(item.row)
+    def place(item: BriefingEntry, beside: BriefingEntry | None, above: frozenset[_EntryKey]) -> None:
+        key = _entry_key(item.row)
         if key in leaders or key in above:
             return
         replacements = list(counterparts(each for tie in tied.of(item) for each in tie.replacements))
         for replacement in replacements:
             place(replacement, beside, above | {key})
-            beside = beside or leaders.get(_identity(replacement.row))
+            beside = beside or leaders.get(_entry_key(replacement.row))
         if key not in leaders:
             leaders[key] = beside or item
             relation = OUTDATED if replacements else DISPUTED
-            groups.setdefault(_identity(leaders[key].row), []).append(item._replace(relation=relation))
+            groups.setdefault(_entry_key(leaders[key].row), []).append(item._replace(relation=relation))
         for side in counterparts(each for tie in tied.of(item) for each in tie.conflicts):
             place(side, leaders[key], above)
 
@@ -275,38 +287,38 @@ def _with_counterparts(parts: Parts, tied: _Tied, view: View) -> Parts:
 
     def regrouped(item: BriefingEntry) -> Iterator[BriefingEntry]:
         """A group stands where its leader did, or else where the first of its followers did."""
-        leader = leaders.get(_identity(item.row))
+        leader = leaders.get(_entry_key(item.row))
         if leader is None:
             yield item
-        elif (leader is item or _identity(leader.row) not in items) and _identity(leader.row) in groups:
-            yield leader._replace(followers=tuple(groups.pop(_identity(leader.row))[1:]))
+        elif (leader is item or _entry_key(leader.row) not in items) and _entry_key(leader.row) in groups:
+            yield leader._replace(followers=tuple(groups.pop(_entry_key(leader.row))[1:]))
 
     return {part: kept for part in parts if (kept := [each for item in parts[part] for each in regrouped(item)])}
 
 
-def _without_known(parts: Parts, known: list[tuple[Source, Row]], tied: _Tied) -> Parts:
+def _without_known(parts: Parts, known: list[Located], tied: _TiedEntries) -> Parts:
     """Copies of a known entry go too. So does a fact whose index line is known, since the agent can look it up."""
     numbers = {row.number for _, row in known}
-    said = {_key(item) for item in _items(known)}
+    said = {_wording(item) for item in _items(known)}
 
     def is_known(item: BriefingEntry) -> bool:
-        if _identity(item.row) in tied.news:
+        if _entry_key(item.row) in tied.unmarked:
             return False
         is_listed = item.pointer and item.pointer.row.number in numbers and not tied.of(item)
-        return _key(item) in said or item.row.number in numbers or bool(is_listed)
+        return _wording(item) in said or item.row.number in numbers or bool(is_listed)
 
     return {part: [item for item in items if not is_known(item)] for part, items in parts.items()}
 
 
-def _sources(sources: Iterable[Source], audience: Audience) -> tuple[list[Source], dict[Source, Part]]:
+def _sources(sources: Iterable[Source], recipient: Recipient) -> tuple[list[Source], dict[Source, Part]]:
     """The files of lasting memory, and those about the latest sessions, each with its part."""
     lasting, own_session = [], []
     past: dict[Part, list[Source]] = {HANDOFF: [], LOG: []}
     for source in sources:
         store = source.store
-        if store.folder == audience.session:
+        if store.folder == recipient.session:
             own_session.append(source)
-        elif source.shelved or not source.is_injectable(audience.project):
+        elif source.shelved or not source.is_injectable(recipient.project):
             continue
         elif not (source.importer or source).is_session_file:
             if store.layout.summary in (None, source.relative):
@@ -315,7 +327,7 @@ def _sources(sources: Iterable[Source], audience: Audience) -> tuple[list[Source
             past[HANDOFF if source.kind_of(None) == "handoff" else LOG].append(source)
     own_session.sort(key=lambda s: (s.relative != CHECKPOINT, s.relative == AUTOMATIC_CHECKPOINT, -written_at(s.path)))
     latest = {max(files, key=_recency): part for part, files in past.items() if files}
-    passing = {source: session_part(source) for source in own_session} | latest
+    passing = {source: _session_part(source) for source in own_session} | latest
     paths = {source.path for source in passing}
     return [source for source in lasting if source.path not in paths], passing
 
@@ -344,7 +356,7 @@ def _relevant_ids(view: View, sources: Sequence[Source], task: str) -> list[str]
     return list(dict.fromkeys(row.entry_id for hit in strong for row in (hit.row, *(row for _, row in hit.copies))))
 
 
-def _items(rows: list[tuple[Source, Row]]) -> list[BriefingEntry]:
+def _items(rows: list[Located]) -> list[BriefingEntry]:
     """An index line becomes its fact's pointer, and a paragraph that introduces a list the lead of its bullets."""
     pointers = {row.link: BriefingEntry(source, row, ()) for source, row in reversed(rows) if row.link}
     items: list[BriefingEntry] = []
@@ -391,16 +403,16 @@ def _is_worth_telling(row: Row) -> bool:
     return not (row.shape == "header" or _CONTENTS_LINE.match(text) or ("@" in text and _ONLY_IMPORTS.fullmatch(text)))
 
 
-def _without_repeats(parts: Parts, tied: _Tied) -> Parts:
+def _without_repeats(parts: Parts, tied: _TiedEntries) -> Parts:
     """Of entries that say the same, or that a pass made one from another, the first in reading order stays.
 
     A session's files are kept whole, since two tasks may well both say "done". Of copies, one with a note stays.
     """
-    said = {_key(item) for items in parts.values() for item in items if tied.of(item)}
+    said = {_wording(item) for items in parts.values() for item in items if tied.of(item)}
 
     def fresh(part: Part) -> Iterator[BriefingEntry]:
         for item in parts[part]:
-            keys = [_key(item), *item.row.stands_for]
+            keys = [_wording(item), *item.row.stands_for]
             if part in SESSION_PARTS or tied.of(item) or said.isdisjoint(keys):
                 said.update(keys)
                 yield item
@@ -408,28 +420,24 @@ def _without_repeats(parts: Parts, tied: _Tied) -> Parts:
     return {part: kept for part in parts if (kept := list(fresh(part)))}
 
 
-def _key(item: BriefingEntry) -> str:
+def _wording(item: BriefingEntry) -> str:
     """The same words mean something else below a lead-in such as "Never:", or as a field of another subject."""
     nearest = item.headings[-1] if item.headings else ""
     is_lone_field = item.row.line == item.row.end_line and not item.row.kind and item.row.fields
     return item.row.fingerprint + (item.lead or (nearest if is_lone_field or nearest.endswith((":", "：")) else ""))
 
 
-class Sample(NamedTuple):
-    """`rows` are in reading order, with all the parts of a long entry. `unread` is an estimate."""
+def _sample(view: View, sources: Sequence[Source], most: int, ids: Iterable[str] = ()) -> tuple[list[Located], int]:
+    """The rows in reading order, with all the parts of a long entry, and about how many were left unread.
 
-    rows: list[tuple[Source, Row]]
-    unread: int = 0
-
-
-def sample(view: View, sources: Sequence[Source], most: int, ids: Iterable[str] = ()) -> Sample:
-    """Everything, or past `most` rows: both ends of the likeliest files, what is pinned or seen often, and `ids`."""
+    Past `most` rows, it reads both ends of the likeliest files, what is pinned or seen often, and `ids`.
+    """
     if sum(view.files[source.path].entries for source in sources) <= most:
-        return Sample(view.rows(sources))
+        return view.rows(sources), 0
     return view.attempt(lambda: _sampled(view, sources, int(most * _SAMPLED_SHARE), ids))
 
 
-def _sampled(view: View, sources: Sequence[Source], most: int, ids: Iterable[str]) -> Sample:
+def _sampled(view: View, sources: Sequence[Source], most: int, ids: Iterable[str]) -> tuple[list[Located], int]:
     connection, by_id = view.connection, view.by_file_id(sources)
     sizes = {file_id: view.files[source.path].entries for file_id, source in by_id.items()}
     order = {file_id: place for place, file_id in enumerate(by_id)}
@@ -450,7 +458,7 @@ def _sampled(view: View, sources: Sequence[Source], most: int, ids: Iterable[str
     chosen = [(by_id[number >> FILE_SHIFT], read[number]) for number in in_order(read)]
     index_lines = numbers_of_index_lines(connection)
     unread_lines = sum(number >> FILE_SHIFT in by_id and number not in read for number in index_lines)
-    return Sample(chosen, sum(sizes.values()) - len(chosen) - unread_lines)
+    return chosen, sum(sizes.values()) - len(chosen) - unread_lines
 
 
 def _allowances(files: Mapping[int, Source], sizes: Mapping[int, int], most: int) -> Iterator[tuple[int, int]]:
@@ -471,36 +479,12 @@ def _allowances(files: Mapping[int, Source], sizes: Mapping[int, int], most: int
                 break
 
 
-def _whole(rows: list[tuple[Source, Row]]) -> list[tuple[Source, Row]]:
+def _whole(rows: list[Located]) -> list[Located]:
     sources = {row.file_id: source for source, row in rows}
     return [(sources[row.file_id], row) for row in whole_entries(row for _, row in rows)]
 
 
-# FOLDED Whether a global lesson bears on a project, judged by the technologies that each of them names.
-# For each stack, words and file endings that hardly occur outside it. `MARKERS` uses the same names.
-_SIGNS = {
-    "Python": "python python3 .py pip pytest django flask fastapi pandas numpy asyncio pathlib pydantic sqlalchemy"
-    " mypy ruff virtualenv subprocess os.walk os.path os.scandir os.environ dict pickle __init__ pyproject.toml",
-    "Node.js": "node.js nodejs javascript typescript .js .ts .mjs .tsx .jsx npm pnpm yarn npx eslint vitest jest vite"
-    " webpack tsc package.json promise.all process.env json.parse json.stringify settimeout",
-    "web pages": "react vue svelte angular next.js .tsx .jsx .vue css .css html dom aria textarea tailwind innerhtml"
-    " useeffect usestate usememo localstorage onclick tooltip tooltips a11y focus-visible",
-    "Go": "golang .go go.mod goroutine goroutines gofmt godoc sync.pool t.parallel",
-    "Rust": "rust .rs cargo cargo.toml clippy crate crates tokio serde rustc",
-    "Java": "java .java kotlin .kt .kts gradle gradlew maven jvm junit",
-    ".NET": "csharp .cs .csproj dotnet nuget linq",
-    "Ruby": "ruby .rb rails gemfile rspec rubocop activerecord",
-    "PHP": "php .php laravel symfony phpunit",
-    "Swift": "swift .swift swiftui xcode xcodebuild uikit",
-    "C": ".cpp .hpp cmake gcc malloc",
-}
-_SAME_STACK = {"Java/Kotlin": "Java"}
-_TEXT_READ = 200_000
-# A stack that memory names far less often than its main one is mentioned in passing.
-_LEAST_SHARE = 0.15
-
-
-def stacks_named(text: str) -> Counter[str]:
+def _stacks_named(text: str) -> Counter[str]:
     names = Counter[str]()
     for name, count in Counter(re.findall(r"\w+(?:\.\w+)*", text.lower())).items():
         for sign in {name, os.path.splitext(name)[1], ".".join(name.split(".")[:2])}:
@@ -508,19 +492,19 @@ def stacks_named(text: str) -> Counter[str]:
     return +Counter({stack: sum(names[sign] for sign in signs.split()) for stack, signs in _SIGNS.items()})
 
 
-def stacks_of(root: str, memory: Iterable[str]) -> set[str]:
+def _stacks_of(root: str, memory: Iterable[str]) -> set[str]:
     """By the project's manifests, and by what its own memory talks about. Failing those, by its files' names."""
     stacks: set[str] = set()
     for name in names_in(root):
         if stack := MARKERS.get(marker_of(name) or ""):
             stacks.add(_SAME_STACK.get(stack, stack))
-            stacks |= stacks_named(read_small_file(os.path.join(root, name))).keys() & {"web pages"}
-    named = stacks_named("\n".join(memory)[:_TEXT_READ])
+            stacks |= _stacks_named(read_small_file(os.path.join(root, name))).keys() & {"web pages"}
+    named = _stacks_named("\n".join(memory)[:_TEXT_READ])
     stacks |= {stack for stack, count in named.items() if count >= _LEAST_SHARE * max(named.values())}
-    return stacks or set(stacks_named(" ".join(names_in(root))))
+    return stacks or set(_stacks_named(" ".join(names_in(root))))
 
 
-def bears_on(stacks: set[str], text: str) -> bool:
-    """A lesson stays unless it is about other stacks."""
-    named = stacks_named(text)
+def _suits(stacks: set[str], text: str) -> bool:
+    """A global lesson suits a project unless all the technologies that it names belong to other stacks."""
+    named = _stacks_named(text)
     return not stacks or not named or not stacks.isdisjoint(named)

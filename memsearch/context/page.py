@@ -1,4 +1,8 @@
-"""The text that `context` prints, built so that its length is known at every step."""
+"""Fill a `Page` of limited length with the most useful entries, in the order that `Ranking` gives.
+
+First comes the session, then what bears on the task, then what is pinned. The parts share the rest, so that no long
+file crowds out the others. Facts go in as one line each, and long states by their openings. They grow if room is left.
+"""
 
 import heapq
 import os
@@ -20,7 +24,7 @@ from memsearch.context.briefing import (
     Part,
 )
 from memsearch.index.rows import Row
-from memsearch.paths import is_inside
+from memsearch.paths import is_inside, portable_path
 from memsearch.projects.identity import Project
 from memsearch.search.snippets import with_notes
 from memsearch.stores.sources import MAIN, MARGINAL, Source, Store, standing
@@ -32,6 +36,26 @@ _COMMENT = re.compile(rf"(`[^`\n]+`)|[ ]?{COMMENT}")
 _HEADING = re.compile(r" {0,3}#{1,6}\s(.*)")
 _FRONT_MATTER = re.compile(r"---\n.*?\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 _MOST_HEADINGS = 2
+
+_MOST_NOTES = 20
+# Shares of the room, or for the task and pins of what is left of it.
+_NOTES_SHARE = 0.25
+_TASK_SHARE = 0.75
+_PINNED_SHARE = 0.6
+# An entry that would take more than this waits until the others of its part have had their turn.
+_BULKY_SHARE = 0.25
+# A file's turn is this long. Shorter ones would show little but the opening line of every file.
+_TURN_SHARE = 0.1
+# Facts have lines of this width, or shorter ones if that lets them all fit in this share of the room.
+_WIDEST_LINE, _NARROWEST_LINE, _LINES_SHARE = 240, 70, 0.7
+# For the note that ends a shortened entry.
+_ROOM_FOR_NOTE = 60
+_PAST = re.compile(r"(?i)\b(?:archived?|historical)\b|^(?:previous|earlier|past|old|history)\b|\((?:previous|old)\b")
+_MOST_MISSES = 50
+# `add` appends to these lists, so their ends are the newest.
+_GROWING_LISTS = frozenset({"notes", "rules", "discovered durable knowledge"})
+
+_Offer = tuple[Part, BriefingEntry]
 
 # The lines that an entry stands under: its part, its file, its place in that file, and the lead of its list.
 Labels = tuple[str, str, str, str]
@@ -57,9 +81,7 @@ class Page:
         """`stale` has a warning for some entries, by id."""
         self.room, self.used = room, 0
         self._stale, self._with_ids = stale, with_ids
-        self._places = [(home_folder() + os.sep, "~/")]
-        if project:
-            self._places.insert(0, (project.root + os.sep, ""))
+        self._root = project.root + os.sep if project else ""
         self._paid: set[tuple[str, ...]] = set()
         self._shown: dict[int, Shown] = {}
 
@@ -100,7 +122,7 @@ class Page:
     def _form(self, part: Part, item: BriefingEntry, brief: int | None) -> Shown:
         labels, text = self._rendered(part, item)
         shown, is_whole = item, True
-        if brief and item.row.kind == "fact" and len(line := fact_line(item, brief)) < len(text):
+        if brief and item.row.kind == "fact" and len(line := _fact_line(item, brief)) < len(text):
             shown, is_whole, text = item.stand_in or item, False, line
         elif brief and item.row.kind != "fact" and len(text) > brief:
             is_whole, text = False, _opening(item.row, text, brief)
@@ -156,8 +178,99 @@ class Page:
         return labels, _compact(lines)
 
     def _short(self, path: str) -> str:
-        folder, prefix = next((place for place in self._places if (path + os.sep).startswith(place[0])), ("", ""))
-        return " ".join((prefix + path[len(folder) :]).replace(os.sep, "/").split()) or "."
+        """From the project's root or the home folder, on one line."""
+        is_in_project = self._root and (path + os.sep).startswith(self._root)
+        short = path[len(self._root) :].replace(os.sep, "/") if is_in_project else portable_path(path, home_folder())
+        return " ".join(short.split()) or "."
+
+
+class Ranking:
+    """The order in which entries are offered to a page of about `room` characters, for an agent working in `folder`."""
+
+    def __init__(self, briefing: Briefing, room: int, folder: str) -> None:
+        parts, self._room = briefing.parts, room
+        facts = sum(item.row.kind == "fact" and not item.is_detail for items in parts.values() for item in items)
+        self._line_width = max(_NARROWEST_LINE, min(_WIDEST_LINE, int(room * _LINES_SHARE / max(1, facts))))
+        self._past: dict[Part, list[BriefingEntry]] = {}
+        self._session = {part: _session_order(part, parts[part], room) for part in SESSION_PARTS if part in parts}
+        self._central: dict[Part, list[BriefingEntry]] = {}
+        self._marginal: dict[Part, list[BriefingEntry]] = {}
+        self._passage_of: dict[int, int] = {}
+        standing_here = cache(lambda source: MARGINAL if _is_for_elsewhere(source.store, folder) else standing(source))
+        lasting = {part: items for part, items in parts.items() if part not in SESSION_PARTS}
+        for part, items in lasting.items():
+            passages = _passages(part, items)
+            self._passage_of |= {item.row.number: passage[0].row.number for passage in passages for item in passage}
+            for item in _by_use(passages, room, standing_here, partial(self._size, part)):
+                tier = self._marginal if item.is_detail or standing_here(item.source) == MARGINAL else self._central
+                tier = self._past if part.is_state and _is_past(item) else tier
+                tier.setdefault(part, []).append(item)
+        choices = [(part, item) for part, items in lasting.items() for item in items]
+        by_id = {each.row.id: (part, item) for part, item in choices for each in (item, *item.followers)}
+        self._relevant = list(filter(None, map(by_id.get, briefing.relevant)))
+        self._pinned = [(part, item) for part, item in choices if any(map(_is_pinned, (item, *item.followers)))]
+
+    def fill(self, page: Page) -> None:
+        opening = [(SESSION_CHECKPOINT, item) for item in self._session.get(SESSION_CHECKPOINT, [])[:1]]
+        for part, item in chain(opening, self._dealt(self._session)):
+            if not page.offer(part, item) and part.is_state:
+                page.offer(part, item, brief=self._brief(part, item))
+        limit = page.limit_for(_TASK_SHARE)
+        for place, (part, item) in enumerate(self._relevant):
+            if not page.offer(part, item, limit=limit if place else None):
+                page.offer(part, item, brief=self._brief(part, item), limit=limit)
+        offered = self._offer_all(page, self._pinned, page.limit_for(_PINNED_SHARE))
+        offered += self._offer_all(page, self._dealt(self._central), page.room)
+        offered += self._offer_all(page, self._dealt(self._marginal), page.room)
+        if self._deepen(page, offered):
+            self._offer_all(page, self._dealt(self._past), page.room)
+
+    def _offer_all(self, page: Page, choices: Iterable[_Offer], limit: int) -> list[_Offer]:
+        """Each in its brief form. Returns those that have one. A passage ends at its first cut, so it has no gaps."""
+        choices, ended = [choice for choice in choices if choice[1] not in page], set[int]()
+        for part, item in choices:
+            passage = self._passage_of[item.row.number]
+            if len(ended) > _MOST_MISSES:
+                break
+            if passage not in ended and not page.offer(part, item, brief=self._brief(part, item), limit=limit):
+                ended.add(passage)
+        return [(part, item) for part, item in choices if self._brief(part, item)]
+
+    def _deepen(self, page: Page, offered: list[_Offer]) -> bool:
+        """Give what room is left to the current state, then to whole facts. Returns whether that state is all there."""
+        has_every_fact = all(item in page for _, item in offered if item.row.kind == "fact")
+        is_complete = True
+        for part, item in sorted(offered, key=lambda choice: choice[1].row.kind == "fact"):
+            if item.row.kind == "fact":
+                if has_every_fact:
+                    page.offer(part, item)
+            elif item not in page:
+                is_complete = False
+            elif not page.offer(part, item):
+                is_complete = False
+                page.offer(part, item, brief=self._size(part, item) + max(0, page.room - page.used - _ROOM_FOR_NOTE))
+        return is_complete
+
+    def _brief(self, part: Part, item: BriefingEntry) -> int | None:
+        """The width of its shorter form, if it has one."""
+        if item.row.kind == "fact":
+            return self._line_width
+        return max(1, int(self._room * _BULKY_SHARE)) if part.is_state else None
+
+    def _size(self, part: Part, item: BriefingEntry) -> int:
+        if item.row.kind == "fact":
+            return min(len(item.row.text), len(_fact_line(item, self._line_width)))
+        return min(len(item.row.text), self._brief(part, item) or len(item.row.text))
+
+    def _dealt(self, parts: Mapping[Part, list[BriefingEntry]]) -> Iterator[_Offer]:
+        def turns(part: Part) -> Iterator[tuple[float, _Offer]]:
+            spent = 0
+            for item in parts[part]:
+                size = self._size(part, item)
+                yield (spent + size / 2) / part.share, (part, item)
+                spent += size
+
+        return map(itemgetter(1), heapq.merge(*map(turns, parts), key=itemgetter(0)))
 
 
 def written(entries: list[Shown]) -> str:
@@ -171,14 +284,10 @@ def written(entries: list[Shown]) -> str:
 
 def _goes_without_saying(heading: str, part: Part) -> bool:
     name = heading.lower()
-    return (
-        name in ("memory", "context", "learnings")
-        or name.startswith("agent memory:")
-        or name in part.title.lower().split()
-    )
+    return name in ("memory", "context", "learnings", *part.title.lower().split()) or name.startswith("agent memory:")
 
 
-def fact_line(item: BriefingEntry, width: int) -> str:
+def _fact_line(item: BriefingEntry, width: int) -> str:
     """Its line in its index, or one like it. Past `width`, the link goes first and then the end of the text."""
     row = item.row
     if item.stand_in:
@@ -247,123 +356,6 @@ def _compact_prose(text: str) -> Iterator[str]:
             yield f"\\{line.lstrip()}"
         elif line and line != "---":
             yield line
-
-
-# FOLDED Fill a page with the most useful entries.
-# FOLDED
-# FOLDED First comes the session, then what bears on the task, then what is pinned. The rest of the room is dealt out
-# FOLDED among the
-# FOLDED parts, each by its share, so that no long file crowds out the others. Breadth comes before depth: facts go in
-# FOLDED as one
-# FOLDED line each and long states by their openings, and grow only if room is left.
-_MOST_NOTES = 20
-# Shares of the room, or for the task and pins of what is left of it.
-_NOTES_SHARE = 0.25
-_TASK_SHARE = 0.75
-_PINNED_SHARE = 0.6
-# An entry that would take more than this waits until the others of its part have had their turn.
-_BULKY_SHARE = 0.25
-# A file's turn is this long. Shorter ones would show little but the opening line of every file.
-_TURN_SHARE = 0.1
-# Facts have lines of this width, or shorter ones if that lets them all fit in this share of the room.
-_WIDEST_LINE, _NARROWEST_LINE, _LINES_SHARE = 240, 70, 0.7
-# For the note that ends a shortened entry.
-_ROOM_FOR_NOTE = 60
-_PAST = re.compile(r"(?i)\b(?:archived?|historical)\b|^(?:previous|earlier|past|old|history)\b|\((?:previous|old)\b")
-_MOST_MISSES = 50
-# `add` appends to these lists, so their ends are the newest.
-_GROWING_LISTS = frozenset({"notes", "rules", "discovered durable knowledge"})
-
-Choice = tuple[Part, BriefingEntry]
-
-
-class Ranking:
-    """The order in which entries are offered to a page of about `room` characters, for an agent working in `folder`."""
-
-    def __init__(self, briefing: Briefing, room: int, folder: str) -> None:
-        parts, self._room = briefing.parts, room
-        facts = sum(item.row.kind == "fact" and not item.is_detail for items in parts.values() for item in items)
-        self._line_width = max(_NARROWEST_LINE, min(_WIDEST_LINE, int(room * _LINES_SHARE / max(1, facts))))
-        self._past: dict[Part, list[BriefingEntry]] = {}
-        self._session = {part: _session_order(part, parts[part], room) for part in SESSION_PARTS if part in parts}
-        self._central: dict[Part, list[BriefingEntry]] = {}
-        self._marginal: dict[Part, list[BriefingEntry]] = {}
-        self._passage_of: dict[int, int] = {}
-        standing_here = cache(lambda source: MARGINAL if _is_for_elsewhere(source.store, folder) else standing(source))
-        lasting = {part: items for part, items in parts.items() if part not in SESSION_PARTS}
-        for part, items in lasting.items():
-            passages = _passages(part, items)
-            self._passage_of |= {item.row.number: passage[0].row.number for passage in passages for item in passage}
-            for item in _by_use(passages, room, standing_here, partial(self._size, part)):
-                tier = self._marginal if item.is_detail or standing_here(item.source) == MARGINAL else self._central
-                tier = self._past if part.is_state and _is_past(item) else tier
-                tier.setdefault(part, []).append(item)
-        choices = [(part, item) for part, items in lasting.items() for item in items]
-        by_id = {each.row.id: (part, item) for part, item in choices for each in (item, *item.followers)}
-        self._relevant = list(filter(None, map(by_id.get, briefing.relevant)))
-        self._pinned = [(part, item) for part, item in choices if any(map(_is_pinned, (item, *item.followers)))]
-
-    def fill(self, page: Page) -> None:
-        opening = [(SESSION_CHECKPOINT, item) for item in self._session.get(SESSION_CHECKPOINT, [])[:1]]
-        for part, item in chain(opening, self._dealt(self._session)):
-            if not page.offer(part, item) and part.is_state:
-                page.offer(part, item, brief=self._brief(part, item))
-        limit = page.limit_for(_TASK_SHARE)
-        for place, (part, item) in enumerate(self._relevant):
-            if not page.offer(part, item, limit=limit if place else None):
-                page.offer(part, item, brief=self._brief(part, item), limit=limit)
-        offered = self._offer_all(page, self._pinned, page.limit_for(_PINNED_SHARE))
-        offered += self._offer_all(page, self._dealt(self._central), page.room)
-        offered += self._offer_all(page, self._dealt(self._marginal), page.room)
-        if self._deepen(page, offered):
-            self._offer_all(page, self._dealt(self._past), page.room)
-
-    def _offer_all(self, page: Page, choices: Iterable[Choice], limit: int) -> list[Choice]:
-        """Each in its brief form. Returns those that have one. A passage ends at its first cut, so it has no gaps."""
-        choices, ended = [choice for choice in choices if choice[1] not in page], set[int]()
-        for part, item in choices:
-            passage = self._passage_of[item.row.number]
-            if len(ended) > _MOST_MISSES:
-                break
-            if passage not in ended and not page.offer(part, item, brief=self._brief(part, item), limit=limit):
-                ended.add(passage)
-        return [(part, item) for part, item in choices if self._brief(part, item)]
-
-    def _deepen(self, page: Page, offered: list[Choice]) -> bool:
-        """Give what room is left to the current state, then to whole facts. Returns whether that state is all there."""
-        has_every_fact = all(item in page for _, item in offered if item.row.kind == "fact")
-        is_complete = True
-        for part, item in sorted(offered, key=lambda choice: choice[1].row.kind == "fact"):
-            if item.row.kind == "fact":
-                if has_every_fact:
-                    page.offer(part, item)
-            elif item not in page:
-                is_complete = False
-            elif not page.offer(part, item):
-                is_complete = False
-                page.offer(part, item, brief=self._size(part, item) + max(0, page.room - page.used - _ROOM_FOR_NOTE))
-        return is_complete
-
-    def _brief(self, part: Part, item: BriefingEntry) -> int | None:
-        """The width of its shorter form, if it has one."""
-        if item.row.kind == "fact":
-            return self._line_width
-        return max(1, int(self._room * _BULKY_SHARE)) if part.is_state else None
-
-    def _size(self, part: Part, item: BriefingEntry) -> int:
-        if item.row.kind == "fact":
-            return min(len(item.row.text), len(fact_line(item, self._line_width)))
-        return min(len(item.row.text), self._brief(part, item) or len(item.row.text))
-
-    def _dealt(self, parts: Mapping[Part, list[BriefingEntry]]) -> Iterator[Choice]:
-        def turns(part: Part) -> Iterator[tuple[float, Choice]]:
-            spent = 0
-            for item in parts[part]:
-                size = self._size(part, item)
-                yield (spent + size / 2) / part.share, (part, item)
-                spent += size
-
-        return map(itemgetter(1), heapq.merge(*map(turns, parts), key=itemgetter(0)))
 
 
 def _is_pinned(item: BriefingEntry) -> bool:

@@ -1,4 +1,4 @@
-"""The tools. Their signatures and docstrings become schemas that every session pays for, so each word counts.
+"""The MCP tools. Their signatures and docstrings become schemas that every session pays for, so each word counts.
 
 No tool takes a path, and none reaches an entry that a reader in this project may not see. Hosts approve a tool by its
 name, so one tool fetches a sheet and another applies the answer. What only a writer or a pass needs is imported at the
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 from memsearch.context import CHARACTERS_PER_TOKEN, DEFAULT_BUDGET, build_context
 from memsearch.errors import MemsearchError
 from memsearch.index.view import indexed_entry
-from memsearch.mcp.server import Signature, Tool, about
+from memsearch.mcp.server import Tool, about
 from memsearch.model import Entry
 from memsearch.notes.request import KINDS as WRITABLE_KINDS
 from memsearch.parsing import KINDS, SCOPES
@@ -28,7 +28,6 @@ from memsearch.text.words import shortened
 if TYPE_CHECKING:
     from memsearch.consolidate.operations import Preview, Task
     from memsearch.consolidate.review import Answer, ReviewItem
-    from memsearch.model import Entry
 
 # Claude Code refuses a result of over 25,000 tokens.
 Budget = Annotated[int, about("Most tokens", minimum=100, maximum=20_000)]
@@ -37,6 +36,12 @@ _SHEET_BYTES = 32_000
 _REPLY_TOKENS = 8000
 # For indexing and for embedding, each. Hosts give up on a call after about a minute.
 _QUERY_SECONDS = 20
+_PASSAGE_LENGTH = 500
+_SHORTEST_REVIEWED, _LONGEST_REVIEWED = 120, 1500
+_USUAL_SHARE = 0.6
+_ALL_WRITTEN = 8000
+_MOST_WARNINGS = 3
+_CUT = "… (cut: raise `budget`)"
 _KEYWORDS = "the keywords, identifiers and jargon that the note would use"
 
 
@@ -80,9 +85,9 @@ def query(
         remarks.append("An archived entry matches: set `archived`.")
     if answer.has_more_elsewhere:
         remarks.append("Other projects have more on this: set `all`.")
-    blocks = hits(answer.hits, workspace)
-    closing = [*remarks, *warned(answer.warnings)]
-    return fitted(blocks, budget, closing, lambda shown: f"{len(blocks) - shown} more: raise `budget`.")
+    blocks = _hit_blocks(answer.hits, workspace)
+    closing = [*remarks, *_warning_lines(answer.warnings)]
+    return _fitted(blocks, budget, closing, lambda shown: f"{len(blocks) - shown} more: raise `budget`.")
 
 
 def show(id: str, budget: Budget = 4000) -> str:
@@ -90,7 +95,8 @@ def show(id: str, budget: Budget = 4000) -> str:
     workspace = _workspace()
     entry = _entry(workspace, id)
     merged = [] if entry.id in id else [f"{id} was merged or moved, and is now this entry."]
-    return fitted([whole(entry, workspace)], budget, merged)
+    lines = (*_heading(entry, workspace), " > ".join(entry.headings), entry.text)
+    return _fitted(["\n".join(filter(None, lines))], budget, merged)
 
 
 def context(
@@ -103,7 +109,7 @@ def context(
     the start, unless recalled notes are here already.
     """
     found = build_context(_workspace(), budget=budget, session=session, agent=agent, task=task, follows_session=False)
-    return fitted([found.text.rstrip() or "No memory yet."], budget, warned(found.warnings))
+    return _fitted([found.text.rstrip() or "No memory yet."], budget, _warning_lines(found.warnings))
 
 
 def add(
@@ -121,25 +127,25 @@ def add(
 
     workspace = _workspace()
     added = adding.add(workspace, text, kind=kind, scope=scope, agent=agent, title=title, fields=fields or {})
-    return changed(added, workspace, "Added", "Already there")
+    return _changed(added, workspace, "Added", "Already there")
 
 
 def forget(id: str) -> str:
     """Archive an entry that is wrong, or that the user wants gone."""
-    from memsearch.notes import amend as forgetting
+    from memsearch.notes import amend
 
     workspace = _workspace()
-    gone = forgetting.forget(workspace, _checked_id(workspace, id))
-    return changed(gone or _no_entry(id), workspace, "Archived", "Already archived")
+    gone = amend.forget(workspace, _checked_id(workspace, id))
+    return _changed(gone or _no_entry(id), workspace, "Archived", "Already archived")
 
 
 def supersede(id: str, by: Annotated[str | None, about("Id of the entry that replaces it")] = None) -> str:
     """Mark an entry as no longer true. It stays in its file as history, and is not recalled again."""
-    from memsearch.notes import amend as superseding
+    from memsearch.notes import amend
 
     workspace = _workspace()
-    marked = superseding.supersede(workspace, _checked_id(workspace, id), by=by and _checked_id(workspace, by))
-    return changed(marked or _no_entry(id), workspace, "Marked", "Already retired")
+    marked = amend.supersede(workspace, _checked_id(workspace, id), by=by and _checked_id(workspace, by))
+    return _changed(marked or _no_entry(id), workspace, "Marked", "Already retired")
 
 
 def checkpoint(
@@ -151,7 +157,7 @@ def checkpoint(
     from memsearch.notes import sessions
 
     saved = sessions.checkpoint(_workspace(), session, text, note=note)
-    return done(f"Saved {saved.path}", saved.run, saved.warnings)
+    return _done(f"Saved {saved.path}", saved.run, saved.warnings)
 
 
 def handoff(topic: str, text: str) -> str:
@@ -159,7 +165,7 @@ def handoff(topic: str, text: str) -> str:
     from memsearch.notes import sessions
 
     saved = sessions.handoff(_workspace(), topic, text)
-    return done(f"Saved {saved.path}", saved.run, saved.warnings)
+    return _done(f"Saved {saved.path}", saved.run, saved.warnings)
 
 
 def review(offset: Annotated[int, about(minimum=0)] = 0, budget: Budget = _REPLY_TOKENS) -> str:
@@ -173,7 +179,7 @@ def review(offset: Annotated[int, about(minimum=0)] = 0, budget: Budget = _REPLY
     items = queue.items()
     blocks = _item_blocks(items[offset:], workspace, budget)
     count = f"Open items: {len(items)}. `show` gives an entry whole." if items else "Nothing to review."
-    return fitted(blocks, budget, [count], lambda shown: f"For more, set `offset` to {offset + shown}.")
+    return _fitted(blocks, budget, [count], lambda shown: f"For more, set `offset` to {offset + shown}.")
 
 
 _Action = Annotated[str, about(enum=("accept", "reject"))]
@@ -191,7 +197,7 @@ def _answer(
     return Answer(id, action == "accept", keep and _bare(keep), text, supersede)
 
 
-_ANSWER = Signature(_answer, "an answer")
+_ANSWER = Tool(_answer, "replaces", "an answer")
 
 
 def resolve(
@@ -209,14 +215,14 @@ def resolve(
 
     single = {"id": id, "action": action, "text": text, "keep": keep}
     given = [*(answers or ()), *([single] if any(single.values()) or not answers else ())]
-    wanted = [_answer(**_ANSWER.checked(one)) for one in given]
+    wanted = [_ANSWER.call(one) for one in given]
     workspace = _workspace()
     results, blocks = Queue(workspace, for_agent=True).settle(wanted), []
     for answer, result in zip(wanted, results, strict=True):
         said = f"{'Accepted' if answer.accept else 'Rejected'} {answer.id}"
         lines = [f"{answer.id} is not settled: {result.error}" if result.error else said]
-        lines += [written(result.written, workspace, len(results))] if result.written else []
-        blocks.append(done("\n".join(lines), result.run, result.warnings))
+        lines += [_written(result.written, workspace, len(results))] if result.written else []
+        blocks.append(_done("\n".join(lines), result.run, result.warnings))
     if len(results) == 1 and results[0].error:
         raise MemsearchError(results[0].error)
     return "\n\n".join(blocks)
@@ -266,9 +272,9 @@ def apply(
     result = answer(workspace, None, {"sheet": sheet, "operations": operations}, author="agent")
     counts = f"Written: {len(result.written)}. Waiting: {len(result.waiting)}. Refused: {len(result.refused)}."
     mend = " Send those that you can mend again, for the same sheet." * bool(result.refused)
-    closing = done(counts + mend, result.report.run, [str(trouble) for trouble in result.troubles])
-    changes = (written(preview, workspace, len(result.written)) for preview in result.written)
-    return fitted([*map(str, result.refused), *result.waiting, *changes], _REPLY_TOKENS, [closing], lambda _: "…")
+    closing = _done(counts + mend, result.report.run, [str(trouble) for trouble in result.troubles])
+    changes = (_written(preview, workspace, len(result.written)) for preview in result.written)
+    return _fitted([*map(str, result.refused), *result.waiting, *changes], _REPLY_TOKENS, [closing], lambda _: "…")
 
 
 READERS = tuple(Tool(function, "reads") for function in (query, show, context, review))
@@ -285,7 +291,7 @@ def _bare(entry_id: str) -> str:
     return entry_id.strip("[] ")
 
 
-def _entry(workspace: Workspace, entry_id: str) -> "Entry":
+def _entry(workspace: Workspace, entry_id: str) -> Entry:
     """One that is hidden from this project is like one that does not exist."""
     return search.show(workspace, _bare(entry_id), for_agent=True) or _no_entry(entry_id)
 
@@ -305,16 +311,7 @@ def _workspace() -> Workspace:
     return Workspace(folder=named if os.path.isdir(named) else None)
 
 
-# FOLDED Results as compact text, within a budget.
-_PASSAGE_LENGTH = 500
-_SHORTEST_REVIEWED, _LONGEST_REVIEWED = 120, 1500
-_USUAL_SHARE = 0.6
-_ALL_WRITTEN = 8000
-_MOST_WARNINGS = 3
-_CUT = "… (cut: raise `budget`)"
-
-
-def fitted(
+def _fitted(
     blocks: Sequence[str], budget: int, closing: Sequence[str], more: Callable[[int], str] = lambda shown: ""
 ) -> str:
     """As many whole blocks as fit, and at least the start of one. `more` says how to get those after the ones shown."""
@@ -329,7 +326,7 @@ def fitted(
     return ending
 
 
-def source(entry: Entry, workspace: Workspace) -> str:
+def _label(entry: Entry, workspace: Workspace) -> str:
     is_ours = workspace.current is not None and entry.project == workspace.current.name
     place = None if is_ours else entry.project or entry.scope
     labels = (place, entry.kind, entry.date, entry.status, "archived" if entry.archived else None)
@@ -343,20 +340,16 @@ def _path(path: str, workspace: Workspace) -> str:
     return " ".join(path.removeprefix(workspace.folder + os.sep).splitlines())
 
 
-def hits(found: Sequence[Hit], workspace: Workspace) -> list[str]:
+def _hit_blocks(found: Sequence[Hit], workspace: Workspace) -> list[str]:
     """A block for each. It holds the entries that replace or dispute it, where those are not among the hits."""
     listed, blocks = {hit.row.id for hit in found}, []
     for hit in found:
         lines = [*_heading(hit.result, workspace), passage(hit, _PASSAGE_LENGTH)]
         for place, row in hit.tie.counterparts:
             if row.id not in listed:
-                lines += [source(indexed_entry(place, row), workspace), excerpt(row, (), _PASSAGE_LENGTH)]
+                lines += [_label(indexed_entry(place, row), workspace), excerpt(row, (), _PASSAGE_LENGTH)]
         blocks.append("\n".join(lines))
     return blocks
-
-
-def whole(entry: Entry, workspace: Workspace) -> str:
-    return "\n".join(filter(None, (*_heading(entry, workspace), " > ".join(entry.headings), entry.text)))
 
 
 def _heading(entry: Entry, workspace: Workspace) -> list[str]:
@@ -365,7 +358,7 @@ def _heading(entry: Entry, workspace: Workspace) -> list[str]:
         "stale": entry.stale,
         "outdated in part, see" if entry.outdated else "disputed, see": " ".join(entry.see_also),
     }
-    return [source(entry, workspace), *(f"{name}: {' '.join(text.split())}" for name, text in doubts.items() if text)]
+    return [_label(entry, workspace), *(f"{name}: {' '.join(text.split())}" for name, text in doubts.items() if text)]
 
 
 def _item_blocks(queue: Sequence["ReviewItem"], workspace: Workspace, budget: int) -> list[str]:
@@ -383,7 +376,7 @@ def _item(item: "ReviewItem", workspace: Workspace, length: int) -> str:
     labels = ("outdated: ", "evidence: ") if item.kind == "outdated" else ()
     # Both passages may be in one entry.
     for entry, quote, label in zip_longest(item.entries, item.quotes, labels):
-        lines += [source(entry, workspace)] if entry else []
+        lines += [_label(entry, workspace)] if entry else []
         lines.append(f"  {label or ''}{shortened(' '.join((quote or getattr(entry, 'text', '')).split()), length)}")
     if wording := " ".join(f"{item.title} {item.text}".split()):
         lines.append(f"proposed: {shortened(wording, 2 * length)}")
@@ -394,7 +387,7 @@ def _item(item: "ReviewItem", workspace: Workspace, length: int) -> str:
     return "\n".join(lines)
 
 
-def written(preview: "Preview", workspace: Workspace, count: int) -> str:
+def _written(preview: "Preview", workspace: Workspace, count: int) -> str:
     """One of `count`. Of a long entry, the places where an operation writes: after a sentence, or at the end."""
     from memsearch.text.outdated import NOTE
 
@@ -405,16 +398,16 @@ def written(preview: "Preview", workspace: Workspace, count: int) -> str:
     return f"{_path(preview.path, workspace)} now has: {text}"
 
 
-def changed(result: tuple[str | None, Entry, Sequence[str]], workspace: Workspace, did: str, needless: str) -> str:
+def _changed(result: tuple[str | None, Entry, Sequence[str]], workspace: Workspace, did: str, needless: str) -> str:
     """The result of a change to one entry. It has no run if nothing had to change."""
     run, entry, warnings = result
-    return done(f"{did if run else f'{needless}:'} {source(entry, workspace)}", run, warnings)
+    return _done(f"{did if run else f'{needless}:'} {_label(entry, workspace)}", run, warnings)
 
 
-def done(what: str, run: str | None, warnings: Sequence[str]) -> str:
-    return "\n".join([what, *([f"To undo it: memsearch undo {run}"] if run else []), *warned(warnings)])
+def _done(what: str, run: str | None, warnings: Sequence[str]) -> str:
+    return "\n".join([what, *([f"To undo it: memsearch undo {run}"] if run else []), *_warning_lines(warnings)])
 
 
-def warned(warnings: Sequence[str]) -> list[str]:
+def _warning_lines(warnings: Sequence[str]) -> list[str]:
     more = [f"{len(warnings) - _MOST_WARNINGS} more"] if len(warnings) > _MOST_WARNINGS else []
     return [f"warning: {warning}" for warning in (*warnings[:_MOST_WARNINGS], *more)]

@@ -13,113 +13,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from queue import SimpleQueue
 from types import UnionType
-from typing import Annotated, Any, BinaryIO, Literal, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, BinaryIO, Literal, get_args, get_origin
 
 from memsearch import __version__
 from memsearch.agents.hooks import visible
 from memsearch.errors import MemsearchError, cause
 from memsearch.state.shapes import ShapeError, from_json
-
-_JSON_TYPES: dict[object, dict[str, Any]] = {
-    str: {"type": "string"},
-    int: {"type": "integer"},
-    bool: {"type": "boolean"},
-    list[str]: {"type": "array", "items": {"type": "string"}},
-    dict[str, str]: {"type": "object", "additionalProperties": {"type": "string"}},
-    # Its items are checked one by one later, so that a bad one does not spoil the rest.
-    list[object]: {"type": "array"},
-}
-
-
-def about(description: str | None = None, **keywords: object) -> dict[str, object]:
-    """More of an argument's JSON Schema, for `Annotated`. An `enum` is left for the operation itself to check."""
-    return {"description": description, **keywords} if description else keywords
-
-
-class _Argument(NamedTuple):
-    name: str
-    kind: Any
-    schema: dict[str, Any]
-    is_required: bool
-
-    @classmethod
-    def of(cls, parameter: inspect.Parameter) -> "_Argument":
-        kind, default = parameter.annotation, parameter.default
-        kind, keywords = get_args(kind) if get_origin(kind) is Annotated else (kind, {})
-        # An optional argument is listed by its own type: a union with null is longer, and some hosts misread it.
-        kind = get_args(kind)[0] if get_origin(kind) is UnionType else kind
-        schema = _JSON_TYPES[kind] | keywords
-        is_required = default is parameter.empty
-        return cls(
-            parameter.name, kind, schema if is_required or not default else schema | {"default": default}, is_required
-        )
-
-    def checked(self, value: object) -> object:
-        if isinstance(value, str) and self.kind is not str:
-            # Some models quote every value, numbers and objects too.
-            with suppress(ValueError, RecursionError):
-                value = json.loads(value)
-        if isinstance(value, str) and self.kind == list[str]:
-            value = [value]
-        elif isinstance(value, float) and value.is_integer():
-            value = int(value)
-        if self.kind == list[object]:
-            return value if isinstance(value, list) else [value]
-        try:
-            typed = from_json(self.kind, value)
-        except ShapeError as error:
-            raise MemsearchError(f"{self.name}: {error}") from error
-        if "minimum" in self.schema and typed < self.schema["minimum"]:
-            raise MemsearchError(f"{self.name}: the value should be at least {self.schema['minimum']}")
-        if "maximum" in self.schema and typed > self.schema["maximum"]:
-            raise MemsearchError(f"{self.name}: the value should be at most {self.schema['maximum']}")
-        return typed
-
-
-class Signature:
-    """A function's parameters, as a JSON object."""
-
-    def __init__(self, function: Callable[..., object], name: str) -> None:
-        self._name = name
-        self._arguments = {key: _Argument.of(one) for key, one in inspect.signature(function).parameters.items()}
-        self._required = [key for key, argument in self._arguments.items() if argument.is_required]
-        self.schema = {"type": "object", "properties": {key: one.schema for key, one in self._arguments.items()}} | (
-            {"required": self._required} if self._required else {}
-        )
-
-    def checked(self, arguments: object) -> dict[str, Any]:
-        known = ", ".join(self._arguments) or "none"
-        if not isinstance(arguments, dict):
-            raise MemsearchError(f"{self._name} should be an object; it takes {known}")
-        # To ignore an unknown argument would let a misspelt `scope` write to the wrong store.
-        if unknown := [key for key in arguments if key not in self._arguments]:
-            raise MemsearchError(f"{self._name} has no argument {unknown[0][:80]!r}; it takes {known}")
-        # Some models fill in every argument, with null or "" for those that they do not mean.
-        given = {key: value for key, value in arguments.items() if value not in (None, "")}
-        if missing := [key for key in self._required if key not in given]:
-            raise MemsearchError(f"{self._name} needs {' and '.join(f'`{key}`' for key in missing)}")
-        return {key: self._arguments[key].checked(value) for key, value in given.items()}
-
-
-class Tool:
-    """`effect` tells the host whether to ask the user before a call."""
-
-    def __init__(self, function: Callable[..., str], effect: Literal["reads", "adds", "replaces"]) -> None:
-        self.name, self._effect, self._function = function.__name__, effect, function
-        self._signature = Signature(function, self.name)
-
-    def listing(self) -> dict[str, Any]:
-        hints = {"readOnlyHint": self._effect == "reads", "openWorldHint": False}
-        return {
-            "name": self.name,
-            "description": " ".join((self._function.__doc__ or "").split()),
-            "inputSchema": self._signature.schema,
-            "annotations": hints if self._effect == "reads" else hints | {"destructiveHint": self._effect != "adds"},
-        }
-
-    def call(self, arguments: object) -> str:
-        return self._function(**self._signature.checked(arguments))
-
 
 _INSTRUCTIONS = (
     "Memory that the user's coding agents share, kept in Markdown files. Search it before work that may have been tried"
@@ -150,10 +49,92 @@ _UNSUPPORTED_VERSION = -32022
 
 Json = dict[str, Any]
 
+_JSON_TYPES: dict[object, dict[str, Any]] = {
+    str: {"type": "string"},
+    int: {"type": "integer"},
+    bool: {"type": "boolean"},
+    list[str]: {"type": "array", "items": {"type": "string"}},
+    dict[str, str]: {"type": "object", "additionalProperties": {"type": "string"}},
+    # Its items are checked one by one later, so that a bad one does not spoil the rest.
+    list[object]: {"type": "array"},
+}
+
+
+def about(description: str | None = None, **keywords: object) -> dict[str, object]:
+    """More of an argument's JSON Schema, for `Annotated`. An `enum` is left for the operation itself to check."""
+    return {"description": description, **keywords} if description else keywords
+
+
+class Tool:
+    """Its function's signature gives the schema, and checks each call. `effect` tells the host whether to ask first."""
+
+    def __init__(
+        self, function: Callable[..., Any], effect: Literal["reads", "adds", "replaces"], name: str = ""
+    ) -> None:
+        self.name, self._effect, self._function = name or function.__name__, effect, function
+        self._kinds, self._properties, self._required = dict[str, Any](), dict[str, Json](), list[str]()
+        for key, parameter in inspect.signature(function).parameters.items():
+            kind, default = parameter.annotation, parameter.default
+            kind, keywords = get_args(kind) if get_origin(kind) is Annotated else (kind, {})
+            # An optional argument is listed by its own type: a union with null is longer, and some hosts misread it.
+            self._kinds[key] = get_args(kind)[0] if get_origin(kind) is UnionType else kind
+            self._properties[key] = _JSON_TYPES[self._kinds[key]] | keywords
+            if default is parameter.empty:
+                self._required.append(key)
+            elif default:
+                self._properties[key]["default"] = default
+        required = {"required": self._required} if self._required else {}
+        self.schema = {"type": "object", "properties": self._properties, **required}
+
+    def listing(self) -> Json:
+        hints = {"readOnlyHint": self._effect == "reads", "openWorldHint": False}
+        return {
+            "name": self.name,
+            "description": " ".join((self._function.__doc__ or "").split()),
+            "inputSchema": self.schema,
+            "annotations": hints if self._effect == "reads" else hints | {"destructiveHint": self._effect != "adds"},
+        }
+
+    def call(self, arguments: object) -> Any:
+        known = ", ".join(self._kinds) or "none"
+        if not isinstance(arguments, dict):
+            raise MemsearchError(f"{self.name} should be an object; it takes {known}")
+        # To ignore an unknown argument would let a misspelt `scope` write to the wrong store.
+        if unknown := [key for key in arguments if key not in self._kinds]:
+            raise MemsearchError(f"{self.name} has no argument {unknown[0][:80]!r}; it takes {known}")
+        # Some models fill in every argument, with null or "" for those that they do not mean.
+        given = {key: value for key, value in arguments.items() if value not in (None, "")}
+        if missing := [key for key in self._required if key not in given]:
+            raise MemsearchError(f"{self.name} needs {' and '.join(f'`{key}`' for key in missing)}")
+        return self._function(**{key: self._checked(key, value) for key, value in given.items()})
+
+    def _checked(self, key: str, value: object) -> object:
+        kind, schema = self._kinds[key], self._properties[key]
+        if isinstance(value, str) and kind is not str:
+            # Some models quote every value, numbers and objects too.
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value)
+        if schema["type"] == "array" and not isinstance(value, list):
+            value = [value]
+        elif isinstance(value, float) and value.is_integer():
+            value = int(value)
+        try:
+            typed = from_json(kind, value)
+        except ShapeError as error:
+            raise MemsearchError(f"{key}: {error}") from error
+        if "minimum" in schema and typed < schema["minimum"]:
+            raise MemsearchError(f"{key}: the value should be at least {schema['minimum']}")
+        if "maximum" in schema and typed > schema["maximum"]:
+            raise MemsearchError(f"{key}: the value should be at most {schema['maximum']}")
+        return typed
+
 
 class _ProtocolError(Exception):
     def __init__(self, code: int, message: str, data: object = None) -> None:
-        self.body = {"code": code, "message": message} | ({} if data is None else {"data": data})
+        self._body = {"code": code, "message": message} | ({} if data is None else {"data": data})
+
+    def reply(self, request_id: object = None) -> Json:
+        return {"jsonrpc": "2.0", "id": request_id, "error": self._body}
 
 
 class _Inbox:
@@ -192,8 +173,11 @@ class _Inbox:
 def serve(offered: Iterable[Tool]) -> None:
     """Answer requests until the input ends."""
     tools = {tool.name: tool for tool in offered}
-    requests, replies = _take_stdio()
-    inbox = _Inbox(requests)
+    # Both streams are kept for the protocol, so that no library prints into it and no child process reads from it.
+    inbox, replies = _Inbox(os.fdopen(os.dup(0), "rb")), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
     with replies:
         for value in inbox:
             if isinstance(value, list) and value:
@@ -205,21 +189,12 @@ def serve(offered: Iterable[Tool]) -> None:
                 replies.flush()
 
 
-def _take_stdio() -> tuple[BinaryIO, BinaryIO]:
-    """Keep both streams for the protocol, so that no library prints into it and no child process reads from it."""
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    os.dup2(2, 1)
-    return requests, replies
-
-
 def _reply(message: object, tools: Mapping[str, Tool], inbox: _Inbox) -> Json | None:
     """None for a notification, a cancelled request and a response: this server asks nothing."""
     if isinstance(message, _ProtocolError):
-        return _failure(None, message)
+        return message.reply()
     if not isinstance(message, dict):
-        return _failure(None, _ProtocolError(_INVALID_REQUEST, "a request is an object"))
+        return _ProtocolError(_INVALID_REQUEST, "a request is an object").reply()
     if "id" not in message or "result" in message or "error" in message or not inbox.is_wanted(message):
         return None
     method, params = message.get("method"), message.get("params") or {}
@@ -228,13 +203,9 @@ def _reply(message: object, tools: Mapping[str, Tool], inbox: _Inbox) -> Json | 
             raise _ProtocolError(_INVALID_REQUEST, "a request has a method, and its params are an object")
         reply = {"jsonrpc": "2.0", "id": message["id"], "result": _versioned_result(method, params, tools)}
     except _ProtocolError as error:
-        reply = _failure(message["id"], error)
+        reply = error.reply(message["id"])
     # A call that has begun is finished, so that no edit is left half done.
     return reply if inbox.is_wanted(message) else None
-
-
-def _failure(request_id: object, error: _ProtocolError) -> Json:
-    return {"jsonrpc": "2.0", "id": request_id, "error": error.body}
 
 
 def _versioned_result(method: str, params: Json, tools: Mapping[str, Tool]) -> Json:
