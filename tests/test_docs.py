@@ -6,6 +6,7 @@ import sys
 from docs.write_commands import PAGE, reference
 from fixtures.demo import FIXTURES, show
 from memsearch.cli.commands import COMMANDS, cli
+from memsearch.mcp import TOOLS
 from tests.helpers import CHECKOUT, snapshot
 
 PAGES = {path: path.read_text("utf-8") for path in (*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md"))}
@@ -18,6 +19,13 @@ def test_the_command_reference_is_current():
 def test_the_readme_names_every_command():
     shown = [name for name in COMMANDS if not cli.get_command(None, name).hidden]
     assert [name for name in shown if not re.search(rf"(?:memsearch |`){name}\b", PAGES[CHECKOUT / "README.md"])] == []
+
+
+def test_the_table_of_tools_has_every_mcp_tool_and_argument():
+    rows = re.findall(r"(?m)^\| (`.*?) \|(.*?)\|", PAGES[CHECKOUT / "docs/agents.md"])
+    documented = {name: arguments for names, arguments in rows for name in re.findall(r"\w+", names)}
+    for tool in TOOLS:
+        assert set(re.findall(r"`(\w+)`", documented[tool.name])) >= set(tool.listing()["inputSchema"]["properties"])
 
 
 def test_every_link_leads_somewhere():
