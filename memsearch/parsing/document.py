@@ -12,7 +12,7 @@ from memsearch.parsing.blocks import Import, Outline, conflict_lines, find_impor
 from memsearch.parsing.details import EntryReader
 from memsearch.parsing.entry import ParsedEntry, digest, entry_id, fingerprint
 from memsearch.parsing.fields import KNOWN_LABELS, leading_label
-from memsearch.parsing.front_matter import NO_FRONT_MATTER, FrontMatter, read_front_matter
+from memsearch.parsing.front_matter import FrontMatter, read_front_matter
 from memsearch.parsing.segments import Segment, holds_several_topics, read_heading, segments
 from memsearch.paths import is_inside
 from memsearch.text.decoding import DecodedText, decode
@@ -40,7 +40,7 @@ class Document:
     split: str
     data: bytes
     text: DecodedText
-    header: FrontMatter = NO_FRONT_MATTER
+    header: FrontMatter = FrontMatter()  # noqa: RUF009
     entries: tuple[ParsedEntry, ...]
     imports: tuple[Import, ...] = ()
     problems: tuple[Problem, ...] = ()

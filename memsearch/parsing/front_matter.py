@@ -1,4 +1,7 @@
-"""Read a file's YAML header, valid or not. Every value stays text, so `3.10` does not become 3.1."""
+"""Read a file's YAML header, valid or not. Every value stays text, so `3.10` does not become 3.1.
+
+python-frontmatter reads the YAML. It gives no line numbers and takes any two rules for a header, so we find the lines.
+"""
 
 import json
 import re
@@ -11,9 +14,9 @@ _KNOWN_KEYS = frozenset(
     {"name", "title", "description", "type", "date", "created", "globs", "alwaysapply", "paths", "tags", "status"}
 )
 _PROSE_KEYS = frozenset({"name", "title", "description"})
-_COMMENTED = re.compile(r"([^\s\[]+|\[[^\]]*\])\s+# .*")
+_COMMENTED = re.compile(r"^([^\s\[]+|\[[^\]]*\])\s+# .*")
 # YAML would take these for a comment, a tag, an anchor or a collection, and `fixed in PR #12` would lose its end.
-_LITERAL = re.compile(r"""(?:- )?+(?:[!&\[{]|[^"'].*\s#)""")
+_LITERAL = re.compile(r"""(?:\n- )?+(?:[!&\[{]|[^"'|>].*\s#)""", re.DOTALL)
 _LONGEST_HEADER = 300
 # The loader takes quadratic time over deeply nested brackets.
 _LONGEST_LOADED = 10_000
@@ -22,20 +25,16 @@ _LONGEST_LOADED = 10_000
 class FrontMatter(NamedTuple):
     """`length` counts lines, delimiters included. Keys are lower case, and nested keys are flattened."""
 
-    length: int
-    values: dict[str, str]
+    length: int = 0
+    values: dict[str, str] = {}  # noqa: RUF012
     error: str | None = None
-
-
-NO_FRONT_MATTER = FrontMatter(0, {})
 
 
 def read_front_matter(lines: list[str]) -> FrontMatter:
     """Stacked headers read as one, in which the first value of a key stands."""
     length, values, error = 0, dict[str, str](), None
     while span := _next_header(lines, length):
-        header = lines[slice(*span)]
-        found, problem = _values(header)
+        found, problem = _values(lines[slice(*span)])
         if length and _KNOWN_KEYS.isdisjoint(found):
             break
         values.update({key: value for key, value in found.items() if key not in values})
@@ -70,78 +69,61 @@ def _values(header: list[str]) -> tuple[dict[str, str], str | None]:
     """With what is wrong, if the header is no YAML. Then each line is split at its colon."""
     loaded, error = _load(source := "\n".join(header))
     if isinstance(loaded, dict):
-        values = dict(_flattened(loaded, set()))
-        for key, lines in _written(header).items() if re.search(r"[#!&\[{]", source) else ():
-            if key in values and not lines[0].startswith(('"', "'", "|", ">")) and any(map(_LITERAL.match, lines)):
-                values[key] = _read_lines(lines)
+        values = {key.lower(): _as_text(value) for key, value in _flattened(loaded)}
+        written = _split_at_colons(header) if re.search(r"[#!&\[{]", source) else {}
+        values |= {key: _as_written(text) for key, text in written.items() if key in values and _LITERAL.match(text)}
     else:
-        values = {key: _read_lines(lines) for key, lines in _written(header).items()}
+        values = {key: _as_written(text) for key, text in _split_at_colons(header).items()}
     return {key: value for key, value in values.items() if value}, error
-
-
-def _flattened(mapping: dict[str, object], seen: set[int]) -> Iterator[tuple[str, str]]:
-    """An outer key hides an inner one. `seen` stops aliases from multiplying the work."""
-    seen.add(id(mapping))
-    for key, value in mapping.items():
-        for inner in value if isinstance(value, list) else [value]:
-            if isinstance(inner, dict) and id(inner) not in seen:
-                yield from (pair for pair in _flattened(inner, seen) if pair[0] not in mapping)
-        if not isinstance(value, dict):
-            yield key.lower(), _as_text(value)
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(_as_text(item) for item in value if isinstance(item, str))
-    return " ".join(filter(None, map(str.strip, str(value).split("\n"))))
-
-
-def _written(header: list[str]) -> dict[str, list[str]]:
-    """The lines of each key from its colon on, less a comment after a single word or a list."""
-    found: dict[str, list[str]] = {}
-    lines, key_indent = [""], 0
-    for line in header:
-        match, indent = _KEY.match(line), len(line) - len(line.lstrip())
-        if match and not (lines[0] and indent > key_indent):
-            key, value = match[2].lower(), (match[3] or "").strip()
-            commented = None if key in _PROSE_KEYS else _COMMENTED.fullmatch(value)
-            lines, key_indent = [commented[1] if commented else value], indent
-            if not indent or key not in found:
-                found[key] = lines
-        elif line.strip() and not line.startswith("#"):
-            lines.append(line.strip())
-    return found
-
-
-def _read_lines(lines: list[str]) -> str:
-    first, *rest = lines
-    if re.fullmatch(r"[|>][+-]?\d?", first):
-        return " ".join(rest)
-    text = " ".join(lines).strip()
-    is_list = not first and text.startswith("- ")
-    items = "\n".join(lines).split("\n- ")[1:] if is_list else [text]
-    return ", ".join(_unquoted(item.replace("\n", " ")) for item in items)
-
-
-def _unquoted(value: str) -> str:
-    if value.startswith(("'", '"')) and isinstance(loaded := _load(value)[0], str):
-        return loaded
-    if len(value) < 2 or value[0] != value[-1] or value[0] not in "'\"":
-        return value
-    # JSON writers escape an emoji as two halves, which YAML refuses. A lone half cannot be stored.
-    with suppress(ValueError):
-        return str(json.loads(value)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return value[1:-1]
 
 
 def _load(source: str) -> tuple[object, str | None]:
     """What the YAML holds, or what is wrong with it. Neither, if it is too long to try."""
-    if len(source) > _LONGEST_LOADED:
-        return None, None
     import yaml
     from frontmatter.default_handlers import YAMLHandler
 
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        return YAMLHandler().load(source, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader)), None
+        return YAMLHandler().load(source, Loader=loader) if len(source) <= _LONGEST_LOADED else None, None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         return None, str(getattr(error, "problem", None) or type(error).__name__)
+
+
+def _flattened(mapping: dict[str, object]) -> Iterator[tuple[str, object]]:
+    """With the keys one level down, as under `metadata:`, unless an outer key has the same name."""
+    for key, value in mapping.items():
+        inner = value.items() if isinstance(value, dict) else ()
+        yield from (pair for pair in inner if pair[0] not in mapping)
+        yield key, value
+
+
+def _as_text(value: object) -> str:
+    items = value if isinstance(value, list) else [value]
+    return ", ".join(" ".join(item.split()) for item in items if isinstance(item, str))
+
+
+def _split_at_colons(header: list[str]) -> dict[str, str]:
+    """The text of each key from its colon on, less a comment after a single word or a list."""
+    found, key, key_indent = {"": ""}, "", 0
+    for line in header:
+        match, indent = _KEY.match(line), len(line) - len(line.lstrip())
+        if match and not (found[key] and indent > key_indent):
+            key, key_indent, text = match[2].lower(), indent, (match[3] or "").strip()
+            key = "" if indent and key in found else key
+            found[key] = text if key in _PROSE_KEYS else _COMMENTED.sub(r"\1", text)
+        elif line.strip() and not line.startswith("#"):
+            found[key] += f"\n{line.strip()}"
+    return {key: text for key, text in found.items() if key}
+
+
+def _as_written(text: str) -> str:
+    """On one line, without its quotes, its list markers or the `|` of a block."""
+    if text.startswith("\n- "):
+        return ", ".join(map(_as_written, text.split("\n- ")[1:]))
+    text = re.sub(r"^[|>][+-]?\d?(?:\n|$)", "", text).replace("\n", " ").strip()
+    if len(text) < 2 or text[0] != text[-1] or text[0] not in "'\"":
+        return text
+    # JSON writers escape an emoji as two halves, which YAML refuses. A lone half cannot be stored.
+    with suppress(ValueError):
+        return str(json.loads(text)).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text[1:-1].replace("''", "'")
