@@ -65,7 +65,7 @@ class Profile:
 
     @property
     def has_code(self) -> bool:
-        return any(passage.is_code for passage in split_code(self.body))
+        return any(part.is_code for part in split_code(self.body))
 
 
 def profile(entry: ParsedEntry) -> Profile:
@@ -130,7 +130,7 @@ def statements(text: str) -> tuple[str, ...]:
 
 def parts(text: str) -> list[Field]:
     """Text before the first label is a field with no name. A label that is only a topic stays in the value."""
-    lines = ((line, passage.is_code) for passage in split_code(text) for line in passage.text.split("\n"))
+    lines = ((line, part.is_code) for part in split_code(text) for line in part.text.split("\n"))
     found = read_fields([("**Summary:**", False), *lines])
     if len(found) == 2 and not found[0].value and role(found[1].name) != "advice":
         return [Field("", text)]

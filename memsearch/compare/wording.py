@@ -61,11 +61,11 @@ def wording(text: str) -> tuple[str, ...]:
     """
     text = unicodedata.normalize("NFC", without_notes(text))
     key: list[str] = []
-    for passage in split_code(text):
-        if passage.is_code:
-            key += (passage.language, *filter(None, map(str.rstrip, passage.code.split("\n"))), _END)
+    for part in split_code(text):
+        if part.is_code:
+            key += (part.language, *filter(None, map(str.rstrip, part.code.split("\n"))), _END)
             continue
-        for depth, block in _blocks(MARK.sub("", passage.text)):
+        for depth, block in _blocks(MARK.sub("", part.text)):
             if tokens := _tokens(_without_emphasis(block)):
                 key += ("\t" * depth, *tokens) if depth else tokens
     return tuple(key)
@@ -142,11 +142,11 @@ Words = tuple[Word, ...]
 def read(text: str) -> Words:
     """Without punctuation, and with contractions spelt out. That is too loose to show that two texts are the same."""
     found: list[Word] = []
-    for passage in split_code(unicodedata.normalize("NFKC", text).replace("’", "'")):
-        if passage.is_code:
-            found += (Word(line.rstrip(), literal=True) for line in passage.code.split("\n") if line.strip())
+    for part in split_code(unicodedata.normalize("NFKC", text).replace("’", "'")):
+        if part.is_code:
+            found += (Word(line.rstrip(), literal=True) for line in part.code.split("\n") if line.strip())
         else:
-            found += _of_prose(passage.text)
+            found += _of_prose(part.text)
     return tuple(word for word in found if word.literal or word.capital or word.text not in _ARTICLES)
 
 

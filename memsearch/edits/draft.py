@@ -88,7 +88,7 @@ class _Target:
         # Any encoding but Unicode's is a guess. Written back in the same one, even misread text has its bytes again.
         if encoding.startswith("utf") or theirs != "utf-8" or not document.data.isascii():
             return f"its encoding is not that of {path}, so text could be garbled; save both as UTF-8"
-        self.document = replace(document, text=document.text._replace(encoding=encoding))
+        self.document = replace(document, encoding=encoding)
         return None
 
     def _is_new_stub(self, pieces: Sequence[Piece]) -> bool:

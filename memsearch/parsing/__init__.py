@@ -1,8 +1,11 @@
-"""From the bytes of a memory file to its entries. Parsing depends on nothing but the path and the bytes."""
+"""From the bytes of a memory file to its entries. Parsing depends on nothing but the path and the bytes.
+
+`document.parse` is the way in: `blocks` finds the Markdown blocks, `segments` groups them into entries, and `details`
+reads each one. The few names here are for queries and hooks too, which must not load the parser.
+"""
 
 import time
 
-# FOLDED The kinds, scopes and statuses of entries. They are apart from `model`, which is too slow to import for a hook.
 KINDS = ("decision", "lesson", "pattern", "fact", "rule", "context", "handoff", "checkpoint", "note")
 SCOPES = ("global", "project", "session")
 RETIRED_STATUSES = frozenset({"superseded", "deprecated", "rolled-back", "obsolete", "archived"})

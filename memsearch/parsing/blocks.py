@@ -1,7 +1,7 @@
-"""The top-level blocks of a Markdown file, with exact lines.
+"""The structure of a Markdown file, with exact lines: its top-level blocks, its code and its `@path` imports.
 
-markdown-it reads a stand-in for each line, in which the things that make it lose text are defused: unclosed fences,
-very deep nesting, comments and merge-conflict markers. Line numbers are those of the real file, counted from 0.
+Unclosed fences, very deep nesting, comments and merge-conflict markers make markdown-it lose text, so it reads a copy
+of each line without them. Line numbers are those of the real file, counted from 0.
 """
 
 import re
@@ -48,6 +48,11 @@ _NEW_BLOCK = r"\n[ \t]*(?:\n|[-*+#]+ |\d+[.)] )"
 _MOST_REPAIRS = 20
 
 
+_REFERENCE = re.compile(rf"{BEFORE_IMPORT}@(?=((?:\\ |[^\s|,，、。；（）「」]){{1,500}}))")
+_DOCUMENT = re.compile(r"(.*?\.(?:md|mdc|markdown|txt))(?:#[\w-]*)?(?![/\\-]|[._]*[a-z0-9])", re.IGNORECASE)
+_BARE_NAME = re.compile(r"[\w.~/\\:-]*[\w-]")
+
+
 class Block(NamedTuple):
     """Lines `start` up to `end`. Only a heading has a `level`."""
 
@@ -57,7 +62,7 @@ class Block(NamedTuple):
     level: int = 0
 
 
-class Passage(NamedTuple):
+class Chunk(NamedTuple):
     """Lines `start` up to `end` as written: a code block with its fences, or the prose between two blocks."""
 
     text: str
@@ -76,11 +81,19 @@ class Outline(NamedTuple):
     visible: list[str]
     code: set[int]
     conflicts: set[int]
-    code_blocks: dict[int, Passage]
+    code_blocks: dict[int, Chunk]
     """By their first line."""
     unclosed_fences: Sequence[int] = ()
     with_notes: list[str] | None = None
     """`visible` with the notes left in, if there are any."""
+
+
+class Import(NamedTuple):
+    """`target` is the path as written. A `certain` one looks like a document, so its absence deserves a warning."""
+
+    line: int
+    target: str
+    certain: bool
 
 
 def outline(lines: list[str], first_line: int = 0) -> Outline:
@@ -89,6 +102,62 @@ def outline(lines: list[str], first_line: int = 0) -> Outline:
         return _outline(source)
     page = _outline(_lines_without_notes(text))
     return page._replace(with_notes=_without_comments(source, page.code))
+
+
+def split_code(text: str) -> list[Chunk]:
+    """Text that is in no file, as prose and fenced blocks. Their texts, joined by LF, are the text again.
+
+    A fragment has lost the list that it stood in, so a fence counts at any indent, and an indent alone is not code.
+    """
+    lines, chunks, position = text.split("\n"), [], 0
+    if "```" in text or "~~~" in text:
+        # markdown-it would take a stray CR for one more line.
+        tokens, _ = _parse([line.replace("\r", " ") for line in lines], indented_code=False)
+        for block in _code_blocks(tokens, lines):
+            if position < block.start:
+                chunks.append(Chunk("\n".join(lines[position : block.start]), position, block.start))
+            chunks.append(block)
+            position = block.end
+    if position < len(lines):
+        chunks.append(Chunk("\n".join(lines[position:]), position, len(lines)))
+    return chunks
+
+
+def without_code(text: str) -> str:
+    """Text that is in no file, with an empty line in place of each fenced block."""
+    return "\n".join("" if chunk.is_code else chunk.text for chunk in split_code(text))
+
+
+def conflict_lines(lines: list[str]) -> tuple[set[int], set[int]]:
+    """All lines from one conflict marker to its partner, and the marker lines themselves."""
+    conflicts, markers, opened = set[int](), set[int](), None
+    for number, line in enumerate(lines):
+        if edge := _CONFLICT_EDGE.match(line):
+            markers.add(number)
+            conflicts.update(range(number if opened is None else opened, number + 1))
+            opened = number if edge[1].startswith("<") else None
+        elif opened is not None and _CONFLICT_DIVIDER.match(line):
+            markers.add(number)
+    return conflicts | markers, markers
+
+
+def find_imports(page: Outline) -> Iterator[Import]:
+    """Whether the file exists, and may be followed, is for `stores` to say."""
+    for number, line in enumerate(page.visible):
+        if "@" not in line or number in page.code:
+            continue
+        prose = CODE_SPAN.sub(" ", line)
+        opening = len(prose) - len(prose.lstrip(" \t-*"))
+        targets = (
+            _target(reference[1].replace("\\ ", " "), prose[opening + 1 :] if reference.start() == opening else "")
+            for reference in _REFERENCE.finditer(prose)
+        )
+        yield from (Import(number + 1, *found) for found in dict.fromkeys(targets) if found)
+
+
+def is_only_an_import(line: str) -> bool:
+    words = LIST_MARKER.sub("", line, count=1).split() if "@" in line else []
+    return bool(words) and all(word[0] == "@" and _DOCUMENT.fullmatch(word) for word in words)
 
 
 def _lines_without_notes(text: str) -> list[str]:
@@ -116,30 +185,6 @@ def _outline(source: list[str]) -> Outline:
         code = _code_lines(tokens)
     code_blocks = {block.start: block for block in _code_blocks(tokens, visible)}
     return Outline(list(_blocks(tokens, visible)), visible, code, conflicts, code_blocks, unclosed)
-
-
-def split_code(text: str) -> list[Passage]:
-    """Text that is in no file, as prose and fenced blocks. Their texts, joined by LF, are the text again.
-
-    A fragment has lost the list that it stood in, so a fence counts at any indent, and an indent alone is not code.
-    """
-    lines, passages, position = text.split("\n"), [], 0
-    if "```" in text or "~~~" in text:
-        # markdown-it would take a stray CR for one more line.
-        tokens, _ = _parse([line.replace("\r", " ") for line in lines], indented_code=False)
-        for block in _code_blocks(tokens, lines):
-            if position < block.start:
-                passages.append(Passage("\n".join(lines[position : block.start]), position, block.start))
-            passages.append(block)
-            position = block.end
-    if position < len(lines):
-        passages.append(Passage("\n".join(lines[position:]), position, len(lines)))
-    return passages
-
-
-def without_code(text: str) -> str:
-    """Text that is in no file, with an empty line in place of each fenced block."""
-    return "\n".join("" if passage.is_code else passage.text for passage in split_code(text))
 
 
 def _paragraphs(lines: list[str]) -> Iterator[Block]:
@@ -181,12 +226,12 @@ def _code_lines(tokens: list["Token"]) -> set[int]:
     return {number for token in tokens if _KINDS.get(token.type) == "code" for number in range(*_span(token))}
 
 
-def _code_blocks(tokens: list["Token"], lines: list[str]) -> Iterator[Passage]:
+def _code_blocks(tokens: list["Token"], lines: list[str]) -> Iterator[Chunk]:
     for token in tokens:
         if _KINDS.get(token.type) == "code":
             start, end = _span(token)
             language = next(iter(token.info.split()), "")
-            yield Passage("\n".join(lines[start:end]), start, end, True, language, token.content.removesuffix("\n"))
+            yield Chunk("\n".join(lines[start:end]), start, end, True, language, token.content.removesuffix("\n"))
 
 
 def _stand_in(line: str) -> str:
@@ -270,19 +315,6 @@ def _blank_to_close(lines: list[str], first: int, last: int, *, within_paragraph
     return False
 
 
-def conflict_lines(lines: list[str]) -> tuple[set[int], set[int]]:
-    """All lines from one conflict marker to its partner, and the marker lines themselves."""
-    conflicts, markers, opened = set[int](), set[int](), None
-    for number, line in enumerate(lines):
-        if edge := _CONFLICT_EDGE.match(line):
-            markers.add(number)
-            conflicts.update(range(number if opened is None else opened, number + 1))
-            opened = number if edge[1].startswith("<") else None
-        elif opened is not None and _CONFLICT_DIVIDER.match(line):
-            markers.add(number)
-    return conflicts | markers, markers
-
-
 def _blocks(tokens: list["Token"], lines: list[str]) -> Iterator[Block]:
     for token in tokens:
         kind = _KINDS.get(token.type) if token.level == 0 else None
@@ -305,38 +337,6 @@ def _is_prose(underlined: list[str]) -> bool:
     line = underlined[0].strip()
     is_sentence = len(underlined) > 1 or len(line) > 80 or line.endswith((".", "。"))
     return is_sentence or line.startswith(("**", "@")) or leading_label(line) is not None
-
-
-# FOLDED Find `@path` references to documents. Whether one exists, and may be followed, is for the reconciler to say.
-_REFERENCE = re.compile(rf"{BEFORE_IMPORT}@(?=((?:\\ |[^\s|,，、。；（）「」]){{1,500}}))")
-_DOCUMENT = re.compile(r"(.*?\.(?:md|mdc|markdown|txt))(?:#[\w-]*)?(?![/\\-]|[._]*[a-z0-9])", re.IGNORECASE)
-_BARE_NAME = re.compile(r"[\w.~/\\:-]*[\w-]")
-
-
-class Import(NamedTuple):
-    """`target` is the path as written. A `certain` one looks like a document, so its absence deserves a warning."""
-
-    line: int
-    target: str
-    certain: bool
-
-
-def find_imports(page: Outline) -> Iterator[Import]:
-    for number, line in enumerate(page.visible):
-        if "@" not in line or number in page.code:
-            continue
-        prose = CODE_SPAN.sub(" ", line)
-        opening = len(prose) - len(prose.lstrip(" \t-*"))
-        targets = (
-            _target(reference[1].replace("\\ ", " "), prose[opening + 1 :] if reference.start() == opening else "")
-            for reference in _REFERENCE.finditer(prose)
-        )
-        yield from (Import(number + 1, *found) for found in dict.fromkeys(targets) if found)
-
-
-def is_only_an_import(line: str) -> bool:
-    words = LIST_MARKER.sub("", line, count=1).split() if "@" in line else []
-    return bool(words) and all(word[0] == "@" and _DOCUMENT.fullmatch(word) for word in words)
 
 
 def _target(word: str, whole_line: str) -> tuple[str, bool] | None:

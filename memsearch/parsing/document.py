@@ -1,9 +1,19 @@
-"""Parse one memory file."""
+"""Parse one file: Markdown, YAML settings, or an archive of the entries that left a store.
+
+In an archive, each entry follows a mark on a line of its own:
+
+    <!-- memsearch: archived was=../notes.md#980eb34d9b0e.2 into=../notes.md#980eb34d9b0e kind=note -->
+
+`was` is where the entry stood, and `into` the entry that now stands for it. Archives are committed and merged, so a
+mark must be the same in every clone. An id hashes an absolute path, so a mark holds what the id is made from instead.
+The first release wrote `id=ID` and `into=ID`, and those are still read.
+"""
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -32,6 +42,10 @@ _COMMENT = re.compile(r"""("[^"]*"|(?<!\w)'[^']*')|(?:^|\s)#.*""")
 _UNSET = re.compile(r"""(?:\[\]|\{\}|null|~|""|["']?\{\{\w+\}\}["']?)?""")
 
 
+ARCHIVE_HEADER = "# Archived by memsearch"
+_ADDRESS = re.compile(r"(?P<path>\.\./[^#]+)(?:#(?P<key>\w*)(?:\.(?P<occurrence>[0-9]{1,9}))?)?")
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Document:
     """One version of one file. Entries are in file order and never overlap."""
@@ -39,7 +53,8 @@ class Document:
     path: str
     split: str
     data: bytes
-    text: DecodedText
+    encoding: str
+    """The one in which to write into the file."""
     header: FrontMatter = FrontMatter()  # noqa: RUF009
     entries: tuple[ParsedEntry, ...]
     imports: tuple[Import, ...] = ()
@@ -48,6 +63,11 @@ class Document:
     """The lines of its code blocks, fences included, as indexes into `text.lines`."""
     unclosed_fences: tuple[int, ...] = ()
     """The fences that nothing closes, which were read as text. These are indexes too."""
+
+    @property
+    def text(self) -> DecodedText:
+        """Decoded again on demand, since a pass holds every document at once and needs the lines of few."""
+        return _decoded(self.data, self.encoding)
 
     @property
     def generated(self) -> bool:
@@ -59,124 +79,8 @@ class Document:
             _GENERATED.search(without_notes(line))
             for number, line in enumerate(self.text.lines[:last])
             if number not in self.code_lines and (number < first_record or line.startswith(("<!--", ">")))
-            if not _is_about_its_subject(line)
+            if not _is_a_note(line)
         )
-
-
-def _is_about_its_subject(line: str) -> bool:
-    label = leading_label(line)
-    return bool(label and label[0] in KNOWN_LABELS) or line.startswith(("- ", "* "))
-
-
-def parse(path: str, data: bytes, split: str = "auto") -> Document:
-    """`split` says what an entry is: "section", "file", "archive" (what stands between marks), or "auto" to judge."""
-    text = decode(data)
-    if path.lower().endswith((".yaml", ".yml")):
-        entries = setting_entries(path, text.lines)
-        return Document(path=path, split=split, data=data, text=text, entries=entries)
-    if split == "archive":
-        entries = archived_entries(path, text.lines, _entries_in)
-        problems = _conflict_problems(path, conflict_lines(text.lines)[0])
-        return Document(path=path, split=split, data=data, text=text, entries=entries, problems=tuple(problems))
-
-    header = read_front_matter(text.lines)
-    page = outline(text.lines, header.length)
-    problems = _conflict_problems(path, page.conflicts)
-    if header.error:
-        message = f"front matter is not valid YAML ({header.error}), so it was read line by line"
-        problems.append(Problem("front-matter", path, message, 1))
-    return Document(
-        path=path,
-        split=split,
-        data=data,
-        text=text,
-        header=header,
-        entries=_entries(path, text.lines, header, page, split),
-        imports=tuple(find_imports(page)),
-        problems=tuple(problems),
-        code_lines=frozenset(page.code),
-        unclosed_fences=tuple(page.unclosed_fences),
-    )
-
-
-def read_back(path: str, entry: ParsedEntry, text: str) -> ParsedEntry | None:
-    """How this text would read in the entry's place. None if it would not be one entry."""
-    split = {"fact": "file", "section": "section"}.get(entry.shape, "auto")
-    found = parse(path, text.encode(errors="replace"), split).entries
-    return found[0] if len(found) == 1 else None
-
-
-def _conflict_problems(path: str, lines: set[int]) -> list[Problem]:
-    return [Problem("conflict-markers", path, "leftover merge-conflict markers", min(lines) + 1)] if lines else []
-
-
-def _entries(path: str, lines: list[str], header: FrontMatter, page: Outline, split: str) -> tuple[ParsedEntry, ...]:
-    is_fact_file = split == "file" or _is_fact_file(path, header, page)
-    if is_fact_file and (split == "file" or not holds_several_topics(page)):
-        filled = [number for number, line in enumerate(lines) if line.strip()]
-        found = [Segment("fact", filled[0], header.length, filled[-1] + 1)] if filled else []
-    else:
-        # A header that only names its file says nothing, and the name goes into each entry's heading path.
-        is_only_a_name = is_fact_file and header.values.keys() in ({"name"}, {"name", "type"})
-        parents = (read_heading(header.values["name"]),) if is_only_a_name else ()
-        found = segments(page, every_section=is_fact_file or split == "section", parents=parents)
-        if header.length and not is_only_a_name:
-            found.insert(0, Segment("header", 0, header.length, header.length))
-    return tuple(filter(None, map(EntryReader(path, lines, header, page, of_facts=is_fact_file).read, found)))
-
-
-def _entries_in(lines: list[str], split: str) -> tuple[ParsedEntry, ...]:
-    header = read_front_matter(lines)
-    return _entries("", lines, header, outline(lines, header.length), split)
-
-
-def _is_fact_file(path: str, header: FrontMatter, page: Outline) -> bool:
-    """Whether its header or its folder says that it holds one fact. A log of dated entries never does."""
-    folder, name = os.path.split(path)
-    declared = "name" in header.values or ("type" in header.values and {"title", "description"} & header.values.keys())
-    if name.lower() == "memory.md" or not (declared or os.path.basename(folder) == "facts"):
-        return False
-    if sum(block.kind == "heading" for block in page.blocks) <= 2:
-        return True
-    return sum(bool(segment.heading and segment.heading.date) for segment in segments(page, every_section=False)) <= 2
-
-
-def setting_entries(path: str, lines: list[str]) -> tuple[ParsedEntry, ...]:
-    visible = [_COMMENT.sub(r"\1", line).rstrip() for line in lines]
-    keys = [(number, key) for number, line in enumerate(visible) if (key := _TOP_LEVEL_KEY.match(line))]
-    entries = []
-    for (start, key), stop in zip(keys, [*(number for number, _ in keys[1:]), len(lines)], strict=False):
-        filled = [number for number in range(start, stop) if visible[number]]
-        body = "\n".join(visible[number] for number in filled)
-        if _UNSET.fullmatch(body[key.end() :].strip()):
-            continue
-        entries.append(
-            ParsedEntry(
-                id=digest(path, body),
-                fingerprint=fingerprint(body),
-                line=start + 1,
-                end_line=filled[-1] + 1,
-                shape="paragraph",
-                title=key[1],
-                text="\n".join(lines[start : filled[-1] + 1]),
-                body=body,
-                prose=body,
-            )
-        )
-    return tuple(entries)
-
-
-# FOLDED Archives: the files that keep the entries which left a store. Each entry follows a mark on a line of its own:
-# FOLDED
-# FOLDED     <!-- memsearch: archived was=../notes.md#980eb34d9b0e.2 into=../notes.md#980eb34d9b0e kind=note -->
-# FOLDED
-# FOLDED `was` is where the entry stood, and `into` the entry that now stands for it. Archives are committed and
-# FOLDED merged, so
-# FOLDED a mark must be the same in every clone and on every day. It therefore holds no id, since an id is a hash of an
-# FOLDED absolute
-# FOLDED path, but what the id is made from. The first release wrote `id=ID` and `into=ID`, and those are still read.
-ARCHIVE_HEADER = "# Archived by memsearch"
-_ADDRESS = re.compile(r"(?P<path>\.\./[^#]+)(?:#(?P<key>\w*)(?:\.(?P<occurrence>[0-9]{1,9}))?)?")
 
 
 class Address(NamedTuple):
@@ -197,6 +101,39 @@ class Address(NamedTuple):
         return spelling if _ADDRESS.fullmatch(spelling) else entry.id
 
 
+def parse(path: str, data: bytes, split: str = "auto") -> Document:
+    """`split` says what an entry is: "section", "file", "archive" (what stands between marks), or "auto" to judge."""
+    lines, encoding, _, _ = decode(data)
+    document = partial(Document, path=path, split=split, data=data, encoding=encoding)
+    if path.lower().endswith((".yaml", ".yml")):
+        return document(entries=tuple(_settings(path, lines)))
+    if split == "archive":
+        problems = _conflict_problems(path, conflict_lines(lines)[0])
+        return document(entries=tuple(_archived_entries(path, lines)), problems=problems)
+
+    header = read_front_matter(lines)
+    page = outline(lines, header.length)
+    problems = _conflict_problems(path, page.conflicts)
+    if header.error:
+        message = f"front matter is not valid YAML ({header.error}), so it was read line by line"
+        problems += (Problem("front-matter", path, message, 1),)
+    return document(
+        header=header,
+        entries=_entries(path, lines, header, page, split),
+        imports=tuple(find_imports(page)),
+        problems=problems,
+        code_lines=frozenset(page.code),
+        unclosed_fences=tuple(page.unclosed_fences),
+    )
+
+
+def read_back(path: str, entry: ParsedEntry, text: str) -> ParsedEntry | None:
+    """How this text would read in the entry's place. None if it would not be one entry."""
+    split = {"fact": "file", "section": "section"}.get(entry.shape, "auto")
+    found = parse(path, text.encode(errors="replace"), split).entries
+    return found[0] if len(found) == 1 else None
+
+
 def archive_lines(text: str, **noted: str | None) -> list[str]:
     """The text under its mark."""
     mark = write_marks({"archived": "", **{name: value for name, value in noted.items() if value}})
@@ -215,37 +152,91 @@ def archive_spans(lines: list[str]) -> Iterator[tuple[int, int]]:
     return zip(marks, [*marks[1:], len(lines)], strict=False)
 
 
-def archived_entries(
-    path: str, lines: list[str], read: Callable[[list[str], str], tuple[ParsedEntry, ...]]
-) -> tuple[ParsedEntry, ...]:
-    """Each has the id that it had in its store, and `marks["into"]` is an id too.
+@lru_cache(maxsize=32)
+def _decoded(data: bytes, encoding: str) -> DecodedText:
+    return decode(data)._replace(encoding=encoding)
 
-    `read` gives the entries of some lines, for a way of splitting them.
-    """
-    entries = []
-    for mark, end in archive_spans(lines):
-        chunk = lines[mark + 1 : end]
-        whole = read(chunk, "file")
-        inner = read(chunk, "section")
-        if whole:
-            entry, noted = inner[0] if len(inner) == 1 else whole[0], read_marks(lines[mark])
-            if "was" in noted:
-                noted["id"] = _id_of(noted.pop("was"), path)
-            if "into" in noted:
-                noted["into"] = _id_of(noted["into"], path)
-            entries.append(
-                replace(
-                    entry,
-                    id=noted.get("id") or digest(path, entry.fingerprint),
-                    line=mark + 1 + entry.line,
-                    end_line=mark + 1 + entry.end_line,
-                    date=entry.date or noted.get("date"),
-                    kind=noted.get("kind") or entry.kind,
-                    marks=entry.marks | noted,
-                    private=entry.private or "private" in noted,
-                )
+
+def _is_a_note(line: str) -> bool:
+    label = leading_label(line)
+    return bool(label and label[0] in KNOWN_LABELS) or line.startswith(("- ", "* "))
+
+
+def _conflict_problems(path: str, lines: set[int]) -> tuple[Problem, ...]:
+    return (Problem("conflict-markers", path, "leftover merge-conflict markers", min(lines) + 1),) if lines else ()
+
+
+def _entries(path: str, lines: list[str], header: FrontMatter, page: Outline, split: str) -> tuple[ParsedEntry, ...]:
+    is_fact_file = split == "file" or _is_fact_file(path, header, page)
+    if is_fact_file and (split == "file" or not holds_several_topics(page)):
+        filled = [number for number, line in enumerate(lines) if line.strip()]
+        found = [Segment("fact", filled[0], header.length, filled[-1] + 1)] if filled else []
+    else:
+        # A header that only names its file says nothing, and the name goes into each entry's heading path.
+        is_only_a_name = is_fact_file and header.values.keys() in ({"name"}, {"name", "type"})
+        parents = (read_heading(header.values["name"]),) if is_only_a_name else ()
+        found = segments(page, every_section=is_fact_file or split == "section", parents=parents)
+        if header.length and not is_only_a_name:
+            found.insert(0, Segment("header", 0, header.length, header.length))
+    return tuple(filter(None, map(EntryReader(path, lines, header, page, of_facts=is_fact_file).read, found)))
+
+
+def _is_fact_file(path: str, header: FrontMatter, page: Outline) -> bool:
+    """Whether its header or its folder says that it holds one fact. A log of dated entries never does."""
+    folder, name = os.path.split(path)
+    declared = "name" in header.values or ("type" in header.values and {"title", "description"} & header.values.keys())
+    if name.lower() == "memory.md" or not (declared or os.path.basename(folder) == "facts"):
+        return False
+    if sum(block.kind == "heading" for block in page.blocks) <= 2:
+        return True
+    return sum(bool(segment.heading and segment.heading.date) for segment in segments(page, every_section=False)) <= 2
+
+
+def _settings(path: str, lines: list[str]) -> Iterator[ParsedEntry]:
+    """Each top-level key of a YAML file that has a value."""
+    visible = [_COMMENT.sub(r"\1", line).rstrip() for line in lines]
+    keys = [(number, key) for number, line in enumerate(visible) if (key := _TOP_LEVEL_KEY.match(line))]
+    for (start, key), stop in zip(keys, [*(number for number, _ in keys[1:]), len(lines)], strict=False):
+        filled = [number for number in range(start, stop) if visible[number]]
+        body = "\n".join(visible[number] for number in filled)
+        if not _UNSET.fullmatch(body[key.end() :].strip()):
+            yield ParsedEntry(
+                id=digest(path, body),
+                fingerprint=fingerprint(body),
+                line=start + 1,
+                end_line=filled[-1] + 1,
+                shape="paragraph",
+                title=key[1],
+                text="\n".join(lines[start : filled[-1] + 1]),
+                body=body,
+                prose=body,
             )
-    return tuple(entries)
+
+
+def _archived_entries(path: str, lines: list[str]) -> Iterator[ParsedEntry]:
+    """Each has the id that it had in its store, and `marks["into"]` is an id too."""
+    for mark, end in archive_spans(lines):
+        own = lines[mark + 1 : end]
+        header = read_front_matter(own)
+        read = partial(_entries, "", own, header, outline(own, header.length))
+        if not (whole := read("file")):
+            continue
+        inner, noted = read("section"), read_marks(lines[mark])
+        entry = inner[0] if len(inner) == 1 else whole[0]
+        if "was" in noted:
+            noted["id"] = _id_of(noted.pop("was"), path)
+        if "into" in noted:
+            noted["into"] = _id_of(noted["into"], path)
+        yield replace(
+            entry,
+            id=noted.get("id") or digest(path, entry.fingerprint),
+            line=mark + 1 + entry.line,
+            end_line=mark + 1 + entry.end_line,
+            date=entry.date or noted.get("date"),
+            kind=noted.get("kind") or entry.kind,
+            marks=entry.marks | noted,
+            private=entry.private or "private" in noted,
+        )
 
 
 def _id_of(spelling: str, archive_path: str) -> str:

@@ -10,7 +10,7 @@ import re
 import unicodedata
 
 from memsearch.parsing import is_retired
-from memsearch.parsing.blocks import Passage
+from memsearch.parsing.blocks import Chunk
 from memsearch.parsing.fields import Field, role
 from memsearch.parsing.segments import Shape, is_only_a_label
 from memsearch.text.credentials import has_credential, mask
@@ -42,7 +42,7 @@ class ParsedEntry:
     """What it says: `text` less its heading, front matter, list marker and comments."""
     prose: str
     """`body` with an empty line in place of each code block. Like `title` and `fields`, it has no "Outdated?" note."""
-    code_blocks: tuple[Passage, ...] = ()
+    code_blocks: tuple[Chunk, ...] = ()
     """Their `start` and `end` are lines of the file, counted from 0."""
     fields: tuple[Field, ...] = ()
     tags: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """Labelled fields, such as `**Action:** ...` or `- **Status**: ...`, in all their spellings."""
 
 import re
+import sys
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -79,4 +80,4 @@ def read_fields(lines: Iterable[tuple[str, bool]]) -> tuple[Field, ...]:
                     fields.append((name.lower(), []))
                     line = rest
         fields[-1][1].append(line)
-    return tuple(Field(name, "\n".join(value).strip()) for name, value in fields[1:])
+    return tuple(Field(sys.intern(name), "\n".join(value).strip()) for name, value in fields[1:])

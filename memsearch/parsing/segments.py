@@ -1,4 +1,8 @@
-"""What a heading says: its text, and the date, time or id that a journal puts around its title."""
+"""Decide where entries begin and end, and which headings each stands under.
+
+A heading's level says little: `###` is an entry in one journal and a field in another. So a section is one entry when
+its content looks like a record, and otherwise each of its bullets and paragraphs is.
+"""
 
 import re
 from collections import Counter
@@ -21,16 +25,68 @@ _RECORD_ID = re.compile(r"\[(?:[A-Z]{2,5}-\d{8}-\w+|turn \d[^\]]*)\]|ADR[- ]?\d+
 _ESCAPED_BREAK = re.compile(r"(?:\\n){1,9}(?=\*\*\w[^*]{0,30}:\*\*|#{2,3} )")
 
 
+# A `section` is a record under its own heading. A `topic` is a heading over one paragraph, or over nothing.
+Shape = Literal["section", "topic", "bullet", "paragraph", "fact", "header"]
+
+_CONTINUING_LABELS = frozenset({"why", "how to apply", "reason", "rationale", "example", "action", "prevention"})
+# These are advice too, but they need nothing said before them.
+_SELF_CONTAINED_LABELS = frozenset({"decision", "rule", "shape", "regel", "règle", "规则", "규칙"})
+# Beside these, `Fix` is a kind of change.
+_CHANGE_LABELS = frozenset(
+    {"add", "added", "change", "changed", "chore", "docs", "feat", "feature", "perf", "refactor"}
+)
+# The words with which the headings of one document's parts begin, as opposed to those of separate topics.
+_PART_WORDS = frozenset(label.split()[0] for label in KNOWN_LABELS) | {
+    "alternatives", "background", "completed", "current", "decisions", "evidence", "example", "examples", "finding",
+    "findings", "goal", "implementation", "implications", "links", "next", "notes", "open", "outcome", "overview",
+    "references", "related", "result", "results", "see", "step", "steps", "symptoms", "trade-offs", "usage",
+    "validation", "verification", "what", "when",
+}  # fmt: skip
+_MOST_CAUSES = 6
+_LONGEST_FACT = 80
+_LONGEST_LEAD_IN = 120
+_LONGEST_PARENT = 500
+
+
 class Heading(NamedTuple):
-    """`stamped` means that it opens with a date, a time or a record id. `overflow` is body text on its line."""
+    """`title` is `text` without the date, time or record id that a journal puts around it."""
 
     text: str
     title: str
     date: str | None
     stamped: bool
+    """Whether it opens with a date, a time or a record id."""
     has_id: bool
     overflow: tuple[str, ...] = ()
+    """Body text on the same line."""
     line: int = 0
+
+
+_Parents = tuple[Heading, ...]
+
+
+class Segment(NamedTuple):
+    """The lines of one entry: `start` up to `end`, of which the heading, if it has its own, ends at `body_start`."""
+
+    shape: Shape
+    start: int
+    body_start: int
+    end: int
+    parents: _Parents = ()
+    heading: Heading | None = None
+
+
+@dataclass
+class _Section:
+    block: Block
+    heading: Heading
+    blocks: list[Block] = field(default_factory=list)
+    children: list["_Section"] = field(default_factory=list)
+
+    def end(self) -> int:
+        if self.children:
+            return self.children[-1].end()
+        return next((block.end for block in reversed(self.blocks) if block.kind != "rule"), self.block.end)
 
 
 def restore_breaks(line: str) -> list[str]:
@@ -57,64 +113,15 @@ def read_heading(line: str, number: int = 0) -> Heading:
     return Heading(text, title, date, stamped, bool(record_id), tuple(overflow), number)
 
 
-# FOLDED Decide where entries begin and end.
-# FOLDED
-# FOLDED A heading's level says little: `###` is an entry in one journal and a field in another. So a section is one
-# FOLDED entry when
-# FOLDED its content looks like a record, and otherwise each of its bullets and paragraphs is.
-# A `section` is a record under its own heading. A `topic` is a heading over one paragraph, or over nothing.
-Shape = Literal["section", "topic", "bullet", "paragraph", "fact", "header"]
-
-_CONTINUING_LABELS = frozenset({"why", "how to apply", "reason", "rationale", "example", "action", "prevention"})
-# These are advice too, but they need nothing said before them.
-_SELF_CONTAINED_LABELS = frozenset({"decision", "rule", "shape", "regel", "règle", "规则", "규칙"})
-# Beside these, `Fix` is a kind of change.
-_CHANGE_LABELS = frozenset(
-    {"add", "added", "change", "changed", "chore", "docs", "feat", "feature", "perf", "refactor"}
-)
-# The words with which the headings of one document's parts begin, as opposed to those of separate topics.
-_PART_WORDS = frozenset(label.split()[0] for label in KNOWN_LABELS) | {
-    "alternatives", "background", "completed", "current", "decisions", "evidence", "example", "examples", "finding",
-    "findings", "goal", "implementation", "implications", "links", "next", "notes", "open", "outcome", "overview",
-    "references", "related", "result", "results", "see", "step", "steps", "symptoms", "trade-offs", "usage",
-    "validation", "verification", "what", "when",
-}  # fmt: skip
-_MOST_CAUSES = 6
-_LONGEST_FACT = 80
-_LONGEST_LEAD_IN = 120
-_LONGEST_PARENT = 500
-
-
-class Segment(NamedTuple):
-    """Lines `start` up to `end`, of which the heading, if it has its own, ends at `body_start`."""
-
-    shape: Shape
-    start: int
-    body_start: int
-    end: int
-    parents: tuple[Heading, ...] = ()
-    heading: Heading | None = None
-
-
-@dataclass
-class _Section:
-    block: Block
-    heading: Heading
-    blocks: list[Block] = field(default_factory=list)
-    children: list["_Section"] = field(default_factory=list)
-
-    def end(self) -> int:
-        if self.children:
-            return self.children[-1].end()
-        return next((block.end for block in reversed(self.blocks) if block.kind != "rule"), self.block.end)
-
-
-def segments(page: Outline, *, every_section: bool, parents: tuple[Heading, ...] = ()) -> list[Segment]:
+def segments(page: Outline, *, every_section: bool, parents: _Parents = ()) -> list[Segment]:
     if all(block.kind != "heading" for block in page.blocks):
-        found = _between_separators(page) or list(_loose(page.blocks, parents, page.visible))
+        found = _between_separators(page) or list(_bullets_and_paragraphs(page.blocks, parents, page.visible))
     else:
         root = _sections(page)
-        found = [*_loose(root.blocks, parents, page.visible), *_of_children(root, parents, page.visible, every_section)]
+        found = [
+            *_bullets_and_paragraphs(root.blocks, parents, page.visible),
+            *_of_children(root, parents, page.visible, every_section),
+        ]
     return [segment for segment, after in zip_longest(found, found[1:]) if _stands_alone(segment, after, page.visible)]
 
 
@@ -135,6 +142,16 @@ def holds_several_topics(page: Outline) -> bool:
     # A statement with its own reason is a fact, and the sections below it give its details.
     labels = (leading_label(page.visible[number]) for block in lead for number in range(block.start, block.end))
     return topics >= 3 and not any(label and label[0] in RECORD_LABELS for label in labels)
+
+
+def is_only_a_label(line: str) -> bool:
+    """Such as `**Key functions**:`. A longer lead-in is a statement too."""
+    if "\n" in line or not _lead_in(line):
+        return False
+    text = plain(line)
+    most_words = 6 if text.endswith((":", "：")) else 3
+    is_short = len(text.split()) <= most_words and len(text.encode(errors="replace")) <= 50
+    return is_short and not re.search(r"[.!。](?: |$)", text)
 
 
 def _is_part(section: _Section) -> bool:
@@ -165,9 +182,7 @@ def _sections(page: Outline) -> _Section:
     return root
 
 
-def _of_children(
-    section: _Section, parents: tuple[Heading, ...], lines: list[str], every_section: bool
-) -> Iterator[Segment]:
+def _of_children(section: _Section, parents: _Parents, lines: list[str], every_section: bool) -> Iterator[Segment]:
     for first, *rest in _sibling_records(section.children):
         if not rest:
             yield from _of_section(first, parents, lines, every_section)
@@ -204,9 +219,7 @@ def _repeated_opener(labels: list[str]) -> str | None:
     return first if first and labels.count(first) > 1 else None
 
 
-def _of_section(
-    section: _Section, parents: tuple[Heading, ...], lines: list[str], every_section: bool
-) -> Iterator[Segment]:
+def _of_section(section: _Section, parents: _Parents, lines: list[str], every_section: bool) -> Iterator[Segment]:
     def whole(shape: Shape, end: int) -> Segment:
         return Segment(shape, section.block.start, section.block.end, end, parents, section.heading)
 
@@ -222,7 +235,7 @@ def _of_section(
     if (content or section.heading.overflow) and _is_record(section, content, lines, every_section):
         yield whole("section", end)
     else:
-        loose = list(_loose(section.blocks, path, lines))
+        loose = list(_bullets_and_paragraphs(section.blocks, path, lines))
         if not section.children and [segment.shape for segment in loose] in ([], ["paragraph"]):
             yield whole("topic", end)
         else:
@@ -288,20 +301,7 @@ def _stands_alone(segment: Segment, after: Segment | None, lines: list[str]) -> 
     return not all(map(is_only_an_import, lines[segment.start : segment.end]))
 
 
-def is_only_a_label(line: str) -> bool:
-    """Such as `**Key functions**:`. A longer lead-in is a statement too."""
-    if "\n" in line or not _lead_in(line):
-        return False
-    text = plain(line)
-    most_words = 6 if text.endswith((":", "：")) else 3
-    return (
-        len(text.split()) <= most_words
-        and len(text.encode(errors="replace")) <= 50
-        and not re.search(r"[.!。](?: |$)", text)
-    )
-
-
-def _loose(blocks: list[Block], parents: tuple[Heading, ...], lines: list[str]) -> Iterator[Segment]:
+def _bullets_and_paragraphs(blocks: list[Block], parents: _Parents, lines: list[str]) -> Iterator[Segment]:
     """Each bullet and paragraph with the code, table, reason or remedy that follows it."""
     current: Segment | None = None
     list_parents = parents
@@ -323,7 +323,7 @@ def _loose(blocks: list[Block], parents: tuple[Heading, ...], lines: list[str]) 
         yield current
 
 
-def _lead_in(line: str, number: int = 0) -> tuple[Heading, ...]:
+def _lead_in(line: str, number: int = 0) -> _Parents:
     """A line such as "Never:" changes what the bullets below it mean, so it joins their heading path."""
     text = plain(line)
     if len(text) <= _LONGEST_LEAD_IN and (text.endswith((":", "：")) or re.fullmatch(r"\*\*[^*]+\*\*", line.strip())):

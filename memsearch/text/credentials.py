@@ -213,19 +213,6 @@ class Secret(NamedTuple):
     """False for a sample, a stock password, a path, and whatever else it would be silly to revoke."""
 
 
-def _private_tags(text: str) -> Iterator[re.Match[str]]:
-    """Less those that are only talked about: a whole code span, a pair around nothing, or "the <private> tag"."""
-    if not _PRIVATE_TAG.search(text):
-        return
-    searched = CODE_SPAN.sub(lambda span: " " * len(span[0]) if _PRIVATE_TAG.fullmatch(span[2]) else span[0], text)
-    searched = re.sub(_EMPTY_PRIVATE_PAIR, lambda pair: " " * len(pair[0]), searched)
-    tags = list(_PRIVATE_TAG.finditer(searched))
-    for tag, following in zip(tags, [*tags[1:], None], strict=False):
-        is_left_open = not tag[1] and not (following and following[1])
-        if not (is_left_open and re.compile(_PRIVATE_MENTION).match(searched, tag.start())):
-            yield tag
-
-
 def private_spans(text: str) -> Iterator[tuple[int, int]]:
     """What stands in `<private>` tags, with the tags. One that never closes runs to the end."""
     depth = start = 0
@@ -271,7 +258,52 @@ def mask(text: str, known: tuple[str, ...] = ()) -> str:
     """The text with each credential replaced, and each of the `known` ones. Line breaks stay, so lines still count."""
     for value in known:
         text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", MASK, text)
-    return _without_secrets(text) if any(map(_is_telling, text.split())) else text
+    return _without_secrets(text) if any(map(_is_suspect, text.split())) else text
+
+
+def secrets(text: str) -> Iterator[Secret]:
+    """In no order, and some may overlap."""
+    lowered = _lowered(text)
+    # Searching the few suspect words for a hint is much faster than searching the text.
+    suspects = " ".join(filter(_is_suspect, lowered.split()))
+    if re.search(rf"(?a)[\w-]{{{_ISSUED_LENGTH}}}", suspects):
+        for match in re.finditer(_ISSUED, text):
+            if not (match["common"] and re.fullmatch(_JOINED_WORDS, match[0])):
+                yield Secret(*match.span(), looks_live=not re.search(_MADE_UP, match[0]))
+        yield from (Secret(*match.span(), looks_live=False) for match in re.finditer(_KEY_SHAPED, text))
+    if "private key" in lowered:
+        yield from (Secret(*match.span("secret"), looks_live=True) for match in re.finditer(_PRIVATE_KEY, text))
+    spans = list(_named_values(text, lowered)) if _has_hint(suspects, _NAMED_HINTS) else []
+    if "\n" in text and _has_hint(suspects, _ANNOUNCING_HINTS):
+        spans += _announced_values(text)
+    for hints, pattern in _IN_PLACE if suspects and _has_hint(lowered, _IN_PLACE_HINTS) else ():
+        if _has_hint(lowered, hints):
+            matches = re.finditer(pattern, text, re.VERBOSE | re.ASCII)
+            spans += (match.span("secret") for match in matches if not re.search(_PLACEHOLDER, match["secret"]))
+    yield from (Secret(start, end, _looks_live(text, start, end)) for start, end in spans)
+
+
+def announced_secrets(headings: Sequence[str], text: str) -> tuple[str, ...]:
+    """The secrets that only a heading above the text, or the head of a column in it, gives away. Longest first."""
+    words = " ".join([*headings, text if "\n" in text else ""]).split()
+    suspects = " ".join(filter(_is_suspect, words))
+    if not (suspects and _has_hint(_lowered(suspects), _ANNOUNCING_HINTS)):
+        return ()
+    text = "".join(f"{'#' * depth} {heading}\n" for depth, heading in enumerate(headings[-6:], 1)) + text
+    return tuple(sorted({text[start:end] for start, end in _announced_values(text)}, key=lambda v: (-len(v), v)))
+
+
+def _private_tags(text: str) -> Iterator[re.Match[str]]:
+    """Less those that are only talked about: a whole code span, a pair around nothing, or "the <private> tag"."""
+    if not _PRIVATE_TAG.search(text):
+        return
+    searched = CODE_SPAN.sub(lambda span: " " * len(span[0]) if _PRIVATE_TAG.fullmatch(span[2]) else span[0], text)
+    searched = re.sub(_EMPTY_PRIVATE_PAIR, lambda pair: " " * len(pair[0]), searched)
+    tags = list(_PRIVATE_TAG.finditer(searched))
+    for tag, following in zip(tags, [*tags[1:], None], strict=False):
+        is_left_open = not tag[1] and not (following and following[1])
+        if not (is_left_open and re.compile(_PRIVATE_MENTION).match(searched, tag.start())):
+            yield tag
 
 
 @lru_cache(maxsize=256)
@@ -284,33 +316,11 @@ def _without_secrets(text: str) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def secrets(text: str) -> Iterator[Secret]:
-    """In no order, and some may overlap."""
-    lowered = _lowered(text)
-    # Searching the few telling words for a hint is much faster than searching the text.
-    telling = " ".join(filter(_is_telling, lowered.split()))
-    if re.search(rf"(?a)[\w-]{{{_ISSUED_LENGTH}}}", telling):
-        for match in re.finditer(_ISSUED, text):
-            if not (match["common"] and re.fullmatch(_JOINED_WORDS, match[0])):
-                yield Secret(*match.span(), looks_live=not re.search(_MADE_UP, match[0]))
-        yield from (Secret(*match.span(), looks_live=False) for match in re.finditer(_KEY_SHAPED, text))
-    if "private key" in lowered:
-        yield from (Secret(*match.span("secret"), looks_live=True) for match in re.finditer(_PRIVATE_KEY, text))
-    spans = list(_named_values(text, lowered)) if _holds(telling, _NAMED_HINTS) else []
-    if "\n" in text and _holds(telling, _ANNOUNCING_HINTS):
-        spans += _announced_values(text)
-    for hints, pattern in _IN_PLACE if telling and _holds(lowered, _IN_PLACE_HINTS) else ():
-        if _holds(lowered, hints):
-            matches = re.finditer(pattern, text, re.VERBOSE | re.ASCII)
-            spans += (match.span("secret") for match in matches if not re.search(_PLACEHOLDER, match["secret"]))
-    yield from (Secret(start, end, _looks_live(text, start, end)) for start, end in spans)
-
-
 def _lowered(text: str) -> str:
     return text.replace("İ", "i").lower()  # That one letter would grow, and shift every position after it.
 
 
-def _holds(lowered: str, hints: Sequence[str]) -> bool:
+def _has_hint(lowered: str, hints: Sequence[str]) -> bool:
     for hint in hints:  # noqa: SIM110 - every new word comes here, and `any` takes twice as long
         if hint in lowered:
             return True
@@ -318,19 +328,9 @@ def _holds(lowered: str, hints: Sequence[str]) -> bool:
 
 
 @lru_cache(maxsize=1 << 16)
-def _is_telling(word: str) -> bool:
+def _is_suspect(word: str) -> bool:
     """Whether it is long enough to be a token, or holds a hint. A text with no such word holds no secret."""
-    return len(word) >= _ISSUED_LENGTH or _holds(_lowered(word), _HINT_WORDS)
-
-
-def announced_secrets(headings: Sequence[str], text: str) -> tuple[str, ...]:
-    """The secrets that only a heading above the text, or the head of a column in it, gives away. Longest first."""
-    words = " ".join([*headings, text if "\n" in text else ""]).split()
-    telling = " ".join(filter(_is_telling, words))
-    if not (telling and _holds(_lowered(telling), _ANNOUNCING_HINTS)):
-        return ()
-    text = "".join(f"{'#' * depth} {heading}\n" for depth, heading in enumerate(headings[-6:], 1)) + text
-    return tuple(sorted({text[start:end] for start, end in _announced_values(text)}, key=lambda v: (-len(v), v)))
+    return len(word) >= _ISSUED_LENGTH or _has_hint(_lowered(word), _HINT_WORDS)
 
 
 def _announced_values(text: str) -> Iterator[tuple[int, int]]:
@@ -362,7 +362,7 @@ def _announced_values(text: str) -> Iterator[tuple[int, int]]:
 
 def _announcement(label: str) -> re.Match[str] | None:
     label = label.strip()
-    return re.search(_ANNOUNCES, label) if len(label) <= 80 and _holds(_lowered(label), _ANNOUNCING_HINTS) else None
+    return re.search(_ANNOUNCES, label) if len(label) <= 80 and _has_hint(_lowered(label), _ANNOUNCING_HINTS) else None
 
 
 def _lone_value(
@@ -508,9 +508,8 @@ def _is_setting(named: re.Match[str]) -> bool:
 def _is_option(named: re.Match[str]) -> bool:
     """A command's `--password x` or `--db-password x`, or a Dockerfile's `ENV DB_PASSWORD x`."""
     before = named.string[max(0, named.start() - 30) : named.start()]
-    return bool(re.search(r"(?:--[\w-]{0,30}|\b(?:ENV|setx|set -x) \w{0,30})$", before)) and _is_mixed(
-        named["bare"] or "x1"
-    )
+    follows_option = re.search(r"(?:--[\w-]{0,30}|\b(?:ENV|setx|set -x) \w{0,30})$", before)
+    return bool(follows_option) and (not named["bare"] or _is_mixed(named["bare"]))
 
 
 def _follows(named: re.Match[str], *words: str) -> bool:

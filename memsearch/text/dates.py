@@ -12,6 +12,7 @@ MONTHS = (
 
 _MONTH = rf"(?P<name>{'|'.join([*MONTHS, 'sept', *(month[:3] for month in MONTHS)])})\.?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
+_HAS_YEAR = re.compile(_YEAR)
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _FORMS = (
     rf"(?<!\d){_YEAR}[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?(?P<day>\d\d?)(?!\d)[日일]?",
@@ -27,20 +28,7 @@ _FORMS = (
 
 def locate_date(text: str) -> tuple[str, int, int] | None:
     """The first real date in the text, as `YYYY-MM-DD`, with its start and end."""
-    return _first_date(text) if "20" in text or "19" in text else None
-
-
-@lru_cache(maxsize=1024)
-def _first_date(text: str) -> tuple[str, int, int] | None:
-    if not re.search(r"(?:19|20)\d\d", text):
-        return None
-    first = None
-    for found in filter(None, (_first_in_form(form, text) for form in _FORMS)):
-        if found[1] == 0:
-            return found
-        if first is None or found[1] < first[1]:
-            first = found
-    return first
+    return _first_date(text) if _HAS_YEAR.search(text) else None
 
 
 def find_date(text: str) -> str | None:
@@ -63,6 +51,16 @@ def find_month(text: str) -> str | None:
         return numeric[0]
     named = re.search(rf"\b{_MONTH},? (?:of )?{_YEAR}\b", text, re.IGNORECASE)
     return f"{named['year']}-{_month_number(named['name']):02}" if named else None
+
+
+@lru_cache(maxsize=1024)
+def _first_date(text: str) -> tuple[str, int, int] | None:
+    found = []
+    for each in filter(None, (_first_in_form(form, text) for form in _FORMS)):
+        if each[1] == 0:
+            return each
+        found.append(each)
+    return min(found, key=lambda each: each[1], default=None)
 
 
 def _first_in_form(form: str, text: str) -> tuple[str, int, int] | None:

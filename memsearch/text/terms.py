@@ -1,4 +1,4 @@
-"""What two entries are compared by: stems of content words, names from code, and numbers."""
+"""The units by which two texts are compared: sentences, stems of content words, names from code, and numbers."""
 
 import re
 import sys
@@ -11,6 +11,10 @@ from memsearch.text.words import is_unspaced, runs, stem, words_of_run
 
 _SPELT_AS_CODE = re.compile(r"[a-z][A-Z]|\w_\w|[A-Za-z]{2}\.[A-Za-z]|[+#]$")
 _NUMBER = re.compile(r"v?\d+(?:\.\d+)*[a-z]{0,3}")
+
+
+_ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|cf|approx|incl|ex)\.|\([^()]{0,300}\)", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"""(?<=[.!?])(?:(?<!\.\.)|(?=\s+[A-Z]))["')\]*]*\s+(?![a-z]+\b[^.(_])|(?<=[。！？])""")
 
 
 def terms(text: str) -> list[str]:
@@ -40,6 +44,29 @@ def numbers(text: str) -> set[str]:
     return {word for word in whole_words(text.lower()) if _NUMBER.fullmatch(word)}
 
 
+def sentences(prose: str) -> list[str]:
+    """Each on one line, as written. A paragraph, a list item or a table row also ends one. Leave code blocks out."""
+    paragraphs: list[list[str]] = [[]]
+    for line in prose.split("\n"):
+        if not line.strip() or LIST_MARKER.match(line) or line.lstrip().startswith("|"):
+            paragraphs.append([])
+        paragraphs[-1] += LIST_MARKER.sub("", line, count=1).split()
+    return [line[start:end] for line in map(" ".join, paragraphs) for start, end in sentence_spans(line)]
+
+
+def blank_code(text: str) -> str:
+    """With X's in place of each code span, so that positions still hold."""
+    return CODE_SPAN.sub(_blank, text)
+
+
+def sentence_spans(paragraph: str) -> list[tuple[int, int]]:
+    """Where each sentence of one paragraph starts and ends. The paragraph may be wrapped."""
+    searched = _ABBREVIATION.sub(_blank, blank_code(paragraph.replace("\n", " ")))
+    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(searched)), len(paragraph)]
+    pieces = ((start, paragraph[start:end]) for start, end in pairwise(cuts))
+    return [(at + len(said) - len(said.lstrip()), at + len(said.rstrip())) for at, said in pieces if said.strip()]
+
+
 @lru_cache(maxsize=1 << 16)
 def _terms_of(word: str) -> tuple[str, ...]:
     if is_unspaced(word):
@@ -55,33 +82,5 @@ def _terms_of(word: str) -> tuple[str, ...]:
     return tuple(map(sys.intern, found))
 
 
-# FOLDED The one sentence splitter. It takes prose: `parsing.blocks.split_code` sets code blocks apart.
-_ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|vs|cf|approx|incl|ex)\.|\([^()]{0,300}\)", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"""(?<=[.!?])(?:(?<!\.\.)|(?=\s+[A-Z]))["')\]*]*\s+(?![a-z]+\b[^.(_])|(?<=[。！？])""")
-
-
-def sentences(prose: str) -> list[str]:
-    """Each on one line, as written. A paragraph, a list item or a table row also ends one."""
-    runs: list[list[str]] = [[]]
-    for line in prose.split("\n"):
-        if not line.strip() or LIST_MARKER.match(line) or line.lstrip().startswith("|"):
-            runs.append([])
-        runs[-1] += LIST_MARKER.sub("", line, count=1).split()
-    return [line[start:end] for line in map(" ".join, runs) for start, end in sentence_spans(line)]
-
-
-def blank_code(text: str) -> str:
-    """With X's in place of each code span, so that positions still hold."""
-    return CODE_SPAN.sub(_blank, text)
-
-
 def _blank(match: re.Match[str]) -> str:
     return "X" * len(match[0])
-
-
-def sentence_spans(paragraph: str) -> list[tuple[int, int]]:
-    """Where each sentence of one paragraph starts and ends. The paragraph may be wrapped."""
-    searched = _ABBREVIATION.sub(_blank, blank_code(paragraph.replace("\n", " ")))
-    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(searched)), len(paragraph)]
-    pieces = ((start, paragraph[start:end]) for start, end in pairwise(cuts))
-    return [(at + len(said) - len(said.lstrip()), at + len(said.rstrip())) for at, said in pieces if said.strip()]

@@ -1,4 +1,4 @@
-"""The one tokenizer and the one stemmer. The index, queries and the passes all use them, so they agree on a word."""
+"""Split, stem and count words. The index, queries and the passes all do it here, so they agree on what a word is."""
 
 import re
 from collections.abc import Callable
@@ -101,6 +101,10 @@ def date_words(date: str) -> tuple[str, str]:
     return f"·{digits}", f"·{digits[:6]}"
 
 
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 @cache
 def _run_pattern(is_ascii: bool, joined_by: str) -> re.Pattern[str]:
     run = _ASCII_RUN if is_ascii else f"{WORD_CHARACTER}+"
@@ -116,8 +120,3 @@ def _stemmer(language: str) -> Callable[[str], str]:
 
     stem_word: Callable[[str], str] = snowballstemmer.stemmer(language).stemWord
     return stem_word
-
-
-# FOLDED A number with its noun.
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
