@@ -3,10 +3,11 @@
 A message is in words for the user: the file, the cause and the next step.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
-T = TypeVar("T")
+# Given items and a label for the work, it gives the items back one at a time.
+Progress = Callable[[Sequence[Any], str], Iterable[Any]]
 
 
 class MemsearchError(Exception):
@@ -39,10 +40,5 @@ def cause(error: OSError) -> str:
     return error.strerror or str(error)
 
 
-class Progress(Protocol):
-    def __call__(self, items: Sequence[T], label: str) -> Iterable[T]:
-        """Give the items back one at a time."""
-
-
-def silently(items: Sequence[T], label: str) -> Iterable[T]:
+def silently(items: Sequence[Any], label: str) -> Iterable[Any]:
     return items

@@ -93,8 +93,10 @@ def small_bytes(path: str) -> bytes:
 
 def read_setting(path: str, *keys: str) -> object:
     """One value from another tool's JSON file, or None when the file or the value is not there."""
+    if not (data := small_bytes(path)):
+        return None
     try:
-        value = _loose_json(small_bytes(path) or b"{}")
+        value = _loose_json(data)
         for key in keys:
             value = value[key]
     except (ValueError, LookupError, TypeError, RecursionError):

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from memsearch.config import home_folder
-from memsearch.errors import MemsearchError, T, cause
+from memsearch.errors import MemsearchError, cause
 from memsearch.text.words import counted
 
 EXIT_NOTHING = 1
@@ -120,7 +120,7 @@ def size_of(entries: int, files: int) -> str:
     return f"{counted(entries, 'entry', 'entries')} in {counted(files, 'file')}"
 
 
-def with_progress(items: Sequence[T], label: str = "Indexing") -> Iterable[T]:
+def with_progress(items: Sequence[Any], label: str = "Indexing") -> Iterable[Any]:
     """On a terminal, a bar that shows once the work has taken a moment. In a log, one line before long work."""
     if not sys.stderr.isatty():
         if len(items) >= _WORTH_A_LINE:

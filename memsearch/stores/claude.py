@@ -23,7 +23,6 @@ from memsearch.stores.sources import HomeSearch, Store, Tool, home_store, may_fo
 _LOCK_SECONDS = 3600
 # Past this length Claude Code cuts a slug and adds a hash.
 _LONGEST_SLUG = 200
-_SLUG_BYTES = bytes(byte if bytes([byte]).isalnum() else ord("-") for byte in range(256))
 
 
 class _ClaudeFormat(Format):
@@ -159,7 +158,12 @@ class _AutoMemory:
 
 def slug(path: str) -> str:
     """A hyphen for each UTF-16 unit that is no ASCII letter or digit, and so two for an emoji."""
-    return _in_utf16_units(path).encode("ascii", "replace").translate(_SLUG_BYTES).decode()
+    return _in_utf16_units(path).encode("ascii", "replace").translate(_slug_table()).decode()
+
+
+@cache
+def _slug_table() -> bytes:
+    return bytes(byte if bytes([byte]).isalnum() else ord("-") for byte in range(256))
 
 
 def _in_utf16_units(path: str) -> str:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import filterfalse, takewhile
-from typing import NamedTuple
 
 from memsearch.config import home_folder, load_config
 from memsearch.errors import MemsearchError, Problem, cause
@@ -23,13 +22,13 @@ from memsearch.stores.swust import looks_like_swust_root, swust_root, swust_stor
 LATEST = "latest"
 
 
-class Survey(NamedTuple):
+class Survey:
     """The files that the stores hold, before imports are followed. Some stores may be empty or absent."""
 
-    projects: list[Project]
-    stores: list[Store]
-    sources: list[Source]
-    problems: list[Problem]
+    def __init__(
+        self, projects: list[Project], stores: list[Store], sources: list[Source], problems: list[Problem]
+    ) -> None:
+        self.projects, self.stores, self.sources, self.problems = projects, stores, sources, problems
 
 
 class Workspace:
