@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import product
 
+from memsearch.compare import Policy, Verdict, compare
 from memsearch.compare.contradiction import claim_key
 from memsearch.compare.profiles import Profile, Weights, cosine, statements
-from memsearch.compare.verdicts import Policy, Verdict, compare
 
 _POSTINGS_READ = 600
 _POSTINGS_READ_PER_TERM = 60

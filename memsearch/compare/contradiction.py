@@ -1,4 +1,4 @@
-"""Two statements that match word for word but for a negation, an opposite or a value.
+"""Find two statements that match word for word but for a negation, an opposite or a value.
 
 The lists here only decide whether to call a pair a conflict. A pair that they miss is still never merged.
 """
@@ -31,24 +31,6 @@ _AUXILIARIES = word_set("""
     ne toujours de sempre siempre immer zawsze altijd ein eine einen всегда
 """)
 _NEGATIVE_PREFIXES = ("un", "im", "non", "dis", "ir")
-
-
-def _pairs(listed: str) -> frozenset[frozenset[str]]:
-    return frozenset(frozenset(map(stem, pair.split("/"))) for pair in listed.split())
-
-
-_EXCLUSIVE = _pairs("""
-    before/after true/false on/off yes/no enable/disable allow/deny allow/block allow/forbid accept/reject
-    include/exclude public/private sync/async synchronous/asynchronous required/optional faster/slower with/without
-    ascending/descending tabs/spaces inside/outside uppercase/lowercase prefer/avoid use/avoid absolute/relative
-    valid/invalid secure/insecure eager/lazy eagerly/lazily 前/后 前/後 avant/après antes/depois antes/después vor/nach
-""")
-# Both may well be true: there is a way to open a thing, and a way to close it.
-_COMPLEMENTARY = _pairs("""
-    open/close start/stop add/remove show/hide read/write push/pull import/export encode/decode encrypt/decrypt buy/sell
-    upload/download min/max minimum/maximum first/last left/right up/down high/low above/below increase/decrease
-    more/less long/short keep/delete keep/remove pass/fail succeed/fail client/server input/output prefix/suffix
-""")
 # What stands on either side of these cannot change places.
 _DIRECTED = word_set("instead than over before after then > <")
 # A number after one of these names a thing. An unspaced word counts by its last character.
@@ -72,6 +54,24 @@ _CASES = word_set("""
 """)
 _COPULAS = word_set("is are est ist es é 是")
 _REASON = re.compile(r"(?i); | [—–] |,? (?:because|since|so that)\b|, (?:as|so)\b")
+
+
+def _pairs(listed: str) -> frozenset[frozenset[str]]:
+    return frozenset(frozenset(map(stem, pair.split("/"))) for pair in listed.split())
+
+
+_EXCLUSIVE = _pairs("""
+    before/after true/false on/off yes/no enable/disable allow/deny allow/block allow/forbid accept/reject
+    include/exclude public/private sync/async synchronous/asynchronous required/optional faster/slower with/without
+    ascending/descending tabs/spaces inside/outside uppercase/lowercase prefer/avoid use/avoid absolute/relative
+    valid/invalid secure/insecure eager/lazy eagerly/lazily 前/后 前/後 avant/après antes/depois antes/después vor/nach
+""")
+# Both may well be true: there is a way to open a thing, and a way to close it.
+_COMPLEMENTARY = _pairs("""
+    open/close start/stop add/remove show/hide read/write push/pull import/export encode/decode encrypt/decrypt buy/sell
+    upload/download min/max minimum/maximum first/last left/right up/down high/low above/below increase/decrease
+    more/less long/short keep/delete keep/remove pass/fail succeed/fail client/server input/output prefix/suffix
+""")
 
 
 class Contradiction(NamedTuple):
@@ -108,8 +108,8 @@ def claim_key(sentence: str) -> tuple[bool, tuple[str, ...]]:
     return is_negated(claim(sentence)), _stems(_affirmed(claim(sentence)))
 
 
-def agree_by_two_turns(first: str, second: str) -> bool:
-    """As "plan non-trivial tasks" and "do not plan trivial tasks" do."""
+def is_double_negative(first: str, second: str) -> bool:
+    """A negation and an opposite cancel out, as in "plan non-trivial tasks" and "do not plan trivial tasks"."""
     if is_negated(first) == is_negated(second):
         return False
     one, other = _affirmed(first), _affirmed(second)
@@ -124,7 +124,7 @@ def changed_places(first: Words, second: Words) -> list[int]:
 
 
 def opposites(first: list[Word], second: list[Word]) -> Iterator[tuple[Word, Word]]:
-    """Of either sort."""
+    """Each pair that are opposites, as "on" and "off" are, or complements, as "open" and "close" are."""
     return (pair for pair in product(first, second) if are_opposites(*pair) or are_complements(*pair))
 
 
@@ -185,6 +185,12 @@ def name_different_cases(first: Sequence[str], second: Sequence[str]) -> bool:
     return any(len(one) > 1 and len(changed_places(one, other)) == 1 for one, other in pairs)
 
 
+@lru_cache(maxsize=1 << 12)
+def is_negated(sentence: str) -> bool:
+    is_unspaced_denial = not sentence.isascii() and bool(_UNSPACED_NEGATION.search(sentence))
+    return any(word.text in NEGATIONS for word in read(sentence)) or is_unspaced_denial
+
+
 def _stems(words: Words) -> tuple[str, ...]:
     return tuple(word.text if word.literal else stem(word.text) for word in words)
 
@@ -197,12 +203,6 @@ def _subject(sentence: str) -> frozenset[str]:
 
 def _is_content(word: Word) -> bool:
     return not word.literal and word.text not in FUNCTION_WORDS
-
-
-@lru_cache(maxsize=1 << 12)
-def is_negated(sentence: str) -> bool:
-    is_unspaced_denial = not sentence.isascii() and bool(_UNSPACED_NEGATION.search(sentence))
-    return any(word.text in NEGATIONS for word in read(sentence)) or is_unspaced_denial
 
 
 @lru_cache(maxsize=1 << 12)

@@ -11,7 +11,8 @@ from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from memsearch.compare.contradiction import NEGATIONS, changed_places, opposites
-from memsearch.compare.profiles import Profile, directs, overlap, statements
+from memsearch.compare.junk import directs
+from memsearch.compare.profiles import Profile, overlap, statements
 from memsearch.compare.wording import Word, Words, is_english, is_same_word, read, unmatched
 from memsearch.text.english import word_set
 from memsearch.text.terms import blank_code, identifiers, numbers, terms

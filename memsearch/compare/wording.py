@@ -1,4 +1,4 @@
-"""When two texts are the same words, and the words of a text for the rules that look at how two differ."""
+"""Two readings of a text's words: `wording` is strict enough to show a repeat, and `read` shows how two differ."""
 
 import re
 import unicodedata
@@ -52,6 +52,18 @@ _IRREGULAR_NEGATIONS = {"can't": "can", "cannot": "can", "won't": "will", "dont"
 _CONTRACTIONS = {"'re": "are", "'ve": "have", "'ll": "will", "it's": "is", "that's": "is", "there's": "is"}
 
 
+class Word(NamedTuple):
+    """A `literal` is code, a number, a path, a flag or a symbol. Any other word is in lower case."""
+
+    text: str
+    literal: bool = False
+    capital: bool = False
+    """Whether it was written with a capital inside a sentence, as a name is."""
+
+
+Words = tuple[Word, ...]
+
+
 def wording(text: str) -> tuple[str, ...]:
     """A key that is equal for two texts exactly when they are the same words.
 
@@ -69,6 +81,49 @@ def wording(text: str) -> tuple[str, ...]:
             if tokens := _tokens(_without_emphasis(block)):
                 key += ("\t" * depth, *tokens) if depth else tokens
     return tuple(key)
+
+
+@lru_cache(maxsize=1 << 12)
+def read(text: str) -> Words:
+    """Without punctuation, and with contractions spelt out. That is too loose to show that two texts are the same."""
+    found: list[Word] = []
+    for part in split_code(unicodedata.normalize("NFKC", text).replace("’", "'")):
+        if part.is_code:
+            found += (Word(line.rstrip(), literal=True) for line in part.code.split("\n") if line.strip())
+        else:
+            found += _of_prose(part.text)
+    return tuple(word for word in found if word.literal or word.capital or word.text not in _ARTICLES)
+
+
+def is_english(text: str) -> bool:
+    prose = CODE_SPAN.sub("", text).lower().split()
+    return sum(word in _ENGLISH_ONLY for word in prose) > len(prose) * _LEAST_ENGLISH
+
+
+def is_same_word(one: Word, other: Word) -> bool:
+    if one.literal == other.literal:
+        return one.text == other.text
+    return american(one.text.lower()) == american(other.text.lower())
+
+
+def unmatched(first: Iterable[Word], second: Iterable[Word]) -> tuple[list[Word], list[Word]]:
+    """The words that only the first has, and those that only the second has, wherever they stand."""
+    ours, theirs = ({word.text: word for word in side} for side in (first, second))
+
+    def lacking(words: dict[str, Word], known: dict[str, Word]) -> list[Word]:
+        respelt = {american(text.lower()): word for text, word in known.items() if text not in words}
+        own = ((word, respelt.get(american(text.lower()))) for text, word in words.items() if text not in known)
+        return [word for word, other in own if not (other and is_same_word(word, other))]
+
+    return lacking(ours, theirs), lacking(theirs, ours)
+
+
+@lru_cache(maxsize=1 << 14)
+def american(word: str) -> str:
+    """It only has to give both spellings the same result, so "otherwise" may become "otherwize"."""
+    for british, replacement in _AMERICAN:
+        word = british.sub(replacement, word)
+    return word
 
 
 def _blocks(prose: str) -> Iterator[tuple[int, str]]:
@@ -124,41 +179,6 @@ def _ordinary(token: str, before: str, *, is_shouted: bool) -> str:
     if is_unit or not is_ordinary or opening[-1:] in ('"', "“"):
         return token
     return opening + (american(lower) if lower.isalpha() else lower) + closing
-
-
-class Word(NamedTuple):
-    """A `literal` is code, a number, a path, a flag or a symbol. Any other word is in lower case."""
-
-    text: str
-    literal: bool = False
-    capital: bool = False
-    """Whether it was written with a capital inside a sentence, as a name is."""
-
-
-Words = tuple[Word, ...]
-
-
-@lru_cache(maxsize=1 << 12)
-def read(text: str) -> Words:
-    """Without punctuation, and with contractions spelt out. That is too loose to show that two texts are the same."""
-    found: list[Word] = []
-    for part in split_code(unicodedata.normalize("NFKC", text).replace("’", "'")):
-        if part.is_code:
-            found += (Word(line.rstrip(), literal=True) for line in part.code.split("\n") if line.strip())
-        else:
-            found += _of_prose(part.text)
-    return tuple(word for word in found if word.literal or word.capital or word.text not in _ARTICLES)
-
-
-def is_english(text: str) -> bool:
-    prose = CODE_SPAN.sub("", text).lower().split()
-    return sum(word in _ENGLISH_ONLY for word in prose) > len(prose) * _LEAST_ENGLISH
-
-
-def is_same_word(one: Word, other: Word) -> bool:
-    if one.literal == other.literal:
-        return one.text == other.text
-    return american(one.text.lower()) == american(other.text.lower())
 
 
 def _of_prose(text: str) -> Iterator[Word]:
@@ -245,23 +265,3 @@ def _expanded(word: str) -> list[str]:
     if after == "s" or not after:
         return [before + after]
     return ["ne" if before == "n" else before, after]
-
-
-def unmatched(first: Iterable[Word], second: Iterable[Word]) -> tuple[list[Word], list[Word]]:
-    """The words that only the first has, and those that only the second has, wherever they stand."""
-    ours, theirs = ({word.text: word for word in side} for side in (first, second))
-
-    def lacking(words: dict[str, Word], known: dict[str, Word]) -> list[Word]:
-        respelt = {american(text.lower()): word for text, word in known.items() if text not in words}
-        own = ((word, respelt.get(american(text.lower()))) for text, word in words.items() if text not in known)
-        return [word for word, other in own if not (other and is_same_word(word, other))]
-
-    return lacking(ours, theirs), lacking(theirs, ours)
-
-
-@lru_cache(maxsize=1 << 14)
-def american(word: str) -> str:
-    """It only has to give both spellings the same result, so "otherwise" may become "otherwize"."""
-    for british, replacement in _AMERICAN:
-        word = british.sub(replacement, word)
-    return word

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsearch.compare import ADD, MERGE, PROMOTE, RETAIN, compare, name_different_cases
+from memsearch.compare import ADD, MERGE, PROMOTE, RETAIN, compare
+from memsearch.compare.contradiction import name_different_cases
 from memsearch.compare.profiles import Weights, profile, text_profile
 from memsearch.compare.wording import wording
 from memsearch.parsing.document import parse

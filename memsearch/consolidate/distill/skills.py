@@ -11,7 +11,8 @@ from itertools import groupby
 
 from memsearch.compare.candidates import candidate_pairs
 from memsearch.compare.contradiction import is_negated
-from memsearch.compare.profiles import directs, is_fit, is_passing_topic, is_placeholder, is_set_aside, text_profile
+from memsearch.compare.junk import directs, is_fit, is_passing_topic, is_placeholder, is_set_aside
+from memsearch.compare.profiles import text_profile
 from memsearch.consolidate.distill.lessons import by_the_rules
 from memsearch.consolidate.distill.promoting import ID_PREFIX, portable
 from memsearch.consolidate.distill.voters import ProjectFile, Voters, families, lasting_name

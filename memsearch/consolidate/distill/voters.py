@@ -8,16 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from memsearch.compare.profiles import (
-    Profile,
-    gives_advice,
-    is_fit,
-    is_junk,
-    is_passing_topic,
-    is_step,
-    profile,
-    text_profile,
-)
+from memsearch.compare.junk import gives_advice, is_fit, is_junk, is_passing_topic, is_step
+from memsearch.compare.profiles import Profile, profile, text_profile
 from memsearch.consolidate.operations import Passage, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.errors import Problem

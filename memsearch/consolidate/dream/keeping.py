@@ -9,8 +9,9 @@ from functools import cache, cached_property
 
 from memsearch.compare import RETAIN, compare
 from memsearch.compare.candidates import candidate_pairs
+from memsearch.compare.junk import is_fit, is_placeholder
 from memsearch.compare.novelty import says_all_of
-from memsearch.compare.profiles import Weights, is_fit, is_placeholder, parts
+from memsearch.compare.profiles import Weights, parts
 from memsearch.consolidate import lifting
 from memsearch.consolidate.dream.repeats import precedence
 from memsearch.consolidate.dream.statements import Refusals, Statement, group_id, group_id_by_path, statements_in

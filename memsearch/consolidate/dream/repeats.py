@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from memsearch.compare import MERGE, Verdict, name_different_cases
+from memsearch.compare import MERGE, Verdict
 from memsearch.compare.candidates import judged_pairs
+from memsearch.compare.contradiction import name_different_cases
 from memsearch.compare.profiles import Weights, shared_words
 from memsearch.compare.wording import wording
 from memsearch.consolidate.dream.merging import Merger, additions
