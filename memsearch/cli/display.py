@@ -9,7 +9,7 @@ import click
 import wcwidth
 
 from memsearch.cli.output import location, say, short_path, styled
-from memsearch.edits.journal import FileDiff, diff
+from memsearch.edits.history import FileDiff, diff
 from memsearch.edits.plan import Plan
 from memsearch.health.differences import Marked, differences
 from memsearch.model import Entry

@@ -25,6 +25,7 @@ from memsearch.text.markup import MARK
 Phrase = tuple[str, ...]
 # Fewer words in a row are often shared by chance.
 _PHRASE_WORDS = 5
+_SOMEONE_ELSES = "the repository is someone else's (run this inside it, or: memsearch projects trust)"
 
 
 class Gate:
@@ -99,29 +100,8 @@ class Gate:
         return (project and project.key) != (destination.project and destination.project.key)
 
 
-def words_in(text: str) -> list[str]:
-    """Less memsearch's own marks."""
-    return re.findall(r"\w+", MARK.sub("", text).lower())
-
-
-def phrases_in(text: str) -> Iterator[Phrase]:
-    """Numbers are left out, since a date would make most of a phrase."""
-    words = [word for word in words_in(text) if not word.isdecimal()]
-    return zip(*(words[start:] for start in range(_PHRASE_WORDS)), strict=False)
-
-
-def open_words(entries: Iterable[ParsedEntry]) -> Counter[str]:
-    """The words that are not private. An entry that is private with no tags of its own is private as a whole."""
-    texts = ((entry, without_private(entry.text)) for entry in entries)
-    return Counter(chain.from_iterable(words_in(text) for e, text in texts if not e.private or text != e.text))
-
-
-# FOLDED Which repositories memsearch may edit unasked.
-_SOMEONE_ELSES = "the repository is someone else's (run this inside it, or: memsearch projects trust)"
-
-
 class Repositories:
-    """Asks git once for each. The `current` project may be edited whoever's it is."""
+    """Which repositories may be edited unasked. git is asked once for each. The `current` one may be anyone's."""
 
     def __init__(self, current: Project | None) -> None:
         self._current_root = current.root if current else None
@@ -138,3 +118,20 @@ class Repositories:
         if is_named or project.root == self._current_root or self._is_own(project):
             return None
         return self._refusal(project.root) or _SOMEONE_ELSES
+
+
+def words_in(text: str) -> list[str]:
+    """Every word as it is spelt, in lower case, without memsearch's own marks."""
+    return re.findall(r"\w+", MARK.sub("", text).lower())
+
+
+def phrases_in(text: str) -> Iterator[Phrase]:
+    """Numbers are left out, since a date would make most of a phrase."""
+    words = [word for word in words_in(text) if not word.isdecimal()]
+    return zip(*(words[start:] for start in range(_PHRASE_WORDS)), strict=False)
+
+
+def open_words(entries: Iterable[ParsedEntry]) -> Counter[str]:
+    """The words that are not private. An entry that is private with no tags of its own is private as a whole."""
+    texts = ((entry, without_private(entry.text)) for entry in entries)
+    return Counter(chain.from_iterable(words_in(text) for e, text in texts if not e.private or text != e.text))

@@ -1,14 +1,20 @@
 """What git can tell about a run: where it was made, where its changes have gone since, and which await a commit."""
 
-import datetime
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
-from memsearch.edits.journal import Checkout, Run
 from memsearch.projects.repository import git, repository_root
 
 _MOST_PATHSPECS = 100
+
+
+class Head(NamedTuple):
+    """What a repository has checked out. `branch` is None for a detached HEAD, and `commit` before the first one."""
+
+    branch: str | None
+    commit: str | None
 
 
 def by_repository(paths: Iterable[str]) -> dict[str, list[str]]:
@@ -22,11 +28,11 @@ def by_repository(paths: Iterable[str]) -> dict[str, list[str]]:
     return found
 
 
-def checkout_at(root: str) -> Checkout:
+def head_of(root: str) -> Head:
     commit, _, name = git(root, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").text.partition("\n")
     if not commit:
         name = git(root, "symbolic-ref", "HEAD").text
-    return Checkout(name.removeprefix("refs/heads/") if name.startswith("refs/") else None, commit or None)
+    return Head(name.removeprefix("refs/heads/") if name.startswith("refs/") else None, commit or None)
 
 
 def descends_from(root: str, commit: str | None) -> bool:
@@ -46,12 +52,11 @@ def bare_lines(data: bytes) -> set[bytes]:
     return {line.strip(b"\0\r \t") for line in data.split(b"\n")} - {b""}
 
 
-def stash_holding(root: str, paths: list[str], run: Run) -> str | None:
-    """The name of a stash that was made since the run, and took changes to one of these files."""
-    began = datetime.datetime.fromisoformat(run.time).timestamp()
+def stash_holding(root: str, paths: list[str], since: float) -> str | None:
+    """The name of a stash that was made since that time, and took changes to one of these files."""
     for line in git(root, "log", "--walk-reflogs", "--format=%gd %H %ct", "refs/stash", "--").text.splitlines():
         name, commit, time = line.rsplit(" ", 2)
-        if int(time) >= began:
+        if int(time) >= since:
             # A stash keeps untracked files in its third parent.
             untracked = _listed(root, paths, "ls-tree", "-r", "--name-only", f"{commit}^3")
             if untracked or _changed_between(root, f"{commit}^1", commit, paths):
@@ -59,14 +64,14 @@ def stash_holding(root: str, paths: list[str], run: Run) -> str | None:
     return None
 
 
-def uncommitted(latest: Mapping[str, Run]) -> list[str]:
-    """The repositories in which a file differs from the last commit, and has had none since its run wrote it."""
+def uncommitted(heads: Mapping[str, Mapping[str, Head]]) -> list[str]:
+    """The repositories in which a file awaits a commit. `heads` has the checkouts of the run that wrote each file."""
     found = []
-    for root, paths in sorted(by_repository(latest).items()):
+    for root, paths in sorted(by_repository(heads).items()):
         waiting = _listed(root, paths, "status", "--porcelain", "--untracked-files=all", "--no-renames", skip=3)
         by_commit = defaultdict[str, list[str]](list)
         for path in waiting:
-            if (then := latest[path].checkouts.get(root)) and then.commit:
+            if (then := heads[path].get(root)) and then.commit:
                 by_commit[then.commit].append(path)
         for commit, written in by_commit.items():
             waiting -= _changed_between(root, commit, "HEAD", written)

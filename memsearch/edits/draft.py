@@ -3,14 +3,14 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from memsearch.edits.audience import Gate, Phrase, open_words, phrases_in, words_in
-from memsearch.edits.disk import mode_of, modified_at
-from memsearch.edits.lines import text_lines
-from memsearch.edits.plan import Change, Piece, Plan, Skip, Step
-from memsearch.edits.splicing import Splice, UnsafeError, guarded_pieces
+from memsearch.edits.disk import ChangedError, mode_of, modified_at
+from memsearch.edits.plan import Change, Piece, Plan, Skip, Step, text_lines
+from memsearch.edits.splicing import Splice, UnsafeError, checked_pieces
 from memsearch.errors import FileError, Problem
 from memsearch.parsing.document import ARCHIVE_HEADER, Address, Document, archive_lines, archive_spans, parse
 from memsearch.parsing.entry import ParsedEntry
@@ -21,88 +21,9 @@ from memsearch.stores.library import File, FileEntry
 from memsearch.stores.sources import Source, Store, may_follow, refusal
 from memsearch.text.decoding import decode
 
-# Blame for damage is a guess, so each suspect gets a trial of its own. That costs a parse, hence the limit.
+# Which step damaged a file is a guess, so each one that was blamed is tried again. That costs a parse, hence the limit.
 _MOST_RETRIALS = 20
 _MOST_ROUNDS = 20
-
-
-@dataclass
-class _Target:
-    """One file, and what the steps want done to it. A missing file is an empty document."""
-
-    path: str
-    split: str = "auto"
-    document: Document | None = None
-    exists: bool = True
-    header: str = ""
-    mode: int | None = None
-    goes_if_emptied: bool = False
-    splices: list[Splice] = field(default_factory=list)
-    store: Store | None = None
-    origin: str | None = None
-    """A file whose text it receives."""
-
-    def load(self) -> Document | Problem:
-        if self.document is None:
-            self.exists = os.path.lexists(self.path)
-            data = read_source(self.path) if self.exists else b""
-            if isinstance(data, Problem):
-                return data
-            self.document = parse(self.path, data, self.split)
-        return self.document
-
-    def change(self, splices: Sequence[Splice]) -> Change:
-        document = self.load()
-        if isinstance(document, Problem):
-            raise UnsafeError({splice.key: document.message for splice in splices})
-        appends = all(splice.kind == "appended" for splice in splices)
-        header = text_lines(self.header) if appends and not self.exists else []
-        opening = [Splice(splices[0].key, "lines", lines=header)] if header else []
-        deletes = splices[0].kind == "deletion"
-        pieces = guarded_pieces(document, [*opening, *splices])
-        if self.goes_if_emptied and self.exists and not "".join(decode(b"".join(p.new for p in pieces)).lines).strip():
-            deletes, pieces = True, tuple(Piece(piece.old, b"", piece.key or splices[0].key) for piece in pieces)
-        return Change(
-            self.path,
-            pieces,
-            creates=not self.exists,
-            deletes=deletes,
-            mode=mode_of(self.path) if deletes else self.mode,
-            header=len(pieces[0].new) if pieces and (header or self._is_new_stub(pieces)) else 0,
-            rebase=partial(self._rebased, splices) if appends else None,
-        )
-
-    def receive(self, origin: FileEntry) -> str | None:
-        """Make ready for the entry's text, so that it keeps its readers and its bytes. Or say why that cannot be."""
-        path, encoding, text = origin.source.path, origin.document.text.encoding, origin.entry.text
-        if path == self.path or isinstance(document := self.load(), Problem):
-            return None
-        self.origin = path
-        if (mode := mode_of(path)) is not None:
-            self.mode = mode if self.mode is None else mode & self.mode
-        if "\ufffd" in text and "\ufffd".encode() not in origin.document.data:
-            return f"some bytes of {path} cannot be read as text; save it as UTF-8"
-        theirs = document.text.encoding
-        if text.isascii() or encoding == theirs or (encoding.startswith("utf") and theirs.startswith("utf")):
-            return None
-        # Any encoding but Unicode's is a guess. Written back in the same one, even misread text has its bytes again.
-        if encoding.startswith("utf") or theirs != "utf-8" or not document.data.isascii():
-            return f"its encoding is not that of {path}, so text could be garbled; save both as UTF-8"
-        self.document = replace(document, encoding=encoding)
-        return None
-
-    def _is_new_stub(self, pieces: Sequence[Piece]) -> bool:
-        """A new file with only front matter and headings is all header: later entries need it."""
-        if self.exists:
-            return False
-        entries = parse(self.path, b"".join(piece.new for piece in pieces), self.split).entries
-        return all(entry.is_bare_heading or entry.shape == "header" for entry in entries)
-
-    def _rebased(self, splices: Sequence[Splice]) -> Change | Problem:
-        try:
-            return _Target(self.path, self.split, header=self.header, mode=self.mode).change(splices)
-        except UnsafeError as error:
-            return Problem("changed", self.path, f"changed since it was read, and now {error}")
 
 
 class Draft:
@@ -112,7 +33,7 @@ class Draft:
         self.gate = Gate(files)
         self._command = command
         self._steps: dict[str, StepDraft] = {}
-        self._targets: dict[str, _Target] = {}
+        self._targets: dict[str, _FileDraft] = {}
 
     def step(
         self,
@@ -128,14 +49,14 @@ class Draft:
         It is `attended` if someone chose this very step, and was told where the words go. It `promotes` if it is
         meant to take them out of their project.
         """
-        step = self._steps.setdefault(key, StepDraft(key, reason, self.gate, self._targets, attended, promotes))
+        step = self._steps.setdefault(key, StepDraft(key, reason, attended, promotes, self.gate, self._targets))
         step.quoting += quoting
         return step
 
     def read(self, path: str, split: str = "auto") -> Document | None:
         """The file as this draft will edit it, or None if it is missing. A later change to it skips the edit."""
         real = os.path.realpath(path)
-        target = self._targets.setdefault(real, _Target(real, split))
+        target = self._targets.setdefault(real, _FileDraft(real, split))
         document = target.load()
         if isinstance(document, Problem):
             raise FileError(document)
@@ -144,9 +65,10 @@ class Draft:
     def delete_if_emptied(self, source: Source) -> None:
         """Delete the file if the steps leave nothing in it, unless the store reaches it through a link."""
         if not _is_linked(source):
-            self._targets.setdefault(source.path, _Target(source.path, source.split)).goes_if_emptied = True
+            self._targets.setdefault(source.path, _FileDraft(source.path, source.split)).goes_if_emptied = True
 
     def plan(self) -> Plan:
+        """A step that is refused in one file is left out of all its files."""
         refused = {key: step.problem for key, step in self._steps.items() if step.problem}
         refused = self._closed_to_steps() | refused
         refused |= self._stopped_at_gate([step for key, step in self._steps.items() if key not in refused])
@@ -158,12 +80,12 @@ class Draft:
             for path in paths:
                 waiting.pop(path, None)
                 target = self._targets[path]
-                changes[path], reasons = _safe_change(target, [s for s in target.splices if s.key not in refused])
+                changes[path], reasons = target.safe_change([s for s in target.splices if s.key not in refused])
                 for key, reason in reasons.items():
-                    refused[key] = Problem("refused", path, f"not edited: {reason}")
+                    refused[key] = _not_edited(path, reason)
                     waiting.update((other, None) for other in self._steps[key].paths if other != path)
         real = {path: c for path, c in sorted(changes.items()) if c and (c.creates or c.deletes or c.before != c.after)}
-        acting = {piece.key for change in real.values() for piece in change.pieces}
+        acting = {piece.key for change in real.values() for piece in change.edited}
         empty_files = {path for path, change in real.items() if not change.pieces}
         steps = (
             Step(key, step.reason, tuple(path for path in step.paths if path in real))
@@ -181,7 +103,7 @@ class Draft:
         copies = Counter((file.source.project, entry.fingerprint) for file in files for entry in file.document.entries)
         return tuple(e.entry.fingerprint for e in leaving if copies[e.source.project, e.entry.fingerprint] == 1)
 
-    def _source(self, target: _Target) -> Source | None:
+    def _source(self, target: "_FileDraft") -> Source | None:
         if file := self.gate.files.get(target.path):
             return file.source
         if (store := target.store) is None:
@@ -204,8 +126,7 @@ class Draft:
             if target.splices and (source := self._source(target)) and not source.archived:
                 locked = "its tool's settings make it read-only" if source.is_read_only else None
                 if reason := why_busy(source.store) or locked:
-                    problem = Problem("refused", target.path, f"not edited: {reason}")
-                    problems |= dict.fromkeys((splice.key for splice in target.splices), problem)
+                    problems |= {splice.key: _not_edited(target.path, reason) for splice in target.splices}
         return problems
 
     def _stopped_at_gate(self, steps: Sequence["StepDraft"]) -> dict[str, Problem]:
@@ -213,94 +134,21 @@ class Draft:
             step.quoting = step.quoting or step.moved_entries()
         quoting = [step for step in steps if step.quoting or step.archived]
         self.gate.ask_git(path for step in quoting for path in (*step.paths, *(e.source.path for e in step.quoting)))
-        writings = [(step, writing) for step in steps for writing in step.writings()]
-        holders = self.gate.holders({phrase for _, writing in writings for phrase in writing.undeclared})
+        writings = [
+            _Writing(step, target, self._source(target) or path)
+            for step in steps
+            for path, splices in step.paths.items()
+            if any(splice.lines for splice in splices) and (target := self._targets[path])
+        ]
+        holders = self.gate.holders({phrase for writing in writings for phrase in writing.undeclared})
         problems: dict[str, Problem] = {}
-        for step, writing in writings:
-            for code, reason in self._objections(step, writing, holders):
-                problems.setdefault(step.key, Problem(code, writing.target.path, f"not edited: {reason}"))
-                break
+        for writing in writings:
+            if problem := next(writing.objections(holders), None):
+                problems.setdefault(writing.step.key, problem)
         return problems
 
-    def _objections(
-        self, step: "StepDraft", writing: "_Writing", holders: dict[Phrase, list[FileEntry]]
-    ) -> Iterator[tuple[str, str]]:
-        target = writing.target
-        place = self._source(target) or target.path
 
-        def obstacle(origin: FileEntry) -> str | None:
-            if target.split == "archive":
-                return _archiving_obstacle(step, origin, place)
-            moves = step.removes(origin)
-            reason = self.gate.obstacle(origin, place, attended=step.attended, promotes=step.promotes, moves=moves)
-            return reason or ("private text would lose its tags" if writing.reveals(origin) else None)
-
-        for origin in writing.origins:
-            if reason := obstacle(origin):
-                yield "audience", reason
-            elif reason := target.receive(origin):
-                yield "refused", reason
-        for phrase in sorted(writing.undeclared & holders.keys()):
-            # Words that may also be had from a wider place are no secret.
-            if all(reasons := [obstacle(holder) for holder in holders[phrase]]):
-                yield "audience", str(reasons[0])
-
-
-def _archiving_obstacle(step: "StepDraft", origin: FileEntry, archive: Source | str) -> str | None:
-    """Nobody is told where an archive is, so being attended does not let text into a commit."""
-    into = next((into for entry, into in step.archived if entry is origin), None)
-    successor = os.path.realpath(into.path if into else origin.source.archive_path)
-    if reason := step.gate.obstacle(origin, archive):
-        return f"{reason}; have git ignore that file too"
-    return None if step.attended else step.gate.lost_from_git(origin.source, successor)
-
-
-class _Writing:
-    """The words that one step adds to one file, and the declared entries that they may come from."""
-
-    def __init__(self, target: _Target, splices: Sequence[Splice], sources: Sequence[FileEntry]) -> None:
-        self.target, self._splices = target, splices
-        lines = target.document.text.lines if target.document else []
-        old = "\n".join(line for splice in splices for line in lines[splice.start : splice.end])
-        new = ["\n".join(splice.lines) for splice in splices]
-        self.gained = Counter(words_in("\n".join(new))) - Counter(words_in(old))
-        self.origins = [each for each in sources if not self.gained.keys().isdisjoint(words_in(each.entry.text))]
-        declared = (phrases_in(text) for text in (old, *(each.entry.text for each in sources)))
-        self.undeclared = {phrase for text in new for phrase in phrases_in(text)}.difference(*declared)
-
-    def reveals(self, origin: FileEntry) -> bool:
-        """Whether the file would hold more of the entry's private words in the open than it does now."""
-        if not origin.entry.private or isinstance(before := self.target.load(), Problem):
-            return False
-        try:
-            after = parse(before.path, self.target.change(self._splices).after, before.split)
-        except UnsafeError:
-            return False  # The step is refused for that instead.
-        private = set(words_in(origin.entry.text)) - open_words([origin.entry]).keys()
-        return not private.isdisjoint(open_words(after.entries) - open_words(before.entries))
-
-
-def _safe_change(target: _Target, splices: list[Splice]) -> tuple[Change | None, dict[str, str]]:
-    """The change that the safe steps make, and the reason against each of the others."""
-    change, reasons = None, dict[str, str]()
-    for _ in range(_MOST_ROUNDS):
-        trusted = [splice for splice in splices if splice.key not in reasons]
-        try:
-            change = target.change(trusted) if trusted else None
-            break
-        except UnsafeError as error:
-            reasons |= error.reasons
-    else:
-        return None, {splice.key: "too many edits of this run would damage the file" for splice in splices} | reasons
-    for suspect in list(reasons)[:_MOST_RETRIALS]:
-        try:
-            change = target.change([s for s in splices if s.key == suspect or s.key not in reasons])
-        except UnsafeError:
-            continue
-        del reasons[suspect]
-    return change, reasons
-
-
+@dataclass
 class StepDraft:
     """The operations of one step. None of them raises: a step that is not safe ends up in `Plan.refused`.
 
@@ -308,15 +156,16 @@ class StepDraft:
     no link leads out of an untrusted project; it is None for a path that the user chose or that is in their home.
     """
 
-    def __init__(
-        self, key: str, reason: str, gate: Gate, targets: dict[str, _Target], attended: bool, promotes: bool
-    ) -> None:
-        self.key, self.reason, self.attended, self.promotes = key, reason, attended, promotes
-        self.quoting: list[FileEntry] = []
-        self.archived: list[tuple[FileEntry, Address | None]] = []
-        self.paths: dict[str, list[Splice]] = {}
-        self.problem: Problem | None = None
-        self.gate, self._targets = gate, targets
+    key: str
+    reason: str
+    attended: bool
+    promotes: bool
+    gate: Gate
+    _targets: "dict[str, _FileDraft]"
+    quoting: list[FileEntry] = field(default_factory=list)
+    archived: list[tuple[FileEntry, Address | None]] = field(default_factory=list)
+    paths: dict[str, list[Splice]] = field(default_factory=dict)
+    problem: Problem | None = None
 
     def replace(self, document: Document, entry: ParsedEntry, text: str) -> None:
         """`text` takes the place of `entry.text`, and must read back as one entry."""
@@ -395,13 +244,6 @@ class StepDraft:
         spelt = {name: it.spelt(target.path, top) if isinstance(it, Address) else it for name, it in noted.items()}
         self._add(target, Splice(self.key, "appended", lines=archive_lines(text, **spelt)))
 
-    def writings(self) -> Iterator[_Writing]:
-        for path, splices in self.paths.items():
-            target = self._targets[path]
-            archived = [each for each, _ in self.archived if os.path.realpath(each.source.archive_path) == path]
-            if any(splice.lines for splice in splices):
-                yield _Writing(target, splices, archived or self.quoting)
-
     def moved_entries(self) -> list[FileEntry]:
         """Those that it takes from one file and writes into another, however few their words."""
         if self.archived or len(self.paths) < 2:
@@ -416,7 +258,7 @@ class StepDraft:
         splices = self.paths.get(origin.source.path, ())
         return any(s.kind == "deletion" or (s.kind != "entry" and s.start < last and s.end >= first) for s in splices)
 
-    def _add(self, target: _Target, splice: Splice) -> None:
+    def _add(self, target: "_FileDraft", splice: Splice) -> None:
         target.splices.append(splice)
         self.paths[target.path].append(splice)
 
@@ -424,12 +266,12 @@ class StepDraft:
         target = self._target(document.path, document.split)
         target.document = target.document or document
         if target.document.data != document.data:
-            self.problem = Problem("changed", target.path, "not edited: it changed while it was being read")
+            self.problem = _not_edited(target.path, "it changed while it was being read", "changed")
         if not 0 <= splice.start <= splice.end <= len(document.text.lines):
             self._refuse(target.path, f"it has no lines {splice.start + 1} to {splice.end}")
         self._add(target, splice)
 
-    def _place(self, path: str, store: Store | None, split: str = "auto") -> _Target:
+    def _place(self, path: str, store: Store | None, split: str = "auto") -> "_FileDraft":
         target = self._target(path, split)
         target.store = target.store or store
         if store and not may_follow(target.path, store):
@@ -438,13 +280,164 @@ class StepDraft:
             self._refuse(path, "it is a link to a file that is not a document")
         return target
 
-    def _target(self, path: str, split: str) -> _Target:
+    def _target(self, path: str, split: str) -> "_FileDraft":
         real = path if path in self._targets else os.path.realpath(path)
         self.paths.setdefault(real, [])
-        return self._targets.setdefault(real, _Target(real, split))
+        return self._targets.setdefault(real, _FileDraft(real, split))
 
     def _refuse(self, path: str, reason: str) -> None:
-        self.problem = self.problem or Problem("refused", path, f"not edited: {reason}")
+        self.problem = self.problem or _not_edited(path, reason)
+
+
+@dataclass
+class _FileDraft:
+    """One file, and what the steps want done to it. A missing file is an empty document."""
+
+    path: str
+    split: str = "auto"
+    document: Document | None = None
+    exists: bool = True
+    header: str = ""
+    mode: int | None = None
+    goes_if_emptied: bool = False
+    splices: list[Splice] = field(default_factory=list)
+    store: Store | None = None
+    origin: str | None = None
+    """A file whose text it receives."""
+
+    def load(self) -> Document | Problem:
+        if self.document is None:
+            self.exists = os.path.lexists(self.path)
+            data = read_source(self.path) if self.exists else b""
+            if isinstance(data, Problem):
+                return data
+            self.document = parse(self.path, data, self.split)
+        return self.document
+
+    def safe_change(self, splices: list[Splice]) -> tuple[Change | None, dict[str, str]]:
+        """The change that the safe steps make, and the reason against each of the others."""
+        change, reasons = None, dict[str, str]()
+        for _ in range(_MOST_ROUNDS):
+            trusted = [splice for splice in splices if splice.key not in reasons]
+            try:
+                change = self.change(trusted) if trusted else None
+                break
+            except UnsafeError as error:
+                reasons |= error.reasons
+        else:
+            return None, {s.key: "too many edits of this run would damage the file" for s in splices} | reasons
+        for suspect in list(reasons)[:_MOST_RETRIALS]:
+            with suppress(UnsafeError):
+                change = self.change([s for s in splices if s.key == suspect or s.key not in reasons])
+                del reasons[suspect]
+        return change, reasons
+
+    def change(self, splices: Sequence[Splice]) -> Change:
+        document = self.load()
+        if isinstance(document, Problem):
+            raise UnsafeError({splice.key: document.message for splice in splices})
+        appends = all(splice.kind == "appended" for splice in splices)
+        header = text_lines(self.header) if appends and not self.exists else []
+        opening = [Splice(splices[0].key, "lines", lines=header)] if header else []
+        deletes = splices[0].kind == "deletion"
+        pieces = checked_pieces(document, [*opening, *splices])
+        if self.goes_if_emptied and self.exists and not "".join(decode(b"".join(p.new for p in pieces)).lines).strip():
+            deletes, pieces = True, tuple(Piece(piece.old, b"", piece.key or splices[0].key) for piece in pieces)
+        return Change(
+            self.path,
+            pieces,
+            creates=not self.exists,
+            deletes=deletes,
+            mode=mode_of(self.path) if deletes else self.mode,
+            header=len(pieces[0].new) if pieces and (header or self._is_new_stub(pieces)) else 0,
+            rebase=partial(self._rebased, splices) if appends else None,
+        )
+
+    def receive(self, origin: FileEntry) -> str | None:
+        """Make ready for the entry's text, so that it keeps its readers and its bytes. Or say why that cannot be."""
+        path, encoding, text = origin.source.path, origin.document.text.encoding, origin.entry.text
+        if path == self.path or isinstance(document := self.load(), Problem):
+            return None
+        self.origin = path
+        if (mode := mode_of(path)) is not None:
+            self.mode = mode if self.mode is None else mode & self.mode
+        if "\ufffd" in text and "\ufffd".encode() not in origin.document.data:
+            return f"some bytes of {path} cannot be read as text; save it as UTF-8"
+        theirs = document.text.encoding
+        if text.isascii() or encoding == theirs or (encoding.startswith("utf") and theirs.startswith("utf")):
+            return None
+        # Any encoding but Unicode's is a guess. Written back in the same one, even misread text has its bytes again.
+        if encoding.startswith("utf") or theirs != "utf-8" or not document.data.isascii():
+            return f"its encoding is not that of {path}, so text could be garbled; save both as UTF-8"
+        self.document = replace(document, encoding=encoding)
+        return None
+
+    def _is_new_stub(self, pieces: Sequence[Piece]) -> bool:
+        """A new file with only front matter and headings is all header: later entries need it."""
+        if self.exists:
+            return False
+        entries = parse(self.path, b"".join(piece.new for piece in pieces), self.split).entries
+        return all(entry.is_bare_heading or entry.shape == "header" for entry in entries)
+
+    def _rebased(self, splices: Sequence[Splice]) -> Change:
+        try:
+            return _FileDraft(self.path, self.split, header=self.header, mode=self.mode).change(splices)
+        except UnsafeError as error:
+            raise ChangedError(f"it changed since it was read, and now {error}") from error
+
+
+class _Writing:
+    """The words that one step adds to one file, as the gate sees them."""
+
+    def __init__(self, step: StepDraft, target: _FileDraft, place: Source | str) -> None:
+        self.step, self._target, self._place, self._splices = step, target, place, step.paths[target.path]
+        archived = [each for each, _ in step.archived if os.path.realpath(each.source.archive_path) == target.path]
+        sources, lines = archived or step.quoting, target.document.text.lines if target.document else []
+        old = "\n".join(line for splice in self._splices for line in lines[splice.start : splice.end])
+        new = ["\n".join(splice.lines) for splice in self._splices]
+        gained = Counter(words_in("\n".join(new))) - Counter(words_in(old))
+        self._origins = [each for each in sources if not gained.keys().isdisjoint(words_in(each.entry.text))]
+        declared = (phrases_in(text) for text in (old, *(each.entry.text for each in sources)))
+        self.undeclared = {phrase for text in new for phrase in phrases_in(text)}.difference(*declared)
+
+    def objections(self, holders: dict[Phrase, list[FileEntry]]) -> Iterator[Problem]:
+        for origin in self._origins:
+            if reason := self._obstacle(origin):
+                yield _not_edited(self._target.path, reason, "audience")
+            elif reason := self._target.receive(origin):
+                yield _not_edited(self._target.path, reason)
+        for phrase in sorted(self.undeclared & holders.keys()):
+            # Words that may also be had from a wider place are no secret.
+            if all(reasons := list(map(self._obstacle, holders[phrase]))):
+                yield _not_edited(self._target.path, str(reasons[0]), "audience")
+
+    def _obstacle(self, origin: FileEntry) -> str | None:
+        step, gate, place = self.step, self.step.gate, self._place
+        if self._target.split != "archive":
+            moves = step.removes(origin)
+            reason = gate.obstacle(origin, place, attended=step.attended, promotes=step.promotes, moves=moves)
+            return reason or ("private text would lose its tags" if self._reveals(origin) else None)
+        # Nobody is told where an archive is, so being attended does not let text into a commit.
+        if reason := gate.obstacle(origin, place):
+            return f"{reason}; have git ignore that file too"
+        into = next((into for entry, into in step.archived if entry is origin), None)
+        successor = os.path.realpath(into.path if into else origin.source.archive_path)
+        return None if step.attended else gate.lost_from_git(origin.source, successor)
+
+    def _reveals(self, origin: FileEntry) -> bool:
+        """Whether the file would hold more of the entry's private words in the open than it does now."""
+        if not origin.entry.private or isinstance(before := self._target.load(), Problem):
+            return False
+        try:
+            after = parse(before.path, self._target.change(self._splices).after, before.split)
+        except UnsafeError:
+            return False  # The step is refused for that instead.
+        private = set(words_in(origin.entry.text)) - open_words([origin.entry]).keys()
+        return not private.isdisjoint(open_words(after.entries) - open_words(before.entries))
+
+
+def _not_edited(path: str, reason: str, code: str = "refused") -> Problem:
+    return Problem(code, path, f"not edited: {reason}")
 
 
 def _is_linked(source: Source) -> bool:

@@ -1,23 +1,41 @@
 """List the runs that wrote memory files, show one, and undo one."""
 
-import datetime
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cache
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from memsearch.edits import applying, checkouts
-from memsearch.edits.disk import ChangedError, content_of, explained, mode_of, modified_at
-from memsearch.edits.journal import FileDiff, Journal, Run, diff
-from memsearch.edits.lines import ClashError
-from memsearch.edits.plan import AUTOMATIC_CHECKPOINT, Change, Piece, Plan, Step
-from memsearch.edits.undo_checks import FileSince, checkout_doubts, missing_folder, text_doubts
+from memsearch.edits.journal import Journal, Run
+from memsearch.edits.plan import AUTOMATIC_CHECKPOINT, Change, Plan, decoded_pieces
+from memsearch.edits.undoing import reversals_of, undo_plan
 from memsearch.errors import MemsearchError
-from memsearch.paths import is_inside, lineage
+from memsearch.paths import is_inside
 from memsearch.projects.identity import Project
-from memsearch.stores.sources import Source
 from memsearch.stores.workspace import Workspace
 from memsearch.text.credentials import mask
+
+_CONTEXT_LINES = 2
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """Each of `lines` starts with " ", "-" or "+". `line` and `new_line` number the first, before and after."""
+
+    line: int
+    new_line: int
+    reason: str | None
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    action: Literal["created", "edited", "deleted"]
+    hunks: tuple[Hunk, ...]
 
 
 @dataclass(frozen=True)
@@ -68,6 +86,19 @@ def log(workspace: Workspace, run_id: str | None = None) -> Log:
     return Log((_summary(run, undone),), diff(run.plan), tuple(warnings))
 
 
+def diff(plan: Plan) -> tuple[FileDiff, ...]:
+    """A plan as people read it: hunks of decoded lines, with credentials masked and the reason for each."""
+    reasons = {step.key: mask(step.reason) for step in plan.steps}
+    return tuple(
+        FileDiff(
+            change.path,
+            "created" if change.creates else "deleted" if change.deletes else "edited",
+            tuple(_hunks(list(_rows(change)), reasons)),
+        )
+        for change in plan.changes
+    )
+
+
 def undone_by(runs: Iterable[Run]) -> dict[str, str]:
     """Each run that stands undone, with the undo that did it. `runs` are newest first."""
     found: dict[str, str] = {}
@@ -80,7 +111,7 @@ def undone_by(runs: Iterable[Run]) -> dict[str, str]:
 def undo(workspace: Workspace, run_id: str | None = None, *, force: bool = False) -> UndoReport:
     """Take back a whole run, or nothing, as a run of its own. By default, the last that is neither undone nor an undo.
 
-    `force` overrules the doubts of `undo_checks`.
+    `force` overrules the doubts of `undoing`.
     """
     journal = Journal(workspace.folders)
     if not os.path.isdir(journal.folder):
@@ -105,9 +136,9 @@ def undo(workspace: Workspace, run_id: str | None = None, *, force: bool = False
         if run.plan.purged:
             raise MemsearchError(f"run {chosen} cannot be undone, because its text was purged; name another run")
         later = [each for each in runs if int(each.id) > int(chosen) and each.id not in undone]
-        reversals = _reversals(workspace, run, later, force=force)
+        reversals = reversals_of(workspace, run, later, force=force)
         makers = [each for each in runs if each.id in undone]
-        plan = _plan(run, reversals, makers, lambda maker: follow(journal.read(maker.id)))
+        plan = undo_plan(run, reversals, makers, lambda maker: follow(journal.read(maker)))
         outcome = applying.run(workspace.folders, plan)
     warnings = tuple(map(str, outcome.warnings))
     if outcome.skipped:
@@ -123,13 +154,16 @@ def uncommitted_repositories(workspace: Workspace, run_id: str | None = None, *,
     runs, follow = Journal(workspace.folders).summaries()[0], follower(workspace)
     undone = undone_by(runs)
     chosen = (run for run in runs if (run.id == run_id if run_id else run.plan.command == "dream"))
-    standing = (follow(run) for run in chosen if run.id not in undone)
-    writers = {path: run for run in reversed(list(standing)) for step in run.plan.steps for path in step.paths}
-    return checkouts.uncommitted({path: run for path, run in writers.items() if not within or is_inside(path, within)})
+    standing = [follow(run) for run in chosen if run.id not in undone]
+    heads = {path: run.checkouts for run in reversed(standing) for path in run.plan.paths}
+    return checkouts.uncommitted({path: then for path, then in heads.items() if not within or is_inside(path, within)})
 
 
 def follower(workspace: Workspace) -> Callable[[Run], Run]:
-    """The registry knows of moves that left nothing behind. The current project may also have left a copy."""
+    """A function that gives a run the paths that its files have now.
+
+    The registry knows of moves that left nothing behind. The current project may also have left a copy.
+    """
     follow, here = cache(workspace.follow), workspace.current.root if workspace.current else ""
     inode = os.stat(here).st_ino if here else 0
 
@@ -153,32 +187,15 @@ def _other_project(workspace: Workspace, run: Run) -> str | None:
         holders = (s.project for s in stores if is_inside(path, s.folder) or is_inside(path, s.archive_folder))
         return next(holders, None) or workspace.enclosing_project(os.path.dirname(path))
 
-    owners = [owner(path) for step in run.plan.steps for path in step.paths]
+    owners = [owner(path) for path in sorted(run.plan.paths)]
     # A session that was saved outside any project is nobody's.
     others = [project for project in owners if project and not project.unplaced]
     return None if not others or any(project.key == current.key for project in others) else others[0].root
 
 
-def _other_memory(workspace: Workspace, run: Run) -> list[Source]:
-    """The other live files of the projects that the run wrote in, or of global memory, that were edited since."""
-    began = datetime.datetime.fromisoformat(run.time).timestamp() * 1e9
-    sources = workspace.survey(everything=True).sources if run.plan.last_copies else []
-    paths = {change.path for change in run.plan.changes}
-    folders = set(map(os.path.dirname, paths))
-    owners = {s.project and s.project.key for s in sources if os.path.dirname(s.path) in folders}
-    return [
-        source
-        for source in sources
-        if (source.project and source.project.key) in owners
-        and not (source.path in paths or source.shelved or source.is_session_file)
-        and (modified_at(source.path) or 0) >= began
-    ]
-
-
 def _summary(run: Run, undone: dict[str, str]) -> RunSummary:
     plan = run.plan
-    reasons = tuple(mask(step.reason) for step in plan.steps)
-    paths = tuple(sorted({path for step in plan.steps for path in step.paths}))
+    reasons, paths = tuple(mask(step.reason) for step in plan.steps), tuple(sorted(plan.paths))
     return RunSummary(run.id, run.time, plan.command, reasons, paths, plan.undoes, undone.get(run.id), plan.purged)
 
 
@@ -198,60 +215,43 @@ def _choose(journal: Journal, runs: list[Run], unreadable: dict[str, str], run_i
     return run_id
 
 
-def _plan(run: Run, reversals: list[Change], undone: list[Run], read: Callable[[Run], Run]) -> Plan:
-    """A file or folder that an undone run made, and that stayed only for this run's sake, goes too."""
-    shared = {reversal.path for reversal in reversals if not reversal.deletes}
-    headers = {
-        change.path: change.after[: change.header].strip()
-        for maker in undone
-        if any(shared.intersection(step.paths) for step in maker.plan.steps)
-        for change in read(maker).plan.changes
-        if change.creates
-    }
-    added_to = {change.path for change in run.plan.changes if change.only_adds and not run.plan.undoes}
-    key = f"undo-{run.id}"
-    changes = tuple(
-        Change(change.path, (Piece(change.before, b"", key),), deletes=True, mode=change.mode)
-        if change.path in added_to and change.after.strip() == headers.get(change.path)
-        else change
-        for change in reversals
-    )
-    above = {folder for change in changes if change.deletes for folder in lineage(os.path.dirname(change.path))}
-    spare = {*run.folders, *(folder for maker in undone for folder in maker.folders if folder in above)}
-    step = Step(key, f"undo run {run.id} ({run.plan.command})", tuple(change.path for change in changes))
-    return Plan("undo", (step,), changes, undoes=run.id, spare_folders=tuple(spare))
+class _Row(NamedTuple):
+    text: str
+    line: int
+    new_line: int
+    key: str | None
 
 
-def _as_old(reversal: Change, change: Change) -> Change:
-    """A file that kept its age through a run keeps it through the undo."""
-    return replace(reversal, modified=change.modified and (modified_at(change.path) or change.modified))
+def _rows(change: Change) -> Iterator[_Row]:
+    line = new_line = 1
+    for old, new, key in decoded_pieces(change, mask):
+        for sign, text in _compared(old, new) if key else ((" ", text) for text in old):
+            yield _Row(sign + text, line, new_line, None if sign == " " else key)
+            line, new_line = line + (sign != "+"), new_line + (sign != "-")
 
 
-def _reversals(workspace: Workspace, run: Run, later: list[Run], *, force: bool) -> list[Change]:
-    def refusal(reason: str) -> MemsearchError:
-        return MemsearchError(f"run {run.id} was not undone: {reason}")
+def _compared(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    # Lines that differ only inside a credential are equal once masked, and must still show as a change.
+    edits = [("replace", 0, None, 0, None)] if old == new else SequenceMatcher(None, old, new).get_opcodes()
+    for tag, start, end, new_start, new_end in edits:
+        yield from ((" " if tag == "equal" else "-", text) for text in old[start:end])
+        if tag != "equal":
+            yield from (("+", text) for text in new[new_start:new_end])
 
-    def overrule(doubt: str | None) -> None:
-        if doubt and not force:
-            raise refusal(f"{doubt}. To undo it all the same, run: memsearch undo {run.id} --force")
 
-    if folder := missing_folder(run):
-        overrule(f"{folder} is gone; if its project has moved, undo from inside the new folder")
-    files = []
-    for change in run.plan.changes:
-        try:
-            files.append(FileSince(change, content_of(change.path), mode_of(change.path)))
-        except (OSError, ChangedError) as error:
-            raise refusal(explained(error, change.path)) from error
-    overrule(next(checkout_doubts(run, files), None))
-    reversals = []
-    for file in files:
-        try:
-            reversals += [_as_old(file.reversal, file.change)] if file.reversal else []
-        except ClashError as error:
-            path = file.change.path
-            blocker = next((r.id for r in later if any(path in step.paths for step in r.plan.steps)), None)
-            advice = f"undo run {blocker} first, or " if blocker else ""
-            raise refusal(f"{path}: {error}; {advice}see its text with: memsearch log {run.id}") from error
-    overrule(next(text_doubts(run, files, _other_memory(workspace, run)), None))
-    return reversals
+def _hunks(rows: list[_Row], reasons: dict[str, str]) -> Iterator[Hunk]:
+    """One hunk for each stretch that one step changes. No line is shown twice."""
+    stretches: list[list[int]] = []
+    for number, row in enumerate(rows):
+        if row.key is None:
+            continue
+        last = stretches[-1][1] if stretches else None
+        if last is not None and rows[last].key == row.key and number - last <= 2 * _CONTEXT_LINES + 1:
+            stretches[-1][1] = number
+        else:
+            stretches.append([number, number])
+    end = 0
+    for (first, last), (following, _) in pairwise([*stretches, [len(rows), 0]]):
+        start, end = max(end, first - _CONTEXT_LINES), min(following, last + 1 + _CONTEXT_LINES)
+        reason = reasons.get(rows[first].key or "")
+        yield Hunk(rows[start].line, rows[start].new_line, reason, tuple(row.text for row in rows[start:end]))

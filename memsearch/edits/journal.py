@@ -11,18 +11,15 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
-from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from memsearch.config import Folders, make_private_folder
+from memsearch.edits.checkouts import Head
 from memsearch.edits.disk import append, content_of, discard, sync_folder, write_new
-from memsearch.edits.lines import Codec
-from memsearch.edits.plan import Change, Piece, Plan, Step
+from memsearch.edits.plan import Change, Piece, Plan, Step, decoded_pieces
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.paths import lineage, names_in, rename
 from memsearch.state.shapes import from_json, to_json
-from memsearch.text.credentials import mask
 from memsearch.text.decoding import decode
 
 JOURNAL_VERSION = 1
@@ -34,13 +31,6 @@ MOST_DAYS = 90
 MOST_REMOVED_BYTES = 20 * 1024 * 1024
 
 
-class Checkout(NamedTuple):
-    """Where a repository stood. `branch` is None for a detached HEAD, and `commit` before the first one."""
-
-    branch: str | None
-    commit: str | None
-
-
 @dataclass(frozen=True)
 class Run:
     """`time` is in UTC. `folders` are those that memsearch made, and that go whenever they are left empty."""
@@ -49,11 +39,15 @@ class Run:
     time: str
     plan: Plan
     folders: tuple[str, ...] = ()
-    checkouts: dict[str, Checkout] = field(default_factory=dict)
+    checkouts: dict[str, Head] = field(default_factory=dict)
     """By the root of each repository that it wrote in."""
     started_in: str = ""
     inodes: dict[str, int] = field(default_factory=dict)
     """Of the folders above its files, so that a project that has moved can be told from a copy at its old path."""
+
+    @property
+    def began(self) -> float:
+        return datetime.datetime.fromisoformat(self.time).timestamp()
 
     def followed(self, follow: Callable[[str], str]) -> "Run":
         """With each path as it is now that its project may have moved."""
@@ -67,6 +61,8 @@ class Run:
 
 @dataclass
 class _Summary:
+    """The first line of a record. Records outlive releases, so a new field needs a default."""
+
     version: int
     time: str
     command: str
@@ -74,7 +70,7 @@ class _Summary:
     purged: bool
     steps: tuple[Step, ...]
     folders: tuple[str, ...]
-    checkouts: dict[str, Checkout] = field(default_factory=dict)
+    checkouts: dict[str, Head] = field(default_factory=dict)
     started_in: str = ""
     inodes: dict[str, int] = field(default_factory=dict)
     last_copies: tuple[str, ...] = ()
@@ -95,6 +91,8 @@ class Journal:
 
     def __init__(self, folders: Folders) -> None:
         self.folder = os.path.join(folders.state, "journal")
+        self.removed_text = os.path.join(self.folder, "removed.txt")
+        self.staged = os.path.join(self.folder, "staged")
 
     def ids(self, *, pending: bool = False) -> list[str]:
         """Oldest first."""
@@ -112,10 +110,15 @@ class Journal:
         path = self.path(run_id, pending=pending)
         try:
             with open(path, "rb") as file:
-                summary = json.loads(file.readline())
-                if summary["version"] > JOURNAL_VERSION:
+                first_line = json.loads(file.readline())
+                if first_line["version"] > JOURNAL_VERSION:
                     raise MemsearchError(f"{path}: written by a newer memsearch; upgrade to read it")
-                return _run(run_id, from_json(_Summary, summary), json.loads(file.readline()) if changes else [])
+                kept = from_json(_Summary, first_line)
+                stored = from_json(list[_StoredChange], json.loads(file.readline())) if changes else []
+            datetime.datetime.fromisoformat(kept.time)  # Raises here, as damage, and not when the run is printed.
+            restored = tuple(map(_change, stored))
+            plan = Plan(kept.command, kept.steps, restored, (), kept.undoes, kept.purged, (), kept.last_copies)
+            return Run(run_id, kept.time, plan, kept.folders, kept.checkouts, kept.started_in, kept.inodes)
         except OSError as error:
             raise MemsearchError(f"{path}: {cause(error)}") from error
         except (ValueError, LookupError, TypeError, RecursionError) as error:
@@ -131,7 +134,7 @@ class Journal:
                 unreadable[run_id] = str(error)
         return runs, unreadable
 
-    def begin(self, plan: Plan, folders: Sequence[str], checkouts: dict[str, Checkout]) -> Run:
+    def begin(self, plan: Plan, folders: Sequence[str], checkouts: dict[str, Head]) -> Run:
         last = max(map(int, self.ids() + self.ids(pending=True)), default=0)
         now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         above = {folder for change in plan.changes for folder in lineage(os.path.dirname(change.path))}
@@ -153,32 +156,48 @@ class Journal:
         discard(self.path(run_id, pending=True))
 
     def save(self, run: Run, *, pending: bool = False) -> None:
-        lines = (_summary(run), list(map(_stored, run.plan.changes)))
-        record = "".join(f"{json.dumps(to_json(line))}\n" for line in lines)
+        plan = run.plan
+        summary = _Summary(
+            JOURNAL_VERSION, run.time, plan.command, plan.undoes, plan.purged, plan.steps, run.folders,
+            run.checkouts, run.started_in, run.inodes, plan.last_copies,
+        )  # fmt: skip
+        record = "".join(f"{json.dumps(to_json(line))}\n" for line in (summary, list(map(_stored, plan.changes))))
         self.put(self.path(run.id, pending=pending), record.encode())
 
     def put(self, path: str, data: bytes) -> None:
         """Write one of the journal's files, whole or not at all."""
         make_private_folder(self.folder)
-        self.tidy()
-        write_new(self._staged, data, 0o600)
-        rename(self._staged, path)
+        discard(self.staged)
+        write_new(self.staged, data, 0o600)
+        rename(self.staged, path)
         sync_folder(self.folder)
 
-    def tidy(self) -> None:
-        discard(self._staged)
+    def prune(self) -> Iterator[Problem]:
+        """Drop the oldest runs while there are too many, or they are too large or too old. The newest always stay."""
+        ids = self.ids()
+        try:
+            statuses = [os.stat(self.path(run_id)) for run_id in ids]
+            size = sum(status.st_size for status in statuses)
+            for index, (run_id, status) in enumerate(zip(ids[:-FEWEST_RUNS], statuses, strict=False)):
+                is_old = time.time() - status.st_mtime > MOST_DAYS * 24 * 3600
+                if not (is_old or size > MOST_BYTES or len(ids) - index > MOST_RUNS):
+                    break
+                try:
+                    self._drop(self.read(run_id))
+                except MemsearchError as error:
+                    yield Problem("journal", self.folder, f"an old run was not dropped: {error}")
+                size -= status.st_size
+        except OSError as error:
+            yield Problem("journal", self.folder, f"old runs were not dropped: {cause(error)}")
 
-    @property
-    def _staged(self) -> str:
-        return os.path.join(self.folder, "staged")
-
-
-def _summary(run: Run) -> _Summary:
-    plan = run.plan
-    return _Summary(
-        JOURNAL_VERSION, run.time, plan.command, plan.undoes, plan.purged, plan.steps, run.folders,
-        run.checkouts, run.started_in, run.inodes, plan.last_copies,
-    )  # fmt: skip
+    def _drop(self, run: Run) -> None:
+        if text := "".join(f"{line}\n" for line in _removed_lines(run)).encode("utf-8", "backslashreplace"):
+            if not os.path.exists(self.removed_text):
+                self.put(self.removed_text, text)
+            elif append(self.removed_text, text) + len(text) > MOST_REMOVED_BYTES:
+                newer_half = (content_of(self.removed_text) or b"")[-MOST_REMOVED_BYTES // 2 :]
+                self.put(self.removed_text, newer_half.partition(b"\n")[2])
+        discard(self.path(run.id))
 
 
 def _stored(change: Change) -> _StoredChange:
@@ -189,13 +208,6 @@ def _stored(change: Change) -> _StoredChange:
     return _StoredChange(
         change.path, change.creates, change.deletes, change.mode, change.header, pieces, change.modified
     )
-
-
-def _run(run_id: str, summary: _Summary, stored: object) -> Run:
-    changes = tuple(map(_change, from_json(list[_StoredChange], stored)))
-    plan = Plan(summary.command, summary.steps, changes, (), summary.undoes, summary.purged, (), summary.last_copies)
-    datetime.datetime.fromisoformat(summary.time)  # Raises here, as damage, and not when the run is printed.
-    return Run(run_id, summary.time, plan, summary.folders, summary.checkouts, summary.started_in, summary.inodes)
 
 
 def _change(stored: _StoredChange) -> Change:
@@ -209,41 +221,6 @@ def _change(stored: _StoredChange) -> Change:
     return Change(stored.path, pieces, stored.creates, stored.deletes, stored.mode, stored.header, stored.modified)
 
 
-def removed_text_path(journal: Journal) -> str:
-    return os.path.join(journal.folder, "removed.txt")
-
-
-def prune(journal: Journal) -> list[Problem]:
-    """Drop the oldest runs while there are too many, or they are too large or too old. The newest always stay."""
-    ids, problems = journal.ids(), []
-    try:
-        statuses = [os.stat(journal.path(run_id)) for run_id in ids]
-        size = sum(status.st_size for status in statuses)
-        for index, (run_id, status) in enumerate(zip(ids[:-FEWEST_RUNS], statuses, strict=False)):
-            is_old = time.time() - status.st_mtime > MOST_DAYS * 24 * 3600
-            if not (is_old or size > MOST_BYTES or len(ids) - index > MOST_RUNS):
-                break
-            try:
-                _drop(journal, journal.read(run_id))
-            except MemsearchError as error:
-                problems.append(Problem("journal", journal.folder, f"an old run was not dropped: {error}"))
-            size -= status.st_size
-    except OSError as error:
-        problems.append(Problem("journal", journal.folder, f"old runs were not dropped: {cause(error)}"))
-    return problems
-
-
-def _drop(journal: Journal, run: Run) -> None:
-    if text := "".join(f"{line}\n" for line in _removed_lines(run)).encode("utf-8", "backslashreplace"):
-        path = removed_text_path(journal)
-        if not os.path.exists(path):
-            journal.put(path, text)
-        elif append(path, text) + len(text) > MOST_REMOVED_BYTES:
-            newer_half = (content_of(path) or b"")[-MOST_REMOVED_BYTES // 2 :]
-            journal.put(path, newer_half.partition(b"\n")[2])
-    discard(journal.path(run.id))
-
-
 def _removed_lines(run: Run) -> Iterator[str]:
     """Each stretch of text that the run took out, unless the files that it wrote still held every line of it."""
     remaining = {"", *(line for change in run.plan.changes for line in decode(change.after).lines)}
@@ -251,95 +228,3 @@ def _removed_lines(run: Run) -> Iterator[str]:
         for old, _, key in decoded_pieces(change):
             if key and not remaining.issuperset(old):
                 yield from (f"=== {run.time} {run.plan.command} {change.path}", *old, "")
-
-
-# FOLDED A plan as people read it: hunks of decoded lines, with credentials masked and the reason for each.
-_CONTEXT_LINES = 2
-
-
-@dataclass(frozen=True)
-class Hunk:
-    """Each of `lines` starts with " ", "-" or "+". `line` and `new_line` number the first, before and after."""
-
-    line: int
-    new_line: int
-    reason: str | None
-    lines: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class FileDiff:
-    path: str
-    action: Literal["created", "edited", "deleted"]
-    hunks: tuple[Hunk, ...]
-
-
-class _Row(NamedTuple):
-    text: str
-    line: int
-    new_line: int
-    key: str | None
-
-
-def diff(plan: Plan) -> tuple[FileDiff, ...]:
-    reasons = {step.key: mask(step.reason) for step in plan.steps}
-    return tuple(
-        FileDiff(
-            change.path,
-            "created" if change.creates else "deleted" if change.deletes else "edited",
-            tuple(_hunks(list(_rows(change)), reasons)),
-        )
-        for change in plan.changes
-    )
-
-
-def decoded_pieces(
-    change: Change, convert: Callable[[str], str] = str
-) -> Iterator[tuple[list[str], list[str], str | None]]:
-    """Each piece's old and new lines. `convert` sees the whole file, and must keep its line breaks."""
-
-    def side(parts: list[bytes]) -> Iterator[list[str]]:
-        text = decode(b"".join(parts))
-        codec, lines, position = Codec.of(text), convert("\n".join(text.lines)).split("\n"), 0
-        for part in parts:
-            count = len(codec.split(part) if position else codec.lines(part))
-            yield lines[position : position + count]
-            position += count
-
-    olds, news = side([piece.old for piece in change.pieces]), side([piece.new for piece in change.pieces])
-    return zip(olds, news, (piece.key for piece in change.pieces), strict=True)
-
-
-def _rows(change: Change) -> Iterator[_Row]:
-    line = new_line = 1
-    for old, new, key in decoded_pieces(change, mask):
-        for sign, text in _compared(old, new) if key else ((" ", text) for text in old):
-            yield _Row(sign + text, line, new_line, None if sign == " " else key)
-            line, new_line = line + (sign != "+"), new_line + (sign != "-")
-
-
-def _compared(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    # Lines that differ only inside a credential are equal once masked, and must still show as a change.
-    edits = [("replace", 0, None, 0, None)] if old == new else SequenceMatcher(None, old, new).get_opcodes()
-    for tag, start, end, new_start, new_end in edits:
-        yield from ((" " if tag == "equal" else "-", text) for text in old[start:end])
-        if tag != "equal":
-            yield from (("+", text) for text in new[new_start:new_end])
-
-
-def _hunks(rows: list[_Row], reasons: dict[str, str]) -> Iterator[Hunk]:
-    """One hunk for each stretch that one step changes. No line is shown twice."""
-    stretches: list[list[int]] = []
-    for number, row in enumerate(rows):
-        if row.key is None:
-            continue
-        last = stretches[-1][1] if stretches else None
-        if last is not None and rows[last].key == row.key and number - last <= 2 * _CONTEXT_LINES + 1:
-            stretches[-1][1] = number
-        else:
-            stretches.append([number, number])
-    end = 0
-    for (first, last), (following, _) in pairwise([*stretches, [len(rows), 0]]):
-        start, end = max(end, first - _CONTEXT_LINES), min(following, last + 1 + _CONTEXT_LINES)
-        reason = reasons.get(rows[first].key or "")
-        yield Hunk(rows[start].line, rows[start].new_line, reason, tuple(row.text for row in rows[start:end]))

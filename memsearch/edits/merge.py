@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
-from memsearch.edits.lines import Codec
 from memsearch.edits.merge_parts import DoubtError, Part, Version, cut, identify, without_marks
+from memsearch.edits.plan import Codec
 from memsearch.parsing.document import Document, parse
 from memsearch.text.credentials import mask, private_spans
 from memsearch.text.markup import MARK, read_marks, write_marks
@@ -39,7 +39,7 @@ class Merged(NamedTuple):
 
 
 class _Sides(NamedTuple):
-    """One thing as each version has it."""
+    """One part as each version has it."""
 
     base: Part | None
     ours: Part | None
@@ -62,14 +62,14 @@ def merge(
     moved = identify(*(version.parts for version in versions))
     by_identity = [{part.identity: part for part in version.parts} for version in versions]
     _refuse_moved_text(versions)
-    things = {key: _Sides(*(parts.get(key) for parts in by_identity)) for key in by_identity[1] | by_identity[2]}
-    order = [things[key] for key in _ordered(versions[1].parts, versions[2].parts, moved, _staying(things))]
-    texts = [_merged_text(thing) for thing in order]
+    by_part = {key: _Sides(*(parts.get(key) for parts in by_identity)) for key in by_identity[1] | by_identity[2]}
+    order = [by_part[key] for key in _ordered(versions[1].parts, versions[2].parts, moved, _staying(by_part))]
+    texts = [_merged_text(sides) for sides in order]
 
-    settled = [thing.present[0].text if text is None else text for thing, text in zip(order, texts, strict=True)]
+    settled = [sides.present[0].text if text is None else text for sides, text in zip(order, texts, strict=True)]
     _check(cut(parse(path, _written(order, settled, versions), split)), order, settled, versions)
     shown = [_conflict(t, marker_size, diff3) if text is None else text for t, text in zip(order, texts, strict=True)]
-    edited = (t.present[0] for t in order if t.base and t.is_contested and t.base.words != t.present[0].words)
+    edited = (s.present[0] for s in order if s.base and s.is_contested and s.base.words != s.present[0].words)
     kept = [mask(part.words).partition("\n")[0] for part in edited]
     return Merged(_written(order, shown, versions), texts.count(None), kept)
 
@@ -124,20 +124,20 @@ def _private_text(document: Document) -> list[str]:
     return [text[start:end] for start, end in private_spans(text)] + [e.text for e in document.entries if e.private]
 
 
-def _staying(things: dict[int, _Sides]) -> set[int]:
+def _staying(by_part: dict[int, _Sides]) -> set[int]:
     def is_touched(part: Part) -> bool:
-        base = things[part.identity].base
+        base = by_part[part.identity].base
         # A note that an entry is outdated is no reason to keep it.
         if base is None or without_notes(base.text) != without_notes(part.text):
             return True
         if base.parent_identity != part.parent_identity:
             return True
         # Under a heading that one side removed and the other changed, it may be a new entry with the same words.
-        return part.parent is not None and things[part.parent.identity].is_contested and is_touched(part.parent)
+        return part.parent is not None and by_part[part.parent.identity].is_contested and is_touched(part.parent)
 
-    staying = {key for key, thing in things.items() if thing.ours and thing.theirs}
-    for key, thing in things.items():
-        if key not in staying and is_touched(part := thing.present[0]):
+    staying = {key for key, sides in by_part.items() if sides.ours and sides.theirs}
+    for key, sides in by_part.items():
+        if key not in staying and is_touched(part := sides.present[0]):
             staying.add(key)
             while part.parent and part.parent.kind != "section":
                 part = part.parent
@@ -175,19 +175,19 @@ def _changed(base: T, ours: T, theirs: T) -> T:
     return theirs if ours == base else ours
 
 
-def _merged_text(thing: _Sides) -> str | None:
+def _merged_text(sides: _Sides) -> str | None:
     """None for two different edits."""
-    if not (thing.ours and thing.theirs):
-        return thing.present[0].text
-    base, ours, theirs = thing.base.text if thing.base else "", thing.ours.text, thing.theirs.text
-    if len({base, ours, theirs}) < 3 or thing.ours.kind == "archived":
+    if not (sides.ours and sides.theirs):
+        return sides.present[0].text
+    base, ours, theirs = sides.base.text if sides.base else "", sides.ours.text, sides.theirs.text
+    if len({base, ours, theirs}) < 3 or sides.ours.kind == "archived":
         return _changed(base, ours, theirs)
-    if thing.base is None and thing.ours.key != thing.theirs.key:
+    if sides.base is None and sides.ours.key != sides.theirs.key:
         # Two spellings of one addition. Every clone picks the same.
         return max(ours, theirs, key=lambda text: (len(text), text))
-    merged = (_merged_settings if thing.ours.kind == "front matter" else _merged_marks)(base, ours, theirs)
-    if merged is None and thing.ours.kind in ("front matter", "fact"):
-        raise DoubtError(f"both sides edited the {thing.ours.kind}")
+    merged = (_merged_settings if sides.ours.kind == "front matter" else _merged_marks)(base, ours, theirs)
+    if merged is None and sides.ours.kind in ("front matter", "fact"):
+        raise DoubtError(f"both sides edited the {sides.ours.kind}")
     return merged
 
 
@@ -236,22 +236,22 @@ def _merged_marks(base: str, ours: str, theirs: str) -> str | None:
     return MARK.sub(lambda _: write_marks(merged), text)
 
 
-def _conflict(thing: _Sides, size: int, diff3: bool) -> str:
-    ours, theirs = thing.present
-    base = [f"{'|' * size} base", *([thing.base.text] if thing.base else [])] if diff3 else []
+def _conflict(sides: _Sides, size: int, diff3: bool) -> str:
+    ours, theirs = sides.present
+    base = [f"{'|' * size} base", *([sides.base.text] if sides.base else [])] if diff3 else []
     return "\n".join([f"{'<' * size} ours", ours.text, *base, "=" * size, theirs.text, f"{'>' * size} theirs"])
 
 
-def _spacing(thing: _Sides, above: Part | None, usual: dict[tuple[int, int], list[str]]) -> list[str]:
+def _spacing(sides: _Sides, above: Part | None, usual: dict[tuple[int, int], list[str]]) -> list[str]:
     """What a side has between these two parts, or else what is `usual` between two parts of their levels."""
 
     def follows(part: Part | None) -> bool:
         return part is not None and (part.previous and part.previous.identity) == (above and above.identity)
 
-    if fitting := list(filter(follows, thing.present)):
-        base = thing.base.spacing if thing.base and follows(thing.base) else None
+    if fitting := list(filter(follows, sides.present)):
+        base = sides.base.spacing if sides.base and follows(sides.base) else None
         return _changed(base, fitting[0].spacing, fitting[-1].spacing) or []
-    part = thing.present[0]
+    part = sides.present[0]
     if above is None:
         return []
     if part.previous and part.previous.level == above.level:
@@ -262,9 +262,9 @@ def _spacing(thing: _Sides, above: Part | None, usual: dict[tuple[int, int], lis
 def _written(order: list[_Sides], texts: list[str], versions: list[Version]) -> bytes:
     lines, above = list[str](), None
     usual = {(p.previous.level, p.level): p.spacing for version in versions for p in version.parts if p.previous}
-    for thing, text in zip(order, texts, strict=True):
-        lines += [*_spacing(thing, above, usual), *text.split("\n")]
-        above = thing.present[0]
+    for sides, text in zip(order, texts, strict=True):
+        lines += [*_spacing(sides, above, usual), *text.split("\n")]
+        above = sides.present[0]
     lines += _changed(*(version.tail for version in versions))
     codec = _changed(*(Codec.of(version.document.text) for version in versions))
     if any(v.document.text.encoding != codec.encoding and not v.document.data.isascii() for v in versions[1:]):
@@ -291,15 +291,15 @@ def _check(result: Version, order: list[_Sides], texts: list[str], versions: lis
     *private, merged_private = (_private_text(version.document) for version in (*versions, result))
     if len(set(map(tuple, private))) == 3 or merged_private != _changed(*private):
         raise DoubtError("what is private would change")
-    for part, thing in zip(result.parts, order, strict=True):
-        part.identity = thing.present[0].identity
-        if part.parent_identity not in (side.parent_identity for side in thing.present):
+    for part, sides in zip(result.parts, order, strict=True):
+        part.identity = sides.present[0].identity
+        if part.parent_identity not in (side.parent_identity for side in sides.present):
             raise DoubtError("an entry would land under another heading")
     ours, theirs, merged = (Counter((p.parent_identity, p.key) for p in v.parts) for v in (*versions[1:], result))
     if any(times > 1 and times > max(ours[key], theirs[key]) for key, times in merged.items()):
         raise DoubtError("an entry would be doubled")
-    was, *sides, now = ({e.fingerprint for e in v.document.entries if e.pinned} for v in (*versions, result))
-    if set.union(*sides) - was - now:
+    was, *pins, now = ({e.fingerprint for e in v.document.entries if e.pinned} for v in (*versions, result))
+    if set.union(*pins) - was - now:
         raise DoubtError("a pin would be parted from its entry")
     # Edits that move an entry's bounds make it look new on both sides, and each then brings the lines that it kept.
     *before, after = (Counter(version.document.text.lines) for version in (*versions, result))

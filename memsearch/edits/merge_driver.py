@@ -1,4 +1,4 @@
-"""What git runs for each memory file that both sides of a merge changed."""
+"""git's merge driver: what git runs for a memory file that both sides changed, and how a clone is set up for it."""
 
 import os
 import re
@@ -17,12 +17,28 @@ from memsearch.stores import ARCHIVE_FOLDER, DOCUMENT_SUFFIXES, Layout
 from memsearch.stores.layouts import PROJECT_LAYOUTS, configured_layouts
 from memsearch.stores.workspace import Workspace
 
-LINE_MERGE = ("merge-file", "-L", "ours", "-L", "base", "-L", "theirs")
+_LINE_MERGE = ("merge-file", "-L", "ours", "-L", "base", "-L", "theirs")
+_SECTION = "merge.memsearch"
+_ATTRIBUTE = b" merge=memsearch"
+_RESTATED = b" memsearch-restated"
+_MERGE_RULE = re.compile(
+    r"""(?m)^[ \t]*(?![#!]|\[attr\])(?:"(?P<quoted>[^"\n]+)"|(?P<pattern>\S+))(?=[ \t]).*[ \t]"""
+    r"(?P<how>binary|[-!]?merge|merge=\S+)(?!\S)"
+)
+_DATED = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*.md"
 
 
 class DriverResult(NamedTuple):
     is_clean: bool
     notes: list[str]
+
+
+class GitChange(NamedTuple):
+    """`detail` holds only memsearch's own lines."""
+
+    part: str
+    path: str
+    detail: str
 
 
 def merge_files(base: str, ours: str, theirs: str, path: str, marker_size: int) -> DriverResult:
@@ -36,7 +52,7 @@ def merge_files(base: str, ours: str, theirs: str, path: str, marker_size: int) 
         if isinstance(error, ArchivedEditError):
             # With nothing in common to start from, whatever differs is a conflict.
             os.truncate(base, 0)
-        done = git(os.getcwd(), *LINE_MERGE, f"--marker-size={marker_size}", "--", ours, base, theirs)
+        done = git(os.getcwd(), *_LINE_MERGE, f"--marker-size={marker_size}", "--", ours, base, theirs)
         reason = error if isinstance(error, DoubtError | MemsearchError) else repr(error)
         notes = [f"{path}: merged by line and not by entry, because {reason}"]
         return DriverResult(done.ok, [*notes, done.error] if done.error else notes)
@@ -46,45 +62,10 @@ def merge_files(base: str, ours: str, theirs: str, path: str, marker_size: int) 
     return DriverResult(not merged.conflicts, notes)
 
 
-def _content(name: str) -> bytes:
-    data = read_source(name)
-    if not isinstance(data, bytes):
-        raise DoubtError(f"a version of it was {data.message}")
-    return data
-
-
-def _split_of(path: str) -> str:
-    """By the path alone, since the file may be in no checkout yet."""
-    whole = os.path.abspath(path).replace(os.sep, "/").lower()
-    if f"/{ARCHIVE_FOLDER}/" in whole:
-        return "archive"
-    layouts = (*configured_layouts(load_config()), *PROJECT_LAYOUTS)
-    return next((each.split for each in layouts if f"/{each.folder.lower().strip('/')}/" in whole), "auto")
-
-
-# FOLDED `setup git`: make one clone use the merge driver. Nothing in the working tree changes.
-_SECTION = "merge.memsearch"
-_ATTRIBUTE = b" merge=memsearch"
-_RESTATED = b" memsearch-restated"
-_MERGE_RULE = re.compile(
-    r"""(?m)^[ \t]*(?![#!]|\[attr\])(?:"(?P<quoted>[^"\n]+)"|(?P<pattern>\S+))(?=[ \t]).*[ \t]"""
-    r"(?P<how>binary|[-!]?merge|merge=\S+)(?!\S)"
-)
-_DATED = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*.md"
-
-
-class GitChange(NamedTuple):
-    """`detail` holds only memsearch's own lines."""
-
-    part: str
-    path: str
-    detail: str
-
-
 def setup_git(
     workspace: Workspace, program: Sequence[str], *, remove: bool = False, dry_run: bool = False
 ) -> list[GitChange]:
-    """For the repository around the current folder. `program` is the words that start this memsearch."""
+    """For the clone around the current folder, whose working tree stays as it is. `program` starts this memsearch."""
     root = repository_root(workspace.folder)
     if root is None:
         raise MemsearchError(f"{workspace.folder} is not in a git repository; run this inside the one to set up")
@@ -114,10 +95,26 @@ def setup_git(
     return changes
 
 
+def _content(name: str) -> bytes:
+    data = read_source(name)
+    if not isinstance(data, bytes):
+        raise DoubtError(f"a version of it was {data.message}")
+    return data
+
+
+def _split_of(path: str) -> str:
+    """By the path alone, since the file may be in no checkout yet."""
+    whole = os.path.abspath(path).replace(os.sep, "/").lower()
+    if f"/{ARCHIVE_FOLDER}/" in whole:
+        return "archive"
+    layouts = (*configured_layouts(load_config()), *PROJECT_LAYOUTS)
+    return next((each.split for each in layouts if f"/{each.folder.lower().strip('/')}/" in whole), "auto")
+
+
 def _driver_line(program: Sequence[str]) -> str:
     """git takes a driver that cannot start for a conflict, and leaves no markers. So without memsearch, git merges."""
     command = shlex.join([*program, "merge-driver"]).replace("%", "%%")
-    by_entry, by_line = f"{command} -- %O %A %B %P %L", f"git {shlex.join(LINE_MERGE)} --marker-size=%L %A %O %B"
+    by_entry, by_line = f"{command} -- %O %A %B %P %L", f"git {shlex.join(_LINE_MERGE)} --marker-size=%L %A %O %B"
     return f"if {command} --help >/dev/null 2>&1; then {by_entry}; else {by_line}; fi"
 
 

@@ -1,4 +1,7 @@
-"""Cut one version of a file into the parts that a merge keeps or drops whole: entries, headings and other text."""
+"""Cut each version of a file into parts, and work out which parts of the three versions are the same one.
+
+A part is what a merge keeps or drops whole: an entry, a heading, or other text.
+"""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
@@ -19,7 +22,11 @@ from memsearch.text.words import words
 Kind = Literal["front matter", "fact", "heading", "section", "lead-in", "paragraph", "bullet", "archived"]
 
 # Headings have the levels 1 to 6.
-PARAGRAPH_LEVEL, BULLET_LEVEL = 7, 8
+_PARAGRAPH_LEVEL, _BULLET_LEVEL = 7, 8
+# How much of their wording two parts share, if one is an edit of the other. Records share their labels anyway.
+_EDIT_LIKENESS = 0.5
+_RECORD_EDIT_LIKENESS = 0.75
+_MOST_COMPARISONS = 250_000
 
 
 class DoubtError(Exception):
@@ -39,7 +46,7 @@ class Part:
     parent: "Part | None" = None
     """The heading or lead-in that it stands under."""
     identity: int = -1
-    """The same for the parts of the three versions that are one thing. See `matching`."""
+    """The same for the parts of the three versions that are one thing. See `identify`."""
 
     @property
     def key(self) -> str:
@@ -68,8 +75,8 @@ class Version(NamedTuple):
 class _Span(NamedTuple):
     start: int
     end: int
-    kind: Kind
-    level: int
+    kind: Kind = "paragraph"
+    level: int = _PARAGRAPH_LEVEL
 
 
 def cut(document: Document) -> Version:
@@ -80,87 +87,13 @@ def cut(document: Document) -> Version:
         if start < position:
             raise DoubtError(f"line {start + 1} is in two entries")
         text = "\n".join(lines[start:end])
-        part = Part(
-            kind, level, text, lines[position:start], without_marks(without_notes(text)), parts[-1] if parts else None
-        )
+        said, previous = without_marks(without_notes(text)), parts[-1] if parts else None
         above = [other for other in above if other.level < level]
-        part.parent = next(
-            (other for other in reversed(above) if other.kind in ("heading", "section", "lead-in")), None
-        )
-        above.append(part)
-        parts.append(part)
+        parts.append(Part(kind, level, text, lines[position:start], said, previous, above[-1] if above else None))
+        if kind in ("heading", "section", "lead-in"):
+            above.append(parts[-1])
         position = end
     return Version(document, parts, lines[position:])
-
-
-def without_marks(text: str) -> str:
-    if not MARK.search(text):
-        return text
-    lines = (line for line in text.split("\n") if not MARK.fullmatch(line.strip()))
-    return "\n".join(MARK.sub("", line).rstrip() if MARK.search(line) else line for line in lines)
-
-
-def _archive_spans(lines: list[str]) -> Iterator[_Span]:
-    entries = list(archive_spans(lines))
-    yield from _other_text(lines, set(range(entries[0][0], len(lines))) if entries else set())
-    for start, end in entries:
-        last = next(number for number in reversed(range(start, end)) if lines[number].strip())
-        yield _Span(start, last + 1, "archived", PARAGRAPH_LEVEL)
-
-
-def _spans(document: Document) -> list[_Span]:
-    lines, entries = document.text.lines, document.entries
-    if entries and entries[0].shape == "fact":
-        filled = [number for number, line in enumerate(lines) if line.strip()]
-        return [_Span(filled[0], filled[-1] + 1, "fact", 0)]
-    blocks = outline(lines, document.header.length).blocks
-    headings = {block.start: block for block in blocks if block.kind == "heading"}
-    spans = [_Span(0, document.header.length, "front matter", 0)] if document.header.length else []
-    for entry in entries:
-        start, heading = entry.line - 1, headings.get(entry.line - 1)
-        if entry.shape == "header":
-            continue
-        if entry.shape == "topic" and heading:
-            # Its paragraph may get company on either side, and the heading is then no longer its own.
-            start = next((number for number in range(heading.end, entry.end_line) if lines[number].strip()), -1)
-            spans += [_Span(start, entry.end_line, "paragraph", PARAGRAPH_LEVEL)] if start >= 0 else []
-        elif heading:
-            spans.append(_Span(start, entry.end_line, "section", heading.level))
-        elif entry.shape == "bullet":
-            spans.append(_Span(start, entry.end_line, "bullet", BULLET_LEVEL))
-        else:
-            spans.append(_Span(start, entry.end_line, "paragraph", PARAGRAPH_LEVEL))
-    taken = {number for span in spans for number in range(span.start, span.end)}
-    for block in blocks:
-        if taken.isdisjoint(range(block.start, block.end)):
-            taken.update(range(block.start, block.end))
-            if block.kind == "heading":
-                spans.append(_Span(block.start, block.end, "heading", block.level))
-            elif block.kind == "bullet":
-                spans.append(_Span(block.start, block.end, "bullet", BULLET_LEVEL))
-            elif block.kind != "rule":
-                spans.append(_Span(block.start, block.end, "paragraph", PARAGRAPH_LEVEL))
-    spans = sorted([*spans, *_other_text(lines, taken)])
-    # The parser puts a line such as "Never:" at the end of the heading path of the bullets that it leads in.
-    above = {entry.line - 1: entry.headings[-1] for entry in entries if entry.shape == "bullet" and entry.headings}
-    for number, (span, following) in enumerate(pairwise(spans)):
-        if span.kind == "paragraph" and above.get(following.start) == plain(lines[span.end - 1]):
-            spans[number] = span._replace(kind="lead-in")
-    return spans
-
-
-def _other_text(lines: list[str], taken: set[int]) -> Iterator[_Span]:
-    for is_text, run in groupby(range(len(lines)), lambda number: number not in taken and bool(lines[number].strip())):
-        if is_text:
-            numbers = list(run)
-            yield _Span(numbers[0], numbers[-1] + 1, "paragraph", PARAGRAPH_LEVEL)
-
-
-# FOLDED Work out which parts of the three versions are one thing, and give those one `identity`.
-# How much of their wording two parts share, if one is an edit of the other. Records share their labels anyway.
-_EDIT_LIKENESS = 0.5
-_RECORD_EDIT_LIKENESS = 0.75
-_MOST_COMPARISONS = 250_000
 
 
 def identify(base: list[Part], ours: list[Part], theirs: list[Part]) -> tuple[bool, bool]:
@@ -181,6 +114,67 @@ def identify(base: list[Part], ours: list[Part], theirs: list[Part]) -> tuple[bo
     _match_additions(ours, theirs, first_identity=len(base))
     _refuse_crossed_passages(ours, theirs, first_identity=len(base))
     return our_order != sorted(our_order), their_order != sorted(their_order)
+
+
+def without_marks(text: str) -> str:
+    lines = (line for line in text.split("\n") if not MARK.fullmatch(line.strip()))
+    return "\n".join(MARK.sub("", line).rstrip() if MARK.search(line) else line for line in lines)
+
+
+def _archive_spans(lines: list[str]) -> Iterator[_Span]:
+    entries = list(archive_spans(lines))
+    yield from _other_text(lines, set(range(entries[0][0], len(lines))) if entries else set())
+    for start, end in entries:
+        last = next(number for number in reversed(range(start, end)) if lines[number].strip())
+        yield _Span(start, last + 1, "archived")
+
+
+def _spans(document: Document) -> list[_Span]:
+    lines, entries = document.text.lines, document.entries
+    if entries and entries[0].shape == "fact":
+        filled = [number for number, line in enumerate(lines) if line.strip()]
+        return [_Span(filled[0], filled[-1] + 1, "fact", 0)]
+    blocks = outline(lines, document.header.length).blocks
+    headings = {block.start: block for block in blocks if block.kind == "heading"}
+    spans = [_Span(0, document.header.length, "front matter", 0)] if document.header.length else []
+    for entry in entries:
+        start, heading = entry.line - 1, headings.get(entry.line - 1)
+        if entry.shape == "header":
+            continue
+        if entry.shape == "topic" and heading:
+            # Its paragraph may get company on either side, and the heading is then no longer its own.
+            start = next((number for number in range(heading.end, entry.end_line) if lines[number].strip()), -1)
+            spans += [_Span(start, entry.end_line)] if start >= 0 else []
+        elif heading:
+            spans.append(_Span(start, entry.end_line, "section", heading.level))
+        elif entry.shape == "bullet":
+            spans.append(_Span(start, entry.end_line, "bullet", _BULLET_LEVEL))
+        else:
+            spans.append(_Span(start, entry.end_line))
+    taken = {number for span in spans for number in range(span.start, span.end)}
+    for block in blocks:
+        if taken.isdisjoint(range(block.start, block.end)):
+            taken.update(range(block.start, block.end))
+            if block.kind == "heading":
+                spans.append(_Span(block.start, block.end, "heading", block.level))
+            elif block.kind == "bullet":
+                spans.append(_Span(block.start, block.end, "bullet", _BULLET_LEVEL))
+            elif block.kind != "rule":
+                spans.append(_Span(block.start, block.end))
+    spans = sorted([*spans, *_other_text(lines, taken)])
+    # The parser puts a line such as "Never:" at the end of the heading path of the bullets that it leads in.
+    above = {entry.line - 1: entry.headings[-1] for entry in entries if entry.shape == "bullet" and entry.headings}
+    for number, (span, following) in enumerate(pairwise(spans)):
+        if span.kind == "paragraph" and above.get(following.start) == plain(lines[span.end - 1]):
+            spans[number] = span._replace(kind="lead-in")
+    return spans
+
+
+def _other_text(lines: list[str], taken: set[int]) -> Iterator[_Span]:
+    for is_text, run in groupby(range(len(lines)), lambda number: number not in taken and bool(lines[number].strip())):
+        if is_text:
+            numbers = list(run)
+            yield _Span(numbers[0], numbers[-1] + 1)
 
 
 def _place_and_words(part: Part) -> Hashable:

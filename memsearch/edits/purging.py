@@ -6,15 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import takewhile
-from typing import NamedTuple
 
 from memsearch.config import Folders
-from memsearch.edits.applying import run as run_plan
-from memsearch.edits.applying import writer_lock
-from memsearch.edits.disk import ChangedError, content_of, replace_file, set_aside_in
-from memsearch.edits.journal import Journal, Run, decoded_pieces, removed_text_path
-from memsearch.edits.lines import Codec, text_lines
-from memsearch.edits.plan import Change, Outcome, Piece, Plan, Step
+from memsearch.edits import applying
+from memsearch.edits.disk import ChangedError, content_of, discard, replace_file, set_aside_in
+from memsearch.edits.journal import Journal, Run
+from memsearch.edits.plan import Change, Codec, Outcome, Piece, Plan, Step, decoded_pieces, text_lines
 from memsearch.errors import MemsearchError, Problem, cause
 from memsearch.parsing.document import is_archive_mark
 from memsearch.state.passes import PURGED, may_retell
@@ -29,30 +26,24 @@ _TELLING_WEIGHT = 16
 _CUT_SHORT = 30
 
 
-class Purge(NamedTuple):
-    """`spoiled` are the earlier runs that wrote or removed the text, and so can no longer be undone."""
-
-    outcome: Outcome
-    spoiled: tuple[str, ...]
-
-
-def purge(folders: Folders, plan: Plan, texts: Iterable[str]) -> Purge:
+def purge(folders: Folders, plan: Plan, texts: Iterable[str]) -> tuple[Outcome, list[str]]:
     """Apply a plan that removes these texts, keep no record of its content, and scrub them from all earlier runs.
 
+    Also returns the runs that wrote or removed the text, which can no longer be undone.
     The journal goes first: if the process dies, the text is still in its file and can be purged again.
     """
     journal = Journal(folders)
     scrubber = _Scrubber(list(texts), "\n".join(line for change in plan.changes for line in decode(change.after).lines))
     plan.raise_if_refused()
-    with writer_lock(folders):
+    with applying.writer_lock(folders):
         try:
             spoiled = _scrub_journal(journal, scrubber)
             warnings = _scrub_set_aside([plan, *(run.plan for run in journal.summaries()[0])], scrubber)
-            outcome = run_plan(folders, replace(plan, purged=True))
+            outcome = applying.run(folders, replace(plan, purged=True))
             _scrub_names(journal)
         except OSError as error:
             raise MemsearchError(f"{journal.folder}: cannot scrub the journal: {cause(error)}") from error
-        return Purge(outcome._replace(warnings=(*outcome.warnings, *warnings)), tuple(spoiled))
+        return outcome._replace(warnings=(*outcome.warnings, *warnings)), spoiled
 
 
 def places_holding(folders: Folders, paths: Iterable[str], texts: list[str]) -> dict[str, str]:
@@ -143,7 +134,7 @@ def _weight(sentence: str) -> int:
 
 def _scrub_journal(journal: Journal, scrubber: _Scrubber) -> list[str]:
     spoiled = []
-    journal.tidy()
+    discard(journal.staged)
     for run_id in journal.ids():
         run = journal.read(run_id)
         scrubbed = _scrubbed_run(run, scrubber)
@@ -151,13 +142,13 @@ def _scrub_journal(journal: Journal, scrubber: _Scrubber) -> list[str]:
             journal.save(scrubbed)
         if scrubbed.plan.purged and not run.plan.purged:
             spoiled.append(run_id)
-    if removed := content_of(removed_text_path(journal)):
-        journal.put(removed_text_path(journal), scrubber.scrub(removed.decode("utf-8", "replace")).encode())
+    if removed := content_of(journal.removed_text):
+        journal.put(journal.removed_text, scrubber.scrub(removed.decode("utf-8", "replace")).encode())
     return spoiled
 
 
 def _scrub_set_aside(plans: list[Plan], scrubber: _Scrubber) -> list[Problem]:
-    folders = {os.path.dirname(path) for plan in plans for step in plan.steps for path in step.paths}
+    folders = {os.path.dirname(path) for plan in plans for path in plan.paths}
     warnings = []
     for path in (path for folder in sorted(folders) for path in set_aside_in(os.path.realpath(folder))):
         try:

@@ -4,11 +4,11 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, takewhile
+from operator import eq
 from typing import Literal, NamedTuple
 
-from memsearch.edits.lines import Codec, common_ends
-from memsearch.edits.plan import Piece
+from memsearch.edits.plan import Codec, Piece
 from memsearch.parsing.document import Document, parse
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.text.credentials import with_private_closed
@@ -40,7 +40,24 @@ class UnsafeError(Exception):
         self.reasons = reasons
 
 
-def arrange(document: Document, splices: Sequence[Splice]) -> list[Splice]:
+def checked_pieces(document: Document, splices: Sequence[Splice]) -> tuple[Piece, ...]:
+    """One parse checks all the splices of a file. Damage is blamed on the nearest."""
+    arranged = _arranged(document, splices)
+    pieces = _spliced_pieces(document, arranged)
+    if not arranged or arranged[0].kind in ("file", "deletion"):
+        return pieces
+    result = parse(document.path, b"".join(piece.new for piece in pieces), document.split)
+    if result.text.lines != _spliced_lines(document, arranged):
+        reason = "the text would read back differently in this file's encoding and line endings; save it as UTF-8"
+        raise UnsafeError({splice.key: reason for splice in arranged})
+    if reasons := dict(_damage(document, result, arranged)):
+        raise UnsafeError(reasons)
+    if document.split != "archive" and _open_blocks(result.text.lines) > _open_blocks(document.text.lines):
+        raise UnsafeError({splice.key: "it would leave a <private> tag open" for splice in arranged})
+    return pieces
+
+
+def _arranged(document: Document, splices: Sequence[Splice]) -> list[Splice]:
     """The splices in file order, with the blank lines that go or come with them. In an overlap the first wins."""
     count = len(document.text.lines)
     whole = next((splice for splice in splices if splice.kind in ("file", "deletion")), None)
@@ -131,7 +148,7 @@ def _at_end(document: Document, placed: list[Splice], appended: list[Splice]) ->
     if not appended:
         return
     count = len(document.text.lines)
-    tail = spliced_lines(document, placed)
+    tail = _spliced_lines(document, placed)
     for splice in appended:
         last_unindented = next((line for line in reversed(tail) if not line.startswith((" ", "\t"))), "")
         continues = LIST_MARKER.match(last_unindented) and splice.lines and LIST_MARKER.match(splice.lines[0])
@@ -139,7 +156,7 @@ def _at_end(document: Document, placed: list[Splice], appended: list[Splice]) ->
         yield splice._replace(start=count, end=count, lines=tail)
 
 
-def spliced_lines(document: Document, arranged: Sequence[Splice]) -> list[str]:
+def _spliced_lines(document: Document, arranged: Sequence[Splice]) -> list[str]:
     lines, position = list[str](), 0
     for splice in arranged:
         lines += [*document.text.lines[position : splice.start], *splice.lines]
@@ -147,7 +164,7 @@ def spliced_lines(document: Document, arranged: Sequence[Splice]) -> list[str]:
     return lines + document.text.lines[position:]
 
 
-def spliced_pieces(document: Document, arranged: Sequence[Splice]) -> tuple[Piece, ...]:
+def _spliced_pieces(document: Document, arranged: Sequence[Splice]) -> tuple[Piece, ...]:
     codec = Codec.of(document.text)
     if reasons := {splice.key: reason for splice in arranged if (reason := _unencodable(document, splice))}:
         raise UnsafeError(reasons)
@@ -158,7 +175,7 @@ def spliced_pieces(document: Document, arranged: Sequence[Splice]) -> tuple[Piec
         old = raw[splice.start : splice.end]
         new = _encoded(splice, dict(zip(document.text.lines[splice.start : splice.end], old, strict=True)), codec)
         if old and new and splice is arranged[-1] and splice.kind != "file" and not codec.ending(old[-1]):
-            new[-1] = new[-1].removesuffix(codec.ending(new[-1])) or new[-1]
+            new[-1] = codec.bare(new[-1]) or new[-1]
         if new and not old and raw and splice.start == len(raw) > position and not codec.ending(raw[-1]):
             pieces[-1] = Piece.kept(pieces[-1].old.removesuffix(raw[-1]))
             old, new = [raw[-1]], [codec.ended(raw[-1]), *new]
@@ -185,29 +202,14 @@ def _unencodable(document: Document, splice: Splice) -> str | None:
 
 
 def _narrowed(old: list[bytes], new: list[bytes], key: str) -> list[Piece]:
-    head, tail = common_ends(old, new)
+    """The lines that open or close both versions are no part of the edit."""
+    head = sum(takewhile(bool, map(eq, old, new)))
+    tail = sum(takewhile(bool, map(eq, reversed(old[head:]), reversed(new[head:]))))
     return [
         Piece.kept(b"".join(old[:head])),
         Piece(b"".join(old[head : len(old) - tail]), b"".join(new[head : len(new) - tail]), key),
         Piece.kept(b"".join(old[len(old) - tail :])),
     ]
-
-
-def guarded_pieces(document: Document, splices: Sequence[Splice]) -> tuple[Piece, ...]:
-    """One parse checks all the splices of a file. Damage is blamed on the nearest."""
-    arranged = arrange(document, splices)
-    pieces = spliced_pieces(document, arranged)
-    if not arranged or arranged[0].kind in ("file", "deletion"):
-        return pieces
-    result = parse(document.path, b"".join(piece.new for piece in pieces), document.split)
-    if result.text.lines != spliced_lines(document, arranged):
-        reason = "the text would read back differently in this file's encoding and line endings; save it as UTF-8"
-        raise UnsafeError({splice.key: reason for splice in arranged})
-    if reasons := dict(_damage(document, result, arranged)):
-        raise UnsafeError(reasons)
-    if document.split != "archive" and _open_blocks(result.text.lines) > _open_blocks(document.text.lines):
-        raise UnsafeError({splice.key: "it would leave a <private> tag open" for splice in arranged})
-    return pieces
 
 
 def _damage(document: Document, result: Document, splices: list[Splice]) -> Iterator[tuple[str, str]]:

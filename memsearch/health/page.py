@@ -18,7 +18,8 @@ from typing import NamedTuple
 from memsearch import __version__
 from memsearch.config import home_folder, make_private_folder
 from memsearch.consolidate.review import Answer, AnswerNames, Queue, ReviewItem, answer_names
-from memsearch.edits.journal import Hunk, Run, diff
+from memsearch.edits.history import Hunk, diff
+from memsearch.edits.journal import Run
 from memsearch.errors import MemsearchError, cause
 from memsearch.health.differences import Marked, Signed, changes, differences
 from memsearch.health.doctor import Finding, Load, Usage, loads, run_checks

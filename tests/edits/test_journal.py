@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from memsearch.edits import Draft, purge
-from memsearch.edits import journal as pruning
+from memsearch.edits import journal as limits
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
 from tests.edits.support import add, commit, entry_with, folders, merging, opened, undo
@@ -41,29 +41,29 @@ def stored_text():
 
 @pytest.mark.parametrize(("limit", "value"), [("MOST_RUNS", 2), ("MOST_BYTES", 10), ("MOST_DAYS", -1)])
 def test_old_runs_are_dropped_but_not_the_only_copy_of_their_text(notes, monkeypatch, limit, value):
-    monkeypatch.setattr(pruning, "FEWEST_RUNS", 2)
-    monkeypatch.setattr(pruning, limit, value)
+    monkeypatch.setattr(limits, "FEWEST_RUNS", 2)
+    monkeypatch.setattr(limits, limit, value)
     commit(merging(write(notes, "- Stays\n- Archived\n"), "Archived"))
     for text in ("First", "Second", "Third", "Fourth", "Fifth"):
         checkpoint(notes.with_name("checkpoint.md"), text)
 
     assert journal().ids() == ["5", "6"]
-    saved = Path(pruning.removed_text_path(journal())).read_text()
+    saved = Path(journal().removed_text).read_text()
     assert [line for line in saved.splitlines() if line and not line.startswith("===")] == ["First", "Second"]
 
 
 def test_the_text_of_dropped_runs_is_bounded_too(notes, monkeypatch):
     for limit, value in {"FEWEST_RUNS": 1, "MOST_RUNS": 1, "MOST_REMOVED_BYTES": 1000}.items():
-        monkeypatch.setattr(pruning, limit, value)
+        monkeypatch.setattr(limits, limit, value)
     for number in range(20):
         checkpoint(notes, f"State {number}.")
-    saved = Path(pruning.removed_text_path(journal())).read_bytes()
+    saved = Path(journal().removed_text).read_bytes()
     assert len(saved) <= 1000 and b"State 17." in saved and b"State 0." not in saved
 
 
 def test_a_damaged_record_stays_while_the_runs_after_it_are_dropped(notes, monkeypatch):
-    monkeypatch.setattr(pruning, "FEWEST_RUNS", 1)
-    monkeypatch.setattr(pruning, "MOST_RUNS", 1)
+    monkeypatch.setattr(limits, "FEWEST_RUNS", 1)
+    monkeypatch.setattr(limits, "MOST_RUNS", 1)
     write(Path(journal().path("1")), "{")
     checkpoint(notes, "First")
     assert "damaged" in checkpoint(notes, "Second").warnings[0].message
@@ -71,7 +71,7 @@ def test_a_damaged_record_stays_while_the_runs_after_it_are_dropped(notes, monke
 
 
 def test_runs_within_the_limits_stay(notes, monkeypatch):
-    monkeypatch.setattr(pruning, "FEWEST_RUNS", 1)
+    monkeypatch.setattr(limits, "FEWEST_RUNS", 1)
     for text in ("First", "Second", "Third"):
         checkpoint(notes, text)
     assert journal().ids() == ["1", "2", "3"]
@@ -116,10 +116,10 @@ def test_a_purge_scrubs_every_run_and_spoils_only_those_that_handled_the_text(no
     commit(merging(notes, "Two"))
     assert "zqcanary" in stored_text()
 
-    done = purge_entry(notes, "zqcanary")
+    outcome, spoiled = purge_entry(notes, "zqcanary")
 
-    assert done.spoiled == ("1",) and "zqcanary" not in stored_text()
-    for run in ("1", done.outcome.run):
+    assert spoiled == ["1"] and "zqcanary" not in stored_text()
+    for run in ("1", outcome.run):
         with pytest.raises(MemsearchError, match="purged"):
             undo(run)
     undo("2")
@@ -127,8 +127,8 @@ def test_a_purge_scrubs_every_run_and_spoils_only_those_that_handled_the_text(no
 
 
 def test_a_purge_finds_a_sentence_in_other_company_and_in_dropped_runs(notes, monkeypatch):
-    monkeypatch.setattr(pruning, "FEWEST_RUNS", 1)
-    monkeypatch.setattr(pruning, "MOST_RUNS", 1)
+    monkeypatch.setattr(limits, "FEWEST_RUNS", 1)
+    monkeypatch.setattr(limits, "MOST_RUNS", 1)
     for text in (f"Earlier words. {SECRET[2:].replace('hides', '**hides**')}\n\nUnrelated", "Next", "Last"):
         checkpoint(notes.with_name("checkpoint.md"), text)
     assert "zqcanary" in stored_text()
@@ -146,7 +146,7 @@ def test_a_purge_spares_short_lines_that_other_entries_share(notes):
     record = "## 2026-01-05 - {}\n**Status:** active\n**Learning:** {}"
     add(notes.with_name("other.md"), record.format("Kiln", "Keep the active kiln away from the glaze"))
     add(notes, record.format("Zqtitle", "The zqcanary hides under the stair"))
-    assert purge_entry(notes, "zqcanary").spoiled == ("2",)
+    assert purge_entry(notes, "zqcanary")[1] == ["2"]
     assert "zq" not in stored_text().lower()
     undo("1")
     assert not notes.with_name("other.md").exists()
@@ -155,6 +155,6 @@ def test_a_purge_spares_short_lines_that_other_entries_share(notes):
 def test_a_purge_of_one_word_spares_sentences_that_use_it(notes):
     add(notes.with_name("other.md"), "- Use ninja for builds")
     add(notes, "- ninja")
-    assert purge_entry(notes, "ninja").spoiled == ("2",)
+    assert purge_entry(notes, "ninja")[1] == ["2"]
     assert stored_text().count("ninja") == 1
     assert not os.path.exists(journal().path("3", pending=True))

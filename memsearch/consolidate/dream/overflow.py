@@ -13,7 +13,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from memsearch.edits import Draft, StepDraft
-from memsearch.edits.journal import decoded_pieces
+from memsearch.edits.plan import decoded_pieces
 from memsearch.edits.sections import Section, sections_of
 from memsearch.edits.writer import topic_file
 from memsearch.errors import Problem

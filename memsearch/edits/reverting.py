@@ -1,90 +1,12 @@
-"""A file's lines as raw bytes, numbered as `text.decoding.decode` numbers them."""
+"""Work out the change that takes an earlier one back, in a file that may have been edited since."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby, pairwise
-from typing import NamedTuple
 
-from memsearch.edits.plan import Change, Piece
-from memsearch.text.decoding import LINE_ENDING, DecodedText, decode
-
-
-class Codec(NamedTuple):
-    """How one file spells its text. `newline` is the ending for new lines."""
-
-    encoding: str
-    bom: bytes
-    newline: bytes
-
-    @classmethod
-    def of(cls, content: DecodedText | bytes) -> "Codec":
-        text = decode(content) if isinstance(content, bytes) else content
-        return cls(text.encoding, text.bom, text.newline.encode(text.encoding))
-
-    @property
-    def endings(self) -> tuple[bytes, ...]:
-        return tuple(ending.encode(self.encoding) for ending in ("\r\n", "\r", "\n"))
-
-    def split(self, data: bytes) -> list[bytes]:
-        """Lines with their endings. `data` starts at the start of a line, after any byte order mark."""
-        endings = self.endings
-        width = len(endings[-1])
-        if width == 1:
-            return data.splitlines(keepends=True)
-        return re.findall(b"(?s)(?:.{%d})*?(?:%b)|.+" % (width, b"|".join(endings)), data)
-
-    def lines(self, content: bytes) -> list[bytes]:
-        """The lines of a whole file."""
-        return self.split(content.removeprefix(self.bom))
-
-    def ending(self, line: bytes) -> bytes:
-        return next((ending for ending in self.endings if line.endswith(ending)), b"")
-
-    def ended(self, data: bytes) -> bytes:
-        """The data with its last line ended, so that more can follow."""
-        return data if data in (b"", self.bom) or self.ending(data) else data + self.newline
+from memsearch.edits.plan import Change, Codec, Piece
+from memsearch.text.decoding import decode
 
 
-def _common_start(first: Sequence[object], second: Sequence[object]) -> int:
-    """How many items the two open with in common."""
-    shorter = min(len(first), len(second))
-    return next((number for number in range(shorter) if first[number] != second[number]), shorter)
-
-
-def common_ends(first: list[bytes], second: list[bytes]) -> tuple[int, int]:
-    """How many lines the two share at the start, and how many more at the end."""
-    head = _common_start(first, second)
-    return head, _common_start(first[head:][::-1], second[head:][::-1])
-
-
-def shared_lines(first: list[bytes], second: list[bytes]) -> Iterator[tuple[int, int]]:
-    """The two places of each line that both have, in order. Lines are given without their endings.
-
-    Lines with text are matched first, so that a run of blank lines never outweighs one of them.
-    """
-    texts = set(first).intersection(second) - {b""}
-    ours, theirs = ([number for number, line in enumerate(side) if line in texts] for side in (first, second))
-    anchors = [(ours[a], theirs[b]) for a, b in _matched([first[n] for n in ours], [second[n] for n in theirs])]
-    for (start, other_start), (end, other_end) in pairwise([(-1, -1), *anchors, (len(first), len(second))]):
-        between = _matched(first[start + 1 : end], second[other_start + 1 : other_end])
-        yield from ((start + 1 + a, other_start + 1 + b) for a, b in between)
-        if end < len(first):
-            yield end, other_end
-
-
-def _matched(first: list[bytes], second: list[bytes]) -> Iterator[tuple[int, int]]:
-    from rapidfuzz.distance import LCSseq
-
-    for start, other_start, size in LCSseq.editops(first, second).as_matching_blocks():
-        yield from ((start + n, other_start + n) for n in range(size))
-
-
-def text_lines(text: str) -> list[str]:
-    lines = LINE_ENDING.split(text)
-    return lines if lines[-1] else lines[:-1]
-
-
-# FOLDED Work out the change that takes an earlier one back, in a file that may have been edited since.
 class ClashError(Exception):
     """The lines that a change wrote were edited since."""
 
@@ -124,7 +46,7 @@ def _merged(change: Change, current: bytes, *, below: bool) -> Iterator[Piece]:
     if codec.endings != codec_now.endings or _is_recoded(change, codec, current):
         raise ClashError("it was saved in another encoding")
     written, lines = codec.lines(change.after), codec_now.lines(current)
-    places, gaps = _align(*([line.removesuffix(codec.ending(line)) for line in side] for side in (written, lines)))
+    places, gaps = _align(list(map(codec.bare, written)), list(map(codec.bare, lines)))
     leaving, returning = dict[int, str](), dict[int, list[Piece]]()
     end, offset = 0, 0
     for piece in change.pieces:
@@ -136,7 +58,7 @@ def _merged(change: Change, current: bytes, *, below: bool) -> Iterator[Piece]:
         if new and old and not codec.ending(old) and new[0] == codec.ended(old):
             # Only the file's last line was ended, and it needs that ending now that lines follow it.
             start, old = start + 1, b""
-        filled = [n for n in range(start, end) if written[n] != codec.ending(written[n])]
+        filled = [n for n in range(start, end) if codec.bare(written[n])]
         lost = [n for n in filled if n not in places]
         still_there = [places[n] for n in range(start, end) if n in places]
         # An addition that someone has since deleted, whole, is no clash.
@@ -145,18 +67,20 @@ def _merged(change: Change, current: bytes, *, below: bool) -> Iterator[Piece]:
         leaving.update(dict.fromkeys([] if lost else still_there, piece.key))
         if old:
             if codec.newline != codec_now.newline and codec.ending(written[0] if written else b""):
-                old = b"".join(line.removesuffix(codec.ending(line)) + codec_now.newline for line in codec.split(old))
+                old = b"".join(codec.bare(line) + codec_now.newline for line in codec.split(old))
             place = places.get(filled[0], gaps[start]) if filled else gaps[start]
             if below and not filled:
                 place = next((places[n] for n in range(end, len(written)) if n in places), len(lines))
             returning.setdefault(place, []).append(Piece(b"", old, piece.key))
     yield Piece.kept(codec_now.bom if current else codec.bom)
-    yield from _joined(_in_order(lines, leaving, returning, codec_now))
+    for key, group in groupby(_in_order(lines, leaving, returning, codec_now), lambda piece: piece.key):
+        olds, news, _ = zip(*group, strict=True)
+        yield Piece(b"".join(olds), b"".join(news), key)
 
 
 def _is_recoded(change: Change, codec: Codec, current: bytes) -> bool:
     """Whether bytes from the journal would now be read as other letters."""
-    restored = b"".join(piece.old for piece in change.pieces if piece.key)
+    restored = b"".join(piece.old for piece in change.edited)
     if restored.isascii() or current.isascii():
         return False
     if change.after.isascii():
@@ -166,12 +90,34 @@ def _is_recoded(change: Change, codec: Codec, current: bytes) -> bool:
 
 def _align(written: list[bytes], lines: list[bytes]) -> tuple[dict[int, int], list[int]]:
     """Where each written line that is still there stands now, and where the gap above each written line is."""
-    places = dict(shared_lines(written, lines))
+    places = dict(_shared_lines(written, lines))
     gaps, following = [0] * (len(written) + 1), len(lines)
     for number in reversed(range(len(written) + 1)):
         following = places.get(number, following)
         gaps[number] = places[number - 1] + 1 if number - 1 in places else following if number else 0
     return places, gaps
+
+
+def _shared_lines(first: list[bytes], second: list[bytes]) -> Iterator[tuple[int, int]]:
+    """The two places of each line that both have, in order. Lines are given without their endings.
+
+    Lines with text are matched first, so that a run of blank lines never outweighs one of them.
+    """
+    texts = set(first).intersection(second) - {b""}
+    ours, theirs = ([number for number, line in enumerate(side) if line in texts] for side in (first, second))
+    anchors = [(ours[a], theirs[b]) for a, b in _matched([first[n] for n in ours], [second[n] for n in theirs])]
+    for (start, other_start), (end, other_end) in pairwise([(-1, -1), *anchors, (len(first), len(second))]):
+        between = _matched(first[start + 1 : end], second[other_start + 1 : other_end])
+        yield from ((start + 1 + a, other_start + 1 + b) for a, b in between)
+        if end < len(first):
+            yield end, other_end
+
+
+def _matched(first: list[bytes], second: list[bytes]) -> Iterator[tuple[int, int]]:
+    from rapidfuzz.distance import LCSseq
+
+    for start, other_start, size in LCSseq.editops(first, second).as_matching_blocks():
+        yield from ((start + n, other_start + n) for n in range(size))
 
 
 def _in_order(
@@ -187,9 +133,3 @@ def _in_order(
         if not codec.ending(new):
             pieces[index] = Piece(old, codec.ended(new), key or pieces[following].key)
     return pieces
-
-
-def _joined(pieces: list[Piece]) -> Iterator[Piece]:
-    for key, group in groupby(pieces, lambda piece: piece.key):
-        olds, news, _ = zip(*group, strict=True)
-        yield Piece(b"".join(olds), b"".join(news), key)
