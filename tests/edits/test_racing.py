@@ -112,6 +112,6 @@ def test_two_passes_and_several_adds_at_once_all_land(project):
     stored = b"".join(snapshot(project).values()).decode()
     assert [stored.count(text) for text in texts] == [1, 1, 1] and memory.read_text().count("Vendor") == 1
     assert sorted(run["command"] for run in run_json("log")["runs"]) == ["add", "add", "add", "dream"]
-    while undo():
+    while undo().run:
         pass
     assert snapshot(project) == {memory: lesson.encode() * 2}
