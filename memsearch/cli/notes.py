@@ -7,10 +7,9 @@ import click
 from memsearch.cli.arguments import STDIN, TextCommand, json_option, text_from
 from memsearch.cli.output import EXIT_NOTHING, location, note, print_json, say, short_path, styled, warn
 from memsearch.model import Entry
-from memsearch.notes import sessions
+from memsearch.notes import KINDS, EntryReport, sessions
 from memsearch.notes.add import add
-from memsearch.notes.amend import Marked, forget, pin, supersede
-from memsearch.notes.request import KINDS
+from memsearch.notes.amend import forget, pin, supersede
 from memsearch.stores.workspace import Workspace
 
 
@@ -116,7 +115,7 @@ def _print_saved(saved: sessions.Saved, as_json: bool) -> None:
         say(f"Saved {styled(short_path(saved.path))}")
 
 
-def _report(marked: Marked | None, entry_id: str, as_json: bool, done: str, unchanged: str) -> None:
+def _report(marked: EntryReport | None, entry_id: str, as_json: bool, done: str, unchanged: str) -> None:
     if marked is None:
         _exit_unknown(entry_id, as_json)
     warn(marked.warnings)

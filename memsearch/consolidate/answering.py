@@ -15,7 +15,7 @@ from memsearch.consolidate.waiting import Follower, row_of
 from memsearch.errors import MemsearchError
 from memsearch.notes.amend import as_planned, draft_supersession
 from memsearch.state import WAITING, Waiting
-from memsearch.state.passes import remember_redirects
+from memsearch.state.passes import decline, remember_redirects
 from memsearch.stores.library import FileEntry
 
 
@@ -33,7 +33,7 @@ class Answering:
 
     def reject(self, operation: Operation) -> None:
         self._side.reject(operation)
-        edits.decline(self._folders, [self._row.id])
+        decline(self._folders, [self._row.id])
 
     def draft(self, operation: Operation, supersede: bool) -> Preview:
         if supersede and (self._row.task != "dream" or operation.op == "keep" or len(operation.places) != 2):

@@ -53,7 +53,7 @@ class Engine:
         self.waiting: list[Operation] = []
         self.refused: list[Refusal] = []
         """About the operations of a reply."""
-        self.plan = edits.Plan(task)
+        self.plan = edits.Draft(task, ()).plan()
         self.problems: list[Problem] = []
         self._taken_up: list[Waiting] = []
 

@@ -23,7 +23,7 @@ from memsearch.paths import is_inside
 from memsearch.projects.identity import Project, find_project
 from memsearch.state import WAITING, Waiting
 from memsearch.state.database import transaction
-from memsearch.state.passes import PASSES, PassRun
+from memsearch.state.passes import PASSES, PassRun, allow
 from memsearch.stores.library import File, load_library, load_pass_library
 from memsearch.stores.visibility import visible_to
 from memsearch.stores.workspace import Workspace
@@ -247,7 +247,7 @@ class Queue:
             if settled.run:
                 history.undo(self.workspace, settled.run)
             rows = self._answered.pop(settled.id)
-            edits.allow(self._folders, {row.id for row in rows})
+            allow(self._folders, {row.id for row in rows})
             WAITING.put(self._folders, rows)
         self._snapshots.clear()
 

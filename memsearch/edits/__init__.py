@@ -16,25 +16,7 @@ Entries and line numbers are always those of the document as it was read. `draft
 
 from memsearch.edits.applying import run, run_whole, writer_lock
 from memsearch.edits.draft import Draft, StepDraft
-from memsearch.edits.plan import AUTOMATIC_CHECKPOINT, Outcome, Plan, Skip, Step
+from memsearch.edits.plan import AUTOMATIC_CHECKPOINT, Outcome, Plan
 from memsearch.edits.purging import purge
-from memsearch.parsing.document import Address
-from memsearch.state.passes import allow, decline, declined
 
-__all__ = [
-    "AUTOMATIC_CHECKPOINT",
-    "Address",
-    "Draft",
-    "Outcome",
-    "Plan",
-    "Skip",
-    "Step",
-    "StepDraft",
-    "allow",
-    "decline",
-    "declined",
-    "purge",
-    "run",
-    "run_whole",
-    "writer_lock",
-]
+__all__ = ["AUTOMATIC_CHECKPOINT", "Draft", "Outcome", "Plan", "StepDraft", "purge", "run", "run_whole", "writer_lock"]

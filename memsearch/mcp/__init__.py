@@ -16,7 +16,7 @@ from memsearch.errors import MemsearchError
 from memsearch.index.view import indexed_entry
 from memsearch.mcp.server import Tool, about
 from memsearch.model import Entry
-from memsearch.notes.request import KINDS as WRITABLE_KINDS
+from memsearch.notes import KINDS as WRITABLE_KINDS
 from memsearch.parsing import KINDS, SCOPES
 from memsearch.search import query as search
 from memsearch.search.engine import Hit

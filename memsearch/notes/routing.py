@@ -1,4 +1,4 @@
-"""Choose the file for a project's new entry: in the store that it already uses, or else in `.agents/memory/`."""
+"""Choose the file for a new entry: in the store that its project already uses, or else in the global target."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -19,6 +19,39 @@ from memsearch.stores.library import File
 from memsearch.stores.sources import Store
 from memsearch.stores.swust import SWUST_FORMAT, swust_id, swust_root, swust_store
 from memsearch.stores.workspace import Survey, Workspace
+
+
+class Target(NamedTuple):
+    """Where promoted lessons and global entries go: a store with a file for each kind, or with one for all."""
+
+    store: Store
+
+    @property
+    def path(self) -> str:
+        """The one file, or else the folder."""
+        files = self.files
+        return files[0] if len(files) == 1 else self.store.folder
+
+    @property
+    def files(self) -> list[str]:
+        """Those that can take a promoted lesson."""
+        return list(dict.fromkeys(map(self.file_for, RECORD_FILES)))
+
+    def destination(self, kind: str) -> Destination:
+        """For a promoted entry. What is neither a lesson nor a decision counts as a pattern."""
+        return destination_for(self.store, kind if kind in RECORD_FILES else "pattern")
+
+    def file_for(self, kind: str) -> str:
+        return os.path.realpath(self.destination(kind).path)
+
+    def documents(self) -> list[Document]:
+        """Those that exist. One that cannot be read is an error, since it may hold any lesson already."""
+        documents = []
+        for path in filter(os.path.exists, self.files):
+            if isinstance(data := read_source(path), Problem):
+                raise MemsearchError(str(data))
+            documents.append(parse(path, data))
+        return documents
 
 
 def project_here(workspace: Workspace) -> Project | None:
@@ -58,6 +91,25 @@ def project_destination(survey: Survey, project: Project, files: Sequence[File],
             if os.path.realpath((destination := destination_for(store, kind)).path) not in closed:
                 return destination
     return destination_for(bmad_store(project), kind)
+
+
+def global_target(workspace: Workspace, to: str | None = None) -> Target:
+    """`to`, else the config's target, else the BMAD+ brain, else SWUST's global memory, else memsearch's own store."""
+    if chosen := to or workspace.config.target:
+        return Target(_store_at(os.path.realpath(os.path.join(workspace.folder, os.path.expanduser(chosen)))))
+    if workspace.brain:
+        return Target(Store(BRAIN, workspace.brain, in_home=True))
+    # Its root is no sign that it is in use, since `checkpoint` makes that.
+    swust = swust_store(os.path.realpath(swust_root()), "global", None)
+    return Target(swust if os.path.isdir(swust.folder) else _own_store(workspace))
+
+
+def global_destination(workspace: Workspace, kind: str) -> Destination:
+    """For `add`. A target that is one file has no room for a fact's file, or for context.md."""
+    store = global_target(workspace).store
+    if kind in ("fact", "context") and not store.layout.suffixes:
+        store = _own_store(workspace)
+    return destination_for(store, kind)
 
 
 def _stores_in_use(survey: Survey, project: Project, files: Sequence[File], kind: str) -> Iterator[Store]:
@@ -103,59 +155,6 @@ def _store_in(project: Project, layout: Layout) -> Store:
     for name in layout.folder.split("/"):
         folder = os.path.join(folder, as_spelt(folder, name))
     return Store(layout, folder, project)
-
-
-# FOLDED The global target: where promoted lessons and global entries go.
-class Target(NamedTuple):
-    """A store with a file for each kind, or one that takes everything in one file."""
-
-    store: Store
-
-    @property
-    def path(self) -> str:
-        """The one file, or else the folder."""
-        files = self.files
-        return files[0] if len(files) == 1 else self.store.folder
-
-    @property
-    def files(self) -> list[str]:
-        """Those that can take a promoted lesson."""
-        return list(dict.fromkeys(map(self.file_for, RECORD_FILES)))
-
-    def destination(self, kind: str) -> Destination:
-        """For a promoted entry. What is neither a lesson nor a decision counts as a pattern."""
-        return destination_for(self.store, kind if kind in RECORD_FILES else "pattern")
-
-    def file_for(self, kind: str) -> str:
-        return os.path.realpath(self.destination(kind).path)
-
-    def documents(self) -> list[Document]:
-        """Those that exist. One that cannot be read is an error, since it may hold any lesson already."""
-        documents = []
-        for path in filter(os.path.exists, self.files):
-            if isinstance(data := read_source(path), Problem):
-                raise MemsearchError(str(data))
-            documents.append(parse(path, data))
-        return documents
-
-
-def global_target(workspace: Workspace, to: str | None = None) -> Target:
-    """`to`, else the config's target, else the BMAD+ brain, else SWUST's global memory, else memsearch's own store."""
-    if chosen := to or workspace.config.target:
-        return Target(_store_at(os.path.realpath(os.path.join(workspace.folder, os.path.expanduser(chosen)))))
-    if workspace.brain:
-        return Target(Store(BRAIN, workspace.brain, in_home=True))
-    # Its root is no sign that it is in use, since `checkpoint` makes that.
-    swust = swust_store(os.path.realpath(swust_root()), "global", None)
-    return Target(swust if os.path.isdir(swust.folder) else _own_store(workspace))
-
-
-def global_destination(workspace: Workspace, kind: str) -> Destination:
-    """For `add`. A target that is one file has no room for a fact's file, or for context.md."""
-    store = global_target(workspace).store
-    if kind in ("fact", "context") and not store.layout.suffixes:
-        store = _own_store(workspace)
-    return destination_for(store, kind)
 
 
 def _own_store(workspace: Workspace) -> Store:

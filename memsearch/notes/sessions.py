@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memsearch import edits
 from memsearch.edits.writer import unused_name
 from memsearch.errors import MemsearchError
-from memsearch.notes.request import checked_name, checked_text
+from memsearch.notes import checked_name, checked_text
 from memsearch.notes.routing import bmad_store, lasting_checkout, required_project
 from memsearch.parsing.document import Document
 from memsearch.parsing.front_matter import read_front_matter

@@ -256,7 +256,7 @@ def test_context_loads_no_more_than_a_query_with_a_flag(studio):
         r"_?heapq|memsearch\.(context|stale|formats$|formats\.sessions|cli\.context|text|layouts\.visibility)"
     )
     assert {name for name in extra if not own.match(name)} == set()
-    assert not extra & {"memsearch.stores.templates", "memsearch.notes.request"}
+    assert not extra & {"memsearch.stores.templates", "memsearch.notes"}
 
 
 def test_a_fact_file_of_many_sections_repeats_no_index_line_and_crowds_out_no_other(project):

@@ -11,9 +11,9 @@ from click.testing import CliRunner
 from memsearch import edits
 from memsearch.cli.commands import cli
 from memsearch.config import Folders
-from memsearch.edits import Address, Draft, history, writer_lock
+from memsearch.edits import Draft, history, writer_lock
 from memsearch.errors import MemsearchError
-from memsearch.parsing.document import parse
+from memsearch.parsing.document import Address, parse
 from memsearch.projects.identity import Project
 from memsearch.stores.layouts import PROJECT_LAYOUTS
 from memsearch.stores.sources import Source, Store

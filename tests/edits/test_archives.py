@@ -4,8 +4,8 @@ import datetime
 
 import pytest
 
-from memsearch.edits import Address, Draft
-from memsearch.parsing.document import parse
+from memsearch.edits import Draft
+from memsearch.parsing.document import Address, parse
 from tests.edits.support import archive_of, commit, merging, opened
 from tests.helpers import write
 

@@ -5,9 +5,10 @@ import signal
 
 import pytest
 
-from memsearch.edits import Draft, declined
+from memsearch.edits import Draft
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
+from memsearch.state.passes import declined
 from tests.edits.support import (
     add,
     append_as_agent,

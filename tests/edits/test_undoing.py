@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.edits import Draft, decline, declined
+from memsearch.edits import Draft
 from memsearch.errors import MemsearchError
+from memsearch.state.passes import decline, declined
 from tests.edits.support import add, append_as_agent, archive_of, commit, folders, merging, opened, posix_only, undo
 from tests.helpers import snapshot, write
 

@@ -17,12 +17,11 @@ from memsearch.config import Folders
 from memsearch.consolidate import lifting
 from memsearch.consolidate.distill.voters import Vote, independent, lasting_name, lesson_profile
 from memsearch.consolidate.operations import MustWait
-from memsearch.edits import declined
 from memsearch.edits.writer import RECORD_FILES, Destination
 from memsearch.notes.routing import Target
 from memsearch.parsing.blocks import split_code
 from memsearch.parsing.entry import digest
-from memsearch.state.passes import PROMOTED, REJECTED_LESSONS
+from memsearch.state.passes import PROMOTED, REJECTED_LESSONS, declined
 from memsearch.stores import templates
 from memsearch.stores.library import File, FileEntry
 from memsearch.stores.templates import NewEntry

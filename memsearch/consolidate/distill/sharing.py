@@ -27,13 +27,13 @@ from memsearch.consolidate.distill.voters import LONGEST_LESSON, Vote, Voters, f
 from memsearch.consolidate.lifting import loses_a_ban
 from memsearch.consolidate.operations import MustWait, Operation, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
-from memsearch.edits import Draft, allow, decline
+from memsearch.edits import Draft
 from memsearch.edits.audience import Gate
 from memsearch.edits.writer import Writer
 from memsearch.errors import MemsearchError, Problem
 from memsearch.notes.routing import global_target
 from memsearch.projects.registry import remember_target
-from memsearch.state.passes import PROMOTED, REJECTED_LESSONS, Promoted, RejectedLesson
+from memsearch.state.passes import PROMOTED, REJECTED_LESSONS, Promoted, RejectedLesson, allow, decline
 from memsearch.stores.library import FileEntry
 from memsearch.stores.templates import title_of
 from memsearch.text.credentials import mask

@@ -18,8 +18,8 @@ from memsearch.consolidate.dream.merged_text import has_bookkeeping_of, reworded
 from memsearch.consolidate.dream.statements import Refusals, Statement, statements_in
 from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
-from memsearch.edits import Address, Draft, StepDraft
-from memsearch.parsing.document import parse, read_back
+from memsearch.edits import Draft, StepDraft
+from memsearch.parsing.document import Address, parse, read_back
 from memsearch.parsing.entry import ParsedEntry
 from memsearch.parsing.fields import role
 from memsearch.stores.library import File, FileEntry

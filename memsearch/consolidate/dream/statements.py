@@ -10,11 +10,10 @@ from itertools import permutations, zip_longest
 
 from memsearch.compare.profiles import Profile, profile
 from memsearch.config import Folders
-from memsearch.edits import decline, declined
 from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.parsing.segments import read_heading
 from memsearch.paths import is_inside
-from memsearch.state.passes import MEMBERS, WRITTEN_ONCE, Members
+from memsearch.state.passes import MEMBERS, WRITTEN_ONCE, Members, decline, declined
 from memsearch.stores.layouts import load_limit
 from memsearch.stores.library import File, FileEntry
 from memsearch.stores.sources import Source

@@ -14,9 +14,9 @@ from memsearch.consolidate.dream.overflow import draft_moves
 from memsearch.consolidate.dream.statements import Refusals, group_id
 from memsearch.consolidate.operations import MustWait, Operation, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
-from memsearch.edits import Draft, decline
+from memsearch.edits import Draft
 from memsearch.model import Group
-from memsearch.state.passes import WRITTEN_ONCE, WrittenOnce, remember_redirects
+from memsearch.state.passes import WRITTEN_ONCE, WrittenOnce, decline, remember_redirects
 from memsearch.stores.library import File, FileEntry
 
 _RECENT_SESSIONS = 6

@@ -9,8 +9,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsearch.notes.cards import card_hash
-from memsearch.notes.scan import Choice, list_projects, register_scanned, remove_project, scan
+from memsearch.notes.scan import Choice, card_hash, list_projects, register_scanned, remove_project, scan
 from memsearch.stores.workspace import Workspace
 from tests.helpers import make_repository, write
 
