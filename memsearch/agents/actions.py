@@ -127,7 +127,7 @@ def _edit_cues(files: Sequence[str], workspace: "Workspace") -> Iterator[Cue]:
 def _edit_strength(parts: list[str], module: str, hit: "Hit", entries: int) -> float:
     """Among entries that name the file equally well, lessons and the better ranked come first."""
     strength = _how_exactly_named(parts, module, hit)
-    return strength and strength + 0.5 * is_lesson(hit) + _rank(hit)
+    return strength and strength + 0.5 * is_lesson(hit) + _tie_breaker(hit)
 
 
 def _how_exactly_named(parts: list[str], module: str, hit: "Hit") -> float:
@@ -164,7 +164,7 @@ class _ShellCommand(NamedTuple):
     subcommands: list[str]
     options: list[str]
     operands: list[str]
-    """Files by their names alone, and packages less their versions."""
+    """Files without their folders, and packages without their versions."""
 
     @property
     def verb(self) -> str:
@@ -210,7 +210,7 @@ class _Mention(NamedTuple):
 
     @property
     def stands_alone(self) -> bool:
-        """Not so `npm` in "`npm audit`", nor "source" in "source order", nor "make" in "make a copy"."""
+        """Whether it is the whole command: not `npm` in "`npm audit`", nor "make" in "make a copy"."""
         following = re.match(r" ([a-z]+)", self.after)
         return (
             not self.arguments and (not following or following[1] in STOP_WORDS) and not re.match(_OBJECT, self.after)
@@ -256,14 +256,14 @@ def _command_strength(command: _ShellCommand, hit: "Hit", entries: int) -> float
         if (mention.is_code or command.subcommands or mention.stands_alone) and not re.match(_PREFERRED, mention.after)
     ]
     if any(m.is_ban and all(map(command.has_option, m.options)) for m in mentions) or _bans_a_part(command, text):
-        return _BANNED + _rank(hit)
+        return _BANNED + _tie_breaker(hit)
     # Any other ban is about options that were not given.
     mentions = [mention for mention in mentions if not mention.is_ban]
     signs = _signs_in_mentions(command, mentions, hit)
     if _only_looks(command):
-        return 1 + _rank(hit) if signs > 2 else 0.0
+        return 1 + _tie_breaker(hit) if signs > 2 else 0.0
     signs += _signs_in_subject(command, hit)
-    return 1 + signs / 10 + 0.1 * is_lesson(hit) + _rank(hit) if signs else 0.0
+    return 1 + signs / 10 + 0.1 * is_lesson(hit) + _tie_breaker(hit) if signs else 0.0
 
 
 def _signs_in_mentions(command: _ShellCommand, mentions: list[_Mention], hit: "Hit") -> int:
@@ -304,7 +304,7 @@ def _signs_in_subject(command: _ShellCommand, hit: "Hit") -> int:
 
 
 def _is_occasion(command: _ShellCommand, gist: str) -> bool:
-    """Only for a program with subcommands: its verb, or with that verb one of its options."""
+    """Whether a rule names the action in plain words, as "before pushing" names `git push`."""
     if not command.subcommands or command.verb in _PACKAGE_VERBS or command.verb not in command.topics:
         return False
     named = {stem(word) for found in re.finditer(_OCCASION, gist) for word in words(found[1] or found[2])}
@@ -329,7 +329,7 @@ def _mentions(name: str, text: str) -> Iterator[_Mention]:
 
 
 def _bans_a_part(command: _ShellCommand, text: str) -> bool:
-    """Its program, whatever that is told to do, or one of its long options."""
+    """Whether the text forbids the program as a whole, or one of the command's long options."""
     parts = [command.program, *(option for option in command.options if option.startswith("--"))]
     return any(mention.stands_alone and mention.is_ban for part in parts for mention in _mentions(part, text))
 
@@ -342,6 +342,6 @@ def _holds(text: str, name: str) -> bool:
     return name in text and bool(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text))
 
 
-def _rank(hit: "Hit") -> float:
-    """Too small to lift an entry over the bar. It keeps the ranking's order among equals."""
+def _tie_breaker(hit: "Hit") -> float:
+    """A tie-breaker from the search score, too small to decide whether an entry is shown."""
     return 0.09 * hit.evidence.score / (hit.evidence.score + 5)

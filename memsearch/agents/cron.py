@@ -44,16 +44,6 @@ def catch_up(folders: Folders) -> None:
     start_in_background(["dream", "--nightly"], home_folder())
 
 
-def _last_due() -> datetime | None:
-    """None if the user has taken our line out of the crontab, or no longer has it run once a day."""
-    line = own_line(read_crontab(_HOOK_WAIT_SECONDS)) if has_cron() else f"{_NIGHTLY} "
-    if not (when := _EVERY_DAY.match(line)):
-        return None
-    now = datetime.now()
-    today = now.replace(hour=int(when["hour"] or 0), minute=int(when["minute"] or 0), second=0, microsecond=0)
-    return (today if today <= now else today - timedelta(days=1)).astimezone()
-
-
 @contextmanager
 def nightly_lock(folders: Folders) -> Iterator[bool]:
     """Gives False at once if another nightly run is under way. The system frees the lock of one that was killed."""
@@ -92,19 +82,22 @@ def with_dream(table: str, judge_folders: Sequence[str] = ()) -> str:
     return f"{table}{gap}{_NIGHTLY} {command}\n"
 
 
-def read_crontab(seconds: int = _WAIT_SECONDS) -> str:
-    """Only a plain "there is none" counts as empty: after any other failure, a write would wipe the user's lines."""
-    listing = _run_crontab("-l", seconds)
-    if listing.returncode == 0:
-        return os.fsdecode(listing.stdout)
-    if not listing.stdout and _NO_CRONTAB_YET.search(os.fsdecode(listing.stderr)):
-        return ""
-    raise _failure(listing)
+def crontab(table: str | None = None, seconds: int = _WAIT_SECONDS) -> str:
+    """Read the user's table, or replace it with `table`.
 
-
-def write_crontab(table: str) -> None:
-    if (writing := _run_crontab("-", _WAIT_SECONDS, os.fsencode(table))).returncode:
-        raise _failure(writing)
+    Only a plain "there is none" counts as empty: after any other failure, a write would wipe the user's lines.
+    """
+    words, english = [find_program("crontab") or "", "-l" if table is None else "-"], os.environ | {"LC_ALL": "C"}
+    try:
+        done = subprocess.run(words, input=os.fsencode(table or ""), capture_output=True, env=english, timeout=seconds)
+    except OSError as error:
+        raise MemsearchError(f"cannot run crontab: {cause(error)}") from error
+    except subprocess.TimeoutExpired as error:
+        raise MemsearchError(f"`crontab {words[1]}` did not finish in {seconds} s") from error
+    reason = os.fsdecode(done.stderr).strip() or f"exit status {done.returncode}"
+    if done.returncode and not (table is None and not done.stdout and _NO_CRONTAB_YET.search(reason)):
+        raise MemsearchError(f"`{' '.join(words)}` failed, so the crontab was left as it is: {reason}")
+    return os.fsdecode(done.stdout)
 
 
 def _command(judge_folders: Sequence[str]) -> str:
@@ -133,16 +126,11 @@ def _quoted(word: str) -> str:
     return "".join(r"\%" if piece == "%" else shlex.quote(piece) for piece in re.findall(r"%|[^%\\]*\\|[^%\\]+", word))
 
 
-def _run_crontab(option: str, seconds: int, table: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-    words, english = [find_program("crontab") or "", option], os.environ | {"LC_ALL": "C"}
-    try:
-        return subprocess.run(words, input=table, capture_output=True, env=english, timeout=seconds)
-    except OSError as error:
-        raise MemsearchError(f"cannot run crontab: {cause(error)}") from error
-    except subprocess.TimeoutExpired as error:
-        raise MemsearchError(f"`crontab {option}` did not finish in {seconds} s") from error
-
-
-def _failure(run: subprocess.CompletedProcess[bytes]) -> MemsearchError:
-    reason = os.fsdecode(run.stderr).strip() or f"exit status {run.returncode}"
-    return MemsearchError(f"`{' '.join(run.args)}` failed, so the crontab was left as it is: {reason}")
+def _last_due() -> datetime | None:
+    """None if the user has taken our line out of the crontab, or no longer has it run once a day."""
+    line = own_line(crontab(seconds=_HOOK_WAIT_SECONDS)) if has_cron() else f"{_NIGHTLY} "
+    if not (when := _EVERY_DAY.match(line)):
+        return None
+    now = datetime.now()
+    today = now.replace(hour=int(when["hour"] or 0), minute=int(when["minute"] or 0), second=0, microsecond=0)
+    return (today if today <= now else today - timedelta(days=1)).astimezone()

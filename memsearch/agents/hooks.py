@@ -14,14 +14,14 @@ from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any
 
 from memsearch.agents.hosts import CLAUDE, COMMANDS, HOSTS, Event, Host, read_payload
-from memsearch.agents.ledger import Ledger, Loaded
+from memsearch.agents.ledger import Ledger, LoadedByHost
 from memsearch.agents.recall import MOST_NOTES, Cue, Recalled, notes, prompt_cues, recall
 from memsearch.errors import MemsearchError
 from memsearch.paths import read_small_file
 from memsearch.stores.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memsearch.context.briefing import Part
+    from memsearch.context.briefing import BriefingPart
     from memsearch.index.rows import Row
     from memsearch.index.view import View
     from memsearch.stores.sources import Source
@@ -88,10 +88,10 @@ def answer(host: Host, name: str, payload: dict[str, Any]) -> str:
 
 
 def framed(text: str, lead: str = "", unit: str = "utf-16-le") -> str:
-    """Within the cap, counted in the units of the encoding `unit`. `lead` is memsearch's own text, above the notes."""
+    """Frame the notes, cut to the cap as the encoding `unit` counts it. `lead` is our own text, above the frame."""
     if not text:
         return lead
-    opening, text = f"{lead}\n{_OPENING}" if lead else _OPENING, _defused(text)
+    opening, text = f"{lead}\n{_OPENING}" if lead else _OPENING, _escaped(text)
     # No character takes more than four bytes, so a short text needs no encoder.
     if 4 * len(opening + text + _CUT + _CLOSING) >= OUTPUT_CAP and len(text.encode(unit)) > _room(lead, unit):
         text = text.encode(unit)[: _room(lead, unit)].decode(unit, "ignore") + _CUT
@@ -136,7 +136,7 @@ class _Hook:
         if self._host.hides_compaction:
             self._was_compacted()
         is_new = source in ("startup", "clear", "new")
-        lead = [self._own_lines(), self._reminder() if is_new or not source else ""]
+        lead = [self._session_lines(), self._reminder() if is_new or not source else ""]
         return self._briefing(lead="\n".join(filter(None, lead)), is_continued=not is_new)
 
     def subagent(self) -> str:
@@ -152,7 +152,7 @@ class _Hook:
         if not (self._host.hides_compaction and self._was_compacted()):
             return self._recalled(cues)
         self._ledger.forget_entries()
-        return self._briefing(lead=f"{self._own_lines()}\n{self._recalled(cues)}".strip())
+        return self._briefing(lead=f"{self._session_lines()}\n{self._recalled(cues)}".strip())
 
     def tool(self) -> str:
         from memsearch.agents.actions import tool_cues
@@ -207,7 +207,7 @@ class _Hook:
 
         if progress := read_progress(self._host, self._event.transcript):
             self._ledger.mark("unsaved", 1)
-            automatic_checkpoint(self._workspace, self._event.session, progress.as_markdown())
+            automatic_checkpoint(self._workspace, self._event.session, progress)
             self._ledger.mark("unsaved", 0)
 
     def _save_missed_progress(self) -> None:
@@ -226,14 +226,14 @@ class _Hook:
                 start_in_background(["sync"], view.workspace.folder)
 
     def _was_compacted(self) -> bool:
-        """Since the last call."""
+        """Whether the transcript shows a compaction since this was last asked."""
         from memsearch.agents import transcript
 
         path, read = self._event.transcript, self._ledger.marks.get("read", 0)
         self._ledger.mark("read", transcript.size(path))
         return transcript.was_compacted(path, since=read)
 
-    def _own_lines(self) -> str:
+    def _session_lines(self) -> str:
         session, lines = self._event.session, []
         if re.fullmatch(r"[\w.-]{1,200}", session):
             # The agent has no other way to learn the id under which its checkpoint will be looked for.
@@ -244,7 +244,7 @@ class _Hook:
         return "\n".join(lines)
 
     def _reminder(self) -> str:
-        """At most once a day, over all sessions and projects."""
+        """Suggest a dream, at most once a day over all sessions and projects."""
         ledger, now = Ledger(self._workspace.folders, "memsearch", "reminders"), int(time.time())
         if abs(now - ledger.marks.get("dream", 0)) < _SECONDS_BETWEEN_REMINDERS:
             return ""
@@ -256,8 +256,8 @@ class _Hook:
             f" Tell the user that {self._host.typed_command('dream')} does that."
         )
 
-    def _briefing(self, *, lead: str = "", parts: Sequence["Part"] = (), is_continued: bool = True) -> str:
-        """Several projects share the room equally."""
+    def _briefing(self, *, lead: str = "", parts: Sequence["BriefingPart"] = (), is_continued: bool = True) -> str:
+        """The framed output of `context`. If several projects are open, they share the room equally."""
         from memsearch.context import CHARACTERS_PER_TOKEN, Context, build_context
         from memsearch.context.briefing import PARTS
 
@@ -266,7 +266,7 @@ class _Hook:
 
         def known(view: "View") -> Callable[["Source", "Row"], bool]:
             self._finish_indexing(view)
-            loaded, shown = Loaded(host, event, view), self._ledger.shown
+            loaded, shown = LoadedByHost(host, event, view), self._ledger.shown
             return lambda source, row: row.id in shown or loaded.holds(source, row)
 
         def text_of(found: Context) -> str:
@@ -274,7 +274,7 @@ class _Hook:
 
         def measure(found: Context) -> int:
             """Past the budget whenever the text is past its share of the host's cap, which may count bytes."""
-            share = count * len(_defused(text_of(found)).encode(host.cap_unit)) / _room(lead, host.cap_unit)
+            share = count * len(_escaped(text_of(found)).encode(host.cap_unit)) / _room(lead, host.cap_unit)
             return max(len(found.text), int(share * budget * CHARACTERS_PER_TOKEN) + 1)
 
         texts = []
@@ -301,7 +301,9 @@ class _Hook:
         for workspace in self._workspaces:
             with _view(workspace) as view:
                 self._finish_indexing(view)
-                found |= {each.text: each for each in recall(view, cues, Loaded(self._host, self._event, view).holds)}
+                found |= {
+                    each.text: each for each in recall(view, cues, LoadedByHost(self._host, self._event, view).holds)
+                }
         # What was shown before still takes up its place, so that asking again does not bring ever weaker notes.
         best = sorted(found.values(), key=lambda each: not each.is_whole)[:MOST_NOTES]
         shown = self._ledger.shown if best and not best[-1].is_whole else ()
@@ -326,7 +328,7 @@ def _open_conflicts(workspace: Workspace) -> int:
 
 
 def _unread_entries(workspace: Workspace) -> int:
-    """Of those in the project that dream may edit, and may show to a model."""
+    """How many of the entries that dream may edit, and may show to a model, no model has read."""
     from memsearch.state.passes import READ
     from memsearch.stores.visibility import has_opted_out
 
@@ -340,12 +342,12 @@ def _unread_entries(workspace: Workspace) -> int:
 
 
 def _room(lead: str, unit: str) -> int:
-    """In bytes, with some kept for a final line break."""
+    """How many bytes the cap leaves for the notes."""
     return OUTPUT_CAP * len(" ".encode(unit)) - len(f"{lead}\n{_OPENING}{_CUT}{_CLOSING}\n".encode(unit))
 
 
-def _defused(text: str) -> str:
-    """No closing tag, since any could end a frame that the host puts around ours, and no tag that poses as a frame."""
+def _escaped(text: str) -> str:
+    """Escape each closing tag, which could end our frame or the host's, and each tag that poses as a frame."""
     text = visible(text).rstrip()
     for bracket in _ANGLE_BRACKETS:
         first, *pieces = text.split(bracket)

@@ -27,7 +27,7 @@ MOST_CONVERSATIONS = 200
 
 
 class Ledger:
-    """Without a session's id, or a folder to write in, it remembers nothing."""
+    """What one conversation was shown. Without a session's id, or a folder to write in, it remembers nothing."""
 
     def __init__(self, folders: Folders, session: str, subagent: str = "") -> None:
         self._cache, self._folder = folders.cache, os.path.join(folders.cache, "given")
@@ -97,7 +97,7 @@ class Ledger:
                     os.unlink(path)
 
 
-class Loaded:
+class LoadedByHost:
     """The entries that the host puts before its model by itself. In doubt, an entry counts as not loaded."""
 
     def __init__(self, host: Host, event: Event, view: "View") -> None:
@@ -113,7 +113,7 @@ class Loaded:
 
     @cached_property
     def _folders(self) -> list[str]:
-        """Those whose instructions it reads, the nearest first."""
+        """The folders whose instruction files the host reads, the nearest first."""
         workspace = self._view.workspace
         folders = lineage(workspace.folder)
         if self._host.chains_instructions:
@@ -125,7 +125,7 @@ class Loaded:
 
     @cached_property
     def _instructions(self) -> list[str]:
-        """In the order in which it reads them."""
+        """The instruction files that the host reads, in its order."""
         host, folders = self._host, self._folders[::-1]
         names = host.renamed_instructions() or host.instructions
         if host.chains_instructions:

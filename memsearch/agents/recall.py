@@ -54,10 +54,10 @@ class Cue(NamedTuple):
 
 class Recalled(NamedTuple):
     ids: list[str]
-    """Of the entry and its copies."""
+    """The ids of the entry and its copies."""
     text: str
     is_whole: bool
-    """Otherwise it is one line."""
+    """False if only one line of it is shown."""
 
 
 def prompt_cues(prompt: str) -> list[Cue]:

@@ -110,7 +110,7 @@ def setup_judge(
             notes.insert(0, f"{name} passed the check on built-in sheets")
         make_private_folder(folders.config)
     warnings += (str(problem) for rewrite in rewrites for problem in save(rewrite))
-    if Schedule.read(folders).installed and cron.has_cron() and cron.own_line(cron.read_crontab()):
+    if Schedule.read(folders).installed and cron.has_cron() and cron.own_line(cron.crontab()):
         nightly = _schedule(load_config(), remove=False, dry_run=False)
         changes, warnings = changes + nightly.changes, [*warnings, *nightly.warnings]
     return SetupReport(changes, tuple(warnings), tuple(notes))
@@ -152,12 +152,12 @@ def _connect(host: Host, *, remove: bool, dry_run: bool) -> SetupReport:
 def _schedule(config: Config, *, remove: bool, dry_run: bool) -> SetupReport:
     has_cron = cron.has_cron()
     judge_folders, warnings = ([], []) if remove else _judge_under_cron(config)
-    before = cron.read_crontab() if has_cron else ""
+    before = cron.crontab() if has_cron else ""
     after = cron.with_dream(before, judge_folders) if has_cron and not remove else cron.without_dream(before)
     was_scheduled = bool(Schedule.read(config.folders).installed)
     if not dry_run:
         if after != before:
-            cron.write_crontab(after)
+            cron.crontab(after)
         if was_scheduled == remove:
             # By this, `doctor` and the end of a session tell whether a dream is overdue.
             with Schedule.update(config.folders) as schedule:

@@ -6,7 +6,7 @@ No host documents its format, so a record or a field of an unknown shape is pass
 import json
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from memsearch.agents.hosts import Host, edited_files, users_words
 from memsearch.text.credentials import mask, without_private
@@ -24,38 +24,26 @@ _Record = dict[str, Any]
 _Turn = tuple[str, str]
 
 
-class SessionProgress(NamedTuple):
-    """Oldest first, shortened, and with credentials masked and private spans left out."""
+def read_progress(host: Host, path: str) -> str:
+    """The last requests, the last reply and the files changed, as masked Markdown. "" if it holds no conversation."""
+    from memsearch.text.escaping import list_item
 
-    requests: list[str]
-    reply: str
-    files: list[str]
-
-    def as_markdown(self) -> str:
-        """Each piece is quoted as a list item, so that its own headings and fences cannot reshape the file."""
-        from memsearch.text.escaping import list_item
-
-        sections = {"Last requests": self.requests, "Last reply": [self.reply], "Files changed": self.files}
-        lists = {title: "\n".join(map(list_item, filter(None, texts))) for title, texts in sections.items()}
-        return "\n\n".join(f"## {title}\n\n{items}" for title, items in lists.items() if items)
-
-
-def read_progress(host: Host, path: str) -> SessionProgress | None:
-    """None if the transcript cannot be read, or holds no conversation."""
     reader = {"claude": _claude_steps, "codex": _codex_steps, "gemini": _gemini_steps}[host.transcript]
     texts: dict[str, list[str]] = {"user": [], "assistant": [], "edit": []}
     for kind, text in reader(host, _records(_tail(path, _TAIL_BYTES))):
         if text := without_private(users_words(text) if kind == "user" else text).strip():
             texts[kind].append(text)
     if not texts["user"] and not texts["assistant"]:
-        return None
-    latest_first = list(dict.fromkeys(reversed(texts["edit"])))[:_FILES]
+        return ""
     # Masking comes first: half of a credential is no longer recognised as one.
-    return SessionProgress(
-        [shortened(mask(request), _REQUEST_LENGTH) for request in texts["user"][-_REQUESTS:]],
-        shortened(mask("".join(texts["assistant"][-1:])), _REPLY_LENGTH),
-        [mask(file) for file in reversed(latest_first)],
-    )
+    sections = {
+        "Last requests": [shortened(mask(request), _REQUEST_LENGTH) for request in texts["user"][-_REQUESTS:]],
+        "Last reply": [shortened(mask(reply), _REPLY_LENGTH) for reply in texts["assistant"][-1:]],
+        "Files changed": [mask(file) for file in dict.fromkeys(reversed(texts["edit"]))][:_FILES][::-1],
+    }
+    # Each piece is quoted as a list item, so that its own headings and fences cannot reshape the file.
+    lists = {title: "\n".join(map(list_item, items)) for title, items in sections.items() if items}
+    return "\n\n".join(f"## {title}\n\n{items}" for title, items in lists.items())
 
 
 def exit_code(path: str, call: str) -> int | None:

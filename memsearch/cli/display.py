@@ -11,7 +11,7 @@ import wcwidth
 from memsearch.cli.output import location, say, short_path, styled
 from memsearch.edits.history import FileDiff, diff
 from memsearch.edits.plan import Plan
-from memsearch.health.differences import Marked, differences
+from memsearch.health.differences import Highlighted, differences
 from memsearch.model import Entry
 from memsearch.stores import ARCHIVE_FOLDER
 from memsearch.text.words import counted, shortened
@@ -45,7 +45,7 @@ def print_side_by_side(entries: Sequence[Entry], roles: Sequence[str], most_rows
     return any(first_rows(body, most_rows) != body for body in bodies)
 
 
-def highlighted_rows(marked: Marked, width: int) -> list[str]:
+def highlighted_rows(marked: Highlighted, width: int) -> list[str]:
     """Wrapped to the width. Bold and underlined as well as coloured, for those who cannot tell the colour."""
     pieces = (
         styled(text, fg="yellow", bold=True, underline=True) if differs else styled(text) for text, differs in marked

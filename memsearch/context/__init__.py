@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from memsearch.context.briefing import PARTS, SESSION_CHECKPOINT, TASKS, Briefing, Part, Recipient, gather
+from memsearch.context.briefing import PARTS, SESSION_CHECKPOINT, TASKS, Briefing, BriefingPart, Recipient, gather
 from memsearch.context.page import Page, Ranking, Shown, written
 from memsearch.errors import MemsearchError
 from memsearch.index.rows import Row
@@ -53,7 +53,7 @@ def build_context(
     timeout: float | None = None,
     measure: Callable[[Context], int] = lambda found: len(found.text),
     known: Callable[[View], Callable[[Source, Row], bool]] | None = None,
-    parts: Collection[Part] = PARTS,
+    parts: Collection[BriefingPart] = PARTS,
     with_ids: bool = False,
     follows_session: bool = True,
 ) -> Context:

@@ -63,7 +63,7 @@ _TEXT_READ = 200_000
 _LEAST_SHARE = 0.15
 
 
-class Part(NamedTuple):
+class BriefingPart(NamedTuple):
     """One heading of the output. When the budget is short, each part gets room in proportion to its `share`."""
 
     title: str
@@ -74,29 +74,29 @@ class Part(NamedTuple):
     """Whether it says how things stand, so that the opening of a long entry is better than nothing."""
 
 
-SESSION_CHECKPOINT = Part("Checkpoint", 6, is_state=True)
-TASKS = Part("Task progress", 2)
-SESSION_NOTES = Part("Latest notes", 2, newest_first=True)
-IDENTITY = Part("Identity and preferences", 4)
-CONTEXT = Part("Project context", 4, is_state=True)
-DECISIONS = Part("Decisions", 4, newest_first=True)
-LESSONS = Part("Lessons", 4, newest_first=True)
-PATTERNS = Part("Patterns", 2, newest_first=True)
-CANDIDATES = Part("Candidate patterns", 0.7, newest_first=True)
-FACTS = Part("Facts", 4, newest_first=True)
-RULES = Part("Rules", 3)
-NOTES = Part("Notes", 2)
-AGENT = Part("Your own learnings", 6, newest_first=True)
+SESSION_CHECKPOINT = BriefingPart("Checkpoint", 6, is_state=True)
+TASKS = BriefingPart("Task progress", 2)
+SESSION_NOTES = BriefingPart("Latest notes", 2, newest_first=True)
+IDENTITY = BriefingPart("Identity and preferences", 4)
+CONTEXT = BriefingPart("Project context", 4, is_state=True)
+DECISIONS = BriefingPart("Decisions", 4, newest_first=True)
+LESSONS = BriefingPart("Lessons", 4, newest_first=True)
+PATTERNS = BriefingPart("Patterns", 2, newest_first=True)
+CANDIDATES = BriefingPart("Candidate patterns", 0.7, newest_first=True)
+FACTS = BriefingPart("Facts", 4, newest_first=True)
+RULES = BriefingPart("Rules", 3)
+NOTES = BriefingPart("Notes", 2)
+AGENT = BriefingPart("Your own learnings", 6, newest_first=True)
 # An agent loads its own instruction files anyway, so they get little room.
-INSTRUCTIONS = Part("Instructions", 0.7)
-GLOBAL_DECISIONS = Part("Global decisions", 1, newest_first=True)
-GLOBAL_LESSONS = Part("Global lessons", 2, newest_first=True)
-GLOBAL_PATTERNS = Part("Global patterns", 1, newest_first=True)
-GLOBAL_CANDIDATES = Part("Global candidates", 0.8, newest_first=True)
-GLOBAL_NOTES = Part("Global notes", 1.5)
-GLOBAL_INSTRUCTIONS = Part("Global instructions", 0.5)
-HANDOFF = Part("Latest handoff", 3, is_state=True)
-LOG = Part("Latest daily log", 1, newest_first=True)
+INSTRUCTIONS = BriefingPart("Instructions", 0.7)
+GLOBAL_DECISIONS = BriefingPart("Global decisions", 1, newest_first=True)
+GLOBAL_LESSONS = BriefingPart("Global lessons", 2, newest_first=True)
+GLOBAL_PATTERNS = BriefingPart("Global patterns", 1, newest_first=True)
+GLOBAL_CANDIDATES = BriefingPart("Global candidates", 0.8, newest_first=True)
+GLOBAL_NOTES = BriefingPart("Global notes", 1.5)
+GLOBAL_INSTRUCTIONS = BriefingPart("Global instructions", 0.5)
+HANDOFF = BriefingPart("Latest handoff", 3, is_state=True)
+LOG = BriefingPart("Latest daily log", 1, newest_first=True)
 
 SESSION_PARTS = (SESSION_CHECKPOINT, TASKS, SESSION_NOTES)
 SHARED_LESSONS = (GLOBAL_LESSONS, GLOBAL_PATTERNS, GLOBAL_CANDIDATES)
@@ -145,7 +145,7 @@ class BriefingEntry(NamedTuple):
 
 
 OUTDATED, DISPUTED = "Outdated by the above", "Disagrees with the above"
-Parts = dict[Part, list[BriefingEntry]]
+Parts = dict[BriefingPart, list[BriefingEntry]]
 _EntryKey = tuple[int, str]
 
 
@@ -158,7 +158,7 @@ class Recipient(NamedTuple):
     task: str | None
     knows: Callable[[Source, Row], bool] | None = None
     """A test for the entries that it has been given in some other way."""
-    parts: Collection[Part] = PARTS
+    parts: Collection[BriefingPart] = PARTS
 
 
 class Briefing(NamedTuple):
@@ -205,7 +205,7 @@ def gather(view: View, recipient: Recipient, room: int) -> Briefing:
     return Briefing(wanted, relevant, sorted(set(filter(None, private.values()))), sum(unread for _, unread in samples))
 
 
-def _part_of(source: Source, row: Row) -> Part:
+def _part_of(source: Source, row: Row) -> BriefingPart:
     """For lasting memory. In a file of mixed notes, the headings say what kind each is."""
     is_global = source.store.project is None
     if source.store.layout.kind == "rule":
@@ -219,7 +219,7 @@ def _part_of(source: Source, row: Row) -> Part:
     return _GLOBAL_PARTS.get(kind, GLOBAL_NOTES) if is_global else _PROJECT_PARTS.get(kind, NOTES)
 
 
-def _session_part(source: Source) -> Part:
+def _session_part(source: Source) -> BriefingPart:
     if source.kind_of(None) != "checkpoint":
         return SESSION_NOTES
     return TASKS if source.relative.startswith("tasks/") else SESSION_CHECKPOINT
@@ -310,10 +310,10 @@ def _without_known(parts: Parts, known: list[Located], tied: _TiedEntries) -> Pa
     return {part: [item for item in items if not is_known(item)] for part, items in parts.items()}
 
 
-def _sources(sources: Iterable[Source], recipient: Recipient) -> tuple[list[Source], dict[Source, Part]]:
+def _sources(sources: Iterable[Source], recipient: Recipient) -> tuple[list[Source], dict[Source, BriefingPart]]:
     """The files of lasting memory, and those about the latest sessions, each with its part."""
     lasting, own_session = [], []
-    past: dict[Part, list[Source]] = {HANDOFF: [], LOG: []}
+    past: dict[BriefingPart, list[Source]] = {HANDOFF: [], LOG: []}
     for source in sources:
         store = source.store
         if store.folder == recipient.session:
@@ -410,7 +410,7 @@ def _without_repeats(parts: Parts, tied: _TiedEntries) -> Parts:
     """
     said = {_wording(item) for items in parts.values() for item in items if tied.of(item)}
 
-    def fresh(part: Part) -> Iterator[BriefingEntry]:
+    def fresh(part: BriefingPart) -> Iterator[BriefingEntry]:
         for item in parts[part]:
             keys = [_wording(item), *item.row.stands_for]
             if part in SESSION_PARTS or tied.of(item) or said.isdisjoint(keys):

@@ -21,7 +21,7 @@ from memsearch.context.briefing import (
     SESSION_PARTS,
     Briefing,
     BriefingEntry,
-    Part,
+    BriefingPart,
 )
 from memsearch.index.rows import Row
 from memsearch.paths import is_inside, portable_path
@@ -55,7 +55,7 @@ _MOST_MISSES = 50
 # `add` appends to these lists, so their ends are the newest.
 _GROWING_LISTS = frozenset({"notes", "rules", "discovered durable knowledge"})
 
-_Offer = tuple[Part, BriefingEntry]
+_Offer = tuple[BriefingPart, BriefingEntry]
 
 # The lines that an entry stands under: its part, its file, its place in that file, and the lead of its list.
 Labels = tuple[str, str, str, str]
@@ -95,7 +95,9 @@ class Page:
         """The `limit` that lets entries take this share of the room that is left."""
         return self.used + int((self.room - self.used) * share)
 
-    def offer(self, part: Part, item: BriefingEntry, *, brief: int | None = None, limit: int | None = None) -> bool:
+    def offer(
+        self, part: BriefingPart, item: BriefingEntry, *, brief: int | None = None, limit: int | None = None
+    ) -> bool:
         """Show the entry if it fits within `limit` characters in all, in place of any shorter form of it.
 
         With `brief`, a fact is shown by one line, and another entry by its opening, of about so many characters.
@@ -119,7 +121,7 @@ class Page:
         self._shown |= {item.row.number: form for item, form in zip(items, forms, strict=True)}
         return True
 
-    def _form(self, part: Part, item: BriefingEntry, brief: int | None) -> Shown:
+    def _form(self, part: BriefingPart, item: BriefingEntry, brief: int | None) -> Shown:
         labels, text = self._rendered(part, item)
         shown, is_whole = item, True
         if brief and item.row.kind == "fact" and len(line := _fact_line(item, brief)) < len(text):
@@ -155,7 +157,7 @@ class Page:
         gap = "\n" if row.code_lines else " "
         return f"{text.rstrip()}{gap}({'; '.join(remarks)})\n"
 
-    def _rendered(self, part: Part, item: BriefingEntry) -> tuple[Labels, str]:
+    def _rendered(self, part: BriefingPart, item: BriefingEntry) -> tuple[Labels, str]:
         row, title = item.row, f"\n## {part.title}\n"
         if row.kind == "fact":
             # A store's facts share one label, from which the links of their pointers lead.
@@ -191,10 +193,10 @@ class Ranking:
         parts, self._room = briefing.parts, room
         facts = sum(item.row.kind == "fact" and not item.is_detail for items in parts.values() for item in items)
         self._line_width = max(_NARROWEST_LINE, min(_WIDEST_LINE, int(room * _LINES_SHARE / max(1, facts))))
-        self._past: dict[Part, list[BriefingEntry]] = {}
+        self._past: dict[BriefingPart, list[BriefingEntry]] = {}
         self._session = {part: _session_order(part, parts[part], room) for part in SESSION_PARTS if part in parts}
-        self._central: dict[Part, list[BriefingEntry]] = {}
-        self._marginal: dict[Part, list[BriefingEntry]] = {}
+        self._central: dict[BriefingPart, list[BriefingEntry]] = {}
+        self._marginal: dict[BriefingPart, list[BriefingEntry]] = {}
         self._passage_of: dict[int, int] = {}
         standing_here = cache(lambda source: MARGINAL if _is_for_elsewhere(source.store, folder) else standing(source))
         lasting = {part: items for part, items in parts.items() if part not in SESSION_PARTS}
@@ -251,19 +253,19 @@ class Ranking:
                 page.offer(part, item, brief=self._size(part, item) + max(0, page.room - page.used - _ROOM_FOR_NOTE))
         return is_complete
 
-    def _brief(self, part: Part, item: BriefingEntry) -> int | None:
+    def _brief(self, part: BriefingPart, item: BriefingEntry) -> int | None:
         """The width of its shorter form, if it has one."""
         if item.row.kind == "fact":
             return self._line_width
         return max(1, int(self._room * _BULKY_SHARE)) if part.is_state else None
 
-    def _size(self, part: Part, item: BriefingEntry) -> int:
+    def _size(self, part: BriefingPart, item: BriefingEntry) -> int:
         if item.row.kind == "fact":
             return min(len(item.row.text), len(_fact_line(item, self._line_width)))
         return min(len(item.row.text), self._brief(part, item) or len(item.row.text))
 
-    def _dealt(self, parts: Mapping[Part, list[BriefingEntry]]) -> Iterator[_Offer]:
-        def turns(part: Part) -> Iterator[tuple[float, _Offer]]:
+    def _dealt(self, parts: Mapping[BriefingPart, list[BriefingEntry]]) -> Iterator[_Offer]:
+        def turns(part: BriefingPart) -> Iterator[tuple[float, _Offer]]:
             spent = 0
             for item in parts[part]:
                 size = self._size(part, item)
@@ -282,7 +284,7 @@ def written(entries: list[Shown]) -> str:
     return "".join(pieces)
 
 
-def _goes_without_saying(heading: str, part: Part) -> bool:
+def _goes_without_saying(heading: str, part: BriefingPart) -> bool:
     name = heading.lower()
     return name in ("memory", "context", "learnings", *part.title.lower().split()) or name.startswith("agent memory:")
 
@@ -377,7 +379,7 @@ def _is_appended(item: BriefingEntry) -> bool:
     return bool(item.headings) and item.headings[-1].lower() in _GROWING_LISTS and item.source.store.layout.editable
 
 
-def _session_order(part: Part, items: list[BriefingEntry], room: int) -> list[BriefingEntry]:
+def _session_order(part: BriefingPart, items: list[BriefingEntry], room: int) -> list[BriefingEntry]:
     if part is not SESSION_NOTES:
         return items
     tail, spent = list[BriefingEntry](), 0
@@ -389,7 +391,7 @@ def _session_order(part: Part, items: list[BriefingEntry], room: int) -> list[Br
     return tail
 
 
-def _passages(part: Part, items: list[BriefingEntry]) -> list[list[BriefingEntry]]:
+def _passages(part: BriefingPart, items: list[BriefingEntry]) -> list[list[BriefingEntry]]:
     """Entries that are read in sequence, such as a document's section. A log's newest come first, else the topmost."""
     logged: list[list[BriefingEntry]] = []
     written: list[list[BriefingEntry]] = []

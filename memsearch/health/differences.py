@@ -8,7 +8,7 @@ from rapidfuzz.distance import LCSseq, Opcode
 
 from memsearch.text.words import UNSPACED
 
-Marked = list[tuple[str, bool]]
+Highlighted = list[tuple[str, bool]]
 """Pieces that join to a text, each with whether it differs."""
 Signed = list[tuple[str, str]]
 """Pieces of two texts, each after " " if it is in both, "-" if only in the old, or "+"."""
@@ -21,7 +21,7 @@ _MOST_ALIGNED = 10_000
 _LEAST_IN_ORDER = 0.75
 
 
-def differences(texts: Sequence[str]) -> list[Marked]:
+def differences(texts: Sequence[str]) -> list[Highlighted]:
     """Each text, with the words marked that not all of the others have. Case and punctuation are passed over."""
     tokens = list(map(_tokens, texts))
     keys = [[token.strip().strip(_PUNCTUATION).casefold() for token in own] for own in tokens]
@@ -54,7 +54,7 @@ def _tokens(text: str) -> list[str]:
     return [token for token in _TOKEN.split(text) if token]
 
 
-def _marked(tokens: list[str], keys: list[str], others: list[list[str]]) -> Marked:
+def _marked(tokens: list[str], keys: list[str], others: list[list[str]]) -> Highlighted:
     places = [place for place, key in enumerate(keys) if key]
     words = [keys[place] for place in places]
     differing = {number for other in others for number in _lacking(words, list(filter(None, other)))}

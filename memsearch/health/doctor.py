@@ -9,6 +9,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 from typing import NamedTuple
@@ -298,10 +299,13 @@ def case_twins(memory: Inspected) -> Iterator[Finding]:
     for (folder, _), first_files in spellings.items():
         *others, kept = sorted(first_files)
         for name in others:
-            if not _is_one_file(os.path.join(folder, name), os.path.join(folder, kept)):
-                message = f"{name} and {kept} differ only in case, so they collide on macOS and Windows"
-                fix = f"move what {name} holds into {kept}, then remove {name}"
-                yield finding("case-twins", first_files[name], 1, message, fix)
+            with suppress(OSError):
+                # On a disk that ignores case, an import may spell a name either way.
+                if os.path.samefile(os.path.join(folder, name), os.path.join(folder, kept)):
+                    continue
+            message = f"{name} and {kept} differ only in case, so they collide on macOS and Windows"
+            fix = f"move what {name} holds into {kept}, then remove {name}"
+            yield finding("case-twins", first_files[name], 1, message, fix)
 
 
 def faulty_indexes(memory: Inspected) -> Iterator[Finding]:
@@ -478,14 +482,6 @@ def _is_vague(lesson: ParsedEntry) -> bool:
     is_plain = lesson.shape == "bullet" and not lesson.fields
     advice = lesson.body if is_plain else " ".join(filter(None, (lesson.advice, lesson.field("learning"))))
     return bool(advice) and _EMPTY_WORDS.issuperset(re.findall(r"n/a|[\w']+|`", advice.lower().replace("’", "'")))
-
-
-def _is_one_file(first: str, second: str) -> bool:
-    """On a disk that ignores case, an import may spell a name either way."""
-    try:
-        return os.path.samefile(first, second)
-    except OSError:
-        return False
 
 
 def _listed(things: Sequence[object]) -> str:

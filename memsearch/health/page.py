@@ -21,7 +21,7 @@ from memsearch.consolidate.review import Answer, AnswerNames, Queue, ReviewItem,
 from memsearch.edits.history import Hunk, diff
 from memsearch.edits.journal import Run
 from memsearch.errors import MemsearchError, cause
-from memsearch.health.differences import Marked, Signed, changes, differences
+from memsearch.health.differences import Highlighted, Signed, changes, differences
 from memsearch.health.doctor import Finding, Load, Usage, loads, run_checks
 from memsearch.health.status import KINDS, Morning, News, StoreStatus, first_few, store_statuses
 from memsearch.model import Entry
@@ -95,7 +95,7 @@ class CardSide(NamedTuple):
 
     entry: Entry
     place: FileName
-    text: Marked
+    text: Highlighted
 
 
 class ReviewCard(NamedTuple):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 from memsearch.context import CHARACTERS_PER_TOKEN, DEFAULT_BUDGET, build_context
 from memsearch.errors import MemsearchError
 from memsearch.index.view import indexed_entry
-from memsearch.mcp.server import Tool, about
+from memsearch.mcp.server import McpTool, about
 from memsearch.model import Entry
 from memsearch.notes import KINDS as WRITABLE_KINDS
 from memsearch.parsing import KINDS, SCOPES
@@ -197,7 +197,7 @@ def _answer(
     return Answer(id, action == "accept", keep and _bare(keep), text, supersede)
 
 
-_ANSWER = Tool(_answer, "replaces", "an answer")
+_ANSWER = McpTool(_answer, "replaces", "an answer")
 
 
 def resolve(
@@ -277,12 +277,12 @@ def apply(
     return _fitted([*map(str, result.refused), *result.waiting, *changes], _REPLY_TOKENS, [closing], lambda _: "…")
 
 
-READERS = tuple(Tool(function, "reads") for function in (query, show, context, review))
+READERS = tuple(McpTool(function, "reads") for function in (query, show, context, review))
 TOOLS = (
     *READERS,
-    *(Tool(function, "reads") for function in (dream, distill)),
-    *(Tool(function, "adds") for function in (add, handoff)),
-    *(Tool(function, "replaces") for function in (checkpoint, supersede, forget, resolve, apply)),
+    *(McpTool(function, "reads") for function in (dream, distill)),
+    *(McpTool(function, "adds") for function in (add, handoff)),
+    *(McpTool(function, "replaces") for function in (checkpoint, supersede, forget, resolve, apply)),
 )
 
 

@@ -65,7 +65,7 @@ def about(description: str | None = None, **keywords: object) -> dict[str, objec
     return {"description": description, **keywords} if description else keywords
 
 
-class Tool:
+class McpTool:
     """Its function's signature gives the schema, and checks each call. `effect` tells the host whether to ask first."""
 
     def __init__(
@@ -170,7 +170,7 @@ class _Inbox:
             self._lines.put(self)
 
 
-def serve(offered: Iterable[Tool]) -> None:
+def serve(offered: Iterable[McpTool]) -> None:
     """Answer requests until the input ends."""
     tools = {tool.name: tool for tool in offered}
     # Both streams are kept for the protocol, so that no library prints into it and no child process reads from it.
@@ -189,7 +189,7 @@ def serve(offered: Iterable[Tool]) -> None:
                 replies.flush()
 
 
-def _reply(message: object, tools: Mapping[str, Tool], inbox: _Inbox) -> Json | None:
+def _reply(message: object, tools: Mapping[str, McpTool], inbox: _Inbox) -> Json | None:
     """None for a notification, a cancelled request and a response: this server asks nothing."""
     if isinstance(message, _ProtocolError):
         return message.reply()
@@ -208,7 +208,7 @@ def _reply(message: object, tools: Mapping[str, Tool], inbox: _Inbox) -> Json | 
     return reply if inbox.is_wanted(message) else None
 
 
-def _versioned_result(method: str, params: Json, tools: Mapping[str, Tool]) -> Json:
+def _versioned_result(method: str, params: Json, tools: Mapping[str, McpTool]) -> Json:
     meta = params.get("_meta")
     version = meta.get(_VERSION_KEY) if isinstance(meta, dict) else None
     if version is None or version in _HANDSHAKE_VERSIONS:
@@ -220,7 +220,7 @@ def _versioned_result(method: str, params: Json, tools: Mapping[str, Tool]) -> J
     return _result(method, params, tools) | caching | {"resultType": "complete", "_meta": {_SERVER_KEY: _SERVER}}
 
 
-def _result(method: str, params: Json, tools: Mapping[str, Tool]) -> Json:
+def _result(method: str, params: Json, tools: Mapping[str, McpTool]) -> Json:
     match method:
         case "initialize":
             asked = params.get("protocolVersion")
@@ -244,7 +244,7 @@ def _result(method: str, params: Json, tools: Mapping[str, Tool]) -> Json:
     raise _ProtocolError(_METHOD_NOT_FOUND, "method not found", method)
 
 
-def _call(tool: Tool, arguments: Json) -> Json:
+def _call(tool: McpTool, arguments: Json) -> Json:
     """Whatever goes wrong becomes text that the model can act on, and the server goes on."""
     try:
         # Plain text only: a structured copy would double the cost of every result.

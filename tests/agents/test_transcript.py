@@ -1,9 +1,10 @@
 import json
+import re
 
 import pytest
 
 from memsearch.agents.hosts import CLAUDE, CODEX, GEMINI, HOSTS
-from memsearch.agents.transcript import SessionProgress, read_progress
+from memsearch.agents.transcript import read_progress
 from tests.helpers import write
 
 
@@ -20,7 +21,13 @@ def tool(name, call, path):
 
 
 def progress(home, *lines, host=CLAUDE):
-    return read_progress(host, str(write(home / "session.jsonl", "\n".join(lines))))
+    """The checkpoint's lists, by their headings."""
+    _, *sections = read_progress(host, str(write(home / "session.jsonl", "\n".join(lines)))).split("## ")
+    return {section.split("\n")[0]: re.findall(r"(?m)^- (.*)", section) for section in sections}
+
+
+def saved(requests, reply, files):
+    return {"Last requests": requests, "Last reply": [reply], "Files changed": files}
 
 
 def test_the_last_requests_reply_and_changed_files_are_read(home):
@@ -32,7 +39,7 @@ def test_the_last_requests_reply_and_changed_files_are_read(home):
         message("user", [{"type": "tool_result", "tool_use_id": "4", "is_error": True, "content": "no such text"}]),
         message("assistant", [{"type": "thinking", "thinking": "hm"}, text("Both are done.")]),
     )
-    assert found == SessionProgress(["request 1", "request 2", "request 3"], "Both are done.", ["/a.py", "/b.py"])
+    assert found == saved(["request 1", "request 2", "request 3"], "Both are done.", ["/a.py", "/b.py"])
 
 
 def test_what_the_user_did_not_say_is_no_request(home):
@@ -45,24 +52,24 @@ def test_what_the_user_did_not_say_is_no_request(home):
         message("user", "<command-name>/compact</command-name>"),
         message("user", "[Request interrupted by user]"),
     )
-    assert found.requests == ["Fix the glaze"]
+    assert found["Last requests"] == ["Fix the glaze"]
 
 
 def test_a_credential_is_masked_before_the_text_is_cut(home):
-    [request] = progress(home, message("user", "x " * 294 + "ghp_" + "A1" * 18 + " more" * 99)).requests
+    [request] = progress(home, message("user", "x " * 294 + "ghp_" + "A1" * 18 + " more" * 99))["Last requests"]
     assert "ghp_" not in request and request.endswith("…")
 
 
 @pytest.mark.parametrize("junk", ['{"type": "user", "mess', "[]", "7", '{"type": "user", "message": null}'])
 def test_odd_records_are_passed_over(home, junk):
     odd = message("assistant", [7, {"type": "text"}, {"name": "Edit", "input": []}])
-    assert all(progress(home, junk, odd, host=host) is None for host in HOSTS.values())
-    assert progress(home, junk, message("user", "Go"), odd).requests == ["Go"]
+    assert all(progress(home, junk, odd, host=host) == {} for host in HOSTS.values())
+    assert progress(home, junk, message("user", "Go"), odd)["Last requests"] == ["Go"]
 
 
-def test_a_missing_transcript_is_none(home):
-    assert read_progress(CLAUDE, str(home / "gone.jsonl")) is None
-    assert read_progress(CLAUDE, str(home)) is None
+def test_a_missing_transcript_saves_nothing(home):
+    assert read_progress(CLAUDE, str(home / "gone.jsonl")) == ""
+    assert read_progress(CLAUDE, str(home)) == ""
 
 
 def test_codexs_transcript(home):
@@ -76,9 +83,7 @@ def test_codexs_transcript(home):
     records.append(
         {"type": "response_item", "payload": {"type": "message", "role": "user", "content": [text("Rules")]}}
     )
-    assert progress(home, *map(json.dumps, records), host=CODEX) == SessionProgress(
-        ["Fix the glaze"], "Fixed.", ["/a.py"]
-    )
+    assert progress(home, *map(json.dumps, records), host=CODEX) == saved(["Fix the glaze"], "Fixed.", ["/a.py"])
 
 
 def test_geminis_transcript(home):
@@ -94,9 +99,11 @@ def test_geminis_transcript(home):
         {"id": "4", "type": "user", "content": [{"functionResponse": {}}]},
     ]
     found = progress(home, *map(json.dumps, records), host=GEMINI)
-    assert found == SessionProgress(["Fix the glaze"], "Fixed.", ["/success.py"])
+    assert found == saved(["Fix the glaze"], "Fixed.", ["/success.py"])
 
 
 def test_a_private_span_is_left_out_before_the_text_is_cut(home):
-    [request] = progress(home, message("user", "Ask <private>" + "zqclient " * 200 + "</private> first")).requests
+    [request] = progress(home, message("user", "Ask <private>" + "zqclient " * 200 + "</private> first"))[
+        "Last requests"
+    ]
     assert request.split() == ["Ask", "first"]
