@@ -189,8 +189,8 @@ def _whole(view: "View", hit: "Hit", told: set[str]) -> Recalled:
             above = "" if place else " > ".join(step.row.headings[-depth:])
             bare = step._replace(row=step.row._replace(heading_lines=above))
             yield f"  {passage(bare, max(_PASSAGE_LENGTH, min(len(step.row.advice), _LONGEST_ADVICE)))}"
-            if step.stale:
-                yield f"  (may be stale: {step.stale})"
+            if step.tie.stale:
+                yield f"  (may be stale: {step.tie.stale})"
 
     def beside(source: "Source", row: "Row") -> "Hit":
         return hit._replace(source=source, row=row, tie=ties.of(source, row))
