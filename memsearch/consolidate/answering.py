@@ -7,7 +7,7 @@ from memsearch import edits
 from memsearch.consolidate import quotes
 from memsearch.consolidate.distill.sharing import Sharing
 from memsearch.consolidate.dream.marking import NoteWaits, note_for
-from memsearch.consolidate.dream.merging import additions
+from memsearch.consolidate.dream.merged_text import additions
 from memsearch.consolidate.dream.tidying import Tidying
 from memsearch.consolidate.operations import Drafted, MustWait, Operation, Passage, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot

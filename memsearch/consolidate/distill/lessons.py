@@ -56,16 +56,6 @@ class Lesson(NamedTuple):
     is_disputed: bool
 
 
-def by_the_rules(first: Profile, second: Profile) -> Verdict:
-    """It depends on the two entries alone, so that every machine decides alike."""
-    return compare(first, second, PROMOTE, _NO_COLLECTION)
-
-
-def shortlist(votes: Sequence[Vote]) -> list[Vote]:
-    """As many as a person will read, with every project heard before any is heard twice."""
-    return list(dict.fromkeys([*independent(votes), *votes]))[:_LARGEST_SHOWN]
-
-
 class Lessons:
     """Likeness orders and groups the votes. Only `by_the_rules` decides that two are the same."""
 
@@ -78,7 +68,9 @@ class Lessons:
         # "Always X" and "Never X" may come with stories that share no word.
         opposed = denial_pairs([vote.profile for vote in advising])
         denials = dict.fromkeys((advising[min(pair)], advising[max(pair)]) for pair in opposed)
-        pairs = [pair for pair in dict.fromkeys(self._nearest(votes)) | denials if self._were_apart(*pair, voters)]
+        pairs = [
+            pair for pair in dict.fromkeys(self._nearest(votes)) | denials if self._were_learned_apart(*pair, voters)
+        ]
         self._pairs = sorted(pairs, key=lambda pair: -self._strength(*pair))
         close = [pair for pair in self._pairs if pair in denials or self._are_close(*pair)]
         profiles = [(first.profile, second.profile) for first, second in close]
@@ -189,7 +181,7 @@ class Lessons:
         for pairs in neighbours.values():
             yield from ((votes[one], votes[other]) for _, one, other in heapq.nsmallest(_LINKS_PER_VOTE, pairs))
 
-    def _were_apart(self, first: Vote, second: Vote, voters: Voters) -> bool:
+    def _were_learned_apart(self, first: Vote, second: Vote, voters: Voters) -> bool:
         """Whether each was learned without the other."""
         one, other = (vote.passage.place.source.path for vote in (first, second))
         is_copy = other in voters.began_as.get(one, ()) and self._cosine(first, second) >= _COSINE_OF_A_COPY
@@ -207,6 +199,16 @@ class Lessons:
         terms = min(len(self._vectors[first]), len(self._vectors[second]))
         weight = 1 if first.is_learned and second.is_learned else _WEIGHT_OF_THE_UNLEARNED
         return weight * self._cosine(first, second) * terms / (terms + _TERMS_FOR_HALF_WEIGHT)
+
+
+def by_the_rules(first: Profile, second: Profile) -> Verdict:
+    """It depends on the two entries alone, so that every machine decides alike."""
+    return compare(first, second, PROMOTE, _NO_COLLECTION)
+
+
+def shortlist(votes: Sequence[Vote]) -> list[Vote]:
+    """As many as a person will read, with every project heard before any is heard twice."""
+    return list(dict.fromkeys([*independent(votes), *votes]))[:_LARGEST_SHOWN]
 
 
 def project_names(votes: Iterable[Vote]) -> str:

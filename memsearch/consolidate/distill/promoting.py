@@ -108,20 +108,7 @@ class GlobalMemory:
         return heapq.nlargest(_NEAREST_COMPARED, sharing, key=lambda one: overlap(terms, one.profile.terms))
 
 
-def promotion_id(votes: Sequence[Vote]) -> str:
-    """It starts with parts of two keys, so that a refusal still holds when more projects join the lesson."""
-    first, *rest = sorted(votes, key=lambda vote: vote.key)
-    second = next((vote for vote in rest if vote.voters != first.voters), first)
-    pair = _pair_id(first.key, second.key)
-    return pair + (second.key[8:10] if len(rest) == 1 else digest(*(vote.key for vote in rest), length=2))
-
-
-def _pair_id(first: str, second: str) -> str:
-    """Each key gives a different stretch, because the two may be equal."""
-    return ID_PREFIX + first[:5] + second[5:8]
-
-
-class Refusals:
+class RefusedLessons:
     """What the user rejected, undid, or took out of global memory."""
 
     def __init__(self, folders: Folders, target: Target, held: Iterable[GlobalEntry], *, is_named: bool) -> None:
@@ -146,7 +133,7 @@ class Refusals:
     def were_rejected(self, votes: Sequence[Vote]) -> bool:
         return _are_paired(votes, votes, self._rejected)
 
-    def stop(self, votes: Sequence[Vote], *, among: Sequence[Vote]) -> bool:
+    def bars(self, votes: Sequence[Vote], *, among: Sequence[Vote]) -> bool:
         """Whether one of the votes was removed from global memory, or refused along with another of its lesson."""
         is_withdrawn = any(not vote.keys.isdisjoint(self._withdrawn) for vote in votes)
         if is_withdrawn and not _are_paired(among, among, self._forgiven):
@@ -154,9 +141,12 @@ class Refusals:
         return _are_paired(votes, among, self._refused)
 
 
-def _are_paired(votes: Sequence[Vote], among: Sequence[Vote], pairs: set[str]) -> bool:
-    own, others = ({key for vote in side for key in vote.keys} if pairs else set() for side in (votes, among))
-    return any(_pair_id(one, other) in pairs or _pair_id(other, one) in pairs for one in own for other in others)
+def promotion_id(votes: Sequence[Vote]) -> str:
+    """It starts with parts of two keys, so that a refusal still holds when more projects join the lesson."""
+    first, *rest = sorted(votes, key=lambda vote: vote.key)
+    second = next((vote for vote in rest if vote.voters != first.voters), first)
+    pair = _pair_id(first.key, second.key)
+    return pair + (second.key[8:10] if len(rest) == 1 else digest(*(vote.key for vote in rest), length=2))
 
 
 def new_entry(votes: Sequence[Vote], destination: Destination, *, status: str, title: str, text: str) -> NewEntry:
@@ -189,19 +179,6 @@ def with_status(candidate: str, status: str) -> str:
     return _CANDIDATE.sub(rf"\1{status}", candidate)
 
 
-def _reworded(held: GlobalEntry, text: str) -> str:
-    old = held.place.entry
-    fields = {"Status": "candidate", "Projects": old.field("projects") or ""}
-    if kind := held.destination.record_kind:
-        day = datetime.fromisoformat(old.date[:10]).date() if old.date else None
-        fields = {templates.MAIN_FIELD[kind]: text} | fields
-        level = 2 if old.text.startswith("## ") else 3
-        entry = templates.bmad_entry(kind, templates.title_of(text), fields, day, level=level)
-    else:
-        entry = templates.bullet(text, fields)
-    return f"{entry} {write_marks(old.marks)}"
-
-
 def portable(text: str, project: str) -> str:
     """Links and imports that lead somewhere only from inside the project become plain mentions."""
 
@@ -218,6 +195,29 @@ def portable(text: str, project: str) -> str:
         return place if label.strip("`") in ("", path, os.path.basename(path)) else f"{label} ({place})"
 
     return "\n".join(part.text if part.is_code else _POINTER.sub(mention, part.text) for part in split_code(text))
+
+
+def _pair_id(first: str, second: str) -> str:
+    """Join the first part of one key to the second part of the other, because the two may be equal."""
+    return ID_PREFIX + first[:5] + second[5:8]
+
+
+def _are_paired(votes: Sequence[Vote], among: Sequence[Vote], pairs: set[str]) -> bool:
+    own, others = ({key for vote in side for key in vote.keys} if pairs else set() for side in (votes, among))
+    return any(_pair_id(one, other) in pairs or _pair_id(other, one) in pairs for one in own for other in others)
+
+
+def _reworded(held: GlobalEntry, text: str) -> str:
+    old = held.place.entry
+    fields = {"Status": "candidate", "Projects": old.field("projects") or ""}
+    if kind := held.destination.record_kind:
+        day = datetime.fromisoformat(old.date[:10]).date() if old.date else None
+        fields = {templates.MAIN_FIELD[kind]: text} | fields
+        level = 2 if old.text.startswith("## ") else 3
+        entry = templates.bmad_entry(kind, templates.title_of(text), fields, day, level=level)
+    else:
+        entry = templates.bullet(text, fields)
+    return f"{entry} {write_marks(old.marks)}"
 
 
 def _advice_and_cause(votes: Sequence[Vote]) -> tuple[str, str]:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from memsearch.consolidate.distill.promoting import (
     GlobalEntry,
     GlobalMemory,
     NoRoom,
-    Refusals,
+    RefusedLessons,
     credited,
     new_entry,
     promotion_id,
@@ -62,38 +61,19 @@ class Sharing:
     ) -> None:
         self._snapshot, self._folders = snapshot, snapshot.workspace.folders
         self.target = global_target(snapshot.workspace, to)
-        self._is_named, self._skills_folder = bool(to), skills
+        self._is_named = bool(to)
         self._bar = max(2, min_projects or snapshot.workspace.config.min_projects)
         self._writer: Writer | None = None
-        self._drafted: list[tuple[_Promotion, Profile]] = []
+        self._drafted: list[_Promotion] = []
         self._paths: dict[str, str] = {}
         self.left_out: set[str] = set()
         """The ids of the promotions that the target has no room for."""
-
-    @cached_property
-    def _voters(self) -> Voters:
-        paths = (file.source.path for file in self._snapshot.library.files if file.source.scope == "global")
-        return Voters(self._snapshot, {*self.target.files, *paths})
-
-    @cached_property
-    def _global(self) -> GlobalMemory:
-        return GlobalMemory(self.target, self._snapshot.library.files)
-
-    @cached_property
-    def _refusals(self) -> Refusals:
-        return Refusals(self._folders, self.target, self._global.entries, is_named=self._is_named)
-
-    @cached_property
-    def _skills(self) -> Skills:
-        return Skills(self._snapshot, self._voters, self._skills_folder, self._bar)
-
-    @cached_property
-    def _lessons(self) -> Lessons:
-        return Lessons(self._voters)
-
-    @cached_property
-    def _gate(self) -> Gate:
-        return Gate(self._snapshot.files)
+        global_paths = (file.source.path for file in snapshot.library.files if file.source.scope == "global")
+        self._voters = Voters(snapshot, {*self.target.files, *global_paths})
+        self._global = GlobalMemory(self.target, snapshot.library.files)
+        self._refusals = RefusedLessons(self._folders, self.target, self._global.entries, is_named=self._is_named)
+        self._skills = Skills(snapshot, self._voters, skills, self._bar, self._refusals.ids)
+        self._gate = Gate(snapshot.files)
 
     @property
     def lacks_voters(self) -> bool:
@@ -117,12 +97,13 @@ class Sharing:
     def by_rules(self) -> list[Operation]:
         """The best promotions first. They have yet to pass `check`."""
         self._snapshot.problems += self._unmatched_opt_outs()
-        found, skills = list(self._of_orphans()), list(self._skills.by_rules())
+        found, skills = list(self._new_sources()), list(self._skills.by_rules())
         with_skills = {place.source.path for skill in skills for place in skill.places}
-        for lesson in self._lessons.shared():
+        lessons = Lessons(self._voters)
+        for lesson in lessons.shared():
             if not all(vote.is_step and vote.passage.place.source.path in with_skills for vote in lesson.members):
-                found += self._of_lesson(lesson)
-        for votes, verdict in self._lessons.conflicts():
+                found += self._proposals_for(lesson, lessons)
+        for votes, verdict in lessons.conflicts():
             reason = f"{project_names(votes)}: {verdict.reason}"
             found.append(replace(_promoting(votes, reason, rank=verdict.likeness), op="conflict"))
         return [*_without_overlaps(found), *skills]
@@ -133,7 +114,7 @@ class Sharing:
         for vote in self._voters.votes if any(one.is_candidate for one in self._global.entries) else ():
             if (held := self._global.holding([vote])) and held.is_candidate and vote.key in held.sources:
                 sources[held].append(vote)
-        groups = [*sources.values(), *(promotion.votes for promotion, _ in self._drafted if not promotion.held)]
+        groups = [*sources.values(), *(promotion.votes for promotion in self._drafted if not promotion.held)]
         return [
             _promoting(shortlist(votes), f"promoted as a candidate: learned in {project_names(votes)}")
             for votes in groups
@@ -166,7 +147,6 @@ class Sharing:
     def check(self, operation: Operation) -> Operation:
         """Its `exposure` says if its words would reach a wider audience than promotion's."""
         if operation.op == "skill":
-            self._check_skill(operation)
             paths = self._skills.paths(self._skills.check(operation))
         else:
             promotion = self._checked(operation)
@@ -177,7 +157,6 @@ class Sharing:
     def draft(self, draft: Draft, operation: Operation) -> Preview:
         """Add one step, or raise `Refused` or `MustWait`. Answering a conflict promotes its first passage."""
         if operation.op == "skill":
-            self._check_skill(operation)
             return self._skills.draft(draft, operation)
         promotion = self._checked(operation)
         if operation.author != "person" and (caution := self._caution(operation, promotion)):
@@ -189,7 +168,7 @@ class Sharing:
             message = f"left out {self.id_of(operation)} ({promotion.votes[0].entry.title}): {error}"
             self._snapshot.problems.append(Problem("left-out", self.target.path, message))
             raise
-        self._drafted.append((promotion, promotion.votes[0].profile))
+        self._drafted.append(promotion)
         self._paths[self.id_of(operation)] = preview.path
         return preview
 
@@ -197,9 +176,8 @@ class Sharing:
         """So that a lesson which the user removes stays away. A target that they named counts as global from now on."""
         for operation in (operation for operation in written if operation.op != "skill"):
             path, votes = self._paths[self.id_of(operation)], self._votes(operation)
-            PROMOTED.put(
-                self._folders, (Promoted(path, v.key) for v in votes[: 1 if operation.op == "conflict" else None])
-            )
+            sources = votes[:1] if operation.op == "conflict" else votes
+            PROMOTED.put(self._folders, (Promoted(path, vote.key) for vote in sources))
         allow(self._folders, map(self.id_of, written))
         if self._is_named and os.path.exists(self.target.path):
             remember_target(self._folders, self.target.path)
@@ -213,10 +191,6 @@ class Sharing:
 
     def _votes(self, operation: Operation) -> list[Vote]:
         return [self._voters.vote_of(passage) for passage in operation.passages]
-
-    def _check_skill(self, operation: Operation) -> None:
-        if operation.author != "person" and not self._refusals.ids.keys().isdisjoint(self._skills.ids_of(operation)):
-            raise Refused("the user refused this skill before")
 
     def _checked(self, operation: Operation) -> _Promotion:
         votes, is_chosen = self._votes(operation), operation.author == "person"
@@ -238,9 +212,9 @@ class Sharing:
         if not held and len(independent(votes)) < self._bar:
             raise Refused(f"it needs a passage from each of {self._bar} projects, and copies count as one")
         is_unheld = [vote for vote in new if not self._global.holding([vote])]
-        if promotion_id(votes) in self._refusals.ids or self._refusals.stop(is_unheld, among=votes):
+        if promotion_id(votes) in self._refusals.ids or self._refusals.bars(is_unheld, among=votes):
             raise Refused("the user refused or removed this lesson before")
-        for earlier, _ in self._drafted:
+        for earlier in self._drafted:
             if {(vote.key, vote.voters) for vote in votes} <= {(vote.key, vote.voters) for vote in earlier.votes}:
                 raise Refused("this run promotes it already")
         return _Promotion(votes, held)
@@ -263,7 +237,7 @@ class Sharing:
         if operation.op == "conflict":
             return "only you can choose a side"
         keys = {key for vote in votes for key in vote.keys}
-        if any((held and held is one.held) or keys & {vote.key for vote in one.votes} for one, _ in self._drafted):
+        if any((held and held is one.held) or keys & {vote.key for vote in one.votes} for one in self._drafted):
             return "this run promotes a part of it"
         if loses_a_ban(operation.passages):
             return "one project has it under a warning, and another does not"
@@ -277,7 +251,10 @@ class Sharing:
         said = votes[0].profile
         if len(said.text) > LONGEST_LESSON and not (operation.is_attended and operation.text):
             return "it is too long to be promoted unread"
-        for other in (*(one.profile for one in self._global.near(said)), *(other for _, other in self._drafted)):
+        for other in (
+            *(one.profile for one in self._global.near(said)),
+            *(one.votes[0].profile for one in self._drafted),
+        ):
             if by_the_rules(said, other).outcome == "conflict":
                 return f"global memory may disagree: {_opening(other)}"
             if overlap(said.terms, other.terms) >= _OVERLAP_OF_A_LOOK_ALIKE:
@@ -316,41 +293,38 @@ class Sharing:
         writer.append(step, destination, entry)
         return preview
 
-    def _of_lesson(self, lesson: Lesson) -> Iterator[Operation]:
+    def _proposals_for(self, lesson: Lesson, lessons: Lessons) -> Iterator[Operation]:
         """A sure promotion of its core, and a proposal if more projects have something like it."""
         members, core, rank, is_disputed = lesson
         held = self._global.holding(core or members)
         if not (held or len(independent(core)) >= self._bar):
             core = []
-        if not held and self._refusals.stop(core or members, among=members):
+        if not held and self._refusals.bars(core or members, among=members):
             return
+        dispute = "; another project disagrees" if is_disputed else ""
         if core:
-            votes = self._lessons.most_general_first(core)
-            reason = _also_learned(held.uncredited(votes)) if held else self._lessons.describe(votes)
-            reason += "; another project disagrees" if is_disputed else ""
-            yield _promoting(votes, reason, sure=not is_disputed, rank=rank)
+            votes = lessons.most_general_first(core)
+            reason = _also_learned(held.uncredited(votes)) if held else lessons.describe(votes)
+            yield _promoting(votes, reason + dispute, sure=not is_disputed, rank=rank)
         known = core or [vote for vote in members if held and self._global.holding([vote]) is held]
         heard = {voter for vote in known for voter in vote.voters}
         if not known:
-            votes = self._lessons.most_general_first(shortlist(members))
-            yield _promoting(
-                votes, self._lessons.describe(votes) + "; another project disagrees" * is_disputed, rank=rank
-            )
+            votes = lessons.most_general_first(shortlist(members))
+            yield _promoting(votes, lessons.describe(votes) + dispute, rank=rank)
         elif others := [vote for vote in members if heard.isdisjoint(vote.voters) and not self._global.holding([vote])]:
             votes = shortlist([*independent(known)[:3], *others, *known])
             reason = f"learned in {project_names(known)}, and perhaps also in {project_names(set(votes) & set(others))}"
             yield _promoting(votes, reason, rank=rank)
 
-    def _of_orphans(self) -> Iterator[Operation]:
+    def _new_sources(self) -> Iterator[Operation]:
         """Credit more projects in promoted entries whose own sources are out of reach or were reworded."""
         present = {vote.key for vote in self._voters.votes}
         orphans = [one for one in self._global.entries if one.sources and present.isdisjoint(one.sources)]
         votes = [vote for vote in self._voters.votes if vote.is_learned] if orphans else []
         profiles = [*(vote.profile for vote in votes), *(orphan.profile for orphan in orphans)]
         arrivals = defaultdict[int, list[Vote]](list)
-        for one, other in candidate_pairs(
-            profiles, owners=[place < len(votes) for place in range(len(profiles))], overlap=0.4
-        ):
+        is_a_vote = [position < len(votes) for position in range(len(profiles))]
+        for one, other in candidate_pairs(profiles, owners=is_a_vote, overlap=0.4):
             if by_the_rules(profiles[one], profiles[other]).outcome == "same":
                 arrivals[other].append(votes[one])
         return (_promoting(same, _also_learned(same), sure=True, rank=1) for same in arrivals.values())
@@ -377,22 +351,13 @@ def _opening(said: Profile) -> str:
 
 def _without_overlaps(operations: Sequence[Operation]) -> Iterator[Operation]:
     """Notes that are the same as a whole are one lesson. Otherwise their paragraphs say best what they share."""
-
-    def entries(operation: Operation) -> frozenset[int]:
-        return frozenset(id(place.entry) for place in operation.places)
-
-    def is_whole(operation: Operation) -> bool:
-        return not any(passage.quote for passage in operation.passages)
-
-    the_same = {entry for op in operations if op.sure and is_whole(op) for entry in entries(op)}
-    in_part = {entries(op) for op in operations if not is_whole(op)}
-    for operation in operations:
-        if (
-            (operation.sure or entries(operation) not in in_part)
-            if is_whole(operation)
-            else not entries(operation) <= the_same
-        ):
-            yield operation
+    found = [(each, frozenset(id(place.entry) for place in each.places)) for each in operations]
+    is_whole = {id(each) for each in operations if not any(passage.quote for passage in each.passages)}
+    the_same = {entry for each, entries in found if each.sure and id(each) in is_whole for entry in entries}
+    in_part = {entries for each, entries in found if id(each) not in is_whole}
+    for each, entries in found:
+        if (each.sure or entries not in in_part) if id(each) in is_whole else not entries <= the_same:
+            yield each
 
 
 def _check_room(writer: Writer, old: GlobalEntry, new: str) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -88,12 +88,13 @@ class Procedure:
 class Skills:
     """With a `folder`, the skills that rules find are written there. Any other waits, and goes where agents load it."""
 
-    def __init__(self, snapshot: Snapshot, voters: Voters, folder: str | None, bar: int) -> None:
+    def __init__(
+        self, snapshot: Snapshot, voters: Voters, folder: str | None, bar: int, refused: Container[str]
+    ) -> None:
         self._voters, self._bar, self._problems, self._is_asked_for = voters, bar, snapshot.problems, bool(folder)
-        self._folders = (
-            [os.path.join(snapshot.workspace.folder, os.path.expanduser(folder))] if folder else skill_folders()
-        )
-        self._taken = set(_OUR_NAMES)
+        named = folder and os.path.join(snapshot.workspace.folder, os.path.expanduser(folder))
+        self._folders = [named] if named else skill_folders()
+        self._taken, self._refused = set(_OUR_NAMES), refused
 
     @cached_property
     def procedures(self) -> list[Procedure]:
@@ -109,7 +110,7 @@ class Skills:
             groups.setdefault(family, []).append(found[int(position)])
         for tellings in map(self._without_copies, groups.values()):
             places = [telling.places[0] for telling in tellings]
-            count, noun = self._witnesses(places)
+            count, noun = self._times_told(places)
             title = _task(places, [telling.heading for telling in tellings]) or title_of(tellings[0].steps[0])
             yield Operation(
                 op="skill",
@@ -126,10 +127,12 @@ class Skills:
         return [ID_PREFIX + digest("skill", mark, length=10) for mark in self._marks(operation)]
 
     def check(self, operation: Operation) -> str:
-        """Returns the skill's name."""
+        """Returns the skill's name. Raises `Refused`."""
+        if operation.author != "person" and any(key in self._refused for key in self.ids_of(operation)):
+            raise Refused("the user refused this skill before")
         for place in operation.places:
             self._voters.admit(place)
-        is_counted = self._witnesses(operation.places)[0] >= self._bar
+        is_counted = self._times_told(operation.places)[0] >= self._bar
         if not (is_counted or (operation.author != "rules" and len(operation.passages) > 1)):
             raise Refused("a skill needs a passage from each of two or more times that it was done")
         if not self._packaged.isdisjoint(self._marks(operation)):
@@ -191,7 +194,7 @@ class Skills:
         found = ((self._procedure_at(place), quote or place.entry.body) for place, quote in operation.passages)
         return sorted({fingerprint("\n".join(procedure.steps) if procedure else text) for procedure, text in found})
 
-    def _witnesses(self, places: Sequence[FileEntry]) -> tuple[int, str]:
+    def _times_told(self, places: Sequence[FileEntry]) -> tuple[int, str]:
         """How many projects tell it, or how many sessions if those are more."""
         files = [(self._voters.admit(place), _session(place)) for place in places]
         projects = {one.voter for one, session in files if not (session and one.project.unplaced)}
@@ -280,9 +283,8 @@ def _have_same_surroundings(first: Procedure, second: Procedure) -> bool:
 
 
 def _procedures(project_file: ProjectFile) -> Iterator[Procedure]:
-    for _, run in groupby(
-        project_file.file.document.entries, key=lambda e: e.headings if e.shape == "bullet" else e.id
-    ):
+    everything = project_file.file.document.entries
+    for _, run in groupby(everything, key=lambda entry: entry.headings if entry.shape == "bullet" else entry.id):
         entries = tuple(run)
         title = next(iter(_headings(entries[0])), "")
         text = MARK.sub("", "\n".join(entry.text for entry in entries))
@@ -299,16 +301,13 @@ def _procedures(project_file: ProjectFile) -> Iterator[Procedure]:
 
 def _sequences(text: str) -> Iterator[tuple[tuple[str, ...], str | None]]:
     """Each numbered list of things to do, and the commands of each shell block with its language."""
-    for steps in _numbered_lists(_without_top_level_code(text)):
+    outside_code = "\n".join(part.text for part in split_code(text) if not part.is_code or part.text[0] in " \t")
+    for steps in _numbered_lists(outside_code):
         if 3 * sum(bool(CODE_SPAN.search(step)) or directs(plain(step)) for step in steps) >= 2 * len(steps):
             yield steps, None
     for block in split_code(text):
         if block.language.lower() in _SHELLS and _FEWEST_STEPS <= len(commands := _commands(block.code)) <= _MOST_STEPS:
             yield commands, block.language
-
-
-def _without_top_level_code(text: str) -> str:
-    return "\n".join(part.text for part in split_code(text) if not part.is_code or part.text[0] in " \t")
 
 
 def _numbered_lists(text: str) -> Iterator[tuple[str, ...]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from memsearch.compare.contradiction import is_negated
 from memsearch.compare.junk import gives_advice, is_fit, is_junk, is_passing_topic, is_step
 from memsearch.compare.profiles import Profile, profile, text_profile
 from memsearch.consolidate.operations import Passage, Refused
@@ -42,10 +43,7 @@ _HEADING = re.compile(r"(?m)^#{1,6} +(.*)\n?")
 _OPENING_DATE = re.compile(
     r"\A[\[(*]*\d{4}-\d\d-\d\d(?:[T ]\d\d:[\d:.]+Z?)?(?:[\])*]+ *[:—–-]?| *[:—–-](?:\*\*)?|(?= \*\*)) +(?!\d)"
 )
-_REVERSING_HEADING = re.compile(
-    r"(?i)\W*(?:(?:things |what |patterns )?(?:to avoid|not to do)|never|avoid|do not|don['’]?ts?|forbidden"
-    r"|anti-?patterns?|bad|wrong)\b[\w ]{0,20}\W*"
-)
+_LONGEST_BAN = 30
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -80,40 +78,6 @@ class Vote:
     def is_learned(self) -> bool:
         """Whether it is a lesson of the project's own, unlike an instruction file's rule or a description."""
         return self.kind != "rule" and (self.advises or (self.kind in _LEARNED_KINDS and not self.passage.quote))
-
-
-def independent(votes: Iterable[Vote]) -> list[Vote]:
-    """One vote for each project, earlier ones first. A copied entry uses up every project that holds it."""
-    counted: list[Vote] = []
-    heard: set[str] = set()
-    for vote in votes:
-        if heard.isdisjoint(vote.voters):
-            counted.append(vote)
-            heard |= vote.voters
-    return counted
-
-
-def may_be_one_project(first: Vote, second: Vote) -> bool:
-    """A store in the home folder whose repository is not known may belong to the other vote's project."""
-    is_one_tool = len({vote.passage.place.source.store.layout.format for vote in (first, second)}) == 1
-    if first.project.unplaced and second.project.unplaced:
-        return not is_one_tool
-    return is_one_tool and any(_may_be_renamed(a.project, b.project) for a, b in ((first, second), (second, first)))
-
-
-def _may_be_renamed(old: Project, new: Project) -> bool:
-    """Whether `old` is a Claude Code store of a folder that stood beside `new` and is gone."""
-    parent = os.path.dirname(new.root)
-    if not (old.unplaced and old.name.startswith(f"{slug(parent)}-")):
-        return False
-    return not any(f"{old.name}-".startswith(f"{slug(os.path.join(parent, name))}-") for name in names_in(parent))
-
-
-def lasting_name(project: Project, parts: int = 1) -> str:
-    """The name that it has in every clone: the last parts of its remote's address."""
-    if not project.remote:
-        return project.name
-    return "/".join(re.split(r"[/\\]", project.key.removesuffix(".git").rstrip("/\\"))[-parts:])
 
 
 class ProjectFile(NamedTuple):
@@ -195,24 +159,46 @@ class Voters:
         return said.values()
 
 
-def _lessons_in(entry: ParsedEntry, kind: str) -> list[tuple[str, Profile]]:
-    """What the entry may teach, as a whole and in each paragraph, with the quote for each."""
-    if kind == "context" or not is_fit(entry):
-        return []
-    found = []
-    for quote in ("", *_paragraphs(entry)):
-        said = _compared_as(entry, quote)
-        may_teach = said.terms and (kind != "rule" or gives_advice(said)) and not notes_in(quote or entry.text)
-        if may_teach and not is_junk(replace(entry, prose=without_code(said.body)) if quote else entry, said):
-            found.append((quote, said))
-    return found
+def independent(votes: Iterable[Vote]) -> list[Vote]:
+    """One vote for each project, earlier ones first. A copied entry uses up every project that holds it."""
+    counted: list[Vote] = []
+    heard: set[str] = set()
+    for vote in votes:
+        if heard.isdisjoint(vote.voters):
+            counted.append(vote)
+            heard |= vote.voters
+    return counted
 
 
-def _compared_as(entry: ParsedEntry, quote: str) -> Profile:
-    """A heading such as "Never:" counts as a part of the lesson, so that the same words elsewhere conflict with it."""
-    headings = [*entry.headings, *_HEADING.findall(entry.text.partition(quote)[0])[-1:]] if quote else entry.headings
-    ban = next(filter(_REVERSING_HEADING.fullmatch, headings), "") if quote or entry.shape == "bullet" else ""
-    return lesson_profile(entry, quote, ban)
+def may_be_one_project(first: Vote, second: Vote) -> bool:
+    """A store in the home folder whose repository is not known may belong to the other vote's project."""
+    is_one_tool = len({vote.passage.place.source.store.layout.format for vote in (first, second)}) == 1
+    if first.project.unplaced and second.project.unplaced:
+        return not is_one_tool
+    return is_one_tool and any(_may_be_renamed(a.project, b.project) for a, b in ((first, second), (second, first)))
+
+
+def lasting_name(project: Project, parts: int = 1) -> str:
+    """The name that it has in every clone: the last parts of its remote's address."""
+    if not project.remote:
+        return project.name
+    return "/".join(re.split(r"[/\\]", project.key.removesuffix(".git").rstrip("/\\"))[-parts:])
+
+
+def families(ties: Iterable[Iterable[str]]) -> dict[str, str]:
+    """For each name, the least of all the names that it is tied to, however indirectly."""
+    above: dict[str, str] = {}
+
+    def head(name: str) -> str:
+        while above.setdefault(name, name) != name:
+            above[name] = above[above[name]]
+            name = above[name]
+        return name
+
+    for tie in ties:
+        heads = set(map(head, tie))
+        above.update(dict.fromkeys(heads, min(heads)))
+    return {name: head(name) for name in list(above)}
 
 
 def lesson_profile(entry: ParsedEntry, quote: str, heading: str = "") -> Profile:
@@ -232,6 +218,26 @@ def lesson_profile(entry: ParsedEntry, quote: str, heading: str = "") -> Profile
     if (cause, action) == (said.cause, said.action):
         return said
     return replace(said, cause_terms=tuple(terms(cause)), action_terms=tuple(terms(action)))
+
+
+def _lessons_in(entry: ParsedEntry, kind: str) -> list[tuple[str, Profile]]:
+    """What the entry may teach, as a whole and in each paragraph, with the quote for each."""
+    if kind == "context" or not is_fit(entry):
+        return []
+    found = []
+    for quote in ("", *_paragraphs(entry)):
+        said = _compared_as(entry, quote)
+        may_teach = said.terms and (kind != "rule" or gives_advice(said)) and not notes_in(quote or entry.text)
+        if may_teach and not is_junk(replace(entry, prose=without_code(said.body)) if quote else entry, said):
+            found.append((quote, said))
+    return found
+
+
+def _compared_as(entry: ParsedEntry, quote: str) -> Profile:
+    """A heading such as "Never:" counts as a part of the lesson, so that the same words elsewhere conflict with it."""
+    headings = [*entry.headings, *_HEADING.findall(entry.text.partition(quote)[0])[-1:]] if quote else entry.headings
+    bans = (heading for heading in headings if len(heading) <= _LONGEST_BAN and is_negated(heading))
+    return lesson_profile(entry, quote, next(bans, "") if quote or entry.shape == "bullet" else "")
 
 
 def _paragraphs(entry: ParsedEntry) -> list[str]:
@@ -297,22 +303,6 @@ def _project_files(snapshot: Snapshot) -> list[ProjectFile]:
     ]
 
 
-def families(ties: Iterable[Iterable[str]]) -> dict[str, str]:
-    """For each name, the least of all the names that it is tied to, however indirectly."""
-    above: dict[str, str] = {}
-
-    def head(name: str) -> str:
-        while above.setdefault(name, name) != name:
-            above[name] = above[above[name]]
-            name = above[name]
-        return name
-
-    for tie in ties:
-        heads = set(map(head, tie))
-        above.update(dict.fromkeys(heads, min(heads)))
-    return {name: head(name) for name in list(above)}
-
-
 def _voters(projects: Sequence[Project]) -> dict[str, str]:
     ties = [[project.key, *first_commits(project.root)] for project in projects]
     # Claude Code may keep another store for a subfolder or a worktree, known only by the slug of its path.
@@ -321,6 +311,14 @@ def _voters(projects: Sequence[Project]) -> dict[str, str]:
     for store in (project for project in projects if project.unplaced):
         ties += [[store.key, key] for start, key in places if store.name.startswith(start)]
     return families(ties)
+
+
+def _may_be_renamed(old: Project, new: Project) -> bool:
+    """Whether `old` is a Claude Code store of a folder that stood beside `new` and is gone."""
+    parent = os.path.dirname(new.root)
+    if not (old.unplaced and old.name.startswith(f"{slug(parent)}-")):
+        return False
+    return not any(f"{old.name}-".startswith(f"{slug(os.path.join(parent, name))}-") for name in names_in(parent))
 
 
 def _strangers(projects: set[Project], problems: list[Problem]) -> set[str]:

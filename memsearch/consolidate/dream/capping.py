@@ -38,13 +38,8 @@ def draft_archiving(
         by_path = (group_id_by_path(store, (own, one.entry.id)) for store, own in one.keys_by_path())
         # An entry that the user took back stays above the limit. No other goes in its place.
         if not any(each in declined for each in (key, *by_path)):
-            why = (
-                one.entry.status
-                if one.entry.retired
-                else "vague"
-                if _is_vague(one)
-                else "among the oldest and least seen"
-            )
+            why = "vague" if _is_vague(one) else "among the oldest and least seen"
+            why = str(one.entry.status) if one.entry.retired else why
             reason = f"its file is over the limit of {most} entries, and it is {why}"
             draft.step(key, reason, quoting=()).archive(file.source, file.document, one.entry)
             yield Group(id=key, reason=reason, entries=(one.place.public(),))

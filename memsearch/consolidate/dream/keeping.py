@@ -14,7 +14,7 @@ from memsearch.compare.novelty import says_all_of
 from memsearch.compare.profiles import Weights, parts
 from memsearch.consolidate import lifting
 from memsearch.consolidate.dream.repeats import precedence
-from memsearch.consolidate.dream.statements import Refusals, Statement, group_id, group_id_by_path, statements_in
+from memsearch.consolidate.dream.statements import RefusedEdits, Statement, group_id, group_id_by_path, statements_in
 from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.edits import Draft
@@ -68,7 +68,7 @@ _SOURCES_NAMED = 5
 class Keeper:
     """Checks and drafts the copies of one run."""
 
-    def __init__(self, snapshot: Snapshot, refusals: Refusals) -> None:
+    def __init__(self, snapshot: Snapshot, refusals: RefusedEdits) -> None:
         self._snapshot, self._refusals = snapshot, refusals
         self._writer: Writer | None = None
         self._archives = cache(self._read_archives)
@@ -103,17 +103,18 @@ class Keeper:
         exposure = draft.gate.obstacle(operation.passages[0].place, place.source()) or ""
         return replace(operation, exposure=exposure, sure=operation.sure and not exposure)
 
-    def add(self, draft: Draft, key: str, operation: Operation) -> Preview:
+    def add(self, draft: Draft, operation: Operation) -> Preview:
         if operation.author != "person" and lifting.loses_a_ban(operation.passages):
             raise MustWait("one session notes it under a warning, and another does not")
         self._writer = self._writer or Writer(draft)
         place, entry = self._copy(operation)
         if obstacle := self._writer.obstacle(place, entry):
             raise MustWait(f"{place.path} cannot take it: {obstacle}")
-        text, origin = self._writer.render(place, entry), operation.passages[0]
-        step = draft.step(key, operation.reason, quoting=operation.places, attended=operation.author == "person")
+        text, note = self._writer.render(place, entry), _note_at(operation.passages[0])
+        step = draft.step(
+            operation.id, operation.reason, quoting=operation.places, attended=operation.author == "person"
+        )
         self._writer.append(step, place, entry)
-        note = _note_at(origin)
         self._held_by(_project(note)).add(note.entry.fingerprint)
         return Preview(place.path, text)
 
@@ -163,10 +164,10 @@ class Keeper:
     def by_rules(self, files: Sequence[File]) -> Iterator[Operation]:
         """For the files of one project: what two sessions noted, memory lacks and nothing contradicts."""
         # The same file in a second checkout is still one session.
-        sessions = {(_place(file), file.document.data): file for file in files if file.source.is_session_file}
+        sessions = {(_session_key(file), file.document.data): file for file in files if file.source.is_session_file}
         if len(sessions) < 2 or (project := files[0].source.project) is None:
             return
-        noted = [note for place in sorted(sessions) for note in _notes_in(sessions[place]) if note.says_something]
+        noted = [note for key in sorted(sessions) for note in _notes_in(sessions[key]) if note.says_something]
         memory = [*(file for file in files if not file.source.is_session_file), *self._archives(project)]
         # What memory marks as superseded must not come back either.
         known = [one for file in memory for one in statements_in(file) if one.says_something or one.entry.retired]
@@ -204,7 +205,7 @@ def _project(note: Statement) -> Project:
     return note.source.project
 
 
-def _place(file: File) -> tuple[str, str]:
+def _session_key(file: File) -> tuple[str, str]:
     return os.path.basename(file.source.store.folder), file.source.relative
 
 
@@ -312,9 +313,8 @@ def _text_and_fields(entry: ParsedEntry, kind: str) -> tuple[str, dict[str, str]
 def _own_title(note: Statement) -> str:
     """A note's heading may only say when it was written."""
     entry = note.entry
-    return (
-        entry.title if entry.shape == "section" and entry.has_title and not re.match(r"\W*turn \d", entry.title) else ""
-    )
+    is_named = entry.shape == "section" and entry.has_title and not re.match(r"\W*turn \d", entry.title)
+    return entry.title if is_named else ""
 
 
 def _sources(notes: Sequence[Statement]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memsearch.consolidate import quotes
-from memsearch.consolidate.dream.statements import Refusals
+from memsearch.consolidate.dream.statements import RefusedEdits
 from memsearch.consolidate.lifting import context_of
 from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
@@ -14,7 +14,7 @@ from memsearch.edits import Draft
 from memsearch.parsing.document import read_back
 from memsearch.parsing.entry import digest
 from memsearch.parsing.fields import leading_label, role
-from memsearch.stores.library import File, FileEntry
+from memsearch.stores.library import FileEntry
 from memsearch.text.escaping import one_line
 from memsearch.text.outdated import LONGEST_EVIDENCE, NOTE, OutdatedNote, notes_in, without_notes
 from memsearch.text.words import shortened
@@ -22,8 +22,11 @@ from memsearch.text.words import shortened
 _LONGEST_HEADING = 60
 
 
+class NoteWaits(MustWait):
+    """The passage is surely outdated, but its note cannot be written. Recall shows the note all the same."""
+
+
 class _Insertion(NamedTuple):
-    key: str
     operation: Operation
     column: int
     note: str
@@ -49,17 +52,10 @@ def sentence_keys(passage: Passage) -> list[str]:
     return _keys_of(passage.place, quotes.find(*passage))
 
 
-def _keys_of(place: FileEntry, sentences: Sequence[quotes.Span]) -> list[str]:
-    source, entry = place.source, place.entry
-    words = [quotes.words_at(place, sentence).split() for sentence in sentences]
-    title = entry.title if entry.has_title else ""
-    return [digest(file, *entry.headings, title, *each) for each in words for file in (source.address, source.path)]
-
-
 class Marker:
     """Collects the notes of one run. They are drafted together, since two may fall on one line."""
 
-    def __init__(self, snapshot: Snapshot, refusals: Refusals) -> None:
+    def __init__(self, snapshot: Snapshot, refusals: RefusedEdits) -> None:
         self._snapshot, self._refusals = snapshot, refusals
         self._by_line = defaultdict[tuple[str, int], list[_Insertion]](list)
         self._marked = defaultdict[str, set[quotes.Span]](set)
@@ -89,7 +85,7 @@ class Marker:
         if evidence.place.entry.masked(evidence.quote) != evidence.quote:
             raise Refused("its evidence holds a secret")
 
-    def add(self, draft: Draft, key: str, operation: Operation) -> Preview:
+    def add(self, draft: Draft, operation: Operation) -> Preview:
         false, evidence = operation.passages
         sentences, shown_by = quotes.find(*false), quotes.find(*evidence)
         is_chain = self._has_note(evidence.place, shown_by) or self._is_evidence(false, sentences)
@@ -97,7 +93,7 @@ class Marker:
             raise MustWait("one of its passages is part of another note, so the last word may be elsewhere")
         self._marked[false.place.entry.id].update(sentences)
         self._cited[evidence.place.entry.id].update(shown_by)
-        if obstacle := self.obstacle(operation) or draft.gate.obstacle(
+        if obstacle := self._obstacle(operation) or draft.gate.obstacle(
             evidence.place, false.place.source, attended=operation.author == "person"
         ):
             raise NoteWaits(obstacle)
@@ -105,11 +101,11 @@ class Marker:
         above = entry.text[:end]
         column = len(above.rpartition("\n")[2])
         self._by_line[false.place.source.path, entry.line + above.count("\n")].append(
-            _Insertion(key, operation, column, note)
+            _Insertion(operation, column, note)
         )
         return Preview(false.place.source.path, above + note + entry.text[end:])
 
-    def obstacle(self, operation: Operation) -> str | None:
+    def _obstacle(self, operation: Operation) -> str | None:
         """Why the note cannot stand in the file."""
         (place, _), last = operation.passages[0], quotes.find(*operation.passages[0])[-1]
         if lock := self._snapshot.lock_on_entry(place):
@@ -121,9 +117,8 @@ class Marker:
         text = place.entry.text
         marked = text[: last.end] + str(note) + text[last.end :]
         was, now = (read_back(place.source.path, place.entry, each) for each in (text, marked))
-        is_intact = without_notes(marked) == without_notes(text) and (was and was.fingerprint) == (
-            now and now.fingerprint
-        )
+        has_same_words = (was and was.fingerprint) == (now and now.fingerprint)
+        is_intact = has_same_words and without_notes(marked) == without_notes(text)
         return None if is_intact else "a note there would change how the entry reads"
 
     def draft(self, draft: Draft) -> dict[str, str]:
@@ -135,9 +130,9 @@ class Marker:
             line = document.text.lines[number - 1]
             for insertion in sorted(insertions, key=lambda insertion: -insertion.column):
                 line = line[: insertion.column] + insertion.note + line[insertion.column :]
-                steps[insertion.key] = insertions[0].key
+                steps[insertion.operation.id] = operations[0].id
             draft.step(
-                insertions[0].key,
+                operations[0].id,
                 "; ".join(f"outdated: {operation.reason}" for operation in operations),
                 quoting=[operation.passages[1].place for operation in operations],
                 attended=all(operation.author == "person" for operation in operations),
@@ -157,20 +152,19 @@ class Marker:
         """Whether a note in the project's files quotes some of the text or, unless it is a whole entry, all of it."""
         key = place.source.project.key if place.source.project else ""
         if key not in self._quoted_by_project:
-            self._quoted_by_project[key] = _quoted_in(self._snapshot.by_project.get(key, ()))
+            entries = (entry for file in self._snapshot.by_project.get(key, ()) for entry in file.document.entries)
+            self._quoted_by_project[key] = [_unescaped(note.evidence) for e in entries for note in notes_in(e.text)]
         if not (quoted := self._quoted_by_project[key]):
             return False
         words = _unescaped(without_notes(text))
         return any(evidence in words or (not whole and words in evidence) for evidence in quoted)
 
 
-class NoteWaits(MustWait):
-    """The passage is surely outdated, but its note cannot be written. Recall shows the note all the same."""
-
-
-def _quoted_in(files: Sequence[File]) -> list[str]:
-    notes = (note for file in files for entry in file.document.entries for note in notes_in(entry.text))
-    return [_unescaped(note.evidence) for note in notes]
+def _keys_of(place: FileEntry, sentences: Sequence[quotes.Span]) -> list[str]:
+    source, entry = place.source, place.entry
+    words = [quotes.words_at(place, sentence).split() for sentence in sentences]
+    title = entry.title if entry.has_title else ""
+    return [digest(file, *entry.headings, title, *each) for each in words for file in (source.address, source.path)]
 
 
 def _unescaped(text: str) -> str:

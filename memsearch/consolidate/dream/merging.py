@@ -1,6 +1,5 @@
 """The `merge` operation: one entry stays, takes what the others add, and they go to the archive."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,84 +8,38 @@ from itertools import combinations
 from typing import NamedTuple
 
 from memsearch.compare import MERGE, compare
-from memsearch.compare.novelty import adds_advice, adds_something
-from memsearch.compare.profiles import Weights, said_fields, statements
-from memsearch.compare.wording import wording
-from memsearch.consolidate import lifting, quotes
+from memsearch.compare.profiles import Weights
+from memsearch.consolidate import lifting
 from memsearch.consolidate.dream.links import Links
-from memsearch.consolidate.dream.merged_text import has_bookkeeping_of, reworded, with_also, with_bookkeeping
-from memsearch.consolidate.dream.statements import Refusals, Statement, statements_in
-from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused
+from memsearch.consolidate.dream.merged_text import merged_text
+from memsearch.consolidate.dream.statements import RefusedEdits, Statement, statements_in
+from memsearch.consolidate.operations import MustWait, Operation, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.edits import Draft, StepDraft
+from memsearch.edits.sections import sections_of
 from memsearch.parsing.document import Address, parse, read_back
 from memsearch.parsing.entry import ParsedEntry
-from memsearch.parsing.fields import role
 from memsearch.stores.library import File, FileEntry
 from memsearch.text.markup import MARK
-
-# Such a sentence would be false of the survivor.
-_ABOUT_ITSELF = re.compile(r"(?i)\bthis (?:note|entry|lesson|memory|record|section|page|document)\b")
-_POINTS_BACK = re.compile(r"(?:This|That|These|Those|It|They|Instead)\b")
 
 
 class Merge(NamedTuple):
     """The survivor gets this text, and the absorbed entries leave."""
 
-    id: str
-    reason: str
+    operation: Operation
     survivor: FileEntry
     text: str
     absorbed: Sequence[FileEntry]
-    attended: bool
-
-
-def additions(places: Sequence[FileEntry]) -> tuple[Passage, ...]:
-    """The passages of a merge into the first entry, with the sentences of the others that add something to it."""
-    survivor, *others = places
-    fields = _said_fields(survivor.entry)
-    # Without a field for the advice, any sentence may be advice.
-    has_advice = any(role(name) == "advice" for name, _ in fields)
-    advice = [old for name, value in fields if role(name) == "advice" or not has_advice for old in statements(value)]
-    known, passages = survivor.entry.text, [Passage(survivor)]
-    for other in others:
-        passages.append(Passage(other))
-        if wording(other.entry.body) == wording(survivor.entry.body):
-            continue
-        for name, value in _said_fields(other.entry):
-            is_advice, previous = role(name) == "advice" or not has_advice, ""
-            for sentence in statements(value):
-                if adds_advice(advice, known, sentence) if is_advice else adds_something(known, sentence):
-                    wanted = [previous, sentence] if previous and _POINTS_BACK.match(sentence) else [sentence]
-                    passages += (_passage(other, each) for each in wanted)
-                    known += f"\n{sentence}"
-                previous = sentence
-    return tuple(passages)
-
-
-def _said_fields(entry: ParsedEntry) -> Sequence[tuple[str, str]]:
-    # A fact's description only repeats its text.
-    description = (entry.field("description") or "") if entry.shape == "fact" else ""
-    return said_fields(entry.body.removeprefix(f"{description}\n"))
-
-
-def _passage(place: FileEntry, sentence: str) -> Passage:
-    """The sentence as it stands, if it is not found whole and once in the entry's own spelling."""
-    try:
-        return quotes.widened(place, sentence)
-    except Refused:
-        return Passage(place, sentence)
 
 
 class Merger:
     """Collects the merges of one run. They are drafted together, since they share indexes and headings."""
 
-    def __init__(self, snapshot: Snapshot, refusals: Refusals) -> None:
+    def __init__(self, snapshot: Snapshot, refusals: RefusedEdits) -> None:
         self._snapshot, self._refusals = snapshot, refusals
         self._by_path: dict[str, dict[int, Statement]] = {}
         self._merges: dict[str, Merge] = {}
-        self.taken: set[str] = set()
-        """The ids of the entries in its merges."""
+        self._taken_ids: set[str] = set()
 
     def statement(self, place: FileEntry) -> Statement:
         if (path := place.source.path) not in self._by_path:
@@ -96,8 +49,8 @@ class Merger:
     def is_by_hand(self, places: Sequence[FileEntry]) -> bool:
         return all(map(self._snapshot.lock_on_entry, places))
 
-    def claim_to_stay(self, copy: Statement) -> tuple[bool, bool, bool, int]:
-        """Of two fact files, the one that is linked to, or else the shorter name: a sync tool lengthens its copy's."""
+    def order_of_copies(self, copy: Statement) -> tuple[bool, bool, bool, int]:
+        """Sorts the survivor first: a file that is linked to, or else the shorter name, which is not a sync tool's."""
         is_fact = copy.entry.shape == "fact"
         is_listed = is_fact and bool(self._links.mentions(copy.file))
         return not copy.entry.pinned, not self._anchor(copy), not is_listed, len(copy.source.relative) * is_fact
@@ -113,38 +66,40 @@ class Merger:
         if operation.author != "person" and any(self._refusals.are_apart(*pair) for pair in combinations(members, 2)):
             raise Refused("the user chose to keep these entries apart")
 
-    def add(self, draft: Draft, key: str, operation: Operation) -> Preview:
+    def add(self, draft: Draft, operation: Operation) -> Preview:
         """A `conflict` that a person has settled is a merge in which the survivor takes nothing from the other."""
         survivor, *absorbed = members = list(map(self.statement, operation.places))
-        if not self.taken.isdisjoint(member.entry.id for member in members):
+        if not self._taken_ids.isdisjoint(member.entry.id for member in members):
             raise MustWait("one of its entries is in another merge")
         for member in absorbed:
             if obstacle := self._snapshot.lock_on_entry(member.place) or self._anchor(member):
                 raise MustWait(f"{member.source.path}:{member.entry.line} cannot be removed, because {obstacle}")
         if operation.author != "person" and (doubt := _doubt(operation, members)):
             raise MustWait(doubt)
-        text = self._text(operation, survivor.place, [member.entry for member in absorbed])
-        places = [member.place for member in absorbed]
-        merge = Merge(key, operation.reason, survivor.place, text, places, operation.author == "person")
-        for place in places:
-            if obstacle := draft.gate.obstacle(place, survivor.source, attended=merge.attended, moves=True):
+        text = merged_text(operation, self._snapshot.lock_on_entry(survivor.place))
+        merge = Merge(operation, survivor.place, text, operation.places[1:])
+        for place in merge.absorbed:
+            if obstacle := draft.gate.obstacle(
+                place, survivor.source, attended=operation.author == "person", moves=True
+            ):
                 raise MustWait(obstacle)
         # Two checkouts of one project may make the same merge, under the same id.
         self._merges[survivor.entry.id] = merge
-        self.taken.update(member.entry.id for member in members)
+        self._taken_ids.update(member.entry.id for member in members)
         return Preview(survivor.source.path, text)
 
     def draft(self, draft: Draft) -> dict[str, dict[str, str]]:
         """Gives, by merge, the ids that it ends and where each leads."""
         return _draft_merges(draft, list(self._merges.values()), self._links) if self._merges else {}
 
-    def note_members(self, operations: dict[str, Operation]) -> None:
-        self._refusals.note_members({key: list(map(self.statement, op.places)) for key, op in operations.items()})
+    def note_members(self) -> None:
+        """An undone merge keeps its entries apart. An undone settling leaves a conflict, to be listed again."""
+        merges = (merge.operation for merge in self._merges.values() if merge.operation.op == "merge")
+        self._refusals.note_members({each.id: list(map(self.statement, each.places)) for each in merges})
 
     def pass_on_refusals(self, operation: Operation) -> None:
-        members = list(map(self.statement, operation.places))
+        first, *_ = members = list(map(self.statement, operation.places))
         if any(map(self._refusals.apart_from, members)):
-            first = members[0]
             entry = read_back(first.source.path, first.entry, self._merges[first.entry.id].text)
             self._refusals.pass_on(members, replace(first, entry=entry or first.entry))
 
@@ -158,23 +113,6 @@ class Merger:
             return "a list hangs on it"
         is_alone = all(e.line == statement.entry.line or e.is_bare_heading for e in statement.file.document.entries)
         return self._links.anchor(statement.file) if is_alone else None
-
-    def _text(self, operation: Operation, survivor: FileEntry, absorbed: Sequence[ParsedEntry]) -> str:
-        entry, lock = survivor.entry, self._snapshot.lock_on_entry(survivor)
-        if operation.text and operation.is_attended:
-            text = reworded(entry, operation.text)
-        else:
-            carried = _carried(operation)
-            text = with_also(entry, carried) if carried else entry.text
-        if lock and (text != entry.text or operation.author != "person"):
-            raise MustWait(f"{survivor.source.path}:{entry.line} cannot be edited, because {lock}")
-        if operation.op == "merge" and not lock:
-            text = with_bookkeeping(text, entry, absorbed)
-        if (result := read_back(survivor.source.path, entry, text)) is None and text != entry.text:
-            raise MustWait("what the others add does not fit into the first entry's text")
-        if result and operation.author != "person" and not has_bookkeeping_of(result, [entry, *absorbed]):
-            raise MustWait("their tags or priorities could not be united")
-        return text
 
 
 def _doubt(operation: Operation, members: Sequence[Statement]) -> str | None:
@@ -197,34 +135,6 @@ def _doubt(operation: Operation, members: Sequence[Statement]) -> str | None:
     return None
 
 
-def _carried(operation: Operation) -> list[str]:
-    """Each sentence once, after what governs it, and none that the survivor has."""
-    survivor = operation.passages[0].place
-    known, headings = " ".join(survivor.entry.text.split()), lifting.headings_over(survivor)
-    # What nothing governs comes first, or it would read as more of the sentences before it.
-    by_context = defaultdict[tuple[str, ...], list[str]](list, {(): []})
-    for passage in operation.passages if operation.op == "merge" else ():
-        place, quote = passage
-        if not quote or place.entry is survivor.entry or " ".join(quote.split()) in known:
-            continue
-        if place.entry.private or place.entry.masked(quote) != quote:
-            raise MustWait("the merge would copy private text or a credential")
-        if _ABOUT_ITSELF.search(quote):
-            continue
-        context = tuple(lifting.context_of(passage, besides=headings))
-        new = set(headings).difference(lifting.headings_over(place))
-        if operation.author != "person" and new and (not context or any(map(lifting.warns, new))):
-            raise MustWait("what it carries would come under another heading, which may change its meaning")
-        words = lifting.without_label(lifting.lifted(passage))
-        by_context[context].append(lifting.rebased(words, place.source.path, survivor.source.path))
-        known += f" {' '.join(quote.split())}"
-    leads, carried = {lead for context in by_context for lead in context}, list[str]()
-    for context, texts in by_context.items():
-        if texts := [text for text in texts if text.replace("**", "").rstrip(":：") not in leads]:
-            carried += [lifting.with_context(context, texts[0]), *texts[1:]]
-    return carried
-
-
 def _draft_merges(draft: Draft, merges: Sequence[Merge], links: Links) -> dict[str, dict[str, str]]:
     leaving = {entry.id for merge in merges for _, entry in merge.absorbed}
     # Links follow the text of a file that has nothing left to say.
@@ -244,15 +154,15 @@ def _draft_merges(draft: Draft, merges: Sequence[Merge], links: Links) -> dict[s
         for absorbed in merge.absorbed:
             if absorbed.source.path in moves:
                 draft.delete_if_emptied(absorbed.source)
-        redirects[merge.id] |= {old: survivor.id for old in ended if old != survivor.id}
+        redirects[merge.operation.id] |= {old: survivor.id for old in ended if old != survivor.id}
     _draft_relinking(draft, merges, links, moves)
     _draft_emptied_headings(draft, merges)
     return dict(redirects)
 
 
 def _step(draft: Draft, merge: Merge) -> StepDraft:
-    quoting = [place for place in merge.absorbed if not place.entry.private]
-    return draft.step(merge.id, merge.reason, quoting=quoting, attended=merge.attended)
+    operation, quoting = merge.operation, [place for place in merge.absorbed if not place.entry.private]
+    return draft.step(operation.id, operation.reason, quoting=quoting, attended=operation.author == "person")
 
 
 def _draft_merge(step: StepDraft, merge: Merge, into: Address) -> Iterator[str]:
@@ -325,25 +235,15 @@ def _draft_relinking(draft: Draft, merges: Sequence[Merge], links: Links, moves:
 
 def _draft_emptied_headings(draft: Draft, merges: Sequence[Merge]) -> None:
     """A heading goes with the last bullet under it."""
-    leaving = defaultdict[str, dict[int, tuple[Merge, FileEntry]]](dict)
-    for merge in merges:
-        for absorbed in merge.absorbed:
-            if absorbed.entry.shape == "bullet" and absorbed.entry.headings:
-                leaving[absorbed.file.source.path][absorbed.entry.line] = merge, absorbed
-    for by_line in leaving.values():
-        for merge, (file, entry) in by_line.values():
-            lines = file.document.text.lines
-            above = next((n for n in range(entry.line - 1, 0, -1) if lines[n - 1].strip()), 0)
-            level = _level(lines[above - 1]) if above else 0
-            below = entry.line
-            while level > 1 and below <= len(lines) and (below in by_line or not lines[below - 1].strip()):
-                below = (by_line[below][1].entry.end_line if below in by_line else below) + 1
-            if level > 1 and (below > len(lines) or 0 < _level(lines[below - 1]) <= level):
-                _step(draft, merge).remove_heading(file.document, above)
-
-
-def _level(line: str) -> int:
-    return len(heading[1]) if (heading := re.match(r"(#{1,6}) ", line)) else 0
+    bullets = [(merge, place) for merge in merges for place in merge.absorbed if place.entry.shape == "bullet"]
+    leaving = {(at.source.path, n): merge for merge, at in bullets for n in range(at.entry.line, at.entry.end_line + 1)}
+    for path, document in {place.source.path: place.document for _, place in bullets}.items():
+        for section in sections_of(document):
+            filled = [
+                (path, n) for n in range(section.start + 1, section.last + 1) if document.text.lines[n - 1].strip()
+            ]
+            if section.level > 1 and filled and all(line in leaving for line in filled):
+                _step(draft, leaving[filled[0]]).remove_heading(document, section.start)
 
 
 def _lines(entry: ParsedEntry) -> list[str]:

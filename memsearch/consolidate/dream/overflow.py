@@ -7,6 +7,7 @@ pointer for each would take the room that they leave.
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -66,38 +67,26 @@ class _Move(NamedTuple):
     """Whether it goes into the one file for short sections."""
 
     @property
-    def spans(self) -> list[tuple[int, int]]:
+    def lines(self) -> Sequence[int]:
         if self.is_whole:
-            return [(self.section.start, self.section.last)]
-        return [(entry.line, entry.end_line) for entry in self.entries]
+            return range(self.section.start, self.section.last + 1)
+        return _lines_of(self.entries)
 
 
 class _Room:
-    """What a file takes up of its limit, as moves are chosen."""
+    """What a file takes up of its limit."""
 
     def __init__(self, limit: LoadLimit, lines: Sequence[str], edited_lines: Sequence[str]) -> None:
         self._limit, self._sizes, now = limit, limit.sizes(lines), limit.sizes(edited_lines)
         # The heading over the pointers takes up to four lines, and the shared file's pointer one more.
         self._size, self._count = sum(now.values()) + len(_POINTERS_HEADING) + 6 + _POINTER_SIZE, len(now) + 5
 
-    def fits(self, share: float = _FILLED_SHARE) -> bool:
-        limit = self._limit
-        return self._size <= share * limit.size and (limit.lines is None or self._count <= share * limit.lines)
-
-    def free(self, first: int, last: int, *, sign: int = 1) -> None:
-        freed = [self._sizes[number] for number in range(first, last + 1) if number in self._sizes]
-        self._size -= sign * sum(freed)
-        self._count -= sign * len(freed)
-
-    def add_pointer(self, lines: int = 1, *, sign: int = 1) -> None:
-        self._size += sign * _POINTER_SIZE
-        self._count += sign * lines
-
-    def move(self, whole: _Move, *, sign: int = 1) -> None:
-        """A `sign` of -1 takes it back."""
-        self.free(*whole.spans[0], sign=sign)
-        if not whole.is_shared:
-            self.add_pointer(sign=sign)
+    def fits(self, moves: Sequence[_Move], share: float = _FILLED_SHARE) -> bool:
+        """Whether it would, after these moves. A pointer in the middle of a list takes up to three lines."""
+        freed = [self._sizes[number] for move in moves for number in move.lines if number in self._sizes]
+        pointers = [1 if move.is_whole else 3 for move in moves if not move.is_shared]
+        size, count = self._size - sum(freed) + _POINTER_SIZE * len(pointers), self._count - len(freed) + sum(pointers)
+        return size <= share * self._limit.size and (self._limit.lines is None or count <= share * self._limit.lines)
 
 
 def draft_moves(draft: Draft, files: Iterable[File], declined: Container[str]) -> Overflow:
@@ -129,10 +118,8 @@ def draft_moves(draft: Draft, files: Iterable[File], declined: Container[str]) -
             entries = tuple(public_entry(file.source, entry) for move in moves for entry in move.entries)
             result.moved.append(Group(id=key, reason=reason, entries=entries))
         if not fits:
-            message = (
-                f"{limit}, and what has to stay (pins, rules, private and new entries) is more; shorten it by hand"
-            )
-            result.problems.append(Problem("load-limit", file.source.path, message))
+            message = "what has to stay (pins, rules, private and new entries) is more; shorten it by hand"
+            result.problems.append(Problem("load-limit", file.source.path, f"{limit}, and {message}"))
     return result
 
 
@@ -147,32 +134,28 @@ def _edited_lines(pieces: Sequence[tuple[list[str], list[str], str | None]]) -> 
 
 def _chosen(document: Document, sections: list[Section], room: _Room, staying: set[int]) -> tuple[list[_Move], bool]:
     """The moves in the file's order, and whether they are enough."""
-    moves, own_files = list[_Move](), 0
-    for move in sorted(_whole_sections(document, sections, staying), key=_need):
-        if not room.fits():
-            is_shared = _is_short(move) or own_files == _MOST_OWN_FILES
-            own_files += not is_shared
-            moves.append(move._replace(is_shared=is_shared))
-            room.move(moves[-1])
+    moves = list[_Move]()
+    for move in sorted(_whole_sections(document, sections, staying), key=_moving_order):
+        if room.fits(moves):
+            break
+        own_files = sum(not each.is_shared for each in moves)
+        moves.append(move._replace(is_shared=_is_short(move) or own_files == _MOST_OWN_FILES))
     # One long section may have made the moves before it needless.
-    for move in moves[-2::-1] if room.fits() else ():
-        room.move(move, sign=-1)
-        if room.fits():
-            moves.remove(move)
-        else:
-            room.move(move)
-    staying = staying.union(*(range(move.section.start, move.section.last + 1) for move in moves))
-    lists = () if room.fits(1) else _older_bullets(document, sections, staying)
+    for move in moves[-2::-1] if room.fits(moves) else ():
+        if room.fits(others := [each for each in moves if each is not move]):
+            moves = others
+    staying = staying.union(*(move.lines for move in moves))
+    lists = () if room.fits(moves, 1) else _older_bullets(document, sections, staying)
     for move in sorted(lists, key=lambda move: -len(move.entries)):
-        if not room.fits():
-            room.add_pointer(lines=3)
-            taken = []
-            for entry in move.entries:
-                if not room.fits():
-                    taken.append(entry)
-                    room.free(entry.line, entry.end_line)
+        if not room.fits(moves):
+            tries = [move._replace(entries=move.entries[:count]) for count in range(1, len(move.entries))]
+            taken = move.entries[: 1 + bisect_left(tries, True, key=lambda part: room.fits([*moves, part]))]
             moves.append(move._replace(entries=sorted(taken, key=lambda entry: entry.line)))
-    return sorted(moves, key=lambda move: move.spans[0]), room.fits(1)
+    return sorted(moves, key=lambda move: move.lines[0]), room.fits(moves, 1)
+
+
+def _lines_of(entries: Iterable[ParsedEntry]) -> list[int]:
+    return [number for entry in entries for number in range(entry.line, entry.end_line + 1)]
 
 
 def _is_short(move: _Move) -> bool:
@@ -195,8 +178,7 @@ def _staying_lines(file: File, sections: list[Section], by_path: Mapping[str, Fi
         is_tied = entry.private or entry.conflicted or _is_pointer(entry)
         return is_tied or any(each.pinned or _is_rule(each) for each in (entry, *facts))
 
-    kept = [*newest, *filter(stays, document.entries)]
-    lines = {number for entry in kept for number in range(entry.line, entry.end_line + 1)}
+    lines = set(_lines_of([*newest, *filter(stays, document.entries)]))
     lines |= {reference.line for reference in document.imports if reference.certain}
     # A tag or a heading may be in no entry. A move would copy the headings above it, so all below a private one stays.
     private = {number + 1 for number in private_lines("\n".join(document.text.lines))}
@@ -210,7 +192,7 @@ def _staying_lines(file: File, sections: list[Section], by_path: Mapping[str, Fi
 
 def _definitions(document: Document) -> dict[str, int]:
     """The line of each `[label]: URL`, by its label in brackets and in lower case."""
-    private = {number for e in document.entries if e.private for number in range(e.line, e.end_line + 1)}
+    private = set(_lines_of(entry for entry in document.entries if entry.private))
     found = ((LINK_DEFINITION.fullmatch(line), number) for number, line in enumerate(document.text.lines, 1))
     return {m["label"].lower(): n for m, n in found if m and n not in private and n - 1 not in document.code_lines}
 
@@ -241,7 +223,7 @@ def _whole_sections(document: Document, sections: list[Section], staying: set[in
             yield _Move(section, entries, is_whole=True)
 
 
-def _need(move: _Move) -> tuple[bool, bool, int, bool, str, int]:
+def _moving_order(move: _Move) -> tuple[bool, bool, int, bool, str, int]:
     """Least needed first: what is retired, then dated history from the oldest, then the longest sections.
 
     Short sections wait, since their pointers would save little. A list of links comes last, since each of its lines
@@ -313,7 +295,7 @@ def _draft(draft: Draft, step: StepDraft, file: File, topics: list[list[_Move]])
 
 
 def _text_of(document: Document, move: _Move) -> str:
-    return "\n".join(line for first, last in move.spans for line in document.text.lines[first - 1 : last]).rstrip()
+    return "\n".join(document.text.lines[number - 1] for number in move.lines).rstrip()
 
 
 def _under_headings(document: Document, moves: list[_Move]) -> str:
@@ -336,7 +318,7 @@ def _with_definitions(text: str, before: str, document: Document, definitions: M
 
 
 def _earlier_file(file: File, section: Section) -> str | None:
-    """The file that took this section's older entries on another night."""
+    """The file that took this section's older entries in an earlier run."""
     own = (entry for entry in file.document.entries if section.start <= entry.line <= section.own_end)
     link = next((entry.link for entry in own if entry.link and _is_pointer(entry)), None)
     return os.path.join(file.source.store.folder, link) if link and os.path.basename(link) == link else None

@@ -12,9 +12,10 @@ from memsearch.compare.candidates import judged_pairs
 from memsearch.compare.contradiction import name_different_cases
 from memsearch.compare.profiles import Weights, shared_words
 from memsearch.compare.wording import wording
-from memsearch.consolidate.dream.merging import Merger, additions
-from memsearch.consolidate.dream.statements import Refusals, Statement, statements_in
-from memsearch.consolidate.operations import Op, Operation, Passage
+from memsearch.consolidate.dream.merged_text import additions
+from memsearch.consolidate.dream.merging import Merger
+from memsearch.consolidate.dream.statements import RefusedEdits, Statement, statements_in
+from memsearch.consolidate.operations import Operation, Passage
 from memsearch.stores.library import File
 from memsearch.text.dates import locate_date
 from memsearch.text.markup import LINK_DEFINITION
@@ -47,7 +48,7 @@ class _Likeness(NamedTuple):
     is_sure: bool = False
 
 
-def by_rules(files: Sequence[File], merger: Merger, refusals: Refusals) -> Iterator[Operation]:
+def by_rules(files: Sequence[File], merger: Merger, refusals: RefusedEdits) -> Iterator[Operation]:
     """For the files of one checkout. Conflicts are found across all of them, and repeats within each store."""
     copies = _copies([statement for file in files for statement in _candidates(file)], merger, refusals)
     distinct = list(copies)
@@ -64,7 +65,7 @@ def by_rules(files: Sequence[File], merger: Merger, refusals: Refusals) -> Itera
             alike[pair] = likeness
     weights = Weights(profiles)
     for pair, verdict in conflicts.items():
-        yield _operation("conflict", pair, verdict.reason, rank=verdict.likeness)
+        yield Operation(op="conflict", passages=_whole(pair), reason=verdict.reason, rank=verdict.likeness)
     merged = list(_retellings(alike, {side for pair in conflicts for side in pair}))
     for group in merged:
         members = [copy for statement in group for copy in copies.pop(statement)]
@@ -78,7 +79,7 @@ def by_rules(files: Sequence[File], merger: Merger, refusals: Refusals) -> Itera
     for group, best in _clusters(left, conflicts, refusals):
         shared = ", ".join(shared_words([statement.profile for statement in group], weights))
         reason = "; ".join(filter(None, (f"look alike ({shared})" if shared else "look alike", best.doubt)))
-        yield _operation("merge", sorted(group, key=precedence), reason, rank=best.rank)
+        yield Operation(op="merge", passages=_whole(sorted(group, key=precedence)), reason=reason, rank=best.rank)
 
 
 def precedence(statement: Statement) -> tuple[bool, bool, bool, int, int, str, int]:
@@ -89,8 +90,8 @@ def precedence(statement: Statement) -> tuple[bool, bool, bool, int, int, str, i
     return *has_to_stay, -len(details), -len(set(said.terms)), statement.source.relative, entry.line
 
 
-def _operation(op: Op, members: Iterable[Statement], reason: str, *, rank: float) -> Operation:
-    return Operation(op=op, passages=tuple(Passage(member.place) for member in members), reason=reason, rank=rank)
+def _whole(members: Iterable[Statement]) -> tuple[Passage, ...]:
+    return tuple(Passage(member.place) for member in members)
 
 
 def _merge(members: Sequence[Statement], reason: str) -> Operation:
@@ -106,13 +107,9 @@ def _candidates(file: File) -> list[Statement]:
     if source.is_session_file or file.document.generated or is_named or _IN_PLAN_OR_LOG.search(source.relative):
         return []
     found = [statement for statement in statements_in(file) if statement.says_something]
-    fields = _record_fields(found)
-    return [one for one in found if not (one in fields or one.is_file_row or _is_date_line(one) or _defines_links(one))]
-
-
-def _defines_links(statement: Statement) -> bool:
-    """Each file needs its own `[label]: URL` lines."""
-    return bool(LINK_DEFINITION.fullmatch(statement.entry.text.partition("\n")[0]))
+    # Each file needs its own `[label]: URL` lines.
+    needed = _record_fields(found) | {one for one in found if LINK_DEFINITION.fullmatch(one.entry.text.split("\n")[0])}
+    return [one for one in found if not (one in needed or one.is_file_row or _is_date_line(one))]
 
 
 def _is_date_line(statement: Statement) -> bool:
@@ -136,7 +133,9 @@ def _record_fields(statements: Sequence[Statement]) -> set[Statement]:
     return fields
 
 
-def _copies(statements: Sequence[Statement], merger: Merger, refusals: Refusals) -> dict[Statement, list[Statement]]:
+def _copies(
+    statements: Sequence[Statement], merger: Merger, refusals: RefusedEdits
+) -> dict[Statement, list[Statement]]:
     """By the one that should stay, all the entries with its words, its store and its topic."""
     # Reading word for word is slow, and copies have the same terms.
     by_terms = defaultdict[object, list[Statement]](list)
@@ -151,7 +150,7 @@ def _copies(statements: Sequence[Statement], merger: Merger, refusals: Refusals)
             if len(same) > 1:
                 # In a list of dated bullets, "switched to A" may follow "switched to B", and has to stay the last word.
                 same.sort(key=lambda one: (one.entry.shape == "bullet" and one.entry.date) or "", reverse=True)
-                same.sort(key=merger.claim_to_stay)
+                same.sort(key=merger.order_of_copies)
             first, *others = same
             found[first] = [first, *(one for one in others if not (one.is_step or refusals.are_apart(first, one)))]
     return found
@@ -223,7 +222,7 @@ def _doubt_of_form(first: Statement, second: Statement) -> str:
 def _retellings(alike: dict[Pair, _Likeness], disputed: set[Statement]) -> Iterator[list[Statement]]:
     """Groups in which each entry is surely the same as every other, and as none outside. The survivor is first.
 
-    So no chain of matches ever joins two entries that differ, tonight or the next night.
+    So no chain of matches ever joins two entries that differ, in this run or the next.
     """
     matches = defaultdict[Statement, set[Statement]](set)
     for pair, likeness in alike.items():
@@ -236,7 +235,7 @@ def _retellings(alike: dict[Pair, _Likeness], disputed: set[Statement]) -> Itera
 
 
 def _clusters(
-    alike: dict[Pair, _Likeness], conflicts: dict[Pair, Verdict], refusals: Refusals
+    alike: dict[Pair, _Likeness], conflicts: dict[Pair, Verdict], refusals: RefusedEdits
 ) -> Iterator[tuple[list[Statement], _Likeness]]:
     """Join pairs, best first, while half of the pairs between two groups look alike. Other pairs stand alone."""
     groups, best = dict[Statement, list[Statement]](), dict[Statement, _Likeness]()

@@ -96,25 +96,6 @@ def statements_in(file: File, entries: Sequence[ParsedEntry] | None = None) -> I
         yield Statement(file, entry, topic, entry is lead_in)
 
 
-def _is_below(bullet: ParsedEntry, paragraph: ParsedEntry) -> bool:
-    own = paragraph.headings
-    is_named = len(bullet.headings) == len(own) + 1 and bullet.headings[-1] in plain(paragraph.text)
-    return bullet.headings == own or (is_named and bullet.headings[:-1] == own)
-
-
-def _topic(source: Source, entry: ParsedEntry) -> tuple[str, ...]:
-    if entry.shape == "fact":
-        return (os.path.dirname(source.relative),)
-    if entry.shape != "section":
-        titles = [*(read_heading(heading).title for heading in entry.headings), entry.title * entry.has_title]
-    elif source.split == "section":
-        titles = []
-    else:
-        # A dated heading over whole records names the occasion on which they were written.
-        titles = [heading for heading in entry.headings if not read_heading(heading).date]
-    return (source.relative.lower(), *(title.lower() for title in titles if title))
-
-
 def group_id(keys: Iterable[str]) -> str:
     return f"m{digest(*sorted(keys), length=11)}"
 
@@ -124,7 +105,7 @@ def group_id_by_path(store: str, keys: Iterable[str]) -> str:
     return f"m{digest(store, length=3)}{digest(*sorted(keys), length=8)}"
 
 
-class Refusals:
+class RefusedEdits:
     """What the user rejected, undid or deleted, and dream must not do again."""
 
     def __init__(self, folders: Folders) -> None:
@@ -167,6 +148,25 @@ class Refusals:
         rows = [Members(group_id((survivor.key, key)), False, (survivor.key, key)) for key in others]
         MEMBERS.put(self._folders, rows)
         decline(self._folders, (row.operation for row in rows))
+
+
+def _is_below(bullet: ParsedEntry, paragraph: ParsedEntry) -> bool:
+    own = paragraph.headings
+    is_named = len(bullet.headings) == len(own) + 1 and bullet.headings[-1] in plain(paragraph.text)
+    return bullet.headings == own or (is_named and bullet.headings[:-1] == own)
+
+
+def _topic(source: Source, entry: ParsedEntry) -> tuple[str, ...]:
+    if entry.shape == "fact":
+        return (os.path.dirname(source.relative),)
+    if entry.shape != "section":
+        titles = [*(read_heading(heading).title for heading in entry.headings), entry.title * entry.has_title]
+    elif source.split == "section":
+        titles = []
+    else:
+        # A dated heading over whole records names the occasion on which they were written.
+        titles = [heading for heading in entry.headings if not read_heading(heading).date]
+    return (source.relative.lower(), *(title.lower() for title in titles if title))
 
 
 def _keys(statement: Statement) -> list[str]:

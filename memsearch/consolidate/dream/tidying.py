@@ -8,10 +8,10 @@ from memsearch.consolidate.dream import repeats
 from memsearch.consolidate.dream.capping import draft_archiving
 from memsearch.consolidate.dream.keeping import Keeper
 from memsearch.consolidate.dream.marking import Marker, sentence_keys
-from memsearch.consolidate.dream.merged_text import has_united_fields
-from memsearch.consolidate.dream.merging import Merger, additions
+from memsearch.consolidate.dream.merged_text import additions, has_united_fields
+from memsearch.consolidate.dream.merging import Merger
 from memsearch.consolidate.dream.overflow import draft_moves
-from memsearch.consolidate.dream.statements import Refusals, group_id
+from memsearch.consolidate.dream.statements import RefusedEdits, group_id
 from memsearch.consolidate.operations import MustWait, Operation, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.edits import Draft
@@ -27,10 +27,9 @@ class Tidying:
 
     def __init__(self, snapshot: Snapshot, draft: Draft) -> None:
         self._snapshot, self._draft, self._folders = snapshot, draft, snapshot.workspace.folders
-        self._refusals = Refusals(self._folders)
+        self._refusals = RefusedEdits(self._folders)
         self._merger, self._marker = Merger(snapshot, self._refusals), Marker(snapshot, self._refusals)
         self._keeper = Keeper(snapshot, self._refusals)
-        self._merges: dict[str, Operation] = {}
         self._disputed: set[frozenset[str]] = set()
         self._drafted: list[Operation] = []
         self._redirects: dict[str, dict[str, str]] = {}
@@ -53,30 +52,17 @@ class Tidying:
         return group_id(self._merger.statement(place).key for place in operation.places)
 
     def combine(self, operations: Sequence[Operation]) -> list[Operation]:
-        """The rules give way where a model sees a disagreement. What they would merge with its merge joins that."""
+        """The rules give way where a model sees a disagreement, or has proposed to keep the same note."""
         disputes = [each for each in operations if each.op in ("outdated", "conflict")]
         self._disputed = set(map(_ids_of, disputes))
         disputed = {_ids_of(each) for each in disputes if each.author != "rules"}
-        operations = [each for each in operations if each.author != "rules" or not _has_a_pair_of(each, disputed)]
         kept = {each.places[0].entry.id for each in operations if each.author != "rules" and each.op == "keep"}
-        operations = [each for each in operations if not _is_a_guess_to_keep(each, kept)]
-        combined = list(operations)
-        by_entry = {
-            place.entry.id: at
-            for at, operation in enumerate(operations)
-            if operation.op == "merge" and operation.is_due and operation.author != "rules"
-            for place in operation.places
-        }
-        joined = set()
-        for position, operation in enumerate(operations if by_entry else ()):
-            hosts = {by_entry[place.entry.id] for place in operation.places if place.entry.id in by_entry}
-            if operation.op == "merge" and operation.sure and operation.author == "rules" and len(hosts) == 1:
-                host = combined[at := hosts.pop()]
-                new = [place for place in operation.places if place.entry.id not in by_entry]
-                combined[at] = replace(host, passages=host.passages + additions([host.places[0], *new])[1:])
-                by_entry |= {place.entry.id: at for place in new}
-                joined.add(position)
-        return [operation for position, operation in enumerate(combined) if position not in joined]
+
+        def gives_way(operation: Operation) -> bool:
+            is_second_item = operation.op == "keep" and not operation.sure and not kept.isdisjoint(_ids_of(operation))
+            return operation.author == "rules" and (is_second_item or _has_a_pair_of(operation, disputed))
+
+        return _with_repeats_joined([each for each in operations if not gives_way(each)])
 
     def check(self, operation: Operation) -> Operation:
         """Raises `Refused`. Gives the operation as it is to be applied or listed."""
@@ -88,11 +74,8 @@ class Tidying:
             self._merger.check(operation)
         if operation.author != "person" and self._was_refused(operation):
             raise Refused("the user refused or removed this before")
-        if (
-            operation.op == "conflict"
-            and operation.author == "rules"
-            and all(map(self._marker.touches, operation.places))
-        ):
+        is_found_by_rules = operation.op == "conflict" and operation.author == "rules"
+        if is_found_by_rules and all(map(self._marker.touches, operation.places)):
             raise Refused("a note settles it")
         return replace(operation, exposure=self._exposure(operation))
 
@@ -109,17 +92,12 @@ class Tidying:
 
     def draft(self, draft: Draft, operation: Operation) -> Preview:
         """Raises `Refused` or `MustWait`. Notes have to come before merges."""
-        key = operation.id
         if operation.author != "person" and operation.op != "keep" and (doubt := self._doubt(operation)):
             raise MustWait(doubt)
-        if operation.op == "keep":
-            preview = self._keeper.add(draft, key, operation)
-        elif operation.op == "outdated":
-            preview = self._marker.add(draft, key, operation)
-        else:
-            preview = self._merger.add(draft, key, operation)
-            # An undone merge keeps its entries apart. An undone settling leaves a conflict, to be listed again.
-            self._merges |= {key: operation} if operation.op == "merge" else {}
+        drafter = (
+            self._keeper if operation.op == "keep" else self._marker if operation.op == "outdated" else self._merger
+        )
+        preview = drafter.add(draft, operation)
         self._drafted.append(operation)
         return preview
 
@@ -146,7 +124,7 @@ class Tidying:
         """Call this last. Gives what is archived, and what moves into topic files."""
         snapshot, declined = self._snapshot, self._refusals.declined
         files = [file for files in snapshot.by_project.values() for file in files if not snapshot.lock_on(file)]
-        absorbed = {place.entry.id for operation in self._merges.values() for place in operation.places[1:]}
+        absorbed = {place.entry.id for each in self._drafted if each.op == "merge" for place in each.places[1:]}
         in_use = {place.entry.id for operation in self._drafted for place in operation.places}
         archived = [
             group
@@ -160,7 +138,7 @@ class Tidying:
 
     def prepare(self) -> None:
         """Call this just before the plan is applied, so that even a run that is cut short can be refused by an undo."""
-        self._merger.note_members(self._merges)
+        self._merger.note_members()
 
     def remember_moves(self, steps: Iterable[str]) -> None:
         """So that old ids still lead somewhere. `steps` has the keys of all the steps that were done."""
@@ -182,7 +160,7 @@ class Tidying:
         elif operation.op == "keep":
             self._refusals.note_keys(key, self._keeper.keys(operation))
         else:
-            self._merger.note_members({key: operation})
+            self._refusals.note_members({key: list(map(self._merger.statement, operation.places))})
         decline(self._folders, [key])
 
     def _was_refused(self, operation: Operation) -> bool:
@@ -191,21 +169,6 @@ class Tidying:
             return bool(how) or any(map(self._refusals.bars, sentence_keys(operation.passages[0])))
         # To undo the settling of a conflict is to have it back.
         return how == "rejected" or (how == "undone" and operation.op != "conflict")
-
-
-def _ids_of(operation: Operation) -> frozenset[str]:
-    return frozenset(place.entry.id for place in operation.places)
-
-
-def _has_a_pair_of(operation: Operation, pairs: Iterable[frozenset[str]]) -> bool:
-    ids = _ids_of(operation)
-    return any(len(pair) == 2 and pair <= ids for pair in pairs)
-
-
-def _is_a_guess_to_keep(operation: Operation, ids: set[str]) -> bool:
-    """Beside a model's own proposal for one of these notes, it would be a second item about the same thing."""
-    is_guess = operation.op == "keep" and operation.author == "rules" and not operation.sure
-    return is_guess and any(place.entry.id in ids for place in operation.places)
 
 
 def readable(snapshot: Snapshot, project: str) -> list[FileEntry]:
@@ -228,6 +191,36 @@ def readable(snapshot: Snapshot, project: str) -> list[FileEntry]:
         if not (entry.private or entry.retired or entry.conflicted or entry.is_bare_heading)
         if not file.source.store.layout.names_projects or file.source.is_for(None, entry.line)
     ]
+
+
+def _with_repeats_joined(operations: Sequence[Operation]) -> list[Operation]:
+    """A sure merge of the rules joins that of a model with which it shares an entry."""
+    combined = list(operations)
+    by_entry = {
+        place.entry.id: at
+        for at, operation in enumerate(operations)
+        if operation.op == "merge" and operation.is_due and operation.author != "rules"
+        for place in operation.places
+    }
+    joined = set()
+    for position, operation in enumerate(operations if by_entry else ()):
+        hosts = {by_entry[place.entry.id] for place in operation.places if place.entry.id in by_entry}
+        if operation.op == "merge" and operation.sure and operation.author == "rules" and len(hosts) == 1:
+            host = combined[at := hosts.pop()]
+            new = [place for place in operation.places if place.entry.id not in by_entry]
+            combined[at] = replace(host, passages=host.passages + additions([host.places[0], *new])[1:])
+            by_entry |= {place.entry.id: at for place in new}
+            joined.add(position)
+    return [operation for position, operation in enumerate(combined) if position not in joined]
+
+
+def _ids_of(operation: Operation) -> frozenset[str]:
+    return frozenset(place.entry.id for place in operation.places)
+
+
+def _has_a_pair_of(operation: Operation, pairs: Iterable[frozenset[str]]) -> bool:
+    ids = _ids_of(operation)
+    return any(len(pair) == 2 and pair <= ids for pair in pairs)
 
 
 def _recency(file: File) -> tuple[str, str]:
