@@ -19,7 +19,6 @@ from memsearch.state.database import database_path
 from memsearch.state.passes import LastDream, Schedule
 from memsearch.stores.sources import Source, Store
 from memsearch.stores.unread import UnreadFiles, unread_files
-from memsearch.stores.visibility import is_under_roots
 from memsearch.stores.workspace import Workspace
 from memsearch.text.credentials import mask
 from memsearch.text.dates import read_time
@@ -128,7 +127,7 @@ class Morning:
         self._to_commit = [*map(workspace.project_at, uncommitted_repositories(workspace))] if workspace else []
 
     def covers(self, path: str) -> bool:
-        return is_under_roots(path, self._roots)
+        return self._queue is None or self._queue.workspace.is_under_roots(path)
 
     def news(self, covers: Callable[[str], bool] | None = None) -> list[News]:
         """`covers` narrows it further, to the files of one project."""

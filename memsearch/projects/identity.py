@@ -186,6 +186,17 @@ def is_boundary(folder: str, names: Collection[str]) -> bool:
     return "pyvenv.cfg" in names or "CACHEDIR.TAG" in names or (".git" in names and is_repository(folder))
 
 
+def list_folder(folder: str) -> tuple[list[str], list[str]]:
+    """All names in the folder, and the paths of the subfolders worth entering."""
+    try:
+        with os.scandir(folder) as listing:
+            children = list(listing)
+        entered = (c.path for c in children if c.is_dir(follow_symlinks=False) and c.name not in SKIPPED_FOLDERS)
+        return sorted(child.name for child in children), sorted(entered)
+    except OSError:
+        return [], []
+
+
 def _remote(settings: Sequence[Setting]) -> str | None:
     if (written := remote_url(settings)) is None:
         return None

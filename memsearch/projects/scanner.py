@@ -5,23 +5,31 @@ import json
 import os
 import re
 import tomllib
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from memsearch.paths import names_in, read_source
-from memsearch.projects.identity import MARKERS, SKIPPED_FOLDERS, Project, is_boundary, is_users_own, marker_of
+from memsearch.paths import names_in, small_bytes
+from memsearch.projects.identity import (
+    MARKERS,
+    SKIPPED_FOLDERS,
+    Project,
+    is_boundary,
+    is_users_own,
+    list_folder,
+    marker_of,
+)
 from memsearch.projects.repository import git_refusal, own_git_folder
 from memsearch.text.credentials import mask
 from memsearch.text.decoding import decode
 
 EDITABLE = ("name", "stack", "status", "notes")
 STATUSES = ("active", "paused", "archived", "unknown")
-_ACTIVE_DAYS = 30
-_PAUSED_DAYS = 180
+# After so many days without a change, a project has the next status.
+_IDLE_DAYS = (30, 180)
 _MOST_FILES = 5000
 
 # By stack, each package and what it shows. A framework comes before those that it is built on.
@@ -94,6 +102,8 @@ def describe(project: Project, card: Mapping[str, str]) -> Description:
         if stack and MARKERS[marker] == stack:
             packages |= _dependencies(os.path.join(project.root, name))
     modified = _last_modified(project.root)
+    idle = (datetime.date.today() - modified).days if modified else None
+    status = "unknown" if idle is None else STATUSES[bisect_right(_IDLE_DAYS, idle)]
     own = is_users_own(project)
     return Description(
         id=project.id,
@@ -103,7 +113,7 @@ def describe(project: Project, card: Mapping[str, str]) -> Description:
         stack=stack or card.get("stack"),
         framework=(stack and _framework(stack, packages)) or card.get("framework"),
         database=_database(packages) or card.get("database"),
-        status=_status_of(modified),
+        status=status,
         last_modified=modified.isoformat() if modified else None,
         notes=mask(card.get("notes", "")) or None,
         own=own,
@@ -125,29 +135,15 @@ def _last_modified(root: str) -> datetime.date | None:
     return max(filter(None, map(_modified_on, paths)), default=None) or _modified_on(root)
 
 
-def _status_of(modified: datetime.date | None) -> str:
-    if modified is None:
-        return "unknown"
-    idle = (datetime.date.today() - modified).days
-    return "active" if idle < _ACTIVE_DAYS else "paused" if idle < _PAUSED_DAYS else "archived"
-
-
 def _visible_files(root: str) -> Iterator[str]:
     """Those nearest the root first."""
     pending = deque([root])
     while pending:
-        folder = pending.popleft()
-        with suppress(OSError):
-            children = list(os.scandir(folder))
-            if folder != root and is_boundary(folder, [child.name for child in children]):
-                continue
-            for child in children:
-                if child.name.startswith(".") or child.name in SKIPPED_FOLDERS:
-                    continue
-                if child.is_dir(follow_symlinks=False):
-                    pending.append(child.path)
-                else:
-                    yield child.path
+        names, children = list_folder(folder := pending.popleft())
+        if folder == root or not is_boundary(folder, names):
+            visible = {os.path.join(folder, name) for name in names if name[0] != "." and name not in SKIPPED_FOLDERS}
+            pending += filter(visible.__contains__, children)
+            yield from sorted(visible.difference(children))
 
 
 def _modified_on(path: str) -> datetime.date | None:
@@ -171,11 +167,8 @@ def _database(packages: Mapping[str, str]) -> str | None:
 
 def _dependencies(path: str) -> dict[str, str]:
     """A marker that cannot be read still shows the stack."""
-    data = read_source(path)
-    if not isinstance(data, bytes):
-        return {}
     try:
-        found = _READERS.get(os.path.splitext(path)[1], _words)("\n".join(decode(data).lines))
+        found = _READERS.get(os.path.splitext(path)[1], _words)("\n".join(decode(small_bytes(path)).lines))
         return {name.lower(): version for name, version in found}
     except (ValueError, RecursionError):
         return {}

@@ -12,13 +12,12 @@ from functools import cache
 
 from memsearch.config import home_folder
 from memsearch.paths import names_in, small_bytes, spellings
-from memsearch.projects.identity import SKIPPED_FOLDERS, Project, is_boundary, marker_of
+from memsearch.projects.identity import SKIPPED_FOLDERS, Project, is_boundary, list_folder, marker_of
 from memsearch.projects.repository import is_repository
 from memsearch.stores import ARCHIVE_FOLDER, Layout
 from memsearch.stores.layouts import DAILY_LOG, NESTED_MEMORY, PROJECT_LAYOUTS
 from memsearch.stores.sources import Store, as_on_disk
 
-_SKIPPED = SKIPPED_FOLDERS | {ARCHIVE_FOLDER}
 # Folders of pages and prompts, which are named for their subject.
 _DOCUMENT_FOLDERS = frozenset({
     "doc", "docs", "documentation", "content", "guides", "pages", "posts", "reference", "references", "site", "website",
@@ -54,7 +53,7 @@ class StoreFinder:
             if first:
                 for name in spellings(first, present):
                     yield from _stores_in(os.path.join(folder, name), rest, layout, project, listing)
-            elif named := tuple(spelt for name in layout.names for spelt in _spelt(name, present, exactly)):
+            elif named := tuple(s for n in layout.names for s in spellings(n, present) if s == n or not exactly):
                 # In a folder that is named for memory, MEMORY.md is the index of the files beside it.
                 is_index = layout is NESTED_MEMORY and os.path.basename(folder).lower().endswith(_MEMORY_FOLDER_ENDINGS)
                 yield Store(layout._replace(names=named, suffixes=(".md",) if is_index else ()), folder, project)
@@ -64,14 +63,11 @@ class StoreFinder:
     def is_marked(self, folder: str, names: Sequence[str]) -> bool:
         """Whether a marker or a memory layout makes the folder a project. An empty folder is no marker."""
         markers = (os.path.join(folder, name) for name in names if marker_of(name) and name != ".git")
-        if any(os.path.isfile(path) or names_in(path) for path in markers):
+        if any(os.path.isfile(path) or names_in(path) for path in markers) or is_repository(folder):
             return True
-        return is_repository(folder) or self._holds_memory(folder, names)
-
-    def _holds_memory(self, folder: str, names: Sequence[str]) -> bool:
-        """A folder that is merely called `memory` does not count."""
         for store in self.stores_at(folder, Project(folder, "", folder), names):
             layout = store.layout
+            # A folder that is merely called `memory` does not count.
             is_there = _has_dated_files(store.folder) if layout is DAILY_LOG else _exists(store)
             if is_there and layout.marks_project and (layout.folder or layout.names):
                 return True
@@ -88,7 +84,7 @@ class StoreFinder:
         with suppress(ValueError, KeyError, TypeError):
             if not afresh and (cached := json.loads(small_bytes(cached_at)))["key"] == key:
                 return [folder for folder in cached["folders"] if not is_repository(folder)]
-        folders = sorted(self._walk(project, deadline))
+        folders = sorted(set(self._walk(project, deadline)) - {project.root})
         with suppress(OSError):
             os.makedirs(os.path.dirname(self._cache_folder), mode=0o700, exist_ok=True)
             os.makedirs(self._cache_folder, mode=0o700, exist_ok=True)
@@ -104,7 +100,7 @@ class StoreFinder:
         home = home_folder()
 
         def search(folder: str, depth: int, in_project: bool) -> Iterator[str]:
-            names, children = _listing(folder)
+            names, children = list_folder(folder)
             is_checkout = ".git" in names and is_repository(folder)
             if folder != home and (is_checkout or (not in_project and self.is_marked(folder, names))):
                 yield folder
@@ -115,8 +111,8 @@ class StoreFinder:
                 return
             if not in_project:
                 # Someone's repository may well be called `coverage` or `build`.
-                skipped = (os.path.join(folder, name) for name in _SKIPPED.intersection(names))
-                children = sorted([*children, *filter(_is_own_repository, skipped)])
+                skipped = (os.path.join(folder, name) for name in SKIPPED_FOLDERS.intersection(names))
+                children = sorted([*children, *(f for f in skipped if is_repository(f) and not os.path.islink(f))])
             for child in children if depth else ():
                 if not os.path.basename(child).startswith("."):
                     yield from search(child, depth - 1, in_project)
@@ -124,13 +120,16 @@ class StoreFinder:
         return search(top, _PROJECT_DEPTH, in_project=False)
 
     def _walk(self, project: Project, deadline: float) -> Iterator[str]:
-        inside_stores: set[str] = set()
-        for folder, names in folders_of(project.root, deadline, skipping=inside_stores):
-            if not self._first_names.isdisjoint(map(str.lower, names)):
-                stores = [s for s in self.stores_at(folder, project, names) if _exists(s) or _has_archive(s)]
-                inside_stores.update(s.folder for s in stores if _is_read_whole(s.layout))
-                if stores and folder != project.root:
+        read_whole: set[str] = set()
+        for folder, names in folders_of(project.root, deadline, skipping=read_whole):
+            if self._first_names.isdisjoint(map(str.lower, names)):
+                continue
+            for store in self.stores_at(folder, project, names):
+                layout = store.layout
+                if _exists(store) or (layout.editable and os.path.isdir(store.archive_folder)):
                     yield folder
+                    if layout is DAILY_LOG or (layout.suffixes and layout.folder in _TOOL_STORES):
+                        read_whole.add(store.folder)
 
 
 def folders_of(root: str, deadline: float = math.inf, skipping: Container[str] = ()) -> Iterator[tuple[str, list[str]]]:
@@ -138,25 +137,22 @@ def folders_of(root: str, deadline: float = math.inf, skipping: Container[str] =
     pending = deque([root])
     while pending and time.monotonic() < deadline:
         if (folder := pending.popleft()) not in skipping:
-            names, children = _listing(folder)
-            if folder == root or not (is_boundary(folder, names) or is_skill(folder, names)):
+            names, children = list_folder(folder)
+            if folder == root or not (is_boundary(folder, names) or holds_no_memory(folder, names)):
                 yield folder, names
                 pending += children
 
 
-def is_skill(folder: str, names: Iterable[str]) -> bool:
-    """Whether it is a skill, or a tool's folder of skills or plugins. What those hold was installed, not learned."""
+def holds_no_memory(folder: str, names: Iterable[str]) -> bool:
+    """An archive, a skill, or a tool's folder of skills or plugins. What those hold was installed, not learned."""
     parent, name = os.path.split(folder)
-    if name.lower() in ("skills", "skill", "plugins") and os.path.basename(parent).startswith("."):
+    is_installed = name.lower() in ("skills", "skill", "plugins") and os.path.basename(parent).startswith(".")
+    if is_installed or name == ARCHIVE_FOLDER:
         return True
     if name.startswith(".") and name.lower().endswith(_MEMORY_FOLDER_ENDINGS):
         # There a SKILL.md tells the agent how to keep the memory beside it.
         return False
     return "SKILL.md" in names or (os.path.basename(parent).lower() == "skills" and bool(spellings("SKILL.md", names)))
-
-
-def _spelt(name: str, present: Sequence[str], exactly: bool) -> list[str]:
-    return [spelt for spelt in spellings(name, present) if spelt == name or not exactly]
 
 
 def _stores_in(
@@ -181,23 +177,10 @@ def _exists(store: Store) -> bool:
     return os.path.isdir(store.folder)
 
 
-def _is_read_whole(layout: Layout) -> bool:
-    """Then no other store need be looked for inside it."""
-    return layout is DAILY_LOG or (bool(layout.suffixes) and layout.folder in _TOOL_STORES)
-
-
-def _has_archive(store: Store) -> bool:
-    return store.layout.editable and os.path.isdir(store.archive_folder)
-
-
 def _holds_documents(folder: str, project: Project) -> bool:
     """Outside git the root's own name counts too, or a `docs/` folder would pass for a project."""
     top = project.root if project.git_folder else os.path.dirname(project.root)
     return not _DOCUMENT_FOLDERS.isdisjoint(folder[len(top) :].lower().split(os.sep))
-
-
-def _is_own_repository(folder: str) -> bool:
-    return not os.path.islink(folder) and is_repository(folder)
 
 
 def _is_daily_log(folder: str) -> bool:
@@ -207,14 +190,3 @@ def _is_daily_log(folder: str) -> bool:
 
 def _has_dated_files(folder: str) -> bool:
     return any(re.match(r"\d{4}-\d\d-\d\d.*\.md$", name) for name in names_in(folder))
-
-
-def _listing(folder: str) -> tuple[list[str], list[str]]:
-    """All names in the folder, and the paths of the subfolders worth entering."""
-    try:
-        with os.scandir(folder) as listing:
-            children = list(listing)
-        entered = (c.path for c in children if c.is_dir(follow_symlinks=False) and c.name not in _SKIPPED)
-        return sorted(child.name for child in children), sorted(entered)
-    except OSError:
-        return [], []

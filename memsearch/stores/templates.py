@@ -32,7 +32,7 @@ CONTEXT_SECTIONS = (
 )  # fmt: skip
 
 _FIRST_STATUS = {"decision": {"Status": "active"}, "pattern": {"Status": "candidate"}}
-# `parsing.stock` knows these by their digests, so that a header is never taken for memory.
+# The parser knows these by their digests, so that a header is never taken for memory.
 _DESCRIPTIONS = {
     "decision": "Choices that were made, and why",
     "lesson": "What went wrong, and the rule for next time",

@@ -30,11 +30,6 @@ def visible_to(config: Config, reader: Project | None) -> Callable[[Source, bool
     return is_visible
 
 
-def is_under_roots(path: str, roots: Sequence[str]) -> bool:
-    """Whether a call with `--root` may tell of this file. A call with no roots may tell of any."""
-    return not roots or any(is_inside(path, root) for root in roots)
-
-
 def opt_out_test(config: Config) -> Callable[[Project], bool]:
     """A test that also holds for another clone of a registered project that has opted out."""
     if not config.opt_out:

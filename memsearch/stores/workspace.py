@@ -12,9 +12,9 @@ from memsearch.paths import is_inside, lineage, names_in, real_path, written_at
 from memsearch.projects.identity import Project, with_distinct_names
 from memsearch.projects.registry import Registry, remember
 from memsearch.projects.repository import is_repository, submodules, superprojects
-from memsearch.stores import ARCHIVE_FOLDER, DOCUMENT_SUFFIXES
+from memsearch.stores import DOCUMENT_SUFFIXES
 from memsearch.stores.bmad import card_roots, find_brain
-from memsearch.stores.in_project import StoreFinder, is_skill
+from memsearch.stores.in_project import StoreFinder, holds_no_memory
 from memsearch.stores.layouts import PROJECT_LAYOUTS, TOOL_FOLDERS, configured_layouts, gemini_instructions, home_stores
 from memsearch.stores.sources import HomeSearch, Source, Store, list_store, matches_globs
 from memsearch.stores.swust import looks_like_swust_root, swust_root, swust_stores
@@ -167,12 +167,16 @@ class Workspace:
             stores = [store for store in stores if (store.layout.name, store.folder) not in seen]
         sources = [source for store in stores for source in list_store(store, problems)]
         if self.has_roots:
-            sources = [s for s in sources if any(is_inside(s.store.folder, root) for root in self.roots)]
+            sources = [source for source in sources if self.is_under_roots(source.store.folder)]
         if self.config.exclude:
             sources = [source for source in sources if not self.is_excluded(source)]
         if narrowed_to and len(projects) > 1:
             sources = _without_other_versions(sources, narrowed_to)
         return Survey(projects, stores, _one_role_each(sources), problems)
+
+    def is_under_roots(self, path: str) -> bool:
+        """True of any path in a call without `--root`."""
+        return not self.has_roots or any(is_inside(path, root) for root in self.roots)
 
     def is_excluded(self, source: Source) -> bool:
         return matches_globs(source.path, self.config.exclude, source.store)
@@ -238,7 +242,7 @@ class Workspace:
         subfolders = set(self.finder.subfolders(project, afresh=afresh, deadline=deadline))
         if self._here and project.root == self._here.root:
             way_down = [f for f in reversed(lineage(self.folder)) if is_inside(f, project.root) and f != project.root]
-            subfolders.update(takewhile(lambda folder: not _holds_no_memory(folder), way_down))
+            subfolders.update(takewhile(lambda folder: not holds_no_memory(folder, names_in(folder)), way_down))
         for folder in sorted(subfolders):
             yield from self.finder.stores_at(folder, project)
 
@@ -246,12 +250,9 @@ class Workspace:
         search = HomeSearch(self.config, projects, self.current, self.enclosing_project, self.brain)
         stores = list(home_stores(search, self.registry.record.targets))
         problems += search.problems
-        if not self.has_roots:
-            return stores
-        stores += [
-            store for root in self.roots if looks_like_swust_root(root) for store in swust_stores(root, projects)
-        ]
-        return [store for store in stores if any(is_inside(store.folder, root) for root in self.roots)]
+        for root in filter(looks_like_swust_root, self.roots):
+            stores += swust_stores(root, projects)
+        return [store for store in stores if self.is_under_roots(store.folder)]
 
 
 def find_session(workspace: Workspace, session: str) -> Store | None:
@@ -278,10 +279,6 @@ def owner_of(workspace: Workspace, session: Store) -> Project | None:
 def _is_tool_folder(folder: str) -> bool:
     """Whether this is a store's own folder, such as `.claude/memory`, whose MEMORY.md makes it look like a project."""
     return not TOOL_FOLDERS.isdisjoint(folder.lower().split(os.sep)[-3:])
-
-
-def _holds_no_memory(folder: str) -> bool:
-    return os.path.basename(folder) == ARCHIVE_FOLDER or is_skill(folder, names_in(folder))
 
 
 def _without_other_versions(sources: list[Source], checkout: Project) -> list[Source]:
