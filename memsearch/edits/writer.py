@@ -1,9 +1,4 @@
-"""Put new entries into files, each in its store's format. `add`, `dream` and `distill` all write through here.
-
-writer = Writer(draft)
-if not (obstacle := writer.obstacle(destination, entry)):
-    writer.append(draft.step(key, reason), destination, entry)
-"""
+"""Put new entries into files, each in its store's format. `add`, `dream` and `distill` all write through `Writer`."""
 
 import os
 import re
@@ -160,9 +155,8 @@ class Writer:
         path = os.path.realpath(destination.path)
         if path not in self.files:
             if not may_follow(path, destination.store):
-                raise FileError(
-                    Problem("refused", destination.path, refusal("a link on the way to it", destination.store))
-                )
+                reason = refusal("a link on the way to it", destination.store)
+                raise FileError(Problem("refused", destination.path, reason))
             document = self._draft.read(destination.path)
             if document and document.generated:
                 reason = "not edited, because it says that a program generates it"

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import starmap
-from typing import NamedTuple
 
 from memsearch import edits
 from memsearch.compare import ADD, compare
@@ -58,18 +57,6 @@ _FIELD_NAME = re.compile(r"[^\W\d_](?:[^\W_]|[ _-](?=[^\W_])){0,39}")
 _NOT_AGENTS = ("memory", "readme", "archive", "archived")
 
 
-class _Request(NamedTuple):
-    """What `add` was asked, once checked. A `title` that was not given is empty, and such a `scope` is None."""
-
-    text: str
-    kind: str
-    scope: str | None
-    agent: str | None
-    title: str
-    fields: dict[str, str]
-    fact_type: str = FACT_TYPES[0]
-
-
 def add(
     workspace: Workspace,
     text: str,
@@ -84,10 +71,9 @@ def add(
 
     If memory says it already, nothing is written, and the report has the entry that does.
     """
-    request = _checked_request(
-        text, kind, scope, agent, title, fields.items() if isinstance(fields, Mapping) else fields
-    )
-    is_global = request.scope == "global" or (request.scope is None and routing.project_here(workspace) is None)
+    named = _checked_fields(fields.items() if isinstance(fields, Mapping) else fields)
+    new = _checked(NewEntry(text, kind or ("note" if agent is None else "lesson"), title or "", named), scope, agent)
+    is_global = scope == "global" or (scope is None and agent is None and routing.project_here(workspace) is None)
     project = None if is_global else routing.required_project(workspace, ", or add to global memory")
     with edits.writer_lock(workspace.folders):
         notices = []
@@ -98,55 +84,47 @@ def add(
             workspace = Workspace(folder=workspace.folder)
             project = routing.required_project(workspace)
         survey = workspace.survey()
-        files = _files_to_compare(workspace, survey, project, request)
-        destination = _destination(workspace, survey, project, files, request)
-        known = [] if request.kind == "context" else _known_entries(files)
-        if repeat := _find_repeat(request, (each for each in known if _is_read_with(each.source, request))):
+        files = _files_to_compare(workspace, survey, project, new.text, agent)
+        destination = _destination(workspace, survey, project, files, new.kind, agent)
+        known = [] if new.kind == "context" else _known_entries(files)
+        if repeat := _find_repeat(new, (each for each in known if _is_read_with(each.source, agent))):
             return EntryReport(None, repeat.public())
         draft = edits.Draft("add", ())
         writer, now = Writer(draft), datetime.now().astimezone()
-        step = draft.step(f"add-{now:%Y%m%d%H%M%S%f}", f"add a {request.kind}", quoting=())
-        new = NewEntry(request.text, request.kind, request.title, request.fields, now, fact_type=request.fact_type)
-        path = writer.append(step, destination, new)
+        step = draft.step(f"add-{now:%Y%m%d%H%M%S%f}", f"add a {new.kind}", quoting=())
+        path = writer.append(step, destination, new._replace(moment=now))
         plan = draft.plan()
         plan.raise_if_refused()
-        entry = _new_entry(plan, path, draft.read(path), request)
+        entry = _as_written(plan, path, draft.read(path), new)
         outcome = edits.run_whole(workspace, plan)
         if entry.date is None:
             record_added(workspace.folders, project, [entry.fingerprint])
     notices += _unloaded(plan, writer)
     if hint := loading_hint(destination.store, _imported(files)):
         notices.append(hint)
-    warnings = (*map(str, outcome.warnings), *notices, *_look_alikes(entry, known), *_remarks(entry, request))
+    warnings = (*map(str, outcome.warnings), *notices, *_look_alikes(entry, known), *_remarks(entry, new, agent))
     return EntryReport(outcome.run, public_entry(destination.source(path), entry), warnings)
 
 
-def _checked_request(
-    text: str,
-    kind: str | None,
-    scope: str | None,
-    agent: str | None,
-    title: str | None,
-    fields: Iterable[tuple[str, str]],
-) -> _Request:
-    kind = kind or ("note" if agent is None else "lesson")
-    for what, value, known in (("kind", kind, KINDS), ("scope", scope or "project", ("project", "global"))):
+def _checked(new: NewEntry, scope: str | None, agent: str | None) -> NewEntry:
+    """The entry cleaned, with its text and fields where its kind has them. Raises if it should not be written."""
+    for what, value, known in (("kind", new.kind, KINDS), ("scope", scope or "project", ("project", "global"))):
         if value in _INSTEAD:
             raise MemsearchError(f"`add` does not write the {what} {value}; use `{_INSTEAD[value]}`")
         if value not in known:
             raise MemsearchError(f"unknown {what} {value!r}; choose from {', '.join(known)}")
-    title = " ".join(checked_text(title, "the title").split()) if title else ""
-    request = _Request(checked_text(text, "the text"), kind, scope, agent, title, _checked_fields(fields))
-    if is_stock("", written := inert(request.text), written, ()):
-        raise MemsearchError(f"{request.text!r} is a placeholder and not memory, so nothing was written")
-    refuse_credential(f"{title}: {request.text}", "the entry")
+    title = new.title and " ".join(checked_text(new.title, "the title").split())
+    new = new._replace(text=checked_text(new.text, "the text"), title=title)
+    if is_stock("", written := inert(new.text), written, ()):
+        raise MemsearchError(f"{new.text!r} is a placeholder and not memory, so nothing was written")
+    refuse_credential(f"{title}: {new.text}", "the entry")
     if agent is not None:
-        return _for_agent(request, agent)
-    if kind == "fact":
-        return _as_fact(request)
-    if kind == "context" and not title:
+        return _for_agent(new, agent, scope)
+    if new.kind == "fact":
+        return _as_fact(new)
+    if new.kind == "context" and not title:
         raise MemsearchError('say which section of context.md to update, as in --title "Current Focus"')
-    return _as_record(request) if kind in MAIN_FIELD else request
+    return _as_record(new) if new.kind in MAIN_FIELD else new
 
 
 def _checked_fields(fields: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -163,59 +141,63 @@ def _checked_fields(fields: Iterable[tuple[str, str]]) -> dict[str, str]:
     return checked
 
 
-def _for_agent(request: _Request, agent: str) -> _Request:
+def _for_agent(new: NewEntry, agent: str, scope: str | None) -> NewEntry:
     if checked_name(agent, "an agent's name").lower() in _NOT_AGENTS:
         raise MemsearchError(f"{agent!r} cannot be an agent's name: that file has another meaning")
-    if request.scope == "global" or request.kind not in ("lesson", "pattern", "note"):
+    if scope == "global" or new.kind not in ("lesson", "pattern", "note"):
         raise MemsearchError("an agent's file holds what it learned in one project; leave out --kind and --scope")
-    if _taken(request.fields, "Pattern"):
+    if _without_field(new, "Pattern")[1]:
         raise MemsearchError("the text is the Pattern, so it cannot be a field too")
-    titled = {"Title": request.title} if request.title else {}
-    return request._replace(kind="lesson", scope="project", title="", fields=request.fields | titled)
+    titled = {"Title": new.title} if new.title else {}
+    return new._replace(kind="lesson", title="", fields={**new.fields, **titled})
 
 
-def _as_fact(request: _Request) -> _Request:
-    if re.fullmatch(r"(?:[A-Za-z]:|~)?[/\\]\S*", request.title) or ".." in re.split(r"[/\\]", request.title):
-        raise MemsearchError(f"{request.title!r} cannot be a fact's title: it names a file, so it cannot be a path")
-    fact_type = (_taken(request.fields, "type") or request.fact_type).lower()
-    if fact_type not in FACT_TYPES:
+def _as_fact(new: NewEntry) -> NewEntry:
+    if re.fullmatch(r"(?:[A-Za-z]:|~)?[/\\]\S*", new.title) or ".." in re.split(r"[/\\]", new.title):
+        raise MemsearchError(f"{new.title!r} cannot be a fact's title: it names a file, so it cannot be a path")
+    new, given = _without_field(new, "type")
+    if (fact_type := (given or new.fact_type).lower()) not in FACT_TYPES:
         raise MemsearchError(f"unknown type of fact {fact_type!r}; choose from {', '.join(FACT_TYPES)}")
-    return request._replace(fact_type=fact_type)
+    return new._replace(fact_type=fact_type)
 
 
-def _as_record(request: _Request) -> _Request:
+def _as_record(new: NewEntry) -> NewEntry:
     """The text is the Decision, Lesson or Shape. When a field gives that, the text is the title."""
-    name = MAIN_FIELD[request.kind]
-    main = _taken(request.fields, name)
-    if main is None or main == request.text:
-        return request
-    if request.title and request.title != request.text:
+    name = MAIN_FIELD[new.kind]
+    new, main = _without_field(new, name)
+    if main is None or main == new.text:
+        return new
+    if new.title and new.title != new.text:
         raise MemsearchError(f"the text is the {name} or else the title, but both were given too; leave one out")
-    return request._replace(text=main, title=" ".join(request.text.split()))
+    return new._replace(text=main, title=" ".join(new.text.split()))
 
 
-def _taken(fields: dict[str, str], name: str) -> str | None:
-    """Remove the field, however it was spelt, and return its value."""
-    return next((fields.pop(given) for given in list(fields) if given.lower() == name.lower()), None)
+def _without_field(new: NewEntry, name: str) -> tuple[NewEntry, str | None]:
+    """The entry without the field, however that was spelt, and the field's value."""
+    rest, given = dict(new.fields), {each.lower(): each for each in new.fields}
+    value = rest.pop(given.get(name.lower(), name), None)
+    return new._replace(fields=rest), value
 
 
 def _destination(
-    workspace: Workspace, survey: Survey, project: Project | None, files: list[File], request: _Request
+    workspace: Workspace, survey: Survey, project: Project | None, files: list[File], kind: str, agent: str | None
 ) -> Destination:
     if project is None:
-        return routing.global_destination(workspace, request.kind)
+        return routing.global_destination(workspace, kind)
 
     def in_checkout(checkout: Project, survey: Survey) -> Destination:
-        if request.agent is not None:
-            return routing.agent_destination(checkout, request.agent)
-        return routing.project_destination(survey, checkout, files, request.kind)
+        if agent is not None:
+            return routing.agent_destination(checkout, agent)
+        return routing.project_destination(survey, checkout, files, kind)
 
     destination = in_checkout(project, survey)
     lasting = routing.lasting_checkout(workspace, project, destination.path)
     return destination if lasting is project else in_checkout(lasting, Workspace(folder=lasting.root).survey())
 
 
-def _files_to_compare(workspace: Workspace, survey: Survey, project: Project | None, request: _Request) -> list[File]:
+def _files_to_compare(
+    workspace: Workspace, survey: Survey, project: Project | None, text: str, agent: str | None
+) -> list[File]:
     """Parsing a large memory takes seconds, so there the index picks out the files with the likest entries."""
     key = project.key if project else None
     near: set[str] | None = None
@@ -223,13 +205,13 @@ def _files_to_compare(workspace: Workspace, survey: Survey, project: Project | N
     if len(_read_quickly(paths)) < len(paths):
         with open_view(workspace) as view:
             sources = (source for source in view.sources if _is_memory_of(source, key))
-            matches = (hit.result for hit in hits_among(view, sources, request.text, _MOST_MATCHES))
+            matches = (hit.result for hit in hits_among(view, sources, text, _MOST_MATCHES))
             best_first = dict.fromkeys(entry.path for match in matches for entry in (match, *match.copies))
             near = {*_read_quickly(best_first), *view.reconciler.behind}
 
     def is_wanted(source: Source) -> bool:
         is_near = near is None or source.path in near or standing(source) == MAIN
-        is_agents = request.agent is not None and _is_read_with(source, request)
+        is_agents = agent is not None and _is_read_with(source, agent)
         return (is_near or is_agents) and _is_memory_of(source, key)
 
     return load_library(workspace, everything=False, wanted=is_wanted).files
@@ -254,29 +236,29 @@ def _is_memory_of(source: Source, project_key: str | None) -> bool:
     return in_reach and not source.shelved and not source.is_session_file
 
 
-def _is_read_with(source: Source, request: _Request) -> bool:
+def _is_read_with(source: Source, agent: str | None) -> bool:
     """Whether whoever is to read the new entry reads this file too."""
-    if request.agent is None:
+    if agent is None:
         return source.agent is None
-    return source.store.layout is AGENT_MEMORY and (source.agent or "").casefold() == request.agent.casefold()
+    return source.store.layout is AGENT_MEMORY and (source.agent or "").casefold() == agent.casefold()
 
 
-def _new_entry(plan: edits.Plan, path: str, before: Document | None, request: _Request) -> ParsedEntry:
+def _as_written(plan: edits.Plan, path: str, before: Document | None, new: NewEntry) -> ParsedEntry:
     """The entry as it will read back. A section of context.md may hold several, and gives its first."""
     path = os.path.realpath(path)
     after = next((parse(path, change.after) for change in plan.changes if change.path == path), before)
     entries = list(after.entries) if after else []
-    if request.kind == "context":
-        section = find_section(after, request.title, below_title=True) if after else None
-        new = [entry for entry in entries if section and section.heading < entry.end_line <= section.end][:1]
+    if new.kind == "context":
+        section = find_section(after, new.title, below_title=True) if after else None
+        found = [entry for entry in entries if section and section.heading < entry.end_line <= section.end][:1]
     else:
         old = {entry.id for entry in before.entries} if before else set()
-        new = [entry for entry in entries if entry.id not in old and entry.body]
-    if not new:
+        found = [entry for entry in entries if entry.id not in old and entry.body]
+    if not found:
         raise MemsearchError("the text reads as a placeholder and not as memory, so nothing was written")
-    if len(new) > 1:
+    if len(found) > 1:
         raise MemsearchError(f"{path}: not edited: the text would not read back as one entry")
-    return new[0]
+    return found[0]
 
 
 def _unloaded(plan: edits.Plan, writer: Writer) -> Iterator[str]:
@@ -296,10 +278,10 @@ def _imported(files: Iterable[File]) -> set[str]:
     return set(filter(None, starmap(resolve_import, targets)))
 
 
-def _remarks(entry: ParsedEntry, request: _Request) -> Iterator[str]:
-    if entry.retired and "status" not in map(str.lower, request.fields):
+def _remarks(entry: ParsedEntry, new: NewEntry, agent: str | None) -> Iterator[str]:
+    if entry.retired and "status" not in map(str.lower, new.fields):
         yield f"it reads as {entry.status}, so `context` will leave it out; reword it if it still holds"
-    if request.agent is not None and not entry.advice:
+    if agent is not None and not entry.advice:
         yield "it has no Action, so it does not say what to do next time"
 
 
@@ -330,10 +312,10 @@ def _look_alikes(new: ParsedEntry, known: Sequence[FileEntry]) -> list[str]:
     return [*conflicts, *repeats][:_MOST_WARNINGS]
 
 
-def _find_repeat(request: _Request, known: Iterable[FileEntry]) -> FileEntry | None:
-    """An entry to which the request would add no word."""
-    said = _words(request.text)
-    return next((each for each in known if _says(each.entry, said) and _has_the_rest(each.entry, request)), None)
+def _find_repeat(new: NewEntry, known: Iterable[FileEntry]) -> FileEntry | None:
+    """An entry to which the new one would add no word."""
+    said = _words(new.text)
+    return next((each for each in known if _says(each.entry, said) and _has_the_rest(each.entry, new)), None)
 
 
 def _says(entry: ParsedEntry, words: tuple[str, ...]) -> bool:
@@ -349,11 +331,11 @@ def _says(entry: ParsedEntry, words: tuple[str, ...]) -> bool:
     return any(_words(statement) == words for statement in statements)
 
 
-def _has_the_rest(entry: ParsedEntry, request: _Request) -> bool:
-    if request.title and f" {' '.join(_words(request.title))}" not in f" {' '.join(_words(entry.text))}":
+def _has_the_rest(entry: ParsedEntry, new: NewEntry) -> bool:
+    if new.title and f" {' '.join(_words(new.title))}" not in f" {' '.join(_words(entry.text))}":
         return False
     fields = {(name, _words(value)) for name, value in entry.fields}
-    return all((name.lower(), _words(value)) in fields for name, value in request.fields.items())
+    return all((name.lower(), _words(value)) in fields for name, value in new.fields.items())
 
 
 def _words(text: str) -> tuple[str, ...]:

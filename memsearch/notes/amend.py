@@ -69,9 +69,10 @@ def forget(workspace: Workspace, entry_id: str, *, purge: bool = False) -> Entry
 def supersede(workspace: Workspace, entry_id: str, *, by: str | None = None) -> EntryReport | None:
     """The entry stays in its file, ranks last and is no longer injected. None if no entry has the id."""
     with edits.writer_lock(workspace.folders):
-        files, found = _live_entry(workspace, entry_id)
+        files, found = _locate(workspace, entry_id)
         if found is None:
             return None
+        _refuse_unless_markable(found)
         successor = _successor(workspace, found, by) if by is not None else None
         if found.entry.retired:
             return EntryReport(None, found.public())
@@ -87,9 +88,12 @@ def supersede(workspace: Workspace, entry_id: str, *, by: str | None = None) -> 
 def pin(workspace: Workspace, entry_id: str, *, remove: bool = False) -> EntryReport | None:
     """None if no entry has the id."""
     with edits.writer_lock(workspace.folders):
-        files, found = _live_entry(workspace, entry_id)
-        if found is None or found.entry.pinned != remove:
-            return found and EntryReport(None, found.public())
+        files, found = _locate(workspace, entry_id)
+        if found is None:
+            return None
+        _refuse_unless_markable(found)
+        if found.entry.pinned != remove:
+            return EntryReport(None, found.public())
         draft = edits.Draft("pin", files)
         step = draft.step(f"pin-{entry_id}", f"{'unpin' if remove else 'pin'} {entry_id}", quoting=())
         step.replace(found.document, found.entry, _unpinned_text(found.entry) if remove else _pinned_text(found.entry))
@@ -160,13 +164,6 @@ def _entries_of(files: Sequence[File]) -> list[FileEntry]:
     """Each once, though two projects may reach its file."""
     distinct = {file.source.path: file for file in reversed(files)}
     return [FileEntry(file, entry) for file in reversed(distinct.values()) for entry in file.document.entries]
-
-
-def _live_entry(workspace: Workspace, entry_id: str) -> tuple[Sequence[File], FileEntry | None]:
-    files, found = _locate(workspace, entry_id)
-    if found:
-        _refuse_unless_markable(found)
-    return files, found
 
 
 def _successor(workspace: Workspace, old: FileEntry, entry_id: str) -> FileEntry:
@@ -408,8 +405,9 @@ def _retired_index_line(line: str) -> str:
 
 def _pinned_text(entry: ParsedEntry) -> str:
     """Where it can, the pin is a comment, which changes neither what the entry says nor its id."""
-    lines = entry.text.split("\n")
-    texts = ["\n".join([f"{lines[0].rstrip()} {_PIN}", *lines[1:]]), f"{entry.text}\n{_indent(entry)}{_PIN}"]
+    lines, marker = entry.text.split("\n"), LIST_MARKER.match(entry.text)
+    indent = " " * marker.end() if marker else ""
+    texts = ["\n".join([f"{lines[0].rstrip()} {_PIN}", *lines[1:]]), f"{entry.text}\n{indent}{_PIN}"]
     if entry.shape == "fact":
         texts = [_with_keys(lines, {"pinned": "true"})]
     for text in texts:
@@ -474,8 +472,3 @@ def _with_keys(lines: list[str], values: dict[str, str]) -> str:
             label, _, old = header[place].partition(":")
             header[place] = f"{label}: {value}" + (f"  # was: {old.strip()}" if _is_worth_keeping(old) else "")
     return "\n".join([*header, *body])
-
-
-def _indent(entry: ParsedEntry) -> str:
-    marker = LIST_MARKER.match(entry.text)
-    return " " * marker.end() if marker else ""

@@ -38,7 +38,11 @@ def checkpoint(workspace: Workspace, session: str, text: str, *, note: bool = Fa
     path = os.path.join(folder, NOTES if note else CHECKPOINT if task is None else "progress.md")
     text = checked_text(text, "the note" if note else "the checkpoint")
     with edits.writer_lock(workspace.folders):
-        _refuse_if_another_projects(workspace, session)
+        found = find_session(workspace, session)
+        owner = owner_of(workspace, found) if found else None
+        # All projects share one folder of sessions, so an id such as "main" would overwrite another's checkpoint.
+        if owner and workspace.current and owner.key != workspace.current.key:
+            raise MemsearchError(f"session {session} belongs to {owner.root}; save it there, or choose another id")
         draft, now = edits.Draft("checkpoint", ()), datetime.now().astimezone()
         step = _step(draft, workspace, session, path)
         if note:
@@ -83,14 +87,6 @@ def _folder_of(session: str) -> str:
     if session == LATEST:
         raise MemsearchError(f"{LATEST!r} cannot be a session's id: `context` uses it for the newest session")
     return session_folder(checked_name(session, "a session's id"))
-
-
-def _refuse_if_another_projects(workspace: Workspace, session: str) -> None:
-    """All projects share one folder of sessions, so an id such as "main" would overwrite another's checkpoint."""
-    found = find_session(workspace, session)
-    owner = owner_of(workspace, found) if found else None
-    if owner and workspace.current and owner.key != workspace.current.key:
-        raise MemsearchError(f"session {session} belongs to {owner.root}; save it there, or choose another id")
 
 
 def _step(draft: edits.Draft, workspace: Workspace, session: str, path: str) -> edits.StepDraft:
