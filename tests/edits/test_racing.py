@@ -7,8 +7,7 @@ import sys
 
 import pytest
 
-from memsearch.edits import disk as openers
-from memsearch.edits import disk as writing
+from memsearch.edits import disk
 from tests.edits.support import archive_of, commit, merging, posix_only, undo
 from tests.helpers import command_line, run_json, snapshot, write
 
@@ -44,17 +43,17 @@ def test_a_racing_appender_loses_no_line(notes, monkeypatch, holds, hard_linked)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as agent:
         # The burst begins after the last check, when only the carrying of late bytes can save it.
         name, due = "write_all" if hard_linked else "rename", []
-        real = getattr(writing, name)
+        real = getattr(disk, name)
 
         def start_burst(*arguments):
-            if due:
+            if due and (not hard_linked or arguments[0].name == str(notes)):
                 agent.stdin.write(due.pop())
                 while not hard_linked and notes.stat().st_size == size:
                     pass
             real(*arguments)
 
-        monkeypatch.setattr(writing, name, start_burst)
-        monkeypatch.setattr(openers, "_PATIENCE_SECONDS", 30)
+        monkeypatch.setattr(disk, name, start_burst)
+        monkeypatch.setattr(disk, "_PATIENCE_SECONDS", 30)
         for _ in range(ROUNDS):
             size = write(notes, "- Stays\n- Goes\n").stat().st_size
             due.append(b"go\n")
@@ -71,8 +70,8 @@ def test_a_file_that_is_held_open_for_writing_is_left_alone(notes, monkeypatch, 
     if not leases:
         if not shutil.which("lsof"):
             pytest.skip("needs lsof")
-        monkeypatch.setattr(openers, "_has_leases", lambda _: False)
-    monkeypatch.setattr(openers, "_PATIENCE_SECONDS", 0.02)
+        monkeypatch.setattr(disk, "_has_leases", lambda _: False)
+    monkeypatch.setattr(disk, "_PATIENCE_SECONDS", 0.02)
     draft = merging(write(notes, "- One\n- Two\n"), "Two")
     with open(notes, "a") as held:
         outcome = commit(draft)
@@ -85,7 +84,7 @@ def test_a_file_that_is_held_open_for_writing_is_left_alone(notes, monkeypatch, 
 
 @linux_only
 def test_a_writer_that_opens_at_the_rename_and_stays_keeps_a_file_in_view(notes, monkeypatch):
-    monkeypatch.setattr(openers, "_PATIENCE_SECONDS", 0.02)
+    monkeypatch.setattr(disk, "_PATIENCE_SECONDS", 0.02)
     held = []
 
     def rename(source, target):
@@ -93,7 +92,7 @@ def test_a_writer_that_opens_at_the_rename_and_stays_keeps_a_file_in_view(notes,
             held.append(notes.open("ab", buffering=0))
         os.replace(source, target)
 
-    monkeypatch.setattr(writing, "rename", rename)
+    monkeypatch.setattr(disk, "rename", rename)
     [warning] = commit(merging(write(notes, "- One\n- Two\n"), "Two")).warnings
     with held[0] as file:
         file.write(b"- Much later\n")
