@@ -91,8 +91,10 @@ def _passage(op: Op, position: int, pointer: protocol.Pointer, by_id: dict[str, 
         raise Refused(f"entry {pointer.id} needs a quote")
     try:
         passage = quotes.widened(place, pointer.quote)
-        # The false passage of a note only says where that goes.
-        if op == "conflict" or (op, position) == ("outdated", 1):
+        if (op, position) == ("outdated", 0):
+            # A note behind a later sentence would seem to doubt that one, which may well be true.
+            passage = quotes.first_sentence(passage)
+        elif op in ("outdated", "conflict"):
             passage = as_evidence(passage)
         quotes.find(*passage)
     except Refused as error:

@@ -82,6 +82,12 @@ def widened(place: FileEntry, quote: str) -> Passage:
     return Passage(place, words_at(place, Span(touched[0].start, touched[-1].end)))
 
 
+def first_sentence(passage: Passage) -> Passage:
+    """The first of its prose, if that alone is enough to find it."""
+    words = next((words_at(passage.place, each) for each in find(*passage) if each.setting == "prose"), "")
+    return Passage(passage.place, words) if len(_occurrences(passage.place, words)) == 1 else passage
+
+
 def stands(passage: Passage) -> bool:
     """Whether its entry still holds it."""
     return " ".join(passage.quote.split()) in " ".join(_own_words(passage.place.entry.text).split())

@@ -140,3 +140,29 @@ def test_a_carried_link_still_leads_to_its_file(home, project):
 def test_a_quote_from_front_matter_leaves_its_key(home, project):
     write(project / ".claude/memory/slow.md", "---\nname: slow\ndescription: Cool it overnight.\n---\nIt cracks.\n")
     assert carried(home, project, "", "Cool it overnight") == "Cool it overnight."
+
+
+@pytest.mark.parametrize(
+    ("other", "evidence"),
+    [
+        (f"---\nname: logs\ndescription: {TRUE}\n---\nAsk Ann.\n", TRUE),
+        (f"| What | Where |\n|---|---|\n| Logs | {TRUE} |\n", f"Logs | {TRUE}"),
+    ],
+)
+def test_evidence_has_no_key_and_no_outer_bars(home, project, other, evidence):
+    file = write(project / NOTES, f"- {FALSE}\n")
+    write(project / ".claude/memory/logs.md", other)
+    answer(home, op("outdated", FALSE, TRUE))
+    assert f'[Outdated? "{evidence}" (' in file.read_text()
+
+
+def test_a_note_stands_behind_the_first_of_several_sentences(home, project):
+    file = write(project / NOTES, f"- {FALSE} The card is blue.\n- {TRUE}\n")
+    answer(home, op("outdated", f"{FALSE} The card is blue.", TRUE))
+    assert f"{FALSE} [Outdated?" in file.read_text()
+
+
+def test_a_model_starts_no_new_store_unasked(home, project):
+    write(project / "memory/2026-01-05.md", f"## Lessons\n\n- {TRUE}\n")
+    assert "new store" in answer(home, op("keep", TRUE))["review"][0]["reason"]
+    assert not (project / ".agents").exists()

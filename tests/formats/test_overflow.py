@@ -291,3 +291,16 @@ def test_nothing_moves_from_a_committed_index_into_an_ignored_file(project):
     write(project / STORE / "MEMORY.md", section("glaze", 150) + section("clay", 90))
     before = snapshot(project)
     assert "no longer commit" in str(dream()["warnings"]) and snapshot(project) == before
+
+
+def test_what_is_not_loaded_moves_before_what_is(project):
+    index = write(project / STORE / "MEMORY.md", section("design", 150) + section("slip", 80) + section("new", 5))
+    assert dream()["moved"] and section("design", 150) in read(index) and index.with_name("slip.md").exists()
+
+
+def test_a_pointer_names_headings_and_never_cut_text(project):
+    table = "| Cone | Heat |\n|---|---|\n| 6 | 1222 |\n\n- " + "A very long remark on cones " * 4 + "\n\n"
+    parts = "## Glazes\n\n" + "".join(section(name, 20, 3) for name in ("ash", "salt", "tin", "lead", "shino"))
+    index = write(project / STORE / "MEMORY.md", f"## Cones\n\n{table * 20}{parts}{section('rules', 150)}")
+    dream()
+    assert "(glazes.md) — Ash; Salt; Tin; Lead; Shino\n" in read(index) and "Heat" not in read(index)

@@ -108,6 +108,8 @@ class Keeper:
             raise MustWait("one session notes it under a warning, and another does not")
         self._writer = self._writer or Writer(draft)
         place, entry = self._copy(operation)
+        if operation.author in ("judge", "agent") and not os.path.isdir(place.store.folder):
+            raise MustWait(f"it would start a new store, {place.store.folder}, which the project's agent may not read")
         if obstacle := self._writer.obstacle(place, entry):
             raise MustWait(f"{place.path} cannot take it: {obstacle}")
         text, note = self._writer.render(place, entry), _note_at(operation.passages[0])

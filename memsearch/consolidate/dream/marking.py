@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memsearch.consolidate import quotes
 from memsearch.consolidate.dream.statements import RefusedEdits
-from memsearch.consolidate.lifting import context_of
+from memsearch.consolidate.lifting import context_of, lifted, warns
 from memsearch.consolidate.operations import MustWait, Operation, Passage, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.edits import Draft
@@ -33,16 +33,21 @@ class _Insertion(NamedTuple):
 
 
 def note_for(operation: Operation) -> OutdatedNote:
-    """It quotes the evidence, less a label such as `Action:`, and says where that stands."""
+    """It quotes the evidence, less a key, outer bars or a label such as `Action:`, and says where that stands."""
     false, evidence = operation.passages
     entry, source, words = evidence.place.entry, evidence.place.source, quotes.said(evidence)
+    context = context_of(evidence)
+    if "\n" not in words:
+        *above, row = lifted(evidence).split("\n")
+        # One row says little without a header such as "Never | Instead".
+        words, context = row.strip("| ") if row[:1] == "|" else row, [*context, *filter(warns, above[:1])]
     if (label := leading_label(words)) and role(label[0]) == "advice":
         words = words[label[1] :]
     heading = entry.title if entry.has_title and entry.shape != "fact" else "".join(entry.headings[-1:])
     is_elsewhere = source.path != false.place.source.path
     is_namesake = os.path.basename(source.path) == os.path.basename(false.place.source.path)
     file = "/".join(source.path.split(os.sep)[-1 - (is_namesake and is_elsewhere) :])
-    names = dict.fromkeys(name.rstrip(":： ") for name in (*context_of(evidence), entry.masked(heading)) if name)
+    names = dict.fromkeys(name.rstrip(":： ") for name in (*context, entry.masked(heading)) if name)
     where = ", ".join([*(shortened(name, _LONGEST_HEADING) for name in names), *[file] * (is_elsewhere or not heading)])
     return OutdatedNote(one_line(words), where)
 

@@ -1,8 +1,8 @@
 """Bring a MEMORY.md back within what its agent loads, by moving text into topic files beside it.
 
-Whole sections go first. Only when those are not enough, as in a file that is one long list, do the older bullets of a
-section follow. Lines move as they are, and each topic file gets a pointer. Short sections share one file, since a
-pointer for each would take the room that they leave.
+Whole sections go first, starting with those that the agent does not fully load today. Only when those are not enough,
+as in a file that is one long list, do the older bullets of a section follow. Lines move as they are, and each topic
+file gets a pointer. Short sections share one file, since a pointer for each would take the room that they leave.
 """
 
 import os
@@ -10,7 +10,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from memsearch.edits import Draft, StepDraft
@@ -24,10 +24,9 @@ from memsearch.parsing.entry import ParsedEntry, digest
 from memsearch.stores import LoadLimit
 from memsearch.stores.layouts import load_limit
 from memsearch.stores.library import File, FileEntry, public_entry
-from memsearch.stores.templates import title_of
 from memsearch.text.credentials import mask, private_lines
-from memsearch.text.markup import LINK_DEFINITION
-from memsearch.text.words import counted, shortened
+from memsearch.text.markup import LINK_DEFINITION, plain
+from memsearch.text.words import counted
 
 _POINTERS_HEADING = "Topic files"
 _OLDER = "older entries"
@@ -40,8 +39,9 @@ _SIZE_WORTH_A_FILE = 1_500
 _MOST_OWN_FILES = 12
 # A pointer is seldom longer.
 _POINTER_SIZE = 320
-_NAMES_IN_A_POINTER = 3
-_LONGEST_NAME = 48
+_OPENINGS_IN_A_POINTER = 3
+_LONGEST_OPENING = 48
+_LONGEST_SUMMARY = 160
 _RULES_HEADING = re.compile(
     r"(?i)\b(?:rules?|always|never|must|do not|don['’]ts?|critical|important|preferences?|instructions?|guardrails?"
     r"|règles?|regeln|regras|reglas)\b|规则|必须|禁止|ルール|규칙"
@@ -78,8 +78,13 @@ class _Room:
 
     def __init__(self, limit: LoadLimit, lines: Sequence[str], edited_lines: Sequence[str]) -> None:
         self._limit, self._sizes, now = limit, limit.sizes(lines), limit.sizes(edited_lines)
+        self._first_unloaded = limit.unloaded(lines)[0]
         # The heading over the pointers takes up to four lines, and the shared file's pointer one more.
         self._size, self._count = sum(now.values()) + len(_POINTERS_HEADING) + 6 + _POINTER_SIZE, len(now) + 5
+
+    def is_loaded(self, move: _Move) -> bool:
+        """Whether the agent reads all of its section today."""
+        return move.section.end < self._first_unloaded
 
     def fits(self, moves: Sequence[_Move], share: float = _FILLED_SHARE) -> bool:
         """Whether it would, after these moves. A pointer in the middle of a list takes up to three lines."""
@@ -134,8 +139,8 @@ def _edited_lines(pieces: Sequence[tuple[list[str], list[str], str | None]]) -> 
 
 def _chosen(document: Document, sections: list[Section], room: _Room, staying: set[int]) -> tuple[list[_Move], bool]:
     """The moves in the file's order, and whether they are enough."""
-    moves = list[_Move]()
-    for move in sorted(_whole_sections(document, sections, staying), key=_moving_order):
+    moves, whole = list[_Move](), _whole_sections(document, sections, staying)
+    for move in sorted(whole, key=lambda move: (room.is_loaded(move), _moving_order(move))):
         if room.fits(moves):
             break
         own_files = sum(not each.is_shared for each in moves)
@@ -146,12 +151,18 @@ def _chosen(document: Document, sections: list[Section], room: _Room, staying: s
             moves = others
     staying = staying.union(*(move.lines for move in moves))
     lists = () if room.fits(moves, 1) else _older_bullets(document, sections, staying)
-    for move in sorted(lists, key=lambda move: -len(move.entries)):
+    for move in sorted(lists, key=lambda move: (room.is_loaded(move), -len(move.entries))):
         if not room.fits(moves):
-            tries = [move._replace(entries=move.entries[:count]) for count in range(1, len(move.entries))]
-            taken = move.entries[: 1 + bisect_left(tries, True, key=lambda part: room.fits([*moves, part]))]
-            moves.append(move._replace(entries=sorted(taken, key=lambda entry: entry.line)))
+            moves.append(_just_enough(move, moves, room))
     return sorted(moves, key=lambda move: move.lines[0]), room.fits(moves, 1)
+
+
+def _just_enough(bullets: _Move, earlier: Sequence[_Move], room: _Room) -> _Move:
+    def is_enough(count: int) -> bool:
+        return room.fits([*earlier, bullets._replace(entries=bullets.entries[:count])])
+
+    needed = bullets.entries[: bisect_left(range(len(bullets.entries)), True, key=is_enough)]
+    return bullets._replace(entries=sorted(needed, key=lambda entry: entry.line))
 
 
 def _lines_of(entries: Iterable[ParsedEntry]) -> list[int]:
@@ -332,19 +343,17 @@ def _title(moves: list[_Move]) -> str:
 
 
 def _summary(moves: list[_Move]) -> str:
-    """The pointer is all that the agent sees, so it names what is behind it."""
-    section = moves[0].section
+    """The pointer is all that the agent sees, so it names the headings behind it, or else a few short entries."""
     known = {parent.title for move in moves for parent in move.section.parents}
-    known |= {section.title} if len(moves) == 1 else set()
-
-    def name(entry: ParsedEntry) -> str:
-        is_the_section = len(moves) == 1 and entry.line == section.start
-        own = title_of(entry.advice or entry.body) if is_the_section else entry.title
-        return next((heading for heading in entry.headings if heading not in known), own)
-
-    quotable = (entry for move in moves for entry in move.entries if not (entry.has_credential or entry.retired))
-    openings = (shortened(name(entry).rstrip(":…."), _LONGEST_NAME) for entry in quotable)
-    return "; ".join(list(dict.fromkeys(openings))[:_NAMES_IN_A_POINTER]) or "moved here from MEMORY.md"
+    known |= {moves[0].section.title} if len(moves) == 1 else set()
+    entries = [entry for move in moves for entry in move.entries if not (entry.has_credential or entry.retired)]
+    paths = ((*entry.headings, entry.title * entry.has_title) for entry in entries)
+    headings = (next((title for title in path if title not in known), "") for path in paths)
+    openings = (plain(entry.body).rstrip(".") for entry in entries if "\n" not in entry.body)
+    names = [title for title in dict.fromkeys(headings) if title and not title.endswith((":", "："))]
+    names = names or [said for said in openings if 0 < len(said) <= _LONGEST_OPENING][:_OPENINGS_IN_A_POINTER]
+    fitting = (text for text in accumulate(names, "{}; {}".format) if len(text) <= _LONGEST_SUMMARY)
+    return max(fitting, key=len, default="moved here from MEMORY.md")
 
 
 def _add_pointers(
