@@ -23,7 +23,7 @@ def adds_something(known: str, sentence: str) -> bool:
     share = _NEW_SHARE if len(new) >= _FEWEST_NEW_TERMS else 1.0
     is_new_point = bool(new) and len(new) >= share * len(own)
     has_new_limit = any(new.intersection(terms(limit)) for limit in _LIMIT.findall(sentence))
-    return is_new_point or has_new_limit or bool(new_details(known, sentence))
+    return is_new_point or has_new_limit or bool(_new_details(known, sentence))
 
 
 def says_all_of(sentence: str, other: str) -> bool:
@@ -34,13 +34,6 @@ def says_all_of(sentence: str, other: str) -> bool:
     return all(span[2] in sentence for span in CODE_SPAN.finditer(other)) and not adds_something(sentence, other)
 
 
-def new_details(known: str, sentence: str) -> set[str]:
-    """The identifiers, flags, proper names and numbers that only the sentence has."""
-    lowered = known.lower()
-    names = {name for name in (*identifiers(sentence), *_NAME.findall(sentence)) if name.lower() not in lowered}
-    return names | (set(_FLAG.findall(sentence)) - set(_FLAG.findall(known))) | (numbers(sentence) - numbers(known))
-
-
 def adds_advice(advice: Sequence[str], known: str, sentence: str) -> bool:
     """Advice is never dropped for being mostly said: one telling word is enough, and so is a ban that is new."""
     if wording(sentence) in map(wording, advice):
@@ -48,3 +41,10 @@ def adds_advice(advice: Sequence[str], known: str, sentence: str) -> bool:
     unsaid = {term for word in unmatched(read(sentence), read(known))[0] for term in terms(word.text)}
     is_new_ban = is_negated(claim(sentence)) and not any(map(is_negated, advice))
     return is_new_ban or adds_something(known, sentence) or bool(unsaid - set(terms(known)) - EVERYDAY_TERMS)
+
+
+def _new_details(known: str, sentence: str) -> set[str]:
+    """The identifiers, flags, proper names and numbers that only the sentence has."""
+    lowered = known.lower()
+    names = {name for name in (*identifiers(sentence), *_NAME.findall(sentence)) if name.lower() not in lowered}
+    return names | (set(_FLAG.findall(sentence)) - set(_FLAG.findall(known))) | (numbers(sentence) - numbers(known))

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from memsearch.parsing.blocks import split_code
@@ -107,7 +107,10 @@ def profile(entry: ParsedEntry) -> Profile:
         description = entry.field("description") or ""
         rest = body.removeprefix(f"{description}\n").strip()
         body, title = (rest, description) if rest and rest != body else (body, "")
-    return text_profile(body, title, is_decision=entry.kind == "decision", date=entry.date, private=entry.private)
+    said = text_profile(body, title, is_decision=entry.kind == "decision", date=entry.date, private=entry.private)
+    # A pass holds every entry and its profile at once, so equal texts are kept only once.
+    own = {text: text for text in (entry.body, *(value for _, value in entry.fields))}
+    return replace(said, cause=own.get(said.cause, said.cause), action=own.get(said.action, said.action))
 
 
 def text_profile(

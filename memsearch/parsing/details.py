@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
@@ -94,12 +93,12 @@ class EntryReader:
         self._path, self._lines, self._header, self._page = path, lines, header.values, page
         self._name = os.path.basename(path)
         self._file_date = find_date(self._name) or _date_among(header.values, ("date", "written-at"))
-        self._occurrences = Counter[str]()
+        self._occurrences: dict[str, int] = {}
         # Entries share equal values, since a pass holds all of them at once.
         self._heading_paths: dict[tuple[str, ...], tuple[str, ...]] = {}
         everything = "\n".join(lines)
         self._may_pin = "📌" in everything or "pin" in everything.lower()
-        self._private_lines = private_lines(everything)
+        self._private_lines = private_lines(everything) if "<" in everything else set()
 
     def read(self, segment: Segment) -> ParsedEntry | None:
         """None for template text and placeholders."""
@@ -125,14 +124,14 @@ class EntryReader:
         title = self._own_title(segment, values)
         said = fingerprint(body)
         key = "" if whole_file else digest(*path, said)
-        self._occurrences[key] += 1
+        occurrence = self._occurrences[key] = self._occurrences.get(key, 0) + 1
         is_private = self._is_private(segment)
         # A heading in a <private> block does not reach past the block. It still counts for the id, which is a digest.
         parents = [each for each in segment.parents if is_private or each.line not in self._private_lines]
         headings = tuple(heading.text for heading in parents)
         noted_lines = self._page.with_notes and self._body_lines(segment, self._page.with_notes)
         return ParsedEntry(
-            id=entry_id(self._path, key, self._occurrences[key]),
+            id=entry_id(self._path, key, occurrence),
             key=key,
             # A fact's name is a file name, and two facts that say the same are copies whatever they are called.
             fingerprint=said if (whole_file and body) or not title else fingerprint(f"{title}\n{body}"),
@@ -250,10 +249,6 @@ class EntryReader:
         )
 
 
-def stock_digest(heading: str, body: str) -> str:
-    return digest(f"{heading}\n{plain(body)}".lower())
-
-
 def is_stock(heading: str, body: str, prose: str, fields: _Fields) -> bool:
     """Whether a template wrote it. `heading` is the entry's own or the nearest above it."""
     name = heading.lower()
@@ -265,7 +260,7 @@ def is_stock(heading: str, body: str, prose: str, fields: _Fields) -> bool:
         return bool(_FILL_IN.search(body))
     if re.fullmatch(r"([_*])[^_*\n]+\1", body) and (name.startswith("§") or name in _SWUST_HEADINGS):
         return True
-    return len(body) < 400 and stock_digest(heading, body) in _STOCK_DIGESTS
+    return len(body) < 400 and digest(f"{heading}\n{plain(body)}".lower()) in _STOCK_DIGESTS
 
 
 def _first_lines(lines: list[tuple[str, bool]]) -> Iterator[str]:

@@ -32,12 +32,13 @@ class FrontMatter(NamedTuple):
 
 def read_front_matter(lines: list[str]) -> FrontMatter:
     """Stacked headers read as one, in which the first value of a key stands."""
-    length, values, error = 0, dict[str, str](), None
+    values: dict[str, str] = {}
+    length, error = 0, None
     while span := _next_header(lines, length):
         found, problem = _values(lines[slice(*span)])
         if length and _KNOWN_KEYS.isdisjoint(found):
             break
-        values.update({key: value for key, value in found.items() if key not in values})
+        values |= {key: value for key, value in found.items() if key not in values}
         error = error or problem
         length = span[1] + 1
     return FrontMatter(length, values, error)
@@ -92,14 +93,15 @@ def _load(source: str) -> tuple[object, str | None]:
 def _flattened(mapping: dict[str, object]) -> Iterator[tuple[str, object]]:
     """With the keys one level down, as under `metadata:`, unless an outer key has the same name."""
     for key, value in mapping.items():
-        inner = value.items() if isinstance(value, dict) else ()
-        yield from (pair for pair in inner if pair[0] not in mapping)
+        if isinstance(value, dict):
+            yield from (pair for pair in value.items() if pair[0] not in mapping)
         yield key, value
 
 
 def _as_text(value: object) -> str:
-    items = value if isinstance(value, list) else [value]
-    return ", ".join(" ".join(item.split()) for item in items if isinstance(item, str))
+    if isinstance(value, list):
+        return ", ".join(_as_text(item) for item in value if isinstance(item, str))
+    return " ".join(value.split()) if isinstance(value, str) else ""
 
 
 def _split_at_colons(header: list[str]) -> dict[str, str]:

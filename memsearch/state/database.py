@@ -9,7 +9,7 @@ import json
 import os
 import sqlite3
 from _thread import get_ident
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar, get_origin
@@ -46,11 +46,6 @@ class Table(Generic[Row]):
     def rows(self, folders: Folders, **equal: object) -> list[Row]:
         """Those whose fields have these values, the last stored last."""
         return [self._decoded(folders, cells) for cells in self._select(folders, [_cells(equal.items())])]
-
-    def rows_naming(self, folders: Folders, column: str, ids: Set[str], **equal: object) -> list[Row]:
-        """Those of `rows` with one of the ids in this JSON column. Only they are decoded, which is most of the cost."""
-        found = self._select(folders, [_cells(equal.items())])
-        return [self._decoded(folders, cells) for cells in found if not ids.isdisjoint(str(cells[column]).split('"'))]
 
     def put(self, folders: Folders, rows: Iterable[Row]) -> None:
         """Store the rows, in place of any with the same keys."""

@@ -76,7 +76,7 @@ class _Options(NamedTuple):
     min_projects: int | None = None
 
 
-class _Pass(NamedTuple):
+class _PendingPass(NamedTuple):
     """Its items are not moved. With no digests of files, `review` runs the pass again and so finds them."""
 
     name: str
@@ -188,5 +188,5 @@ def _converted(name: str, stored: dict[str, Any]) -> Iterator[tuple[str, Iterabl
                 last = field("last", _Options)
                 yield "passes", [("distill", last.roots, _LONG_AGO, last.to, last.min_projects)]
         case "pending":
-            passes = field("passes", list[_Pass])
+            passes = field("passes", list[_PendingPass])
             yield "passes", [(*run, options.to, options.min_projects) for *run, options in passes]

@@ -6,7 +6,8 @@ A type is `str`, `int`, `float`, `bool`, `None`, a `Literal`, `Any`, a union, a 
 
 import json
 from collections.abc import Callable
-from functools import cache, partial
+from contextlib import suppress
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, ClassVar, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -21,7 +22,6 @@ _JSON_NAMES = {
 }
 
 T = TypeVar("T")
-Reader = Callable[[Any], Any]
 
 
 class ShapeError(ValueError):
@@ -37,7 +37,7 @@ class ShapeError(ValueError):
 
 def from_json(kind: Callable[..., T], value: object) -> T:
     """What `json.load` gave, as the type `kind`. Raises `ShapeError`."""
-    typed: T = _reader(kind)(value)
+    typed: T = _typed(kind, value)
     return typed
 
 
@@ -70,33 +70,34 @@ def from_cell(cell: str | bytes) -> str:
     return cell.decode("utf-8", "surrogatepass") if isinstance(cell, bytes) else cell
 
 
-@cache
-def _reader(kind: Any) -> Reader:
-    """`from_json` for one type, which is taken apart once: a query may read hundreds of rows."""
-    origin, arguments = get_origin(kind), get_args(kind)
-    if kind in (Any, object):
-        return lambda value: value
-    if origin is Literal:
-        return partial(_one_of, arguments)
-    parts = [_reader(argument) for argument in arguments if argument is not ...]
-    if origin in (Union, UnionType):
-        return lambda value: None if value is None and NoneType in arguments else _first_that_fits(parts, value)
-    if origin is dict:
-        return lambda value: {key: _part(parts[1], item, key) for key, item in _of_type(dict, value).items()}
-    if origin is tuple and arguments[-1] is not ...:
-        return partial(_fixed_tuple, parts)
-    if origin in (list, tuple, set, frozenset):
-        return lambda value: origin([_part(parts[0], item, at) for at, item in enumerate(_of_type(list, value))])
-    if _has_fields(kind):
-        return partial(_instance, kind)
+def _typed(kind: Any, value: Any) -> Any:
     if kind in _JSON_NAMES:
-        return partial(_of_type, kind)
-    raise TypeError(f"JSON cannot hold {kind}")
+        return _of_type(kind, value)
+    if kind in (Any, object):
+        return value
+    if _has_fields(kind):
+        return _instance(kind, _of_type(dict, value))
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is Literal:
+        if value not in parts:
+            raise ShapeError(f"should be {' or '.join(map(json.dumps, parts))}")
+        return value
+    if origin in (Union, UnionType):
+        return value if type(value) in parts else _first_that_fits(parts, value)
+    if origin is dict:
+        return {key: _part(parts[1], item, key) for key, item in _of_type(dict, value).items()}
+    if origin not in (list, tuple, set, frozenset):
+        raise TypeError(f"JSON cannot hold {kind}")
+    size = len(_of_type(list, value))
+    kinds = parts if origin is tuple and parts[-1] is not ... else parts[:1] * size
+    if size != len(kinds):
+        raise ShapeError(f"should have {len(kinds)} items, not {size}")
+    return origin(map(_part, kinds, value, range(size)))
 
 
-def _part(read: Reader, value: Any, key: str | int) -> Any:
+def _part(kind: Any, value: Any, key: str | int) -> Any:
     try:
-        return read(value)
+        return value if type(value) is kind else _typed(kind, value)
     except ShapeError as error:
         error.keys.insert(0, key)
         raise
@@ -108,50 +109,23 @@ def _of_type(kind: type, value: Any) -> Any:
     return value
 
 
-def _one_of(choices: tuple[Any, ...], value: Any) -> Any:
-    if value not in choices:
-        raise ShapeError(f"should be {' or '.join(map(json.dumps, choices))}")
-    return value
+def _first_that_fits(kinds: tuple[Any, ...], value: Any) -> Any:
+    """If none does, the complaint is about the first."""
+    for kind in kinds:
+        with suppress(ShapeError):
+            return _typed(kind, value)
+    return _typed(kinds[0], value)
 
 
-def _first_that_fits(readers: list[Reader], value: Any) -> Any:
-    errors = []
-    for read in readers:
-        try:
-            return read(value)
-        except ShapeError as error:
-            errors.append(error)
-    raise errors[0]
-
-
-def _fixed_tuple(readers: list[Reader], value: Any) -> tuple[Any, ...]:
-    if len(_of_type(list, value)) != len(readers):
-        raise ShapeError(f"should have {len(readers)} items, not {len(value)}")
-    return tuple(_part(read, value[at], at) for at, read in enumerate(readers))
-
-
-def _instance(kind: Any, stored: Any) -> Any:
-    readers, plain, required = _fields(kind)
-    if not required <= _of_type(dict, stored).keys():
-        raise ShapeError(f"has no {json.dumps(min(required - stored.keys()))}")
-    values = {
-        name: value if type(value) in plain[name] else _part(readers[name], value, name)
-        for name, value in stored.items()
-        if name in readers
-    }
-    return kind(**values)
-
-
-@cache
-def _fields(kind: Any) -> tuple[dict[str, Reader], dict[str, tuple[Any, ...]], set[str]]:
-    """Each field's reader, the types of its values that need none, and the fields that have no default."""
+def _instance(kind: Any, stored: dict[str, Any]) -> Any:
     hints = field_types(kind)
-    plain = {name: get_args(hint) if isinstance(hint, UnionType) else (hint,) for name, hint in hints.items()}
-    return {name: _reader(hint) for name, hint in hints.items()}, plain, hints.keys() - _defaults(kind).keys()
+    if missing := hints.keys() - _defaults(kind).keys() - stored.keys():
+        raise ShapeError(f"has no {json.dumps(min(missing))}")
+    return kind(**{name: _part(hints[name], value, name) for name, value in stored.items() if name in hints})
 
 
 def _has_fields(kind: type) -> bool:
-    return any(hasattr(kind, sign) for sign in ("_fields", "__dataclass_fields__"))
+    return hasattr(kind, "_fields") or hasattr(kind, "__dataclass_fields__")
 
 
 @cache

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import chain
 
 # Thai, Lao, kana, Han and Hangul. These come without spaces, or with endings attached, so pairs of characters stand in.
 UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
@@ -42,7 +43,7 @@ def runs(text: str, joined_by: str = "") -> list[str]:
 
 def words(text: str) -> list[str]:
     """In order, in lower case. `getUserById` gives "getuserbyid", then "get", "user", "by" and "id"."""
-    return [word for run in runs(text) for word in words_of_run(run)]
+    return list(chain.from_iterable(map(words_of_run, runs(text)))) if text else []
 
 
 def joined_words(text: str) -> list[str]:

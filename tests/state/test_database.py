@@ -34,8 +34,6 @@ def test_rows_come_back_as_they_were_stored(folders):
     WAITING.put(folders, [ITEM])
     assert WAITING.rows(folders) == [other, ITEM]
     assert WAITING.rows(folders, run=None, sure=True) == WAITING.rows(folders, roots=("/src",)) == [ITEM]
-    assert WAITING.rows_naming(folders, "passages", {"id1", "id2"}, run=None) == [ITEM]
-    assert WAITING.rows_naming(folders, "passages", {"id2"}) == []
     WAITING.replace(folders, [ITEM._replace(id="b")], roots=("/src",))
     WAITING.delete(folders, [("a", "dream", ()), ("missing", "dream", ())])
     assert WAITING.rows(folders) == [ITEM._replace(id="b")]
