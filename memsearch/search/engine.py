@@ -256,6 +256,6 @@ def _folded(searched: SearchedFiles, ties: Ties, row: Row, shown: set[int]) -> l
 
 
 def _index_lines(searched: SearchedFiles, fact: Row) -> list[Row]:
-    if searched.sizes[fact.file_id] != 1:
+    if searched.file_size(fact) != 1:
         return []
     return searched.admitted(rows_linking_to(searched.connection, path_key(searched.sources[fact.file_id].path)))

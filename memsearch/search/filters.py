@@ -2,10 +2,10 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import count, filterfalse
-from operator import attrgetter
+from itertools import count
 from typing import NamedTuple
 
 from memsearch.errors import MemsearchError
@@ -61,17 +61,14 @@ class SearchedFiles:
         has_others = current and any(project.key != current.key for project in view.survey.projects)
         self._favoured = current.key if current and has_others else None
         self._order = dict(zip(self.sources, count(), strict=False))
-        files = list(map(view.files.__getitem__, map(attrgetter("path"), self.sources.values())))
-        self.sizes: dict[int, int] = dict(zip(self.sources, map(attrgetter("entries"), files), strict=True))
         self.postings = Postings(self.connection, self.sources, view.hidden)
-        words = sum(map(attrgetter("words"), files))
         # A hidden entry must not show even in a count or a score.
-        for number, (title, _, body) in self.postings.columns(view.hidden).items():
-            if number >> FILE_SHIFT in self.sizes:
-                self.sizes[number >> FILE_SHIFT] -= 1
-                words -= len(f"{title} {body}".split())
-        self.total_rows = sum(self.sizes.values())
-        self.mean_length = words / max(1, self.total_rows)
+        hidden = self.postings.columns(number for number in view.hidden if number >> FILE_SHIFT in self.sources)
+        self._hidden_in = Counter(number >> FILE_SHIFT for number in hidden)
+        hidden_words = sum(len(f"{title} {body}".split()) for title, _, body in hidden.values())
+        files = [view.files[source.path] for source in self.sources.values()]
+        self.total_rows = sum([file.entries for file in files]) - len(hidden)
+        self.mean_length = (sum([file.words for file in files]) - hidden_words) / max(1, self.total_rows)
 
     @cached_property
     def _arrivals(self) -> Arrivals:
@@ -89,9 +86,14 @@ class SearchedFiles:
         file = self.view.files.get(path) or self.view.files.get(os.path.realpath(path))
         numbers = numbers_at_ends(self.connection, file.id, 1) if file else ()
         for row in self.admitted(rows_numbered(self.connection, numbers)):
-            if self.sizes[row.file_id] == 1 or (row.id != row.entry_id and row.shape == "fact"):
+            if self.file_size(row) == 1 or (row.id != row.entry_id and row.shape == "fact"):
                 return row
         return None
+
+    def file_size(self, row: Row) -> int:
+        """How many rows its file has. A file that is not searched counts as having one."""
+        source = self.sources.get(row.file_id)
+        return self.view.files[source.path].entries - self._hidden_in[row.file_id] if source else 1
 
     def located(self, row: Row) -> tuple[Source, Row]:
         return self.sources[row.file_id], row
@@ -124,7 +126,7 @@ class SearchedFiles:
     def _files_that_may_pass(self, sources: Iterable[Source]) -> Iterable[Source]:
         filters = self._filters
         if not filters.archived:
-            sources = filterfalse(attrgetter("archived"), sources)
+            sources = [source for source in sources if not source.archived]
         if filters.agent is not None:
             sources = (s for s in sources if (s.agent or "").casefold() == filters.agent.casefold())
         if self._project or filters.scope:

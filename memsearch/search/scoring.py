@@ -192,7 +192,7 @@ class Scorer:
 
     def _surroundings(self, row: Row, matches: Mapping[int, Match]) -> float:
         """An entry seldom repeats what its section or its file is about. The more of those holds a word, the better."""
-        bonus, file_size = 0.0, self._searched.sizes.get(row.file_id, 1)
+        bonus, file_size = 0.0, self._searched.file_size(row)
         for index, term in enumerate(self._terms):
             own = matches[index].worth if index in matches else 0.0
             if own < SECTION and (in_file := _count(term.rows, *number_range(row.file_id, row.file_id))):
