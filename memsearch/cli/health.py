@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 
@@ -13,7 +12,6 @@ from memsearch.cli.arguments import all_option, json_option, root_option
 from memsearch.cli.display import print_plan
 from memsearch.cli.output import (
     EXIT_NOTHING,
-    fields_of,
     is_interactive,
     location,
     note,
@@ -61,14 +59,9 @@ def status_command(everything: bool, roots: tuple[str, ...], as_json: bool) -> N
         _print_night(morning)
     report = status(workspace, everything=everything, progress=with_progress)
     if as_json:
-        lists: dict[str, Sequence[NamedTuple]] = {
-            "stores": report.stores,
-            "problems": report.problems,
-            "unread": report.unread,
-            "last_night": morning.news(),
-            "outdated": list(morning.outdated()),
-        }
-        print_json(fields_of(report) | {key: [one._asdict() for one in rows] for key, rows in lists.items()})
+        lists = {key: getattr(report, key) for key in ("stores", "problems", "unread")}
+        lists |= {"last_night": morning.news(), "outdated": morning.outdated()}
+        print_json(vars(report) | {key: [one._asdict() for one in rows] for key, rows in lists.items()})
     else:
         _print_status(report)
 
@@ -141,7 +134,7 @@ def doctor_command(
     report = doctor(Workspace(roots), everything=everything)
     if as_json:
         done = {"run": fixed.run, "fixed": [each._asdict() for each in fixed.fixes]} if fixed else {}
-        print_json(fields_of(report) | done)
+        print_json(vars(report) | done)
     else:
         if fixed:
             _print_fixes(fixed, dry_run)

@@ -8,7 +8,7 @@ import click
 
 from memsearch.cli.arguments import json_option
 from memsearch.cli.display import one_line, print_diffs, print_summary, short_reason
-from memsearch.cli.output import EXIT_NOTHING, fields_of, note, print_json, say, short_path, styled, warn
+from memsearch.cli.output import EXIT_NOTHING, note, print_json, say, short_path, styled, warn
 from memsearch.edits import history
 from memsearch.errors import MemsearchError
 from memsearch.stores.workspace import Workspace
@@ -37,7 +37,7 @@ def log_command(run: str | None, whole: bool, wanted: str | None, as_json: bool)
             raise MemsearchError(f"run {run} changed no file whose path holds {wanted!r}")
         log = dataclasses.replace(log, files=files)
     if as_json:
-        print_json(fields_of(log))
+        print_json(vars(log))
         return
     if not log.runs:
         note("No runs yet.")
@@ -68,7 +68,7 @@ def undo_command(run: str | None, force: bool, as_json: bool) -> None:
     report = history.undo(Workspace(), run, force=force)
     warn(report.warnings)
     if as_json:
-        print_json(fields_of(report))
+        print_json(vars(report))
     elif report.run is None:
         note("Nothing to undo.")
     else:

@@ -86,13 +86,7 @@ def warn_briefly(warnings: Sequence[str]) -> None:
 
 def print_json(report: Mapping[str, Any]) -> None:
     """Dataclasses anywhere in the report become objects."""
-    print(json.dumps({"version": JSON_VERSION, **report}, default=fields_of), flush=True)
-
-
-def fields_of(record: Any) -> dict[str, Any]:
-    import dataclasses
-
-    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    print(json.dumps({"version": JSON_VERSION, **report}, default=vars), flush=True)
 
 
 def is_interactive() -> bool:

@@ -4,9 +4,9 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 import click
 
@@ -16,7 +16,6 @@ from memsearch.cli.display import place, print_plan
 from memsearch.cli.output import (
     EXIT_ERROR,
     EXIT_NOTHING,
-    fields_of,
     first_few,
     is_interactive,
     note,
@@ -87,17 +86,13 @@ def dream_command(
     else:
         progress = silently if quiet else with_progress
         result = run.dream(workspace, dry_run=dry_run, use_judge=not no_judge, progress=progress)
-    report = cast(DreamReport, result.report)
+    report = result.report
     uncommitted = uncommitted_repositories(workspace, report.run) if report.run and (as_json or not quiet) else []
     warn(map(str, (*result.refused, *result.troubles)) if quiet else report.warnings)
     if as_json:
-        print_json(fields_of(report) | {"uncommitted": uncommitted})
+        print_json(vars(report) | {"uncommitted": uncommitted})
     elif not quiet:
-        if dry_run:
-            print_plan(result.plan)
-        else:
-            _print_changes(report)
-        _print_dream_summary(report, dry_run, uncommitted)
+        _print_dream(result, dry_run, uncommitted)
         _print_what_waits(workspace, result.waiting)
     if result.failures:
         raise SystemExit(EXIT_ERROR)
@@ -148,12 +143,12 @@ def distill_command(
     if summary:
         _write_summary(summary, _markdown_summary(report))
     if as_json:
-        print_json(fields_of(report))
+        print_json(vars(report))
     elif (report.review or report.conflicts) and is_interactive() and not (is_preview or reply):
-        _print_distilled(result, is_preview=False, with_diff=False, with_open_items=False)
+        _print_distill(result, is_preview=False, diff=False, open_items=False)
         step_through(Queue(workspace), None, everything=True, limit=_MOST_GROUPS, refresh=False, task="distill")
     else:
-        _print_distilled(result, is_preview=is_preview, with_diff=dry_run, with_open_items=True)
+        _print_distill(result, is_preview=is_preview, diff=dry_run, open_items=True)
     if check and result.lacks_voters:
         warn(["the check failed: too few projects could vote, so no shared lesson could have been found"])
     if check and (report.promoted or result.left_out or result.lacks_voters):
@@ -172,14 +167,12 @@ def _print_sheet(workspace: Workspace, task: Task, reply: str | None) -> NoRetur
 
 def _read_reply(path: str) -> object:
     """`-` is stdin."""
+    with click.open_file(path, "rb") as file:
+        data = file.read(_LARGEST_REPLY + 1)
+    if len(data) > _LARGEST_REPLY:
+        raise MemsearchError(f"{path}: the reply is over {_LARGEST_REPLY:,} bytes")
     try:
-        with click.open_file(path, "rb") as file:
-            data = file.read(_LARGEST_REPLY + 1)
-        if len(data) > _LARGEST_REPLY:
-            raise MemsearchError(f"{path}: the reply is over {_LARGEST_REPLY:,} bytes")
         return json.loads(data)
-    except OSError as error:
-        raise MemsearchError(f"{path}: {cause(error)}") from error
     except (ValueError, RecursionError) as error:
         raise MemsearchError(f"{path}: the reply is not JSON: {error}") from error
 
@@ -206,17 +199,18 @@ def _workspace(roots: tuple[str, ...], *, is_recorded: bool) -> Workspace:
             raise
 
 
-def _print_changes(report: DreamReport) -> None:
-    verbs = ("outdated", "merged", "archived", "retained", "moved")
-    lines = [f"{verb:8}  {_entry_line(group.entries[0])}" for verb in verbs for group in getattr(report, verb)]
-    say_first(lines, _MOST_CHANGES)
-
-
 def _entry_line(entry: Entry) -> str:
     return f"{place(entry)}  {styled(entry.title)}"
 
 
-def _print_dream_summary(report: DreamReport, dry_run: bool, uncommitted: list[str]) -> None:
+def _print_dream(result: run.Result[Any], dry_run: bool, uncommitted: list[str]) -> None:
+    report: DreamReport = result.report
+    if dry_run:
+        print_plan(result.plan)
+    else:
+        verbs = ("outdated", "merged", "archived", "retained", "moved")
+        lines = [f"{verb:8}  {_entry_line(group.entries[0])}" for verb in verbs for group in getattr(report, verb)]
+        say_first(lines, _MOST_CHANGES)
     merged = sum(len(group.entries) for group in report.merged)
     changes = [
         ("mark", "marked", len(report.outdated), " as outdated"),
@@ -250,16 +244,14 @@ def _print_what_waits(workspace: Workspace, of_the_reply: Sequence[str]) -> None
         say(styled(f"{counted(count, 'item')} to look at: memsearch review{options}"))
 
 
-def _print_distilled(
-    result: run.Result[DistillReport], *, is_preview: bool, with_diff: bool, with_open_items: bool
-) -> None:
+def _print_distill(result: run.Result[DistillReport], *, is_preview: bool, diff: bool, open_items: bool) -> None:
     report = result.report
-    if with_diff:
+    if diff:
         print_plan(result.plan)
     else:
         _print_section("To promote" if is_preview else "Promoted", report.promoted)
         _print_section("Skills to write" if is_preview else "Skills", report.skills)
-    if with_open_items:
+    if open_items:
         _print_section("Conflicts", report.conflicts)
         _print_section("For review, best first", report.review)
     parts = [f"{counted(len(report.promoted), 'lesson')} {'due in' if is_preview else 'promoted to'} "]
@@ -269,7 +261,7 @@ def _print_distilled(
     say(f"{', '.join(parts)}, {len(report.review)} for review, {counted(len(report.conflicts), 'conflict')}.")
     if report.judge:
         say(styled(str(report.judge)))
-    if (report.review or report.conflicts) and with_open_items and not is_preview:
+    if (report.review or report.conflicts) and open_items and not is_preview:
         say("To decide: memsearch review")
     if report.run:
         say(f"To undo: memsearch undo {report.run}")
@@ -316,16 +308,12 @@ def _markdown_summary(report: DistillReport) -> str:
     counts = ", ".join(f"{heading.lower()}: {len(groups)}" for heading, groups in sections.items())
     lines = [_SUMMARY_TITLE, "", f"{counts.capitalize()}. Target: {_literal(os.path.basename(report.target))}."]
     for heading, groups in sections.items():
-        if groups:
-            lines += ["", f"## {heading}", "", *_items(groups)]
+        lines += ["", f"## {heading}", ""] if groups else []
+        for group in groups[:_MOST_GROUPS]:
+            lines.append(f"- **{_literal(group.entries[0].title)}** (`{group.id}`): {_literal(group.reason)}")
+        if len(groups) > _MOST_GROUPS:
+            lines.append(f"- and {len(groups) - _MOST_GROUPS} more")
     return "\n".join(lines) + "\n"
-
-
-def _items(groups: Sequence[Group]) -> Iterator[str]:
-    for group in groups[:_MOST_GROUPS]:
-        yield f"- **{_literal(group.entries[0].title)}** (`{group.id}`): {_literal(group.reason)}"
-    if len(groups) > _MOST_GROUPS:
-        yield f"- and {len(groups) - _MOST_GROUPS} more"
 
 
 def _literal(text: str) -> str:

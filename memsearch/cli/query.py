@@ -9,7 +9,6 @@ from memsearch.cli.answer import answer_query, head_lines, print_blocks, summary
 from memsearch.cli.arguments import COUNT, FreeTextCommand, all_option, json_option, root_option
 from memsearch.cli.output import (
     EXIT_NOTHING,
-    fields_of,
     note,
     print_json,
     say,
@@ -133,7 +132,7 @@ def sync_command(rebuild: bool, everything: bool, roots: tuple[str, ...], as_jso
     report = sync(Workspace(roots), everything=everything, rebuild=rebuild, progress=with_progress)
     warn(report.warnings)
     if as_json:
-        print_json(fields_of(report))
+        print_json(vars(report))
     else:
         changes = f"{report.added:,} added, {report.updated:,} updated, {report.removed:,} removed"
         say(f"{size_of(report.entries, report.files)} ({changes})")

@@ -167,7 +167,7 @@ class Reconciler:
         def write() -> None:
             restamp(self._connection, restamps)
             for record in reading.changed:
-                source, rows = sources[record.path], [entry.row for entry in record.entries]
+                source, rows = sources[record.path], [row for row, _, _ in record.entries]
                 arrived = self._arrivals.new_entries(source, record.changed_ns, rows, self.files)
                 record_added(self._workspace.folders, source.project, arrived)
             written = write_files(self._connection, reading.changed)

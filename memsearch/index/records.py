@@ -5,9 +5,8 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import groupby, pairwise
-from typing import NamedTuple
 
-from memsearch.index.rows import Columns, Row, path_key
+from memsearch.index.rows import EntryRecord, Row, path_key
 from memsearch.parsing.document import Document
 from memsearch.parsing.entry import ParsedEntry, fingerprint
 from memsearch.text.credentials import mask
@@ -25,13 +24,6 @@ _COMMENT = re.compile(COMMENT)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class EntryRecord(NamedTuple):
-    row: Row
-    """Its number is given when it is written."""
-    columns: Columns
-    length: int
-
-
 def contents(document: Document) -> tuple[list[EntryRecord], str | None, str | None]:
     """Its entries, then its imports and its problems, each as JSON if it has any."""
     imports = [(line, mask(target), certain) for line, target, certain in document.imports]
@@ -42,7 +34,9 @@ def contents(document: Document) -> tuple[list[EntryRecord], str | None, str | N
         records = [record for entry in section for record in _entry_records(document, entry, name)]
         start, size = len(entries), len(records)
         if (start, size) != (0, 1):
-            records = [each._replace(row=each.row._replace(section_start=start, section_size=size)) for each in records]
+            records = [
+                (row._replace(section_start=start, section_size=size), columns, n) for row, columns, n in records
+            ]
         entries += records
     return entries, json.dumps(imports) if imports else None, json.dumps(problems) if problems else None
 
@@ -63,9 +57,8 @@ def _entry_records(document: Document, entry: ParsedEntry, file_name: list[str])
         body = without_notes(body)
         found = words(body)
         spelt_as_one = joined_words(f"{row.title}\n{body}" if title else body)
-        yield EntryRecord(
-            part, (" ".join(title), " ".join([*context, *spelt_as_one]), " ".join(found)), len(title) + len(found)
-        )
+        columns = " ".join(title), " ".join([*context, *spelt_as_one]), " ".join(found)
+        yield part, columns, len(title) + len(found)
 
 
 def _row(document: Document, entry: ParsedEntry, fields: Fields) -> Row:

@@ -212,6 +212,8 @@ class Row(NamedTuple):
         return json.loads(self.details).get(name) if f'"{name}":' in self.details else None
 
 
+# An entry on its way into the index, with its number of words. The row gets its number when it is written.
+EntryRecord = tuple[Row, Columns, int]
 _COLUMNS = ", ".join(f"entries.{name}" for name in Row._fields)
 
 

@@ -10,15 +10,12 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memsearch.errors import Problem, cause
-from memsearch.index.rows import IndexedFile, Row, number_range, path_key, row_number, stamp_of
+from memsearch.index.rows import EntryRecord, IndexedFile, Row, number_range, path_key, row_number, stamp_of
 from memsearch.paths import read_source
 from memsearch.text.words import is_unspaced, stem
-
-if TYPE_CHECKING:
-    from memsearch.index.records import EntryRecord
 
 _BYTES_PARSED_PER_SECOND = 400_000
 _SECONDS_PER_FILE = 0.0003
@@ -33,7 +30,7 @@ class FileRecord(NamedTuple):
     digest: bytes
     stamp: int | None = None
     changed_ns: int = 0
-    entries: Sequence["EntryRecord"] = ()
+    entries: Sequence[EntryRecord] = ()
     imports: str | None = None
     problems: str | None = None
 
@@ -81,21 +78,21 @@ def write_files(connection: sqlite3.Connection, records: Iterable[FileRecord]) -
     connection.execute("DELETE FROM listings")
     files = {record.path: (record, _write_file_row(connection, record)) for record in records}
     numbered = [
-        (row_number(file.id, place, entry.length), entry)
+        (row_number(file.id, place, length), row, columns)
         for record, file in files.values()
-        for place, entry in enumerate(record.entries)
+        for place, (row, columns, length) in enumerate(record.entries)
     ]
     # FTS5 writes a new segment whenever a row number is lower than the last.
-    numbered.sort(key=lambda pair: pair[0])
+    numbered.sort(key=lambda each: each[0])
     connection.executemany(
         f"INSERT INTO entries ({', '.join(Row._fields)}) VALUES ({', '.join('?' * len(Row._fields))})",
-        ((number, *entry.row[1:]) for number, entry in numbered),
+        ((number, *row[1:]) for number, row, _ in numbered),
     )
     connection.executemany(
         "INSERT INTO postings (rowid, title, context, body, keys) VALUES (?, ?, ?, ?, ?)",
-        ((number, *entry.columns, entry.row.lookup_words) for number, entry in numbered),
+        ((number, *columns, row.lookup_words) for number, row, columns in numbered),
     )
-    _add_words(connection, set(" ".join([column for _, entry in numbered for column in entry.columns]).split()))
+    _add_words(connection, set(" ".join([column for _, _, columns in numbered for column in columns]).split()))
     return {path: file for path, (_, file) in files.items()}
 
 
@@ -158,7 +155,7 @@ def _write_file_row(connection: sqlite3.Connection, record: FileRecord) -> Index
     (old_id,) = connection.execute("SELECT max(id) FROM files WHERE path = ?", (key,)).fetchone()
     if old_id:
         _remove_rows(connection, old_id)
-    contents = (len(record.entries), sum(entry.length for entry in record.entries), record.imports, record.problems)
+    contents = (len(record.entries), sum(size for _, _, size in record.entries), record.imports, record.problems)
     cursor = connection.execute(
         "REPLACE INTO files (folder, path, digest, stamp, split, id, entries, words, imports, problems)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
