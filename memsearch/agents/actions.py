@@ -25,7 +25,7 @@ _LONGEST_COMMAND = 2000
 _ERROR_LINES, _ERROR_LINE_LENGTH, _OUTPUT_READ = 3, 200, 20_000
 
 # How exactly an entry names a file. Each is enough for the entry to be shown.
-_BY_PATH, _BY_NAME, _BY_MODULE, _BY_SUBJECT = 2.0, 1.8, 1.4, 1.0
+_BY_PATH, _BY_NAME, _BY_MODULE = 2.0, 1.8, 1.4
 # Any folder may hold a file of such a name, so the name alone does not say which is meant.
 _USUAL_FILES = word_set("common helpers index init layout lib main mod models readme route types util utils")
 # These only look around, so a lesson matters only if it forbids them.
@@ -46,6 +46,7 @@ _PACKAGE_VERBS = word_set("add get i install remove require uninstall update upg
 _ROUTINE = word_set("build check dev format install lint run start test")
 # These do so many things that a heading which names one says nothing about the command.
 _TOOLCHAINS = word_set("bun cargo deno dotnet gh git go gradlew mvn npm pip pnpm uv yarn")
+_PATH = r"[\w.+@\[\]/-]+"
 _REDIRECTION = r"\d?>>?&? ?[^\s;|&]*"
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _CAUTION = r"(?i)\b(?:never|not|don't|avoid|instead|fails?|breaks?)\b"
@@ -132,11 +133,8 @@ def _edit_strength(parts: list[str], module: str, hit: "Hit", entries: int) -> f
 
 def _how_exactly_named(parts: list[str], module: str, hit: "Hit") -> float:
     text, name = hit.row.text, parts[-1]
-    module_words = words(module)
     is_usual = module.lower().strip("_") in _USUAL_FILES and len(parts) > 1
-    paths = (
-        path.rstrip(".").split("/") for path in re.findall(r"[\w.+@\[\]/-]+", text.replace("\\", "/")) if name in path
-    )
+    paths = (found.rstrip(".").split("/") for found in re.findall(_PATH, text.replace("\\", "/")) if name in found)
     named = [[part for part in path if part.strip(".")] for path in paths if path[-1].strip("[]") == name]
     # The entry's path may be longer or shorter than ours, but must not lead to another folder.
     depths = [min(len(path), len(parts)) for path in named if all(map(str.__eq__, path[-2::-1], parts[-2::-1]))]
@@ -144,19 +142,14 @@ def _how_exactly_named(parts: list[str], module: str, hit: "Hit") -> float:
         return _BY_PATH if max(depths) > 1 or len(parts) == 1 else 0.0 if is_usual else _BY_NAME
     if named or is_usual:
         return 0.0
-    if len(module_words) > 1:
+    if len(words(module)) > 1:
         # `use-chat.ts` holds `useChat`, and `execute_trade.rb` holds `ExecuteTrade`.
         joined = "".join(word for run in runs(module) for word in words_of_run(run)[:1])
         is_named = any(words_of_run(run.replace("-", "_"))[:1] == (joined,) for run in runs(text, joined_by="-"))
         return _BY_MODULE if is_named else 0.0
-    # A module of one word is named in code, or is the subject of a lesson.
-    word = module.lower()
-    dotted = f"{parts[-2]}.{module}" if len(parts) > 1 else None
-    if dotted and re.search(rf"\b{re.escape(dotted)}\b", text):
-        return _BY_MODULE
-    heading = hit.row.title if hit.row.is_titled else ""
-    is_subject = is_lesson(hit) and (word in words(heading) or f"`{module}`" in text)
-    return _BY_SUBJECT if is_subject and _is_name(word) else 0.0
+    # A module of one word could be any word, unless it follows its package.
+    is_dotted = len(parts) > 1 and re.search(rf"\b{re.escape(f'{parts[-2]}.{module}')}\b", text)
+    return _BY_MODULE if is_dotted else 0.0
 
 
 class _ShellCommand(NamedTuple):

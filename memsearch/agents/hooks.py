@@ -13,12 +13,13 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING, Any
 
-from memsearch.agents.hosts import CLAUDE, COMMANDS, HOSTS, Event, Host, read_payload
+from memsearch.agents.hosts import CLAUDE, COMMANDS, HOSTS, Event, Host, Moment, read_payload
 from memsearch.agents.ledger import Ledger, LoadedByHost
 from memsearch.agents.recall import MOST_NOTES, Cue, Recalled, notes, prompt_cues, recall
 from memsearch.errors import MemsearchError
 from memsearch.paths import read_small_file
 from memsearch.stores.workspace import Workspace
+from memsearch.text.words import counted
 
 if TYPE_CHECKING:
     from memsearch.context.briefing import BriefingPart
@@ -80,7 +81,7 @@ def answer(host: Host, name: str, payload: dict[str, Any]) -> str:
         name = next((own for own, its_moment in host.events.items() if moment in its_moment), name)
     if name not in host.events:
         raise MemsearchError(f"{host.name} has no hook named {name!r}; choose from {', '.join(host.events)}")
-    text: str = getattr(_Hook(host, Event(host, payload)), host.events[name])()
+    text: str = getattr(_Hook(host, Event(host, payload), host.events[name]), host.events[name])()
     if not text or name in host.plain_events:
         return text
     nested = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
@@ -117,8 +118,8 @@ def _parsed(arguments: Sequence[str]) -> tuple[Host, str]:
 class _Hook:
     """One event. There is a method for each `Moment`, which returns the text to add."""
 
-    def __init__(self, host: Host, event: Event) -> None:
-        self._host, self._event = host, event
+    def __init__(self, host: Host, event: Event, moment: Moment) -> None:
+        self._host, self._event, self._moment = host, event, moment
         self._workspaces = [Workspace(folder=folder or None) for folder in dict.fromkeys(event.folders)]
         self._workspace = self._workspaces[0]
         self._ledger = Ledger(self._workspace.folders, event.session, event.agent_id)
@@ -155,19 +156,12 @@ class _Hook:
         return self._briefing(lead=f"{self._session_lines()}\n{self._recalled(cues)}".strip())
 
     def tool(self) -> str:
-        from memsearch.agents.actions import tool_cues
-
-        return self._recalled(tool_cues(self._event, self._workspace))
-
-    def failure(self) -> str:
-        from memsearch.agents.actions import error_cues
-
-        return self._recalled(error_cues(self._event))
-
-    def tool_or_failure(self) -> str:
         from memsearch.agents.actions import error_cues, tool_cues
 
-        return self._recalled([*error_cues(self._event), *tool_cues(self._event, self._workspace)])
+        errors = error_cues(self._event) if "failure" in self._moment else []
+        return self._recalled(errors + (tool_cues(self._event, self._workspace) if "tool" in self._moment else []))
+
+    failure = tool_or_failure = tool
 
     def compaction(self) -> str:
         from memsearch.agents import transcript
@@ -234,12 +228,17 @@ class _Hook:
         return transcript.was_compacted(path, since=read)
 
     def _session_lines(self) -> str:
-        session, lines = self._event.session, []
+        from memsearch.search.ties import Ties
+
+        session, lines, count = self._event.session, [], 0
         if re.fullmatch(r"[\w.-]{1,200}", session):
             # The agent has no other way to learn the id under which its checkpoint will be looked for.
             lines.append(f"This session's id, for memsearch's checkpoint: {session}")
-        if count := sum(map(_open_conflicts, self._workspaces)):
-            conflicts = "1 open conflict" if count == 1 else f"{count} open conflicts"
+        for workspace in (each for each in self._workspaces if each.current):
+            with _view(workspace) as view:
+                count += Ties(view).count_conflicts()
+        if count:
+            conflicts = counted(count, "open conflict")
             lines.append(f"This project's memory has {conflicts} between entries: see `memsearch review`.")
         return "\n".join(lines)
 
@@ -318,13 +317,6 @@ def _view(workspace: Workspace) -> AbstractContextManager["View"]:
     from memsearch.index.view import open_view
 
     return open_view(workspace, timeout=_RECALL_SECONDS, for_agent=True)
-
-
-def _open_conflicts(workspace: Workspace) -> int:
-    from memsearch.search.ties import Ties
-
-    with _view(workspace) as view:
-        return Ties(view).count_conflicts() if workspace.current else 0
 
 
 def _unread_entries(workspace: Workspace) -> int:

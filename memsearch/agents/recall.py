@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from memsearch.text.english import FILLER_WORDS, FUNCTION_WORDS, SMALL_TALK
-from memsearch.text.words import stem, words
+from memsearch.text.words import shortened, stem, words
 
 if TYPE_CHECKING:
     from memsearch.index.rows import Row
@@ -164,7 +164,6 @@ def notes(recalled: Sequence[Recalled]) -> str:
 
 def _line(hit: "Hit") -> Recalled:
     from memsearch.search.snippets import passage
-    from memsearch.text.words import shortened
 
     # After a title there is room for a few words only, and the opening ones make more sense than any others.
     opening = hit._replace(evidence=hit.evidence._replace(matches=[])) if hit.row.is_titled else hit
@@ -174,6 +173,7 @@ def _line(hit: "Hit") -> Recalled:
 
 def _whole(view: "View", hit: "Hit", told: set[str]) -> Recalled:
     """What replaces the entry comes before it, and what disagrees with it after. `told` are shown elsewhere."""
+    from memsearch.index.rows import place_of, row_number, rows_numbered
     from memsearch.search.snippets import passage
     from memsearch.search.ties import Ties
 
@@ -199,8 +199,17 @@ def _whole(view: "View", hit: "Hit", told: set[str]) -> Recalled:
         others = [beside(*each) for each in dict.fromkeys(located) if _may_be_shown(view, *each)]
         return [line for other in others[:_MOST_COUNTERPARTS] for line in lines(other, [other], remark)]
 
-    rows = _procedure(view, hit.source, hit.row)
-    rows = rows or [hit.row, *(rule for rule in _rule_of(view, hit.source, hit.row) if rule.id not in told)]
+    row, place = hit.row, place_of(hit.row.number)
+    ends = (row_number(row.file_id, max(0, place + step), 0) for step in (-_MOST_STEPS, _MOST_STEPS))
+    numbers = range(*ends)
+    near = [each for _, each in view.located(lambda connection: sorted(rows_numbered(connection, numbers)))]
+    rows = [each for each in _procedure(row, near) if _may_be_shown(view, hit.source, each)]
+    if not rows:
+        # A lesson may be told in several paragraphs, of which a later one says what to do.
+        is_story = row.shape == "paragraph" and not row.advice
+        later = (each for each in near if is_story and row.number < each.number <= row.section_range[1])
+        rules = [each for each in later if each.advice and _may_be_shown(view, hit.source, each)][:1]
+        rows = [row, *(rule for rule in rules if rule.id not in told)]
     steps = [beside(hit.source, row) for row in rows]
     text = [
         *counterparts((each for step in steps for each in step.tie.replacements), "replaces a passage of the next"),
@@ -210,24 +219,7 @@ def _whole(view: "View", hit: "Hit", told: set[str]) -> Recalled:
     return Recalled([*(row.id for _, row in _copies(hit)), *(step.row.id for step in steps)], "\n".join(text), True)
 
 
-def _rule_of(view: "View", source: "Source", row: "Row") -> list["Row"]:
-    """A lesson may be told in several paragraphs, of which a later one says what to do."""
-    if row.shape != "paragraph" or row.advice:
-        return []
-    later = (each for each in _near(view, row) if row.number < each.number <= row.section_range[1])
-    return [each for each in later if each.advice and _may_be_shown(view, source, each)][:1]
-
-
-def _near(view: "View", row: "Row") -> list["Row"]:
-    """The rows around it in its file, in order."""
-    from memsearch.index.rows import place_of, row_number, rows_numbered
-
-    ends = (row_number(row.file_id, max(0, place_of(row.number) + step), 0) for step in (-_MOST_STEPS, _MOST_STEPS))
-    numbers = range(*ends)
-    return [each for _, each in view.located(lambda connection: sorted(rows_numbered(connection, numbers)))]
-
-
-def _procedure(view: "View", source: "Source", row: "Row") -> list["Row"]:
+def _procedure(row: "Row", near: list["Row"]) -> list["Row"]:
     """The numbered steps that this row is one of, or leads in to, after their lead-in. Empty if there are none."""
 
     def number_of(step: "Row") -> int | None:
@@ -237,10 +229,8 @@ def _procedure(view: "View", source: "Source", row: "Row") -> list["Row"]:
     def leads_in(above: "Row") -> bool:
         return above.text.rstrip("* \n").endswith((":", "：")) or above.shape == "bullet"
 
-    if number_of(row) is None and not leads_in(row):
-        return []
     runs: list[list[Row]] = []
-    for each in _near(view, row):
+    for each in near:
         above = runs[-1][-1] if runs and each.line - runs[-1][-1].end_line <= 2 else None
         number, number_above = number_of(each), number_of(above) if above else None
         follows = above and number is not None and (leads_in(above) if number_above is None else number >= number_above)
@@ -252,4 +242,4 @@ def _procedure(view: "View", source: "Source", row: "Row") -> list["Row"]:
     # With no lead-in, a long numbered list is more often one of separate rules.
     longest = _LONGEST_ADVICE if number_of(run[0]) is None else _PASSAGE_LENGTH
     is_short = sum(len(each.text) for each in run) <= longest
-    return [each for each in run if _may_be_shown(view, source, each)] if is_short and len(run) > 1 else []
+    return run if is_short and len(run) > 1 else []

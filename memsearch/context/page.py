@@ -210,7 +210,7 @@ class Ranking:
         choices = [(part, item) for part, items in lasting.items() for item in items]
         by_id = {each.row.id: (part, item) for part, item in choices for each in (item, *item.followers)}
         self._relevant = list(filter(None, map(by_id.get, briefing.relevant)))
-        self._pinned = [(part, item) for part, item in choices if any(map(_is_pinned, (item, *item.followers)))]
+        self._pinned = [(part, one) for part, one in choices if any(each.row.pinned for each in (one, *one.followers))]
 
     def fill(self, page: Page) -> None:
         opening = [(SESSION_CHECKPOINT, item) for item in self._session.get(SESSION_CHECKPOINT, [])[:1]]
@@ -358,11 +358,6 @@ def _compact_prose(text: str) -> Iterator[str]:
             yield f"\\{line.lstrip()}"
         elif line and line != "---":
             yield line
-
-
-def _is_pinned(item: BriefingEntry) -> bool:
-    """In instructions, which no pass edits, a pin is only decoration."""
-    return item.row.pinned and item.source.store.layout.kind != "rule"
 
 
 def _is_past(item: BriefingEntry) -> bool:

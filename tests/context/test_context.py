@@ -252,9 +252,7 @@ def test_context_loads_no_more_than_a_query_with_a_flag(studio):
     extra = (
         modules_loaded_by("context", "--session", "latest", "--agent", "potter", "--for", "cracks", "--json") - by_query
     )
-    own = re.compile(
-        r"_?heapq|memsearch\.(context|stale|formats$|formats\.sessions|cli\.context|text|layouts\.visibility)"
-    )
+    own = re.compile(r"_?heapq|memsearch\.(context|cli\.context|text|stores\.visibility)")
     assert {name for name in extra if not own.match(name)} == set()
     assert not extra & {"memsearch.stores.templates", "memsearch.notes"}
 
