@@ -234,17 +234,18 @@ def _whole_sections(document: Document, sections: list[Section], staying: set[in
             yield _Move(section, entries, is_whole=True)
 
 
-def _moving_order(move: _Move) -> tuple[bool, bool, int, bool, str, int]:
+def _moving_order(move: _Move) -> tuple[bool, bool, int, bool, bool, str, int]:
     """Least needed first: what is retired, then dated history from the oldest, then the longest sections.
 
-    Short sections wait, since their pointers would save little. A list of links comes last, since each of its lines
-    stands for a whole file.
+    Short sections wait for longer ones of their kind, since they save little. A list of links comes last, since each of
+    its lines stands for a whole file.
     """
     entries = move.entries
     return (
         not all(entry.retired for entry in entries),
         any(entry.link for entry in entries),
         max(entry.seen for entry in entries),
+        not all(entry.date for entry in entries),
         _is_short(move),
         max(entry.date or "undated" for entry in entries),
         move.section.start - move.section.last,
@@ -347,7 +348,8 @@ def _summary(moves: list[_Move]) -> str:
     known = {parent.title for move in moves for parent in move.section.parents}
     known |= {moves[0].section.title} if len(moves) == 1 else set()
     entries = [entry for move in moves for entry in move.entries if not (entry.has_credential or entry.retired)]
-    paths = ((*entry.headings, entry.title * entry.has_title) for entry in entries)
+    own_titles = {move.section.start: move.section.title for move in moves}
+    paths = ((*each.headings, own_titles.get(each.line, each.title * each.has_title)) for each in entries)
     headings = (next((title for title in path if title not in known), "") for path in paths)
     openings = (plain(entry.body).rstrip(".") for entry in entries if "\n" not in entry.body)
     names = [title for title in dict.fromkeys(headings) if title and not title.endswith((":", "："))]
