@@ -2,7 +2,7 @@
 
 import json
 
-from tests.dream.support import invoke
+from tests.consolidate.dream.support import invoke
 from tests.judge.scripted import op, reply_to
 
 FALSE = "Firing logs are kept on the kiln's SD card."

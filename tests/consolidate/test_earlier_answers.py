@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.consolidate.dream.support import invoke
 from tests.consolidate.support import FALSE, TRUE, answer, command, items
-from tests.dream.support import invoke
 from tests.helpers import write
 from tests.judge.scripted import op
 

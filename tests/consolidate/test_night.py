@@ -5,8 +5,8 @@ import os
 
 import pytest
 
+from tests.consolidate.dream.support import PROBE, PROBE_OTHER_FIX, invoke, journal
 from tests.consolidate.support import FALSE, MARK_IT, MARKED, MEMORY, command, filler, items
-from tests.dream.support import PROBE, PROBE_OTHER_FIX, invoke, journal
 from tests.helpers import make_repository, write
 from tests.judge.scripted import RIGHT_ON_THE_CHECK, ScriptedJudge
 

@@ -1,7 +1,7 @@
 import pytest
 
+from tests.consolidate.dream.support import invoke, undo
 from tests.consolidate.support import FALSE, MARK_IT, MARKED, MEMORY, TRUE, answer, command, items
-from tests.dream.support import invoke, undo
 from tests.helpers import found, git, write, write_config
 from tests.judge.scripted import op
 

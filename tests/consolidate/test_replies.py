@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.consolidate.dream.support import invoke, lesson, undo
 from tests.consolidate.support import FALSE, MARK_IT, MARKED, MEMORY, TRUE, answer, apply, command, filler, items
-from tests.dream.support import invoke, lesson, undo
 from tests.helpers import make_repository, run, snapshot, write, write_config
 from tests.judge.scripted import op
 

@@ -11,7 +11,7 @@ from collections import Counter
 import pytest
 
 from fixtures.demo import isolated_environment
-from tests.distill.support import RETRY
+from tests.consolidate.distill.support import RETRY
 from tests.edits.support import append_as_agent, commit_all, invoke, posix_only
 from tests.helpers import CHECKOUT, git, make_repository, snapshot, write
 

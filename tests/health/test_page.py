@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from tests.dream.support import (
+from tests.consolidate.dream.support import (
     FRIDAYS,
     GLAZE,
     PROBE,

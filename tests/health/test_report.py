@@ -13,7 +13,7 @@ from memsearch.health import page as contents
 from memsearch.health import status
 from memsearch.health.page import chart
 from memsearch.state.passes import LastDream
-from tests.dream.support import GLAZE, PROBE, dream, fact, invoke, journal
+from tests.consolidate.dream.support import GLAZE, PROBE, dream, fact, invoke, journal
 from tests.helpers import command_line, make_repository, run, snapshot, write
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"

@@ -8,7 +8,7 @@ import pytest
 from memsearch.config import Folders
 from memsearch.state import WAITING
 from memsearch.state.passes import PASSES
-from tests.dream.support import GLAZE, PROBE, PROBE_OTHER_FIX, PROBE_REWORDED, invoke, journal
+from tests.consolidate.dream.support import GLAZE, PROBE, PROBE_OTHER_FIX, PROBE_REWORDED, invoke, journal
 from tests.helpers import make_repository, write
 
 CONTENTS = {

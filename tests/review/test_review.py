@@ -5,7 +5,7 @@ import pytest
 
 from memsearch.search.query import show
 from memsearch.stores.workspace import Workspace
-from tests.dream.support import (
+from tests.consolidate.dream.support import (
     GLAZE,
     PROBE,
     PROBE_OTHER_FIX,

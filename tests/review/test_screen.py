@@ -10,7 +10,7 @@ import pytest
 
 from memsearch.consolidate.review import Queue
 from memsearch.stores.workspace import Workspace
-from tests.dream.support import (
+from tests.consolidate.dream.support import (
     FRIDAYS,
     GLAZE,
     PROBE,

@@ -7,7 +7,7 @@ import pytest
 
 from memsearch.state import WAITING
 from memsearch.stores.workspace import Workspace
-from tests.dream.support import (
+from tests.consolidate.dream.support import (
     FRIDAYS,
     GLAZE,
     PROBE,

@@ -5,7 +5,7 @@ import pytest
 from memsearch.consolidate.run import distill
 from memsearch.edits.history import undo
 from memsearch.stores.workspace import Workspace
-from tests.distill.support import (
+from tests.consolidate.distill.support import (
     RETRY,
     RULE,
     ZONES,

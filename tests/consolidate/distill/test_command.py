@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.distill.support import RETRY, ZONES, entries_in, invoke, journals, own_records
+from tests.consolidate.distill.support import RETRY, ZONES, entries_in, invoke, journals, own_records
 from tests.helpers import command_line, make_repository, run_json, snapshot, write
 
 

@@ -7,7 +7,7 @@ import yaml
 
 from memsearch.edits.history import undo
 from memsearch.stores.workspace import Workspace
-from tests.distill.support import distilled, notes, open_ids, project_with, settle
+from tests.consolidate.distill.support import distilled, notes, open_ids, project_with, settle
 from tests.helpers import snapshot, write, write_config
 
 STEPS = [

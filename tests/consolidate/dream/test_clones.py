@@ -4,7 +4,17 @@ import shutil
 
 import pytest
 
-from tests.dream.support import PROBE, PROBE_OTHER_FIX, PROBE_REWORDED, dream, fact, invoke, journal, reject, undo
+from tests.consolidate.dream.support import (
+    PROBE,
+    PROBE_OTHER_FIX,
+    PROBE_REWORDED,
+    dream,
+    fact,
+    invoke,
+    journal,
+    reject,
+    undo,
+)
 from tests.helpers import git, make_repository, snapshot, write
 
 FILES = {

@@ -1,4 +1,4 @@
-from tests.dream.support import archived_text, dream, dream_and_check, dream_changing_nothing, undo
+from tests.consolidate.dream.support import archived_text, dream, dream_and_check, dream_changing_nothing, undo
 from tests.helpers import write
 
 HEADER = "# Agent Memory: potter\n\n## Purpose\n\nFires the kiln.\n\n## Learnings\n"

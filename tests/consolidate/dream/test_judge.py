@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.dream.support import (
+from tests.consolidate.dream.support import (
     PROBE,
     PROBE_OTHER_FIX,
     PROBE_REWORDED,

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.compare import pairs
-from tests.dream.support import (
+from tests.consolidate.dream.support import (
     PROBE_ADVICE,
     PROBE_STORY,
     dream,

@@ -6,7 +6,7 @@ from memsearch import edits
 from memsearch.search.filters import Filters
 from memsearch.search.query import query, show
 from memsearch.stores.workspace import Workspace
-from tests.dream.support import (
+from tests.consolidate.dream.support import (
     GLAZE,
     PROBE,
     PROBE_ADVICE,

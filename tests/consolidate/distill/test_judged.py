@@ -6,7 +6,7 @@ import pytest
 
 from memsearch.consolidate.run import distill
 from memsearch.stores.workspace import Workspace
-from tests.distill.support import (
+from tests.consolidate.distill.support import (
     RETRY,
     ZONES,
     distilled,

@@ -13,7 +13,7 @@ from memsearch.notes.amend import forget
 from memsearch.notes.sessions import checkpoint
 from memsearch.parsing.document import parse
 from memsearch.stores.workspace import Workspace
-from tests.distill.support import (
+from tests.consolidate.distill.support import (
     RETRY,
     RULE,
     distilled,

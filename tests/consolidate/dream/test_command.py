@@ -3,7 +3,7 @@ import json
 from memsearch import Memory
 from memsearch.health.status import status
 from memsearch.stores.workspace import Workspace
-from tests.dream.support import PROBE, PROBE_OTHER_FIX, PROBE_REWORDED, invoke, journal
+from tests.consolidate.dream.support import PROBE, PROBE_OTHER_FIX, PROBE_REWORDED, invoke, journal
 from tests.helpers import run, snapshot, write, write_config
 
 TWICE = journal(PROBE, PROBE_REWORDED)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.dream.support import PROBE, PROBE_REWORDED, dream, dream_changing_nothing, invoke, journal
+from tests.consolidate.dream.support import PROBE, PROBE_REWORDED, dream, dream_changing_nothing, invoke, journal
 from tests.helpers import git, make_repository, snapshot, write, write_config
 
 TWICE = journal(PROBE, PROBE_REWORDED)

@@ -2,7 +2,7 @@ import pytest
 
 from memsearch.search.query import show
 from memsearch.stores.workspace import Workspace
-from tests.dream.support import (
+from tests.consolidate.dream.support import (
     PROBE_ADVICE,
     PROBE_STORY,
     archived_text,

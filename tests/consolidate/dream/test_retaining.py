@@ -3,7 +3,7 @@ import pytest
 from memsearch.search.query import query
 from memsearch.stores.swust import SESSION_PROJECT_FILE
 from memsearch.stores.workspace import Workspace
-from tests.dream.support import accept, dream, dream_and_check, dream_changing_nothing, undo
+from tests.consolidate.dream.support import accept, dream, dream_and_check, dream_changing_nothing, undo
 from tests.helpers import snapshot, write, write_config
 
 DECISION = "Store firing curves in SQLite, because the controller has no network"

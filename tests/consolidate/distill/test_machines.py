@@ -8,7 +8,7 @@ import pytest
 from memsearch.edits.history import undo
 from memsearch.stores.claude import slug
 from memsearch.stores.workspace import Workspace
-from tests.distill.support import (
+from tests.consolidate.distill.support import (
     RETRY,
     RULE,
     ZONES,

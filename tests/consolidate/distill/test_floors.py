@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.compare.pairs import LONG_CORRECTIONS, PLAIN_REPEATS, SHORT_CORRECTIONS
-from tests.distill.pairs import RELATED, SAME
-from tests.distill.support import distilled, own_bullets, project_with, record
+from tests.consolidate.distill.pairs import RELATED, SAME
+from tests.consolidate.distill.support import distilled, own_bullets, project_with, record
 from tests.judge.scripted import ScriptedJudge
 
 

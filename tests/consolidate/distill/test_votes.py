@@ -8,7 +8,7 @@ from memsearch.consolidate.run import distill
 from memsearch.notes.scan import init_project, trust_project
 from memsearch.stores.claude import slug
 from memsearch.stores.workspace import Workspace
-from tests.distill.support import (
+from tests.consolidate.distill.support import (
     RETRY,
     RULE,
     distilled,
