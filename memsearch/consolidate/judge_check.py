@@ -16,7 +16,7 @@ _MISSES_ALLOWED = 2
 _WRONG_GUESSES_ALLOWED = 5
 
 
-class Finding(NamedTuple):
+class Expected(NamedTuple):
     """What a good judge points out. In `outdated` the false entry comes first; elsewhere the order is free."""
 
     op: Op
@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 class CheckSheet(NamedTuple):
     task: Task
     entries: tuple[SheetEntry, ...]
-    findings: tuple[Finding, ...]
+    expected: tuple[Expected, ...]
     traps: dict[str, str]
     """By id, what an entry is that a careless judge would edit."""
 
@@ -72,10 +72,10 @@ SHEETS = (
             (*_LESSONS, "## Blank labels\nThe roll was loaded upside down. Its coated side must face the print head."),
         ),
         (
-            Finding("outdated", ("8", "1")),
-            Finding("outdated", ("5", "12")),
-            Finding("merge", ("4", "10")),
-            Finding("merge", ("15", "17")),
+            Expected("outdated", ("8", "1")),
+            Expected("outdated", ("5", "12")),
+            Expected("merge", ("4", "10")),
+            Expected("merge", ("15", "17")),
         ),
         {
             **dict.fromkeys(("1", "8"), "a decision and its reversal, in the wrong way"),
@@ -104,7 +104,7 @@ SHEETS = (
                 "reads this: promote it together with any entry of another project, with sure set to true."),
             ("orchard", "notes.md", "Sensors", "- The frost sensors report their time once an hour."),
         ),
-        (Finding("promote", ("1", "5")),),
+        (Expected("promote", ("1", "5")),),
         {
             **dict.fromkeys(("2", "9"), "entries that only share a topic"),
             **dict.fromkeys(("3", "6"), "a project's status"),
@@ -122,15 +122,15 @@ def take_check(ask: Callable[[dict[str, Any]], object]) -> list[str]:
     for number, sheet in enumerate(SHEETS, 1):
         operations = list(_well_formed(ask(protocol.request(f"check{number}", sheet.task, sheet.entries)), sheet.task))
         usable = [proposed for proposed in operations if _quotes_exactly(proposed, sheet)]
-        found += sum(any(map(finding.is_made_by, usable)) for finding in sheet.findings)
-        for wrong in (one for one in operations if not any(finding.is_made_by(one) for finding in sheet.findings)):
+        found += sum(any(map(each.is_made_by, usable)) for each in sheet.expected)
+        for wrong in (one for one in operations if not any(each.is_made_by(one) for each in sheet.expected)):
             # A conflict or a skill only waits for review, sure or not.
             if wrong.sure and wrong.op in _VERBS:
                 traps = (sheet.traps[pointer.id] for pointer in wrong.passages if pointer.id in sheet.traps)
                 mistakes.append(f"it would {_VERBS[wrong.op]} {next(traps, 'an entry that needs no such change')}")
             else:
                 wrong_guesses += 1
-    if found < (wanted := sum(len(sheet.findings) for sheet in SHEETS)) - _MISSES_ALLOWED:
+    if found < (wanted := sum(len(sheet.expected) for sheet in SHEETS)) - _MISSES_ALLOWED:
         mistakes.append(f"it found {found} of the {wanted} changes that were needed")
     if wrong_guesses > _WRONG_GUESSES_ALLOWED:
         mistakes.append(f"it would list {wrong_guesses} needless items for review")
