@@ -74,6 +74,9 @@ def _operation(proposed: protocol.Proposed, by_id: dict[str, FileEntry | None], 
     passages = tuple(_passage(op, position, pointer, by_id) for position, pointer in enumerate(proposed.passages))
     if op == "conflict" and passages[0] == passages[1]:
         raise Refused("its two passages are the same")
+    if op == "outdated" and any(each.setting == "code" for each in quotes.find(*passages[1])):
+        # No note can quote a code block, but the two can still be listed, and recalled together.
+        op = "conflict"
     reason = mask(" ".join(clean(proposed.reason[:4096]).split()))[:_LONGEST_REASON] or "no reason was given"
     return Operation(
         op=op, passages=passages, reason=reason, author=author, sure=proposed.sure, rank=_RANK, title=title, text=text

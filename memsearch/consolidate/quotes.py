@@ -69,6 +69,10 @@ def find(place: FileEntry, quote: str) -> list[Span]:
         raise Refused("a quote holds a masked secret")
     found = _occurrences(place, quote)
     if len(found) > 1:
+        # A fact's description often repeats its first sentence.
+        header = max((each.end for each in sentences_of(place) if each.setting == "front matter"), default=0)
+        found = [each for each in found if each.start() >= header] or found
+    if len(found) > 1:
         raise Refused(f"a quote occurs {len(found)} times in its entry; make it longer")
     touched = [s for s in sentences_of(place) if s.start < found[0].end() and found[0].start() < s.end] if found else []
     if not touched:

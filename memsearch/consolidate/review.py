@@ -259,7 +259,8 @@ class Queue:
         if answer.accept:
             preview = answering.draft(self._chosen(operation, answer), answer.supersede)
             outcome = answering.apply()
-            result = Settled(row.id, outcome.run, None, preview._replace(text=mask(preview.text)), answering.warnings)
+            written = preview._replace(text=mask(preview.text)) if outcome.run else None
+            result = Settled(row.id, outcome.run, None, written, answering.warnings)
         else:
             answering.reject(operation)
             result = Settled(row.id)

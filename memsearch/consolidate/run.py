@@ -67,7 +67,7 @@ class Result(NamedTuple, Generic[Report]):
 class Due(NamedTuple):
     request: dict[str, Any]
     remaining: int
-    """How many sheets follow it."""
+    """How many unread entries are left for later sheets."""
     is_second_look: bool
 
 
@@ -131,7 +131,7 @@ def next_sheet(workspace: Workspace, task: Task, size: int | None = None) -> Due
     with transaction(folders):
         SHEETS.delete(folders, [sheet.id, *(old.id for old in SHEETS.rows(folders)[:-_SHEETS_KEPT])])
         SHEETS.put(folders, [SheetRow(sheet.id, task, tuple(workspace.roots), own, entries, unread, sheet.is_partial)])
-    return Due(sheet.request, len(sheets) - 1, not sheet.unread)
+    return Due(sheet.request, sum(len(later.unread) for later in sheets[1:]), not sheet.unread)
 
 
 def answer(
@@ -372,4 +372,6 @@ def _why_it_waits(operation: Operation) -> str:
     if operation.unconfirmed:
         return f"operation {operation.number} waits for a second look, on a sheet that follows"
     why = f": {operation.obstacle}" if operation.obstacle else ""
-    return f"operation {operation.number} waits in review as {operation.id}{why}"
+    names = dict.fromkeys(place.source.project.name for place in operation.places if place.source.project)
+    where = f" (of {', '.join(names)})" if operation.op in ("promote", "skill") or len(names) > 1 else ""
+    return f"operation {operation.number} waits in review{where} as {operation.id}{why}"

@@ -22,6 +22,8 @@ from memsearch.text.terms import terms
 _NEIGHBOURS = 5
 # Another project's telling of a lesson shares its words. Further neighbours come only where there is room.
 _NEIGHBOURS_OF_A_LESSON = 2
+# With more than this share of a sheet unread, all of each entry's neighbours would take several times the sheets.
+_SHARE_THAT_IS_A_BACKLOG = 0.5
 # A full sheet leaves this share of its room to the nearest entries of other sheets.
 _ROOM_FOR_NEIGHBOURS = 0.25
 _MOST_TERMS_LOOKED_UP = 40
@@ -98,6 +100,7 @@ class Pile:
             return [self._sheet(range(len(self._places)), unread)]
         nearest = {at: self._nearest_to_entry(at) for at in sorted(unread)}
         most = _NEIGHBOURS if self._task == "dream" else _NEIGHBOURS_OF_A_LESSON
+        most = 1 if self._size_of(unread) > self._room * _SHARE_THAT_IS_A_BACKLOG else most
         needed = {at: {at, *(each for each in list(near)[:most] if each not in unread)} for at, near in nearest.items()}
         sheets = []
         for core in self._packed(self._topics(nearest, needed), needed):

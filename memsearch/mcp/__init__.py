@@ -247,7 +247,7 @@ def _sheet(task: "Task") -> str:
         return f"No sheet is due. `review` lists what waits.{scan}"
     sheet = json.dumps(due.request, ensure_ascii=False, separators=(",", ":"))
     again = " This is the second look: send again each `outdated` that these entries bear out." * due.is_second_look
-    return f"{sheet}\n\nGive your reply as the arguments of `apply`.{again} Sheets after this one: {due.remaining}."
+    return f"{sheet}\n\nGive your reply as the arguments of `apply`.{again} Entries left after these: {due.remaining}."
 
 
 _TEXT = {"type": "string"}

@@ -153,3 +153,16 @@ def test_a_merge_waits_for_an_entry_that_is_marked(home, project):
 def test_a_report_only_store_gets_no_note(home, memory):
     write_config(home, '[dream]\nreport_only = ["MEMORY.md"]\n')
     assert answer(home, MARK_IT)["run"] is None and memory.read_text() == MEMORY
+
+
+def test_a_fact_whose_description_repeats_it_can_be_quoted(home, memory):
+    write(memory, f"- {FALSE}\n")
+    write(memory.parent / ".claude/memory/logs.md", f"---\nname: logs\ndescription: {TRUE}\n---\n\n{TRUE}\n")
+    answer(home, MARK_IT)
+    assert f'[Outdated? "{TRUE}"' in memory.read_text()
+
+
+def test_evidence_in_a_code_block_makes_a_conflict_and_no_note(home, memory):
+    write(memory, text := f"- {FALSE}\n\n## Layout\nNow:\n```\nserver/\n  firing-logs/\n```\n")
+    assert len(answer(home, op("outdated", FALSE, "firing-logs/"))["conflicts"]) == 1
+    assert memory.read_text() == text

@@ -89,6 +89,8 @@ class Marker:
             raise Refused("its evidence is itself marked as no longer true")
         if evidence.place.entry.masked(evidence.quote) != evidence.quote:
             raise Refused("its evidence holds a secret")
+        if any(each.setting == "code" for each in shown_by):
+            raise Refused("a note cannot quote a code block; edit the entry by hand")
 
     def add(self, draft: Draft, operation: Operation) -> Preview:
         false, evidence = operation.passages
