@@ -34,7 +34,7 @@ _ARTICLES = word_set("a an the")
 _EMPHASIS = re.compile(r"(?a)(?<![\w*/])(\*{1,3}|_)(?=[^\s/*._])([^*\n]{1,300}?)(?<=[^\s/*_])\1(?![\w*/])")
 _TOKEN = re.compile(rf"{CODE_SPAN.pattern}|(?:[^\s`{UNSPACED}。！]|`(?=[^`]*$))+|\S")
 # A stop after a space, a slash or another stop is part of a path, as in `git add .` or `./...`.
-_STOP = re.compile(r"(?<![\s./\\])\.$|(?<![\w.])[^\W\d_]*(?<!\s)(!+)$|[。！।]$")
+_STOP = re.compile(r"(?<![\s./\\])\.$|(?<![\w.])[^\W\d_]*(?<!\s)(!{1,20})$|[。！।]$")
 _ORDINARY_WORD = re.compile(r"""([("“]*)([^\W\d_]+(?:['-][^\W\d_]+)*)([)"”,;:?]*)""")
 _END = "\n"
 _LONGEST_UNIT = 4
