@@ -133,6 +133,7 @@ def test_secrets_are_not_sent_and_their_entries_do_not_merge(home, project, memo
 def test_a_reworded_decision_in_two_sessions_is_retained_if_it_is_sure(home, project, sure, counts):
     decisions = "Store firing curves in SQLite", "Firing curves go in SQLite for now"
     ScriptedJudge(home, op("keep", decisions[0], sure=sure))
+    write(project / ".agents/memory/decisions.md", "# Decisions\n")
     for day, said in enumerate(decisions, 1):
         write(project / f"memory/2026-03-0{day}.md", f"## Decisions\n\n- {said}\n")
     report = dream()
