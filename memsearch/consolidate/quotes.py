@@ -19,7 +19,7 @@ Setting = Literal["prose", "code", "a heading", "a table", "front matter", "a li
 
 _HEADING = re.compile(r" {0,3}#{1,6}\s+")
 _UNDERLINE = re.compile(r" {0,3}(?:=+|-+)\s*$")
-_TABLE_RULE = re.compile(r"\s*\|?\s*:?-+:?\s*\|[\s|:-]*$")
+_TABLE_RULE = re.compile(r"\s*+\|?\s*+:?-++:?\s*+\|[\s|:-]*$")
 _QUOTE_MARKS = re.compile(r"\s*(?:>\s?)+")
 # What is commented out, struck through or quoted is not the writer's own advice, so no sentence ends inside it.
 _UNBROKEN = re.compile(

@@ -8,7 +8,7 @@ CODE_SPAN = re.compile(r"(?<![`\\])(`{1,8})(?!`)(.{1,2000}?)(?<!`)\1(?!`)")
 WIDE_SPACES = "\xa0\u2002\u2003\u2009\u202f\u3000"
 LIST_MARKER = re.compile(rf"^[ \t]*(?:[-*+•]|\d{{1,9}}[.)])(?:[{WIDE_SPACES}][ \t]*|[ \t]+|$)")
 LINK = re.compile(r"\[(?P<label>[^\[\]\n]{0,500})\]\((?P<target><[^<>\n]{1,500}>|[^()\n]{1,500})\)")
-LINK_DEFINITION = re.compile(r""" {0,3}(?P<label>\[[^\[\]^]{1,200}\]): {0,9}\S++(?: ["'(].*)? *+""")
+LINK_DEFINITION = re.compile(r""" {0,3}(?P<label>\[[^\[\]^]{1,200}\]): {0,9}\S++(?: ["'(].*+)? *+""")
 # Where an `@` may open an import: not in an address, a quotation or an option's value. CJK text has no spaces.
 BEFORE_IMPORT = r"(?:^|(?<=[\s(\[|*>~,;:])|(?<=[^\x00-\u0dff])|(?<=_)(?<![A-Za-z0-9]_))"
 COMMENT = r"(?s:<!--(?:(?!<!--).)*?-->)"
