@@ -40,7 +40,6 @@ class Result(Entry):
     copies: tuple[Entry, ...] = ()
 
 
-# FOLDED What `sync`, `dream` and `distill` give back.
 @dataclass(frozen=True, kw_only=True)
 class Group:
     """Entries that share one outcome, located as the files stood before the run. In a merge the survivor is first."""

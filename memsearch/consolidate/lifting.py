@@ -36,6 +36,7 @@ _WARNING = re.compile(
     r"(?i)\b(?:anti-?patterns?|bad|wrong|mistakes?|pitfalls?|rejected|abandoned|forbidden|dead ends?|don['’]?ts)\b"
 )
 _OPENING_LABEL = re.compile(r"[^.:：\n]{1,40}[:：][*_]*(?=\s)|[^.:：\n]{1,40}：|[❌✗✘🚫⛔]")
+_BOLD_LABEL = re.compile(r"(?<=\s)\*\*(\w[\w ]{0,30})(?::\*\*|\*\*:)")
 _LINK_OR_CODE = re.compile(rf"{CODE_SPAN.pattern}|{LINK.pattern}")
 _NOT_RELATIVE = re.compile(r"[#/~]|[A-Za-z][\w+.-]*:")
 
@@ -175,16 +176,25 @@ def _as_lead(text: str) -> list[str]:
     return [words] if warns(words) or not _is_neutral(words) else []
 
 
+def _inline_label(text: str, start: int, position: int) -> tuple[str, int] | None:
+    """A formatter may join a record's fields into one paragraph. Gives the last to open by `position`, and where."""
+    opened = (bold for bold in _BOLD_LABEL.finditer(text, start + 1) if bold.start() <= position)
+    labels = [(name, bold.start()) for bold in opened if (name := bold[1].lower()) in KNOWN_LABELS]
+    return labels[-1] if labels else None
+
+
 def _leads(passage: Passage) -> Iterator[tuple[Span, str]]:
     """What governs the quote inside its entry, nearest first."""
     if not (found := quotes.blocks_down_to(passage)):
         return
     place, (*above, own) = passage.place, found
     text, start = place.entry.text, quotes.position(passage) or 0
-    if own.setting == "prose" and (label := _OPENING_LABEL.match(blank_code(text[own.start : start]))):
+    if own.setting == "prose" and (inline := _inline_label(text, own.start, start)):
+        yield from ((own, words) for words in telling_label(inline[0]) if inline[1] < start)
+    elif own.setting == "prose" and (label := _OPENING_LABEL.match(blank_code(text[own.start : start]))):
         yield from ((own, words) for words in _as_lead(text[own.start : own.start + label.end()]))
     depth, level = own.depth, 7
-    seeks_field = not leading_label(text[own.start : own.end] + " ")
+    seeks_field = not (leading_label(text[own.start : own.end] + " ") or _inline_label(text, own.start, start))
     for block in reversed(above):
         words, leads = quotes.words_at(place, block), list[str]()
         field = leading_label(f"{words} ") if block.setting == "prose" and not block.is_item else None

@@ -23,7 +23,7 @@ class OutdatedNote(NamedTuple):
     def __str__(self) -> str:
         """With the space that parts it from its sentence."""
         where = re.sub(r"(?<! ) +,", ",", re.sub(r"[^\w .,'/-]+", " ", self.where))
-        return f'{_OPENING}{" ".join(self.evidence.split())}" ({" ".join(where.split())[:200] or "here"})]'
+        return f'{_OPENING}{" ".join(self.evidence.split())}" ({" ".join(where.split())[:200].strip(" ,") or "here"})]'
 
 
 def notes_in(text: str) -> list[OutdatedNote]:

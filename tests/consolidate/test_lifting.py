@@ -166,3 +166,15 @@ def test_a_model_starts_no_new_store_unasked(home, project):
     write(project / "memory/2026-01-05.md", f"## Lessons\n\n- {TRUE}\n")
     assert "new store" in answer(home, op("keep", TRUE))["review"][0]["reason"]
     assert not (project / ".agents").exists()
+
+
+@pytest.mark.parametrize(("quote", "label"), [("Vent the room first.", ""), ("Fumes built up.", "Mistake: ")])
+def test_in_fields_that_share_a_paragraph_a_sentence_has_its_own_label(home, project, quote, label):
+    other = "\n## Fumes\n**Problem:** Cold. **Mistake:** We shut it. Fumes built up. **Fix:** Vent the room first.\n"
+    assert carried(home, project, other, quote).removeprefix("Fumes: ") == label + quote
+
+
+def test_a_sentence_that_refers_back_is_not_carried_alone(home, project):
+    file = write(project / NOTES, text := f"{STAYS}- Stack the pots loosely. This halves the cracks.\n")
+    report = answer(home, op("merge", ("rush the cooling", ""), "This halves"))
+    assert file.read_text() == text and "leaves behind" in report["review"][0]["reason"]

@@ -166,3 +166,8 @@ def test_evidence_in_a_code_block_makes_a_conflict_and_no_note(home, memory):
     write(memory, text := f"- {FALSE}\n\n## Layout\nNow:\n```\nserver/\n  firing-logs/\n```\n")
     assert len(answer(home, op("outdated", FALSE, "firing-logs/"))["conflicts"]) == 1
     assert memory.read_text() == text
+
+
+def test_a_note_with_long_evidence_waits(home, memory):
+    write(memory, text := MEMORY.replace(TRUE, f"{TRUE[:-1]}{', and then to the next server' * 20}."))
+    assert len(answer(home, op("outdated", FALSE, TRUE[:-1]))["review"]) == 1 and memory.read_text() == text

@@ -19,6 +19,7 @@ from memsearch.text.escaping import one_line
 from memsearch.text.outdated import LONGEST_EVIDENCE, NOTE, OutdatedNote, notes_in, without_notes
 from memsearch.text.words import shortened
 
+_LONGEST_UNREAD_EVIDENCE = 400
 _LONGEST_HEADING = 60
 
 
@@ -98,6 +99,8 @@ class Marker:
         is_chain = self._has_note(evidence.place, shown_by) or self._is_evidence(false, sentences)
         if is_chain and operation.author != "person":
             raise MustWait("one of its passages is part of another note, so the last word may be elsewhere")
+        if operation.author != "person" and len(note_for(operation).evidence) > _LONGEST_UNREAD_EVIDENCE:
+            raise MustWait("its evidence is so long that the note would bury the sentence; quote less")
         self._marked[false.place.entry.id].update(sentences)
         self._cited[evidence.place.entry.id].update(shown_by)
         if obstacle := self._obstacle(operation) or draft.gate.obstacle(

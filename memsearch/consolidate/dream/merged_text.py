@@ -104,6 +104,8 @@ def _carried(operation: Operation) -> list[str]:
             raise MustWait("the merge would copy private text or a credential")
         if _ABOUT_ITSELF.search(quote):
             continue
+        if operation.author == "judge" and _POINTS_BACK.match(quote) and not _follows_known_words(passage, known):
+            raise MustWait("a sentence that it carries refers to one that it leaves behind")
         context = tuple(lifting.context_of(passage, besides=headings))
         new = set(headings).difference(lifting.headings_over(place))
         if operation.author != "person" and new and (not context or any(map(lifting.warns, new))):
@@ -116,6 +118,12 @@ def _carried(operation: Operation) -> list[str]:
         if texts := [text for text in texts if text.replace("**", "").rstrip(":：") not in leads]:
             carried += [lifting.with_context(context, texts[0]), *texts[1:]]
     return carried
+
+
+def _follows_known_words(passage: Passage, known: str) -> bool:
+    start = quotes.position(passage) or 0
+    earlier = [each for each in quotes.sentences_of(passage.place) if each.end <= start]
+    return not earlier or " ".join(quotes.words_at(passage.place, earlier[-1]).split()) in known
 
 
 def _with_also(survivor: ParsedEntry, carried: Sequence[str]) -> str:

@@ -352,6 +352,8 @@ def _summary(moves: list[_Move]) -> str:
     paths = ((*each.headings, own_titles.get(each.line, each.title * each.has_title)) for each in entries)
     headings = (next((title for title in path if title not in known), "") for path in paths)
     openings = (plain(entry.body).rstrip(".") for entry in entries if "\n" not in entry.body)
+    # A title has lost its date, and with it the end of any brackets around that.
+    headings = (re.sub(r"\([^()]*$", "", title).rstrip() for title in headings)
     names = [title for title in dict.fromkeys(headings) if title and not title.endswith((":", "："))]
     names = names or [said for said in openings if 0 < len(said) <= _LONGEST_OPENING][:_OPENINGS_IN_A_POINTER]
     fitting = (text for text in accumulate(names, "{}; {}".format) if len(text) <= _LONGEST_SUMMARY)
