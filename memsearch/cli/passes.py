@@ -135,7 +135,9 @@ def distill_command(
     if summary:
         _refuse_to_overwrite_other_text(summary)
     if reply:
-        result: run.Result[Any] = run.answer(workspace, "distill", _read_reply(reply), dry_run=is_preview, **options)
+        result: run.PassResult[Any] = run.answer(
+            workspace, "distill", _read_reply(reply), dry_run=is_preview, **options
+        )
     else:
         result = run.distill(workspace, dry_run=is_preview, use_judge=not no_judge, progress=with_progress, **options)
     report = result.report
@@ -177,7 +179,7 @@ def _read_reply(path: str) -> object:
         raise MemsearchError(f"{path}: the reply is not JSON: {error}") from error
 
 
-def _night(workspace: Workspace, *, dry_run: bool, use_judge: bool) -> run.Result[DreamReport]:
+def _night(workspace: Workspace, *, dry_run: bool, use_judge: bool) -> run.PassResult[DreamReport]:
     """Ends the program if another nightly run is under way. distill only prepares its proposals."""
     with nightly_lock(workspace.folders) as is_free:
         if not is_free:
@@ -203,7 +205,7 @@ def _entry_line(entry: Entry) -> str:
     return f"{place(entry)}  {styled(entry.title)}"
 
 
-def _print_dream(result: run.Result[Any], dry_run: bool, uncommitted: list[str]) -> None:
+def _print_dream(result: run.PassResult[Any], dry_run: bool, uncommitted: list[str]) -> None:
     report: DreamReport = result.report
     if dry_run:
         print_plan(result.plan)
@@ -244,7 +246,7 @@ def _print_what_waits(workspace: Workspace, of_the_reply: Sequence[str]) -> None
         say(styled(f"{counted(count, 'item')} to look at: memsearch review{options}"))
 
 
-def _print_distill(result: run.Result[DistillReport], *, is_preview: bool, diff: bool, open_items: bool) -> None:
+def _print_distill(result: run.PassResult[DistillReport], *, is_preview: bool, diff: bool, open_items: bool) -> None:
     report = result.report
     if diff:
         print_plan(result.plan)

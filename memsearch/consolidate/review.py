@@ -208,10 +208,10 @@ class Queue:
 
     def preview(self, answer: Answer) -> Preview:
         """Masked. It raises whatever accepting would."""
-        from memsearch.consolidate.answering import Answering
+        from memsearch.consolidate.settling import Settling
 
         row, snapshot, operation = self._find(answer.id, afresh=False)
-        preview = Answering(row, snapshot, for_agent=self._for_agent).draft(
+        preview = Settling(row, snapshot, for_agent=self._for_agent).draft(
             self._chosen(operation, answer), answer.supersede
         )
         return preview._replace(text=mask(preview.text))
@@ -252,23 +252,23 @@ class Queue:
         self._snapshots.clear()
 
     def _settle(self, answer: Answer) -> Settled:
-        from memsearch.consolidate.answering import Answering
+        from memsearch.consolidate.settling import Settling
 
         row, snapshot, operation = self._find(answer.id, afresh=True)
-        answering, rows = Answering(row, snapshot, for_agent=self._for_agent), WAITING.rows(self._folders, id=row.id)
+        settling, rows = Settling(row, snapshot, for_agent=self._for_agent), WAITING.rows(self._folders, id=row.id)
         if answer.accept:
-            preview = answering.draft(self._chosen(operation, answer), answer.supersede)
-            outcome = answering.apply()
+            preview = settling.draft(self._chosen(operation, answer), answer.supersede)
+            outcome = settling.apply()
             written = preview._replace(text=mask(preview.text)) if outcome.run else None
-            result = Settled(row.id, outcome.run, None, written, answering.warnings)
+            result = Settled(row.id, outcome.run, None, written, settling.warnings)
         else:
-            answering.reject(operation)
+            settling.reject(operation)
             result = Settled(row.id)
         with transaction(self._folders):
             WAITING.delete(self._folders, [(each.id, each.task, each.roots) for each in rows])
             if row.op == "conflict" and result.run:
                 WAITING.put(self._folders, (each._replace(run=result.run, since=now()) for each in rows))
-            answering.store_what_follows()
+            settling.store_what_follows()
         self._answered[row.id] = rows
         # So that the answer still holds if its project is moved.
         snapshot.workspace.remember_projects()

@@ -44,7 +44,7 @@ _SHEETS_KEPT = 50
 _DEFAULT_SHEET_SIZE = 100_000
 
 
-class Result(NamedTuple, Generic[Report]):
+class PassResult(NamedTuple, Generic[Report]):
     report: Report
     plan: edits.Plan
     troubles: tuple[Problem, ...]
@@ -73,7 +73,7 @@ class Due(NamedTuple):
 
 def dream(
     workspace: Workspace, *, dry_run: bool = False, use_judge: bool = True, progress: Progress = silently
-) -> Result[DreamReport]:
+) -> PassResult[DreamReport]:
     run = _Dream(workspace, dry_run=dry_run)
     if dry_run:
         return run.whole(use_judge, progress)
@@ -96,7 +96,7 @@ def distill(
     min_projects: int | None = None,
     use_judge: bool = True,
     progress: Progress = silently,
-) -> Result[DistillReport]:
+) -> PassResult[DistillReport]:
     """`to` is the target, and `skills` a folder for skills. A dry run leaves what it would promote in review."""
     return _Distill(workspace, dry_run, to, skills, min_projects).whole(use_judge, progress)
 
@@ -144,7 +144,7 @@ def answer(
     to: str | None = None,
     skills: str | None = None,
     min_projects: int | None = None,
-) -> Result[Any]:
+) -> PassResult[Any]:
     """Apply the reply to a sheet from `next_sheet`. It may be answered again, to mend what was refused."""
     row = _handed_out(workspace, task, reply)
     workspace = workspace if workspace.has_roots or not row.roots else Workspace(row.roots, workspace.folder)
@@ -220,7 +220,7 @@ class _Pass(ABC, Generic[Report]):
             checkouts = (each.root for each in self.workspace.known if each.key == _own_key(self.workspace))
             self.snapshot = Snapshot(self.workspace.only(checkouts))
 
-    def whole(self, use_judge: bool, progress: Progress) -> Result[Report]:
+    def whole(self, use_judge: bool, progress: Progress) -> PassResult[Report]:
         # A side serves one draft, so the judge's questions get their own.
         asker = replace(self)
         if judge := use_judge and open_judge(self.workspace.config):
@@ -233,7 +233,7 @@ class _Pass(ABC, Generic[Report]):
             self.record(now())
         return result
 
-    def conclude(self, reply: Sequence[Operation] | None = None, refused: Sequence[Refusal] = ()) -> Result[Report]:
+    def conclude(self, reply: Sequence[Operation] | None = None, refused: Sequence[Refusal] = ()) -> PassResult[Report]:
         """Apply the operations of a reply, or else those of the rules, together with those that wait."""
         engine, is_reply = Engine(self.snapshot, self.task, self.side, self.draft), reply is not None
         answered = {operation.id for operation in reply or ()}
@@ -257,11 +257,11 @@ class _Pass(ABC, Generic[Report]):
             with transaction(workspace.folders, optional=True):
                 PASSES.put(workspace.folders, [row])
 
-    def _result(self, report: Report, engine: Engine, refused: Sequence[Refusal]) -> Result[Report]:
+    def _result(self, report: Report, engine: Engine, refused: Sequence[Refusal]) -> PassResult[Report]:
         everything = dict.fromkeys([*self.snapshot.problems, *self.problems, *engine.problems])
         problems = [each for each in everything if each.code not in HARMLESS_TO_A_PASS]
         warnings = tuple(mask(str(each)) for each in (*refused, *problems))
-        return Result(
+        return PassResult(
             replace(report, warnings=warnings, judge=self._judge),
             engine.plan,
             tuple(problem._replace(message=mask(problem.message)) for problem in problems if problem.code in _TROUBLES),
@@ -343,7 +343,7 @@ class _Distill(_Pass[DistillReport]):
         )
         return report, [row._replace(target=self.to) for row in rows]
 
-    def _result(self, report: DistillReport, engine: Engine, refused: Sequence[Refusal]) -> Result[DistillReport]:
+    def _result(self, report: DistillReport, engine: Engine, refused: Sequence[Refusal]) -> PassResult[DistillReport]:
         left_out = _groups((each for each in engine.waiting if each.id in self.side.left_out), "promote")
         return super()._result(report, engine, refused)._replace(left_out=left_out, lacks_voters=self.side.lacks_voters)
 

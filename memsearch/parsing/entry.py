@@ -50,7 +50,7 @@ class ParsedEntry:
     valid_until: str | None = None
     """The last day on which it holds, if it names one."""
     date: str | None = None
-    """Its own, or that of the newest entry that was merged into it."""
+    """In ISO form: its own, or that of the newest entry that was merged into it."""
     kind: str | None = None
     """The kind that its own shape or fields declare. Its store has the last word."""
     marks: dict[str, str] = dataclasses.field(default_factory=dict, hash=False)

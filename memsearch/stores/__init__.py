@@ -87,7 +87,11 @@ class Format:
     """Whether a project's MEMORY.md names such a file by an `@` import, and not by a link."""
 
     def __init__(self, **ranks: int) -> None:
-        """Ranks are by kind of entry, or `any`. Of a project's stores, the one of lowest rank takes a new entry."""
+        """Ranks say which kinds of entry `add` may write here, by kind or `any`. With none, it writes nothing.
+
+        Of the stores that already hold memory in a project, the one of lowest rank takes a new entry. The built-in
+        ranks run from 1, for BMAD+, to 7, for a root MEMORY.md.
+        """
         self._ranks = ranks
 
     def rank(self, kind: str) -> int | None:
@@ -99,7 +103,10 @@ class Format:
         return INDEX if kind == "fact" else f"{kind}s.md"
 
     def render(self, entry: "NewEntry", lines: Sequence[str]) -> str | None:
-        """The entry in the tool's own shape, for a file that has these lines. None gives a bullet or a BMAD+ record."""
+        """The entry in the tool's own shape, for a file that has these lines. None gives a bullet or a BMAD+ record.
+
+        A shape with a heading of its own also needs `log_header`, and should end with the entry's `marks`.
+        """
         return None
 
     def hides(self, folder: str, relative: str) -> bool:
@@ -129,11 +136,14 @@ class Layout(NamedTuple):
     globs: tuple[str, ...] = ()
     """Files that match these, in place of `suffixes`."""
     kind: str = "note"
+    """Of an entry, unless its fields or its file's name give another."""
     scope: str | None = None
     """Overrides the scope that the store's place would give it."""
     split: str = "auto"
+    """What an entry is: each "section", the whole "file", or with "auto" whatever the file's shape suggests."""
     format: Format = Format()
     editable: bool = False
+    """Whether dream, `forget` and the like may edit its files."""
     read_only: tuple[str, ...] = ()
     """Files that the tool maintains itself, in a layout that is otherwise editable."""
     sessions: Literal["handoffs", "daily-logs", "checkpoints"] = "handoffs"

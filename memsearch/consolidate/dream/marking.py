@@ -131,7 +131,7 @@ class Marker:
         is_intact = has_same_words and without_notes(marked) == without_notes(text)
         return None if is_intact else "a note there would change how the entry reads"
 
-    def draft(self, draft: Draft) -> dict[str, str]:
+    def finish(self, draft: Draft) -> dict[str, str]:
         """Gives, by the key of each note, that of the step which writes it."""
         steps = {}
         for (_, number), insertions in self._by_line.items():

@@ -88,7 +88,7 @@ class Merger:
         self._taken_ids.update(member.entry.id for member in members)
         return Preview(survivor.source.path, text)
 
-    def draft(self, draft: Draft) -> dict[str, dict[str, str]]:
+    def finish(self, draft: Draft) -> dict[str, dict[str, str]]:
         """Gives, by merge, the ids that it ends and where each leads."""
         return _draft_merges(draft, list(self._merges.values()), self._links) if self._merges else {}
 

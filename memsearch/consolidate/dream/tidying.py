@@ -116,8 +116,8 @@ class Tidying:
 
     def finish(self) -> dict[str, str]:
         """Draft the notes and merges. Gives the key of its step, for each operation that shares one with another."""
-        steps = self._marker.draft(self._draft)
-        self._redirects |= self._merger.draft(self._draft)
+        steps = self._marker.finish(self._draft)
+        self._redirects |= self._merger.finish(self._draft)
         return steps
 
     def keep_within_limits(self) -> tuple[list[Group], list[Group]]:

@@ -19,7 +19,7 @@ from memsearch.state.passes import decline, remember_redirects
 from memsearch.stores.library import FileEntry
 
 
-class Answering:
+class Settling:
     """`draft` and then `apply`, or else `reject`. An agent may not send words to a wider audience."""
 
     def __init__(self, row: Waiting, snapshot: Snapshot, *, for_agent: bool) -> None:
