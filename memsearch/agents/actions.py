@@ -53,9 +53,9 @@ _CAUTION = r"(?i)\b(?:never|not|don't|avoid|instead|fails?|breaks?)\b"
 _WARNING = rf"{_CAUTION}|\b(?:always|must|before)\b"
 # What stands just before a name, or just after it, when a sentence forbids it or puts another in its place.
 _BAN_BEFORE = (
-    r"(?i)(?:\b(?:never|not|avoid|instead of|rather than|replaces|prefer \S+ (?:over|to))|n['’]t|❌)[\s*_:]*"
-    r"(?:(?:ever|use|using|run|running|call|do|pass|with|an?|the|bare|plain|raw)[\s*_:]+)*"
-    r"(?:(?:`[^`]+`|[\w-]+)(?:,? or |, |/| / ))*[`\"']?(?:\./)?$"
+    r"(?i)(?:\b(?:never|not|avoid|instead of|rather than|replaces|prefer \S+ (?:over|to))|n['’]t|❌)[\s*_:]*+"
+    r"(?:(?:ever|use|using|run|running|call|do|pass|with|an?|the|bare|plain|raw)[\s*_:]++){0,8}"
+    r"(?:(?:`[^`]+`|[\w-]{1,40}+)(?:,? or |, |/| / )){0,12}[`\"']?(?:\./)?$"
     r"|\b(?:never|do not|don't|avoid) (?:(?!forget|without|before|until|unless|instead|use )[\w-]+ ){1,8}`$"
 )
 _BAN_AFTER = (
@@ -65,7 +65,7 @@ _BAN_AFTER = (
 # A rule may name an action in plain words: "before pushing", "never force-push".
 _OCCASION = r"\bbefore((?: \w+){1,3})|(?:\bnever|\bavoid|\bdo not|\bdon['’]t) ([\w-]+)"
 _OBJECT = r" (?:an?|any|the|this|it|them|your)\b"
-_PREFERRED = r"(?i)[`\"'*_]*[\s,;(—–*-]+(?:not|never|instead of|rather than)[\s*]+`"
+_PREFERRED = r"(?i)[`\"'*_]{0,8}[\s,;(—–*-]+(?:not|never|instead of|rather than)[\s*]+`"
 _ON_PACKAGES = (
     r"\b(?:add\w*|new|no|zero|pin\w*)\W+(?:\w+\W+){0,2}dep(?:endenc\w+|s)\b|\bdependenc\w+\W+(?:\w+\W+){0,3}pin"
 )

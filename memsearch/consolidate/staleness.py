@@ -58,7 +58,7 @@ _ABSENCE = re.compile(
 )
 # The path is one of another revision or another machine, as in `git show v1.0:src/fire.py`.
 _AT_A_REVISION = r"(?<=[\w^~}]):(?:\./)?"
-_READS_HISTORY = re.compile(r"\bgit (?:-\S+ )*(?:show|log|diff|checkout|restore|blame|cat-file|ls-tree|archive)\b")
+_READS_HISTORY = re.compile(r"\bgit (?:-\S+ ){0,4}(?:show|log|diff|checkout|restore|blame|cat-file|ls-tree|archive)\b")
 _UPSTREAM = re.compile(r"(?i)\bupstream(?:['’]s\b|:? (?:at |in )?\W{0,2}code\b)|\bcode (?:\w+ ){0,2}upstream\b")
 # The writer may mean another project or version. That is still worth a look, but has no one right answer.
 _ELSEWHERE = re.compile(

@@ -140,7 +140,7 @@ def _rows_in(path: str) -> list[tuple[str, Iterable[tuple[Any, ...]]]]:
         if stored.pop("version") != 1:
             raise MemsearchError(f"{path}: written by a newer memsearch; upgrade to read it")
         return list(_converted(name.removesuffix(".json"), stored))
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return []
     except (ValueError, RecursionError) as error:
         if name in _EXPENDABLE:

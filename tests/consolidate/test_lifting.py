@@ -114,7 +114,7 @@ def test_so_does_one_that_the_rules_keep(project):
 
 
 def test_the_evidence_of_a_note_keeps_its_ban(home, project):
-    file = write(project / NOTES, f"- {FALSE}\n- Never run:\n  ```\n  logs --to-card\n  ```\n")
+    file = write(project / NOTES, f"- {FALSE}\n- Never run:\n  - `logs --to-card`\n")
     answer(home, op("outdated", FALSE, "logs --to-card"))
     assert f'{FALSE} [Outdated? "Never run:' in file.read_text()
 

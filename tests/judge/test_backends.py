@@ -18,7 +18,7 @@ from tests.judge.scripted import ScriptedJudge
 
 TEXTS = ("- Read @notes.md before $deploy", "- 先读 notes")
 REQUEST = protocol.request(
-    "s1", "dream", [protocol.SheetEntry(str(n), "kiln", "a.md", "", t) for n, t in enumerate(TEXTS)]
+    "s1", "dream", [protocol.SheetEntry(str(n), "kiln", "a.md", "", t, "1") for n, t in enumerate(TEXTS)]
 )
 ANSWER = {"sheet": "s1", "operations": [{"op": "merge", "passages": [{"id": "0"}, {"id": "1"}], "reason": "</think>"}]}
 REPLY, DRAFT = json.dumps(ANSWER), json.dumps({"sheet": "s1", "operations": [{"op": "outdated"}]})
@@ -178,7 +178,7 @@ def test_a_servers_failure_is_told_without_the_key(home, server, monkeypatch, re
 
 
 def test_a_sheet_was_cut_if_it_has_more_words_than_the_server_read_tokens(home, server):
-    long = protocol.request("s1", "dream", [protocol.SheetEntry("1", "kiln", "a.md", "", "word " * 5000)])
+    long = protocol.request("s1", "dream", [protocol.SheetEntry("1", "kiln", "a.md", "", "word " * 5000, "1")])
     server.replies = [completion(tokens=3000), completion(tokens=6000)]
     assert "read only 3,000 tokens" in failure(home, f'use = "{server.url}"', request=long)
     assert ask(home, f'use = "{server.url}"', long) == ANSWER

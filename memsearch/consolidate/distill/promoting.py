@@ -260,7 +260,7 @@ def _as_one_paragraph(parts: Iterable[str]) -> str:
     text = "\n\n".join(filter(None, parts))
     if _BLOCK.search(text):
         return text
-    paragraphs = [re.sub(r"\s*\n\s*", " ", paragraph) for paragraph in text.split("\n\n")]
+    paragraphs = [" ".join(map(str.strip, paragraph.strip().split("\n"))) for paragraph in text.split("\n\n")]
     return " ".join([*(f"{said}." if said[-1:].isalnum() else said for said in paragraphs[:-1]), paragraphs[-1]])
 
 

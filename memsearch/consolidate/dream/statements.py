@@ -20,7 +20,8 @@ from memsearch.stores.sources import Source
 from memsearch.text.markup import plain
 
 _BLANK_TO_FILL = re.compile(r"\[[^\[\]]{1,60}\](?!\()|\{[^{}]{1,60}\}")
-_FILE_ROW = re.compile(r"[*`\[]*[\w.~@/{}*\[\]-]*(?:/[\w.{}*\[\]-]*|\w\.[A-Za-z]\w{0,5})[*`\]]*(?:$|\s*[-–—:(#→])")
+_NAME_OF_A_ROW = re.compile(r"[*`\[]*+([\w.~@/{}*\[\]-]++)[*`\]]*+(?:$|\s*[-–—:(#→])")
+_SIGN_OF_A_PATH = re.compile(r"/|\w\.[A-Za-z]\w{0,5}[*\]]*$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,8 @@ class Statement:
     @property
     def is_file_row(self) -> bool:
         """A bullet that is a path, alone or with a few words on what is there."""
-        return self.entry.shape == "bullet" and self.profile.short and bool(_FILE_ROW.match(self.entry.body))
+        row = self.entry.shape == "bullet" and self.profile.short and _NAME_OF_A_ROW.match(self.entry.body)
+        return bool(row and _SIGN_OF_A_PATH.search(row[1]))
 
     @property
     def says_something(self) -> bool:
