@@ -96,7 +96,7 @@ def print_diffs(files: Iterable[FileDiff]) -> None:
         say(styled(_name(file), bold=True))
         for hunk in file.hunks:
             start = f"@@ line {hunk.new_line if file.action == 'created' else hunk.line}"
-            say(styled(f"{start}: {one_line(hunk.reason)}" if hunk.reason else start, fg="cyan"))
+            say(styled(f"{start}: {without_line_breaks(hunk.reason)}" if hunk.reason else start, fg="cyan"))
             for line in hunk.lines:
                 say(styled(line, fg=_DIFF_COLOURS[line[0]]) if line[0] in _DIFF_COLOURS else styled(line))
         say()
@@ -121,10 +121,10 @@ def print_summary(files: Sequence[FileDiff]) -> None:
 
 
 def short_reason(reason: str) -> str:
-    return shortened(one_line(reason), _LONGEST_REASON)
+    return shortened(without_line_breaks(reason), _LONGEST_REASON)
 
 
-def one_line(text: str) -> str:
+def without_line_breaks(text: str) -> str:
     """So that a reason or a file's name cannot pass for a line of the diff."""
     return text.replace("\n", " ")
 
@@ -149,7 +149,7 @@ def _print_counts(files: Sequence[FileDiff], name: str) -> None:
 
 
 def _name(file: FileDiff) -> str:
-    return one_line(short_path(file.path)) + ("" if file.action == "edited" else f" ({file.action})")
+    return without_line_breaks(short_path(file.path)) + ("" if file.action == "edited" else f" ({file.action})")
 
 
 def _lines(files: Iterable[FileDiff], signs: str) -> int:

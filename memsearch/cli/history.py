@@ -7,7 +7,7 @@ import os
 import click
 
 from memsearch.cli.arguments import json_option
-from memsearch.cli.display import one_line, print_diffs, print_summary, short_reason
+from memsearch.cli.display import print_diffs, print_summary, short_reason, without_line_breaks
 from memsearch.cli.output import EXIT_NOTHING, note, print_json, say, short_path, styled, warn
 from memsearch.edits import history
 from memsearch.errors import MemsearchError
@@ -75,7 +75,7 @@ def undo_command(run: str | None, force: bool, as_json: bool) -> None:
         result = f"restored {counted(len(report.paths), 'file')}" if report.paths else "its changes were already gone"
         say(f"Undid run {report.undone}: {result}.")
         for path in report.paths:
-            say(styled(f"  {one_line(short_path(path))}"))
+            say(styled(f"  {without_line_breaks(short_path(path))}"))
         say(styled(f"To redo: memsearch undo {report.run}", dim=True))
     if report.run is None:
         raise SystemExit(EXIT_NOTHING)
@@ -84,7 +84,7 @@ def undo_command(run: str | None, force: bool, as_json: bool) -> None:
 def _headline(run: history.RunSummary, width: int) -> str:
     when = datetime.datetime.fromisoformat(run.time).astimezone().strftime("%Y-%m-%d %H:%M")
     what = short_reason(run.reasons[0]) if len(run.reasons) == 1 else counted(len(run.reasons), "change")
-    where = one_line(short_path(run.paths[0])) if len(run.paths) == 1 else counted(len(run.paths), "file")
+    where = without_line_breaks(short_path(run.paths[0])) if len(run.paths) == 1 else counted(len(run.paths), "file")
     state = f"undone by run {run.undone_by}" if run.undone_by else "cannot be undone" if run.purged else ""
     columns = [styled(run.id.rjust(width), fg="yellow"), when, styled(f"{run.command:<10}", bold=True), styled(what)]
     return "  ".join([*columns, styled(where, dim=True), *([styled(f"[{state}]", fg="red")] if state else [])])
