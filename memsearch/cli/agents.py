@@ -109,9 +109,10 @@ def mcp_command(read_only: bool) -> None:
 @click.argument("path", required=False)
 @click.argument("marker_size", type=click.IntRange(1, 1000), default=7)
 def merge_driver_command(base: str, ours: str, theirs: str, path: str | None, marker_size: int) -> None:
-    """Merge three versions of the memory file PATH by entry, into OURS. git runs this after `memsearch setup git`.
+    """Merge three versions of the memory file PATH by entry, into OURS.
 
-    The arguments are git's %O %A %B %P %L. Exits 1 if a conflict remains.
+    git runs this after `memsearch setup git`. The arguments are git's %O %A %B %P %L.
+    Exits 1 if a conflict remains.
     """
     from memsearch.edits.merge_driver import merge_files
 
