@@ -171,3 +171,9 @@ def test_evidence_in_a_code_block_makes_a_conflict_and_no_note(home, memory):
 def test_a_note_with_long_evidence_waits(home, memory):
     write(memory, text := MEMORY.replace(TRUE, f"{TRUE[:-1]}{', and then to the next server' * 20}."))
     assert len(answer(home, op("outdated", FALSE, TRUE[:-1]))["review"]) == 1 and memory.read_text() == text
+
+
+def test_a_note_names_a_dated_heading_once(home, memory):
+    write(memory, f"- {FALSE}\n\n## Server move (2026-02-07)\n- {TRUE}\n- Eat.\n")
+    answer(home, op("outdated", FALSE, TRUE))
+    assert f'[Outdated? "{TRUE}" (Server move 2026-02-07)]' in memory.read_text()

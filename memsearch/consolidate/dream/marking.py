@@ -14,6 +14,7 @@ from memsearch.edits import Draft
 from memsearch.parsing.document import read_back
 from memsearch.parsing.entry import digest
 from memsearch.parsing.fields import leading_label, role
+from memsearch.parsing.segments import read_heading
 from memsearch.stores.library import FileEntry
 from memsearch.text.escaping import one_line
 from memsearch.text.outdated import LONGEST_EVIDENCE, NOTE, OutdatedNote, notes_in, without_notes
@@ -48,7 +49,9 @@ def note_for(operation: Operation) -> OutdatedNote:
     is_elsewhere = source.path != false.place.source.path
     is_namesake = os.path.basename(source.path) == os.path.basename(false.place.source.path)
     file = "/".join(source.path.split(os.sep)[-1 - (is_namesake and is_elsewhere) :])
-    names = dict.fromkeys(name.rstrip(":： ") for name in (*context, entry.masked(heading)) if name)
+    # The context has the heading too, but without its date.
+    undated = read_heading(heading := entry.masked(heading)).title.rstrip(":： ")
+    names = [name.rstrip(":： ") for name in (*(each for each in context if each != undated), heading) if name]
     where = ", ".join([*(shortened(name, _LONGEST_HEADING) for name in names), *[file] * (is_elsewhere or not heading)])
     return OutdatedNote(one_line(words), where)
 
