@@ -15,9 +15,9 @@ TASKS = {
     "Remember": dict.fromkeys(("add", "forget", "supersede", "pin", "checkpoint", "handoff"), "notes"),
     "Tidy and share": {"dream": "passes", "distill": "passes", "review": "review", "log": "history", "undo": "history"},
     "Check": {"status": "health", "doctor": "health", "report": "health"},
-    "Set up": {"scan": "projects", "init": "projects", "projects": "projects", "sync": "query", "setup": "agents"},
+    "Set up": {"scan": "projects", "init": "projects", "projects": "projects", "sync": "query", "setup": "setup"},
 }
-_CALLED_BY_PROGRAMS = dict.fromkeys(("mcp", "hook", "merge-driver"), "agents")
+_CALLED_BY_PROGRAMS = dict.fromkeys(("mcp", "hook", "merge-driver"), "programs")
 COMMANDS = {name: module for names in (*TASKS.values(), _CALLED_BY_PROGRAMS) for name, module in names.items()}
 
 

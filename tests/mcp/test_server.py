@@ -391,7 +391,8 @@ def test_warnings_come_in_the_result(lessons, project):
     assert "warning: " in reply["result"]["content"][0]["text"]
 
 
-def test_the_tools_are_listed_without_the_sdk_or_the_parser():
-    prelude = "import sys; sys.modules.update(dict.fromkeys(['mcp', 'pydantic', 'markdown_it', 'rapidfuzz', 'yaml']))"
+def test_the_tools_are_listed_without_the_sdk_the_parser_or_the_writer():
+    barred = ["mcp", "pydantic", "markdown_it", "rapidfuzz", "yaml", "memsearch.edits"]
+    prelude = f"import sys; sys.modules.update(dict.fromkeys({barred}))"
     [reply] = replies_to({"id": 1, "method": "tools/list"}, prelude=prelude)
     assert {tool["name"] for tool in reply["result"]["tools"]} > READERS

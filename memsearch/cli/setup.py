@@ -1,28 +1,15 @@
-"""`setup`, and the commands that it tells other programs to call: `hook`, `mcp` and `merge-driver`."""
+"""`setup`: connect an agent, a judge, git or cron."""
 
 import textwrap
 
 import click
 
-from memsearch.agents import hooks
-from memsearch.agents.hosts import HOSTS
 from memsearch.agents.setup import TARGETS, SetupReport, judge_offer, setup, setup_judge
 from memsearch.cli.arguments import json_option
-from memsearch.cli.output import (
-    EXIT_NOTHING,
-    is_interactive,
-    note,
-    print_json,
-    say,
-    short_path,
-    styled,
-    warn,
-)
+from memsearch.cli.output import is_interactive, print_json, say, short_path, styled, warn
 
 _PLANNED = {"set": "Would set up", "remove": "Would remove"}
 _DONE = {"set": "Set up", "remove": "Removed"}
-_EVENTS = "\n".join(f"{host.name}: {', '.join(host.events)}" for host in HOSTS.values())
-_VERSION = click.Path(exists=True, dir_okay=False)
 
 
 @click.command("setup")
@@ -75,49 +62,3 @@ def _print_report(report: SetupReport, *, remove: bool = False, dry_run: bool = 
         say("Nothing to remove." if remove else "Already set up.")
     for line in report.notes:
         say(line)
-
-
-@click.command("hook", hidden=True, epilog=f"\b\n{_EVENTS}")
-@click.argument("event")
-@click.option(
-    "--host", type=click.Choice(list(HOSTS)), default="claude", show_default=True, help="The agent that calls."
-)
-def hook_command(event: str, host: str) -> None:
-    """Answer an agent's hook, given its JSON on stdin.
-
-    `memsearch setup` installs the hooks. They only add context, and the exit status is always 0. Each host has its own
-    names for EVENT, and also takes Claude Code's.
-    """
-    # This is here for its help: `__main__` runs a hook without loading click.
-    hooks.run([event, "--host", host])
-
-
-@click.command("mcp", hidden=True)
-@click.option("--read-only", is_flag=True, help="Offer only the tools that write nothing.")
-def mcp_command(read_only: bool) -> None:
-    """Serve memory to an agent, by MCP over stdio."""
-    from memsearch.mcp import READERS, TOOLS
-    from memsearch.mcp.server import serve
-
-    serve(READERS if read_only else TOOLS)
-
-
-@click.command("merge-driver", hidden=True)
-@click.argument("base", type=_VERSION)
-@click.argument("ours", type=_VERSION)
-@click.argument("theirs", type=_VERSION)
-@click.argument("path", required=False)
-@click.argument("marker_size", type=click.IntRange(1, 1000), default=7)
-def merge_driver_command(base: str, ours: str, theirs: str, path: str | None, marker_size: int) -> None:
-    """Merge three versions of the memory file PATH by entry, into OURS.
-
-    git runs this after `memsearch setup git`. The arguments are git's %O %A %B %P %L.
-    Exits 1 if a conflict remains.
-    """
-    from memsearch.edits.merge_driver import merge_files
-
-    result = merge_files(base, ours, theirs, path or ours, marker_size)
-    for line in result.notes:
-        note(f"memsearch: {line}")
-    if not result.is_clean:
-        raise SystemExit(EXIT_NOTHING)
