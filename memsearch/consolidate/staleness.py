@@ -115,8 +115,7 @@ def stale_references(files: Iterable[File]) -> list[StaleReference]:
     for file in files:
         if (project := file.source.project) and not project.unplaced:
             by_root[project.root].setdefault(file.source.path, file)
-    # A run may have edited them since they were parsed.
-    return [found for root, own in by_root.items() for found in _stale_in(_GitHistory(root), reread(own.values()))]
+    return [found for root, own in by_root.items() for found in _stale_in(_GitHistory(root), own.values())]
 
 
 def record_stale(folders: Folders, files: Sequence[File]) -> int:
@@ -342,10 +341,9 @@ class _GitHistory:
 
 
 def _stale_in(history: _GitHistory, files: Iterable[File]) -> Iterator[StaleReference]:
-    for file in files:
+    # A run may have edited the files since they were parsed. Only those that name code are worth parsing again.
+    for file in reread(file for file in files if any(_references(file)) and history.is_complete):
         for reference in _references(file):
-            if not history.is_complete:
-                return
             if reference.kind == "path":
                 removal, correction = _removal_of_path(history, file, reference.name)
             else:

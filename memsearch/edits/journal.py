@@ -5,6 +5,7 @@ runs needs, and then the changes. Bytes are stored as UTF-8 text, with `surrogat
 """
 
 import datetime
+import io
 import json
 import os
 import re
@@ -161,8 +162,13 @@ class Journal:
             JOURNAL_VERSION, run.time, plan.command, plan.undoes, plan.purged, plan.steps, run.folders,
             run.checkouts, run.started_in, run.inodes, plan.last_copies,
         )  # fmt: skip
-        record = "".join(f"{json.dumps(to_json(line))}\n" for line in (summary, list(map(_stored, plan.changes))))
-        self.put(self.path(run.id, pending=pending), record.encode())
+        # A change at a time, since a large run's record is as long as all the files that it edits.
+        record = io.BytesIO()
+        record.write(f"{json.dumps(to_json(summary))}\n[".encode())
+        for number, change in enumerate(plan.changes):
+            record.write(b", " * bool(number) + json.dumps(to_json(_stored(change))).encode())
+        record.write(b"]\n")
+        self.put(self.path(run.id, pending=pending), record.getvalue())
 
     def put(self, path: str, data: bytes) -> None:
         """Write one of the journal's files, whole or not at all."""

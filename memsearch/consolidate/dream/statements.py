@@ -4,8 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from itertools import permutations, zip_longest
 
 from memsearch.compare.profiles import Profile, profile
@@ -24,13 +23,16 @@ _NAME_OF_A_ROW = re.compile(r"[*`\[]*+([\w.~@/{}*\[\]-]++)[*`\]]*+(?:$|\s*[-â€“â
 _SIGN_OF_A_PATH = re.compile(r"/|\w\.[A-Za-z]\w{0,5}[*\]]*$")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Statement:
     file: File
     entry: ParsedEntry
     topic: tuple[str, ...]
     """What it is filed under. The same words under another topic may be another fact."""
     leads_a_list: bool = False
+    # `cached_property` would need a dictionary for each entry of the memory.
+    _profile: Profile | None = field(default=None, init=False)
+    _key: str = field(default="", init=False)
 
     @property
     def source(self) -> Source:
@@ -40,14 +42,16 @@ class Statement:
     def place(self) -> FileEntry:
         return FileEntry(self.file, self.entry)
 
-    @cached_property
+    @property
     def profile(self) -> Profile:
-        return profile(self.entry)
+        self._profile = self._profile or profile(self.entry)
+        return self._profile
 
-    @cached_property
+    @property
     def key(self) -> str:
         """The same in every clone, until its words or its topic change. Copies share it."""
-        return digest(self.source.address, *self.topic, self.entry.fingerprint)
+        self._key = self._key or digest(self.source.address, *self.topic, self.entry.fingerprint)
+        return self._key
 
     def keys_by_path(self) -> Iterator[tuple[str, str]]:
         """Its store and its key, by each path that its project has had. These outlast a project's first commit."""
