@@ -28,6 +28,7 @@ class Cost(NamedTuple):
     units: float
     megabytes: float
     """Peak resident memory, or 0 on Windows."""
+    seconds: float
 
 
 Rows = Iterator[tuple[str, Cost]]
@@ -48,14 +49,15 @@ class Bench:
         self, *command: object, times: int = 1, before: Callable[[], object] = lambda: None, stdin: str = ""
     ) -> Cost:
         """The median of `times` runs in `folder`. Each is paired with runs of the unit, so that drift cancels out."""
-        ratios, peaks = [], []
+        ratios, peaks, durations = [], [], []
         for _ in range(times):
             before()
             unit = median(self._run(_UNIT, "")[0] for _ in range(3))
             seconds, peak = self._run(command, stdin)
             ratios.append(seconds / unit)
             peaks.append(peak)
-        return Cost(median(ratios), max(peaks))
+            durations.append(seconds)
+        return Cost(median(ratios), max(peaks), median(durations))
 
     def index_megabytes(self) -> float:
         return sum(path.stat().st_size for path in self.home.glob(".cache/memsearch/index.db*")) / 1e6
@@ -217,7 +219,7 @@ def main(suites: tuple[str, ...], chart: Path | None) -> None:
         units = {}
         for label, cost in SUITES[name]():
             memory = f"{cost.megabytes:7,.0f} MB" if cost.megabytes else ""
-            click.echo(f"  {label:46}{cost.units:10,.2f} units{memory}")
+            click.echo(f"  {label:46}{cost.units:10,.2f} units{cost.seconds:10,.3f} s{memory}")
             units[label] = cost.units
         if name == "facts":
             if absent := [peer for peer in ("ripgrep", "qmd", "deja-vu") if f"{peer} query" not in units]:
