@@ -19,6 +19,7 @@ from memsearch.edits.disk import (
     Replaced,
     content_of,
     discard,
+    drop_shelter,
     explained,
     held_open,
     hidden_name,
@@ -282,6 +283,7 @@ def _clean_up(change: Change) -> list[Problem]:
     discard(hidden_name(change.path, "new"))
     mend(change)
     replaced = _old_version(change)
+    drop_shelter(change.path)
     return [problem] if replaced and (problem := replaced.release()) else []
 
 

@@ -56,16 +56,20 @@ def write_change(change: Change) -> Change:
     """
     path, made = change.path, change
     _set_aside(path)
-    if change.creates:
-        _create(change)
-    elif change.rebase:
-        made = _append(change)
-    elif change.deletes:
-        if _settled_content(path) != change.before:
-            raise ChangedError
-        rename(path, hidden_name(path, "old"))
-    elif os.stat(path).st_nlink > 1 or not _swap(change):
-        _overwrite(change)
+    try:
+        if change.creates:
+            _create(change)
+        elif change.rebase:
+            made = _append(change)
+        elif change.deletes:
+            _make_shelter(path)
+            if _settled_content(path) != change.before:
+                raise ChangedError
+            rename(path, hidden_name(path, "old"))
+        elif os.stat(path).st_nlink > 1 or not _swap(change):
+            _overwrite(change)
+    finally:
+        drop_shelter(path)
     if made.modified is not None and not made.deletes:
         with suppress(OSError):
             os.utime(path, ns=(time.time_ns(), min(made.modified + _TICK_NANOSECONDS, time.time_ns())))
@@ -125,6 +129,7 @@ class Replaced:
             message = f"another program wrote to it during the edit; its version is {_set_aside(self.path)}"
             return Problem("conflict", self.path, message)
         discard(old)
+        drop_shelter(self.path)
         if self.revived:
             return Problem("changed", self.path, "kept after all, because text was appended while it was being deleted")
         return None
@@ -149,12 +154,51 @@ def tidy_beside(path: str) -> None:
     path = os.path.realpath(path)
     discard(hidden_name(path, "new"))
     discard(hidden_name(path, "old"))
+    drop_shelter(path)
 
 
 def hidden_name(path: str, role: str) -> str:
-    """Beside the file, and in no form that an agent loads."""
+    """Beside the file or in its shelter, and in no form that an agent loads."""
+    stem = _hidden_stem(path)
+    return os.path.join(stem, role) if _is_real_folder(stem) else f"{stem}.{role}"
+
+
+def drop_shelter(path: str) -> None:
+    """Remove the file's shelter, if it holds no version of the file."""
+    if _is_real_folder(shelter := _hidden_stem(path)) and names_in(shelter) in ([], [".gitignore"]):
+        discard(os.path.join(shelter, ".gitignore"))
+        os.rmdir(shelter)
+
+
+def _make_shelter(path: str) -> None:
+    """A folder that ignores itself, for hidden versions that git would otherwise commit."""
+    if _would_expose(path, hidden_name(path, "old"), hidden_name(path, "new")):
+        drop_shelter(path)
+        if os.path.lexists(shelter := _hidden_stem(path)):
+            raise ChangedError(f"{shelter} is in the way")
+        _make_ignored_folder(shelter)
+
+
+def _would_expose(path: str, *copies: str) -> bool:
+    """Whether git ignores the file but not these copies of it. So too if git cannot say."""
+    if not (root := repository_root(os.path.dirname(path))):
+        return False
+    ignored = ignored_among(root, [path, *copies])
+    return ignored is None or (path in ignored and not ignored.issuperset(copies))
+
+
+def _make_ignored_folder(folder: str) -> None:
+    os.mkdir(folder, 0o700)
+    write_new(os.path.join(folder, ".gitignore"), b"*\n", 0o600)
+
+
+def _hidden_stem(path: str) -> str:
     folder, name = os.path.split(path)
-    return os.path.join(folder, f".memsearch-{digest(name)}.{role}")
+    return os.path.join(folder, f".memsearch-{digest(name)}")
+
+
+def _is_real_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
 
 
 def set_aside_in(folder: str) -> list[str]:
@@ -174,13 +218,11 @@ def _set_aside(path: str) -> str | None:
         discard(old)
         return None
     saved = f"{path}.{time.time_ns()}{_SET_ASIDE}"
-    root = repository_root(os.path.dirname(path))
-    if root and ignored_among(root, [path, saved]) in (None, {path}):
-        # git would commit the copy of a file that it ignores, so the copy goes into a folder that ignores itself.
-        os.mkdir(saved, 0o700)
-        write_new(os.path.join(saved, ".gitignore"), b"*\n", 0o600)
+    if _would_expose(path, saved):
+        _make_ignored_folder(saved)
         saved = os.path.join(saved, os.path.basename(saved))
     rename(old, saved)
+    drop_shelter(path)
     return saved
 
 
@@ -211,10 +253,11 @@ def _append(change: Change) -> Change:
 
 
 def _create(change: Change) -> None:
-    path, staged = change.path, hidden_name(change.path, "new")
-    mode = 0o666 if change.mode is None else change.mode
+    path, mode = change.path, 0o666 if change.mode is None else change.mode
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    discard(staged)
+    discard(hidden_name(path, "new"))
+    _make_shelter(path)
+    staged = hidden_name(path, "new")
     write_new(staged, change.after, mode)
     try:
         if change.mode is not None:
@@ -233,8 +276,13 @@ def _create(change: Change) -> None:
 
 def _swap(change: Change) -> bool:
     """False if a new file cannot stand in for this one: it has another owner, or the folder allows no links."""
-    path, staged, old = change.path, hidden_name(change.path, "new"), hidden_name(change.path, "old")
-    discard(staged)
+    path = change.path
+    discard(hidden_name(path, "new"))
+    try:
+        _make_shelter(path)
+    except PermissionError:
+        return False
+    staged, old = hidden_name(path, "new"), hidden_name(path, "old")
     try:
         try:
             write_new(staged, change.after, 0o600)

@@ -8,6 +8,7 @@ import pytest
 from memsearch.edits import Draft
 from memsearch.edits.journal import Journal
 from memsearch.errors import MemsearchError
+from memsearch.parsing.entry import digest
 from memsearch.state.passes import declined
 from tests.edits.support import (
     add,
@@ -23,7 +24,7 @@ from tests.edits.support import (
     run_with_fault,
     undo,
 )
-from tests.helpers import snapshot, write
+from tests.helpers import git, make_repository, snapshot, write
 
 pytestmark = posix_only
 
@@ -91,6 +92,34 @@ def test_a_fault_at_any_step_leaves_all_of_a_run_or_none(notes, fault, hard_link
         if not struck:
             break
     assert at > 15
+
+
+@pytest.mark.parametrize("fault", ["kill", "once"])
+def test_git_sees_no_copy_of_an_ignored_file_at_any_step(notes, fault):
+    store = notes.parent
+    for at in itertools.count(1):
+        draft = lay_out(notes, hard_linked=False)
+        make_repository(store.parent, {".gitignore": ".gitignore\n*.md\n"})
+        before = snapshot(store)
+        struck = run_with_fault(lambda draft=draft: commit(draft), at, fault)
+        assert not git(store.parent, "status", "--porcelain"), at
+        # Another user's git could not read the rule that hides the copy.
+        assert not any(rule.parent.stat().st_mode & 0o077 for rule in store.glob("**/.gitignore")), at
+        recover()
+        undo()
+        assert snapshot(store) == before and list(store.glob("**/.memsearch-*")) == [archive_of(notes).parent], at
+        if not struck:
+            break
+    assert at > 15
+
+
+def test_a_file_where_the_copies_would_be_hidden_is_named(notes):
+    draft = lay_out(notes, hard_linked=False)
+    make_repository(notes.parent.parent, {".gitignore": "*.md\n"})
+    obstacle = write(notes.with_name(f".memsearch-{digest(notes.name)}"), "")
+    before = snapshot(notes.parent)
+    assert f"{obstacle} is in the way" in str(commit(draft))
+    assert snapshot(notes.parent) == before
 
 
 def test_a_fault_during_recovery_is_recovered_from_too(notes):
