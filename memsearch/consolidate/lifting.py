@@ -35,6 +35,7 @@ _JOINING = ("and", "i", "s", "we", "what")
 _WARNING = re.compile(
     r"(?i)\b(?:anti-?patterns?|bad|wrong|mistakes?|pitfalls?|rejected|abandoned|forbidden|dead ends?|don['’]?ts)\b"
 )
+_POINTS_AHEAD = re.compile(r"(?i)\b(?:follow(?:ing|s)|below)\b")
 _OPENING_LABEL = re.compile(r"[^.:：\n]{1,40}[:：][*_]*(?=\s)|[^.:：\n]{1,40}：|[❌✗✘🚫⛔]")
 _BOLD_LABEL = re.compile(r"(?<=\s)\*\*(\w[\w ]{0,30})(?::\*\*|\*\*:)")
 _LINK_OR_CODE = re.compile(rf"{CODE_SPAN.pattern}|{LINK.pattern}")
@@ -61,7 +62,9 @@ def headings_over(place: FileEntry) -> list[str]:
     title = _words_in(headings[0]) if headings and opening.startswith("# ") and not warns(headings[0]) else []
     if any(map(_is_neutral, title)):
         headings = headings[1:]
-    return list(dict.fromkeys([*_telling(headings, place), *_paragraph_above(place)]))
+    # The parser puts only a short lead-in with a colon among a bullet's headings.
+    lead = _lead_in(_paragraph_above(place), is_over_a_list=place.entry.shape == "bullet")
+    return list(dict.fromkeys([*_telling(headings, place), *lead]))
 
 
 def with_context(context: Sequence[str], text: str) -> str:
@@ -137,6 +140,18 @@ def loses_a_ban(passages: Sequence[Passage]) -> bool:
     return is_banned and not any(map(warns, (*context_of(first), first.quote or first.place.entry.text)))
 
 
+def may_be_forbidden(passage: Passage) -> bool:
+    """Whether a warning stands near it that a copy would leave behind, because it may be about something else."""
+    place, entry = passage.place, passage.place.entry
+    if warns(passage.quote or entry.text):
+        return False
+    if entry.shape == "fact":
+        is_advice = " ".join(without_label(passage.quote).split()) in " ".join(entry.advice.split())
+        return not is_advice and warns(place.document.header.values.get("description", ""))
+    above = _last_sentence(_paragraph_above(place)) if entry.shape == "paragraph" else ""
+    return bool(_POINTS_AHEAD.search(above)) and warns(above) and not _lead_in(above, is_over_a_list=False)
+
+
 def _telling(headings: Iterable[str], place: FileEntry) -> list[str]:
     """Less their dates. One that names the project only says whose memory this is."""
     project = set(_words_in(place.source.project.name)) if place.source.project else set()
@@ -152,21 +167,24 @@ def _words_in(title: str) -> list[str]:
     return [word for word in re.findall(r"[^\W\d_]+", title.lower()) if word not in _JOINING]
 
 
-def _paragraph_above(place: FileEntry) -> list[str]:
-    """The parser puts only a short lead-in with a colon among a bullet's headings."""
+def _paragraph_above(place: FileEntry) -> str:
     entry = place.entry
     if entry.shape not in ("bullet", "paragraph"):
-        return []
+        return ""
     earlier = (other for other in reversed(place.document.entries) if other.line < entry.line)
     above = next((other for other in earlier if not entry.shape == other.shape == "bullet"), None)
     if above is None or above.shape != "paragraph" or above.headings != entry.headings or above.private:
-        return []
-    return _lead_in(quotes.said(Passage(FileEntry(place.file, above))), is_over_a_list=entry.shape == "bullet")
+        return ""
+    return quotes.said(Passage(FileEntry(place.file, above)))
+
+
+def _last_sentence(paragraph: str) -> str:
+    return re.split(r"(?<=[.!?。])\s+|\n\n", paragraph)[-1]
 
 
 def _lead_in(paragraph: str, *, is_over_a_list: bool) -> list[str]:
     """The last sentence of a paragraph, if it introduces what follows."""
-    last = re.split(r"(?<=[.!?。])\s+|\n\n", paragraph)[-1]
+    last = _last_sentence(paragraph)
     introduces = last.rstrip("*_").endswith((":", "：")) or re.fullmatch(r"\*\*[^*]+\*\*", last)
     return _as_lead(last) if introduces or (is_over_a_list and warns(last)) else []
 

@@ -45,6 +45,9 @@ def two_projects(home, ours, theirs):
         (f"\nVietato:\n\n- {BAN}\n", f"Vietato: {BAN}"),
         (f"\nVietato:\n\n{BAN}\n", f"Vietato: {BAN}"),
         (f"\nDo none of the following.\n\n- {BAN}\n", f"Do none of the following. {BAN}"),
+        (f"\nThe shelf does not fit.\n\n{BAN}\n", BAN),
+        (f"\nDo not let it drop below 900 degrees.\n\n{BAN}\n", BAN),
+        (f"\n## Kiln notes\n- {BAN}\n", BAN),
         (f"- Fouten van vorig jaar\n  - Stapel te hoog.\n  - {BAN}\n", f"Fouten van vorig jaar: {BAN}"),
         (f"- Never:\n  - At night:\n    - {BAN}\n", f"Never: At night: {BAN}"),
         (f"- Falsch: Vent it. {BAN}\n", f"Falsch: {BAN}"),
@@ -70,6 +73,7 @@ def test_a_carried_quote_comes_with_what_governs_it(home, project, other, expect
     [
         f"- Check the cones.\n\n## Rejected ideas\n- {BAN}\n",
         f"- {BAN}\n\n## Cosas prohibidas\n- Check the cones.\n",
+        f"- Check the cones.\n\nDo none of the following.\n\n{BAN}\n",
     ],
 )
 def test_a_merge_waits_if_a_heading_could_turn_its_meaning(home, project, text):
@@ -86,6 +90,12 @@ def test_the_rules_promote_a_lesson_with_its_headings(home, above):
     assert f"**Lesson**: {named}: {BAN}" in (home / "global/lessons.md").read_text("utf-8")
 
 
+@pytest.mark.parametrize("above", ["## Rewrite for Acme\n\n- ", "Acme, second try:\n\n"])
+def test_the_rules_promote_nothing_from_under_words_that_one_project_alone_has(home, above):
+    report = command("distill", *two_projects(home, f"{above}{BAN}\n", f"{above.replace('Acme', 'Bolt')}{BAN}\n"))
+    assert BAN in str(report["review"]) and not (home / "global/lessons.md").exists()
+
+
 @pytest.mark.parametrize(
     ("ours", "opening"),
     [
@@ -100,6 +110,13 @@ def test_a_promoted_quote_comes_with_what_governs_it(home, ours, opening):
     assert opening + BAN in (home / "global/lessons.md").read_text("utf-8").replace("\\", "")
 
 
+def test_a_promotion_waits_below_a_paragraph_that_may_forbid_it(home):
+    options = two_projects(home, f"Do none of the following.\n\n{BAN}\n", "- Lifting a hot lid cracks the ware.\n")
+    reply = reply_to(command("distill", "--sheet", *options[:2]), [op("promote", BAN, "Lifting a hot lid")])
+    report = command("distill", "--answer", write(home / "reply.json", json.dumps(reply)), *options)
+    assert "may be forbidden" in str(report["review"]) and not (home / "global/lessons.md").exists()
+
+
 @pytest.mark.parametrize("above", ["## Never", "## Descartado", "Do not do these:"])
 def test_a_kept_quote_comes_with_what_governs_it(home, project, above):
     in_sessions(project, f"{above}\n\n- {BAN}\n", days="5")
@@ -107,7 +124,14 @@ def test_a_kept_quote_comes_with_what_governs_it(home, project, above):
     assert f"**Lesson**: {above.strip('# :')}: {BAN}".encode() in b"".join(snapshot(project).values())
 
 
-def test_so_does_one_that_the_rules_keep(project):
+def test_a_kept_quote_waits_below_a_paragraph_that_may_forbid_it(home, project):
+    in_sessions(project, f"Do none of the following.\n\n{BAN}\n", days="5")
+    before = snapshot(project)
+    answer(home, op("keep", BAN))
+    assert snapshot(project) == before and len(items()) == 1
+
+
+def test_a_lesson_that_the_rules_keep_comes_with_its_heading(project):
     in_sessions(project, f"## Never do this\n\n### Lessons\n- {BAN}\n")
     command("dream")
     assert f"**Lesson**: Never do this: {BAN}".encode() in b"".join(snapshot(project).values())
@@ -135,6 +159,22 @@ def test_no_note_breaks_a_link_definition_or_hides_in_a_comment(home, project, l
 def test_a_carried_link_still_leads_to_its_file(home, project):
     write(project / ".claude/memory/sub/b.md", "- See [chart](chart.png) or [it](https://a.invalid).\n- Eat.\n")
     assert carried(home, project, "", "See [chart]") == "See [chart](sub/chart.png) or [it](https://a.invalid)."
+
+
+@pytest.mark.parametrize(
+    ("description", "body", "waits"),
+    [
+        ("What never to do", BAN, True),
+        ("On lids", BAN, False),
+        ("Why the lid does not shut", f"It warps.\n\n**How to apply:** {BAN}", False),
+    ],
+)
+def test_a_quote_from_a_fact_waits_if_its_description_may_forbid_it(home, project, description, body, waits):
+    file = write(project / NOTES, STAYS)
+    write(project / ".claude/memory/lid.md", f"---\nname: lid\ndescription: {description}\n---\n{body}\n")
+    answer(home, op("merge", ("rush the cooling", ""), BAN))
+    assert (len(items()), BAN in file.read_text()) == (waits, not waits)
+    assert description not in file.read_text()
 
 
 def test_a_quote_from_front_matter_leaves_its_key(home, project):

@@ -23,7 +23,7 @@ from memsearch.consolidate.distill.promoting import (
 )
 from memsearch.consolidate.distill.skills import Skills
 from memsearch.consolidate.distill.voters import LONGEST_LESSON, Vote, Voters, families, independent, may_be_one_project
-from memsearch.consolidate.lifting import loses_a_ban
+from memsearch.consolidate.lifting import headings_over, loses_a_ban, may_be_forbidden
 from memsearch.consolidate.operations import MustWait, Operation, Preview, Refused
 from memsearch.consolidate.snapshot import Snapshot
 from memsearch.edits import Draft
@@ -243,6 +243,10 @@ class Sharing:
             return "one project has it under a warning, and another does not"
         if held:
             return None
+        if may_be_forbidden(votes[0].passage):
+            return "it may be forbidden by a warning that the copy would leave behind"
+        if not operation.is_attended and (heading := _heading_of_one_project(votes)):
+            return f"it would open with a heading that only its own project has: {heading}"
         learned = independent(vote for vote in votes if vote.kind != "rule" or operation.is_attended)
         if len(learned) < self._bar:
             return "instruction files are often copied from each other"
@@ -367,3 +371,12 @@ def _check_room(writer: Writer, old: GlobalEntry, new: str) -> None:
         raise NoRoom(str(error)) from error
     if limit:
         raise NoRoom(str(limit))
+
+
+def _heading_of_one_project(votes: Sequence[Vote]) -> str | None:
+    """Such a heading may turn the lesson's meaning, or name a client. Only a reader can tell which."""
+    first = votes[0]
+    others = (vote.passage.place for vote in votes if vote.project.key != first.project.key)
+    shared = {heading.casefold() for place in others for heading in headings_over(place)}
+    own = (heading for heading in headings_over(first.passage.place) if heading.casefold() not in shared)
+    return next(map(first.entry.masked, own), None)

@@ -106,6 +106,8 @@ class Keeper:
     def add(self, draft: Draft, operation: Operation) -> Preview:
         if operation.author != "person" and lifting.loses_a_ban(operation.passages):
             raise MustWait("one session notes it under a warning, and another does not")
+        if operation.author != "person" and lifting.may_be_forbidden(operation.passages[0]):
+            raise MustWait("it may be forbidden by a warning that the copy would leave behind")
         self._writer = self._writer or Writer(draft)
         place, entry = self._copy(operation)
         if operation.author in ("judge", "agent") and not os.path.isdir(place.store.folder):

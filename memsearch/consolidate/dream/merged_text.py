@@ -106,6 +106,8 @@ def _carried(operation: Operation) -> list[str]:
             continue
         if operation.author == "judge" and _POINTS_BACK.match(quote) and not _follows_known_words(passage, known):
             raise MustWait("a sentence that it carries refers to one that it leaves behind")
+        if operation.author != "person" and lifting.may_be_forbidden(passage):
+            raise MustWait("a sentence that it carries may be forbidden by a warning that it leaves behind")
         context = tuple(lifting.context_of(passage, besides=headings))
         new = set(headings).difference(lifting.headings_over(place))
         if operation.author != "person" and new and (not context or any(map(lifting.warns, new))):
