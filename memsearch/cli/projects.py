@@ -68,7 +68,7 @@ def scan_command(folder: str, yes: bool, with_stubs: bool, as_json: bool) -> Non
         note("Nothing was registered." + ("" if may_ask else " To register them all, add --yes."))
 
 
-@click.group("projects", invoke_without_command=True)
+@click.group("projects", invoke_without_command=True, subcommand_metavar="[COMMAND] [ARGS]...")
 @json_option
 def projects_command(as_json: bool) -> None:
     """List the known projects, or remove or trust one."""
