@@ -7,6 +7,8 @@ import sys
 
 def main() -> None:
     arguments = sys.argv[1:]
+    # Beautiful Soup only decodes files here. Its optional CSS library would be a third of a query after an edit.
+    sys.modules.setdefault("soupsieve", None)  # type: ignore[arg-type]
     # Hosts set this variable for hooks. One that ignores a hook's `args` would take our usage error for "block this".
     has_lost_arguments = not arguments and "CLAUDE_PROJECT_DIR" in os.environ and not sys.stdin.isatty()
     if has_lost_arguments or (arguments[:1] == ["hook"] and {"-h", "--help"}.isdisjoint(arguments)):

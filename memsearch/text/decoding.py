@@ -2,7 +2,12 @@
 
 import codecs
 import re
-from typing import NamedTuple
+import warnings
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from bs4 import UnicodeDammit
 
 # Only these end a line in Markdown. `str.splitlines` knows eight more, and would shift line numbers.
 LINE_ENDING = re.compile(r"\r\n|\r|\n")
@@ -31,11 +36,12 @@ class DecodedText(NamedTuple):
 
 def decode(data: bytes) -> DecodedText:
     """Never fails. The result is for reading: edits splice the original bytes instead."""
-    try:
-        text, encoding = data.decode("utf-8-sig"), "utf-8"
-        bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-    except UnicodeDecodeError:
-        text, encoding, bom = _guessed(data)
+    if data in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        # PowerShell's empty file. The library knows this mark only when text follows it.
+        return DecodedText([], "utf-16-le" if data == codecs.BOM_UTF16_LE else "utf-16-be", data, "\n")
+    read = _decoder()(data, user_encodings=["utf-8"], exclude_encodings=_UNLIKELY)
+    text, encoding = read.unicode_markup or "", codecs.lookup(read.original_encoding or "utf-8").name
+    bom = data[: len(data) - len(read.markup)]
     lines = LINE_ENDING.split(text)
     if not lines[-1]:
         lines.pop()
@@ -43,17 +49,13 @@ def decode(data: bytes) -> DecodedText:
     return DecodedText(lines, encoding, bom, first_ending[0] if first_ending else "\n")
 
 
-def _guessed(data: bytes) -> tuple[str, str, bytes]:
-    """The text, the encoding and the byte order mark of what is not UTF-8."""
-    if data in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        # PowerShell's empty file. The library knows this mark only when text follows it.
-        return "", "utf-16-le" if data == codecs.BOM_UTF16_LE else "utf-16-be", data
+@cache
+def _decoder() -> "type[UnicodeDammit]":
+    """Slow to load, so a query over unchanged files must not get here."""
     import logging
 
-    from bs4 import UnicodeDammit
-
-    # It would complain on stderr of each character that it cannot read.
+    # It would complain on stderr of an empty file, and of the CSS library that the command line does without.
     logging.getLogger("bs4.dammit").disabled = True
-    read = UnicodeDammit(data, user_encodings=["utf-8"], exclude_encodings=_UNLIKELY)
-    bom = data[: len(data) - len(read.markup)]
-    return read.unicode_markup or "", codecs.lookup(read.original_encoding or "utf-8").name, bom
+    with warnings.catch_warnings(action="ignore"):
+        from bs4 import UnicodeDammit
+    return UnicodeDammit
