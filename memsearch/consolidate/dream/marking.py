@@ -102,30 +102,29 @@ class Marker:
         is_chain = self._has_note(evidence.place, shown_by) or self._is_evidence(false, sentences)
         if is_chain and operation.author != "person":
             raise MustWait("one of its passages is part of another note, so the last word may be elsewhere")
-        if operation.author != "person" and len(note_for(operation).evidence) > _LONGEST_UNREAD_EVIDENCE:
+        note, entry, last = note_for(operation), false.place.entry, sentences[-1]
+        if operation.author != "person" and len(note.evidence) > _LONGEST_UNREAD_EVIDENCE:
             raise MustWait("its evidence is so long that the note would bury the sentence; quote less")
         self._marked[false.place.entry.id].update(sentences)
         self._cited[evidence.place.entry.id].update(shown_by)
-        if obstacle := self._obstacle(operation) or draft.gate.obstacle(
+        if obstacle := self._obstacle(false.place, last, note) or draft.gate.obstacle(
             evidence.place, false.place.source, attended=operation.author == "person"
         ):
             raise NoteWaits(obstacle)
-        note, entry, end = str(note_for(operation)), false.place.entry, sentences[-1].end
-        above = entry.text[:end]
+        above = entry.text[: last.end]
         column = len(above.rpartition("\n")[2])
         self._by_line[false.place.source.path, entry.line + above.count("\n")].append(
-            _Insertion(operation, column, note)
+            _Insertion(operation, column, str(note))
         )
-        return Preview(false.place.source.path, above + note + entry.text[end:])
+        return Preview(false.place.source.path, above + str(note) + entry.text[last.end :])
 
-    def _obstacle(self, operation: Operation) -> str | None:
-        """Why the note cannot stand in the file."""
-        (place, _), last = operation.passages[0], quotes.find(*operation.passages[0])[-1]
+    def _obstacle(self, place: FileEntry, last: quotes.Span, note: OutdatedNote) -> str | None:
+        """Why the note cannot stand in the file, behind the sentence `last`."""
         if lock := self._snapshot.lock_on_entry(place):
             return lock
         if last.setting != "prose":
             return f"a note cannot stand in {last.setting}"
-        if len((note := note_for(operation)).evidence) > LONGEST_EVIDENCE:
+        if len(note.evidence) > LONGEST_EVIDENCE:
             return "its evidence is too long for a note"
         text = place.entry.text
         marked = text[: last.end] + str(note) + text[last.end :]
