@@ -64,7 +64,7 @@ class Draft:
 
     def delete_if_emptied(self, source: Source) -> None:
         """Delete the file if the steps leave nothing in it, unless the store reaches it through a link."""
-        if not _is_linked(source):
+        if not source.is_link:
             self._targets.setdefault(source.path, _FileDraft(source.path, source.split)).goes_if_emptied = True
 
     def plan(self) -> Plan:
@@ -187,7 +187,7 @@ class StepDraft:
 
     def archive(self, source: Source, document: Document, entry: ParsedEntry, *, into: Address | None = None) -> None:
         """Move the entry to the store's archive. `into` is the entry that stands for it, as the run will leave it."""
-        if entry.shape == "fact" and _is_linked(source):
+        if entry.shape == "fact" and source.is_link:
             self._refuse(source.path, "a link in the store points to it, and would be left dangling")
         self.archived.append((FileEntry(File(source, document), entry), into))
         was = Address(source.path, entry)
@@ -438,7 +438,3 @@ class _Writing:
 
 def _not_edited(path: str, reason: str, code: str = "refused") -> Problem:
     return Problem(code, path, f"not edited: {reason}")
-
-
-def _is_linked(source: Source) -> bool:
-    return os.path.islink(os.path.join(source.store.folder, source.relative))

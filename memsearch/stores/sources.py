@@ -85,6 +85,11 @@ class Source(NamedTuple):
         return self.relative.lower() == "memory.md"
 
     @property
+    def is_link(self) -> bool:
+        """Whether its name in the store is a symbolic link."""
+        return os.path.islink(os.path.join(self.store.folder, self.relative))
+
+    @property
     def address(self) -> str:
         """Names the file in every clone, after a move and on another machine. Checkouts of one project share it."""
         project, store = self.project, self.store

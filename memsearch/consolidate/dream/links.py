@@ -49,7 +49,7 @@ class Links:
 
     def anchor(self, target: File) -> str | None:
         """Why the file has to stay where it is."""
-        if os.path.islink(os.path.join(target.source.store.folder, target.source.relative)):
+        if target.source.is_link:
             return "its file is a symbolic link"
         for file, line, entry in self.mentions(target):
             if self._lock_on(file) or (entry and (entry.pinned or entry.conflicted)):
