@@ -70,7 +70,7 @@ def test_every_sheet_of_a_large_memory_fits_in_a_result_and_holds_no_credential(
     write(lessons, "".join(f"- Shelf {n} {words * 30} zq{n}z\n" for n in range(100)) + f"- Deploy with {TOKEN}\n")
     seen = []
     while (text := agent.call("dream")).startswith("{"):
-        assert len(json.dumps(text, ensure_ascii=False).encode()) < 40_000 and TOKEN not in text and len(seen) < 20
+        assert len(json.dumps(text, ensure_ascii=False).encode()) < 40_000 and TOKEN not in text and len(seen) < 9
         seen.append(text)
         agent.call("apply", sheet=sheet_of(text)["sheet"], operations=[])
     assert len(seen) > 1 and len(set(re.findall(r"zq\d+z", "".join(seen)))) == 100
